@@ -1,0 +1,88 @@
+package dev.heapsmith;
+
+import java.math.BigDecimal;
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.regex.Matcher;
+import dev.heapsmith.spi.Option;
+import java.util.Optional;
+import java.util.regex.Pattern;
+
+/** The keys that every strategy takes. */
+final class CommonKeys {
+  private static final long MAX_CHUNK = 1L << 40;
+  private static final Pattern DELAY = Pattern.compile("(\\d{1,9}(?:\\.\\d{1,9})?)\\h*([a-z]+)");
+  private static final Map<String, Duration> DELAY_UNITS =
+      Map.of("ns", Duration.ofNanos(1), "us", Duration.ofNanos(1000), "ms", Duration.ofMillis(1),
+          "s", Duration.ofSeconds(1), "m", Duration.ofMinutes(1), "min", Duration.ofMinutes(1),
+          "h", Duration.ofHours(1));
+
+  /** The handlers that a file can name. */
+  enum OnFailure implements HeapErrorHandler {
+    THROW,
+    RETURN_NULL;
+
+    @Override
+    public Action onFailure(AllocationFailure failure) {
+      return this == THROW ? Action.THROW : Action.RETURN_NULL;
+    }
+  }
+
+  static final Option<String> TYPE =
+      Option.of("type", HeapConfig.DEFAULT_TYPE, "the strategy", text -> text.toLowerCase(Locale.ROOT))
+          .fixed();
+  static final Option<Long> MAX_SIZE =
+      Option.of("max-size", "none", "most bytes held from the source", CommonKeys::parseLimit);
+  static final Option<Long> CHUNK_SIZE =
+      Option.size("chunk-size", "2MiB", 16, MAX_CHUNK, "bytes asked of the source at a time");
+  static final Option<HeapConfig.LargeBlocks> LARGE_BLOCKS =
+      Option.choice("large-blocks", HeapConfig.LargeBlocks.RETAINED,
+          "a block too big for a chunk is retained for reuse, or goes direct to the source");
+  static final Option<Long> MIN_ALLOC_SIZE =
+      Option.size("min-alloc-size", "0", 0, MAX_CHUNK, "smallest block, if above the strategy's own");
+  static final Option<Boolean> THREAD_SAFE =
+      Option.flag("thread-safe", true, "false leaves it to the caller to keep threads apart");
+  static final Option<OnFailure> ON_FAILURE =
+      Option.choice("on-failure", OnFailure.THROW, "throw or return-null");
+  static final Option<Duration> PURGE_DELAY =
+      Option.of("purge-delay", "1s", "how long unused memory is kept, or never", CommonKeys::parseDelay);
+
+  static final List<Option<?>> ALL =
+      List.of(TYPE, MAX_SIZE, CHUNK_SIZE, LARGE_BLOCKS, MIN_ALLOC_SIZE, THREAD_SAFE, ON_FAILURE, PURGE_DELAY);
+
+  private CommonKeys() {}
+
+  static Optional<Option<?>> named(String key) {
+    return ALL.stream().filter(option -> option.key().equals(key)).findFirst();
+  }
+
+  static String formatDelay(Duration delay) {
+    if (delay.compareTo(HeapConfig.NEVER) >= 0) {
+      return "never";
+    }
+    return BigDecimal.valueOf(delay.toNanos(), 9).stripTrailingZeros().toPlainString() + "s";
+  }
+
+  private static long parseLimit(String text) {
+    long limit = text.equalsIgnoreCase("none") ? Long.MAX_VALUE : Sizes.parse(text);
+    if (limit == 0) {
+      throw new IllegalArgumentException("it must be above 0; write none for no limit");
+    }
+    return limit;
+  }
+
+  private static Duration parseDelay(String text) {
+    if (text.equalsIgnoreCase("never")) {
+      return HeapConfig.NEVER;
+    }
+    Matcher delay = DELAY.matcher(text.equals("0") ? "0s" : text.toLowerCase(Locale.ROOT));
+    Duration unit = delay.matches() ? DELAY_UNITS.get(delay.group(2)) : null;
+    if (unit == null) {
+      throw new IllegalArgumentException("write a delay like 250ms, 1s, 5min or 1h, or never");
+    }
+    double nanos = Double.parseDouble(delay.group(1)) * unit.toNanos();
+    return Duration.ofNanos(Math.min(Math.round(nanos), HeapConfig.NEVER.toNanos()));
+  }
+}

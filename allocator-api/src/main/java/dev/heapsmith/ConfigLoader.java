@@ -1,0 +1,106 @@
+package dev.heapsmith;
+
+import java.nio.file.Files;
+import java.util.HashMap;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.Locale;
+import java.util.Map;
+import java.util.regex.Matcher;
+import org.jspecify.annotations.Nullable;
+import java.util.Objects;
+import java.nio.file.Path;
+import java.util.regex.Pattern;
+import java.util.Properties;
+import java.io.StringReader;
+import java.util.TreeMap;
+import java.net.URL;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+/** Finds one heap's settings in the system properties and {@code heapsmith.properties}. */
+final class ConfigLoader {
+  private static final String FILE_PROPERTY = "heapsmith.config";
+  private static final String RESOURCE = "heapsmith.properties";
+  private static final String PREFIX = "heapsmith.";
+  private static final Pattern KEY = Pattern.compile("heapsmith\\.([^.]+)\\.(.+)");
+  private static final int MAX_FILE_BYTES = 1 << 20;
+
+  private ConfigLoader() {}
+
+  static Map<String, Setting> settingsOf(String heapName) {
+    Map<String, Setting> all = new HashMap<>(readFile());
+    all.putAll(readSystemProperties());
+    Map<String, Setting> settings = new TreeMap<>();
+    all.forEach((property, setting) -> {
+      Matcher key = KEY.matcher(property);
+      if (!key.matches()) {
+        throw new HeapConfigException(
+            "unknown key (%s): write heapsmith.NAME.KEY or heapsmith.default.KEY, in UTF-8"
+                .formatted(setting.origin()));
+      }
+      if (key.group(1).equals("default")) {
+        settings.putIfAbsent(key.group(2), new Setting(setting.value(), setting.origin(), true));
+      } else if (key.group(1).equalsIgnoreCase(heapName)) {
+        settings.put(key.group(2), setting);
+      }
+    });
+    return settings;
+  }
+
+  private static Map<String, Setting> readSystemProperties() {
+    Map<String, Setting> settings = new HashMap<>();
+    for (String property : System.getProperties().stringPropertyNames()) {
+      String key = property.toLowerCase(Locale.ROOT);
+      String value = System.getProperty(property);
+      // Others may use our prefix; but heapsmith.max-size, with no name, is meant for us.
+      if (value != null && key.startsWith(PREFIX)
+          && (KEY.matcher(key).matches() || CommonKeys.named(key.substring(PREFIX.length())).isPresent())) {
+        add(settings, property, value, "system property " + property);
+      }
+    }
+    return settings;
+  }
+
+  private static Map<String, Setting> readFile() {
+    String named = System.getProperty(FILE_PROPERTY);
+    URL resource = named != null ? null : Catalog.classLoaders().reversed().stream()
+        .map(loader -> loader.getResource(RESOURCE)).filter(Objects::nonNull).findFirst().orElse(null);
+    if (named == null && resource == null) {
+      return Map.of();
+    }
+    String file = String.valueOf(resource != null ? resource : named);
+    try (InputStream in = resource != null ? resource.openStream() : Files.newInputStream(Path.of(file))) {
+      byte[] bytes = in.readNBytes(MAX_FILE_BYTES + 1);
+      if (bytes.length > MAX_FILE_BYTES) {
+        throw new IOException("it is over the limit of " + Sizes.format(MAX_FILE_BYTES));
+      }
+      return parse(new String(bytes, UTF_8).replace("\uFEFF", ""), file);
+    } catch (HeapConfigException e) {
+      throw e;
+    } catch (IOException | IllegalArgumentException e) {
+      throw new HeapConfigException("cannot read the configuration file " + file + ": " + e, e);
+    }
+  }
+
+  private static Map<String, Setting> parse(String text, String file) throws IOException {
+    Map<String, Setting> settings = new HashMap<>();
+    new Properties() {
+      // Properties itself would let a repeated key hide the first without a word.
+      @Override
+      public synchronized @Nullable Object put(Object key, Object value) {
+        add(settings, key.toString(), value.toString(), key + " in " + file);
+        return null;
+      }
+    }.load(new StringReader(text));
+    return settings;
+  }
+
+  private static void add(Map<String, Setting> settings, String key, String value, String origin) {
+    Setting setting = new Setting(value.strip(), origin, false);
+    Setting earlier = settings.put(key.toLowerCase(Locale.ROOT), setting);
+    if (earlier != null && !earlier.value().equals(setting.value())) {
+      throw new HeapConfigException(
+          "%s is set twice, to '%s' and to '%s'".formatted(origin, earlier.value(), setting.value()));
+    }
+  }
+}

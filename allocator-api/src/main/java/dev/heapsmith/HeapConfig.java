@@ -1,0 +1,269 @@
+package dev.heapsmith;
+
+import java.util.Collections;
+import java.util.function.Consumer;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import dev.heapsmith.spi.Option;
+import java.util.Optional;
+import java.util.TreeMap;
+import static java.util.Objects.requireNonNull;
+
+/** What a heap is to be. Immutable: make one with {@link #builder} or {@link #load}. */
+public final class HeapConfig {
+  /** The {@link #type} that stands for the provider of highest priority. */
+  public static final String DEFAULT_TYPE = "default";
+
+  /** The {@link #purgeDelay} that keeps unused memory until {@link Heap#trim}. */
+  public static final Duration NEVER = Duration.ofSeconds(999_999_999);
+
+  /** What becomes of a block that is too big for a chunk. */
+  public enum LargeBlocks {
+    /** Its memory stays in the heap when it is freed, for blocks of any size. */
+    RETAINED,
+    /** Its memory goes back to the source when it is freed. */
+    DIRECT
+  }
+
+  private final String name;
+  private final Map<String, Setting> settings;
+  private final Schema schema;
+  private final @Nullable MemorySource source;
+  private final HeapErrorHandler errorHandler;
+  private final long maxSize;
+  private final long chunkSize;
+  private final LargeBlocks largeBlocks;
+  private final long minAllocSize;
+  private final boolean threadSafe;
+  private final Duration purgeDelay;
+
+  private HeapConfig(Builder builder) {
+    name = builder.name;
+    settings = Collections.unmodifiableMap(new TreeMap<>(builder.settings));
+    schema = builder.schema;
+    source = builder.source;
+    errorHandler = builder.handler != null ? builder.handler : CommonKeys.ON_FAILURE.in(this);
+    maxSize = CommonKeys.MAX_SIZE.in(this);
+    chunkSize = CommonKeys.CHUNK_SIZE.in(this);
+    largeBlocks = CommonKeys.LARGE_BLOCKS.in(this);
+    minAllocSize = CommonKeys.MIN_ALLOC_SIZE.in(this);
+    threadSafe = CommonKeys.THREAD_SAFE.in(this);
+    purgeDelay = CommonKeys.PURGE_DELAY.in(this);
+  }
+
+  /** Starts from the defaults, and reads no file or property. A name has no dots. */
+  public static Builder builder(String name) {
+    if (name.isBlank() || name.contains(".")) {
+      throw new HeapConfigException("bad heap name '" + name + "': give a name with no dots");
+    }
+    return new Builder(name);
+  }
+
+  /**
+   * Reads {@code heapsmith.NAME.KEY}, or else {@code heapsmith.default.KEY}, from the system
+   * properties laid over {@code heapsmith.properties}. That is the file which {@code
+   * -Dheapsmith.config} names, or else the class path's.
+   *
+   * @throws HeapConfigException for an unknown type or key, a bad value, or an unreadable file
+   */
+  public static HeapConfig load(String name) {
+    Builder builder = builder(name);
+    ConfigLoader.settingsOf(name).forEach(builder::put);
+    HeapConfig config = builder.build();
+    Catalog.discover().resolve(config);
+    return config;
+  }
+
+  /** Returns the keys that every strategy takes. */
+  public static List<Option<?>> commonOptions() {
+    return CommonKeys.ALL;
+  }
+
+  /** Returns a builder that starts from this configuration. */
+  public Builder toBuilder() {
+    Builder builder = new Builder(name);
+    builder.settings.putAll(settings);
+    builder.schema = schema;
+    builder.source = source;
+    builder.handler = errorHandler;
+    return builder;
+  }
+
+  /**
+   * Returns a live heap's configuration after a change; for implementations of {@link
+   * Heap#reconfigure}.
+   *
+   * @throws HeapConfigException for an unknown key, a bad value, or a key that is fixed
+   */
+  public HeapConfig reconfigured(Consumer<Builder> change) {
+    Builder builder = toBuilder();
+    change.accept(builder);
+    HeapConfig next = builder.build();
+    schema.checkChange(this, next);
+    return next;
+  }
+
+  /** Returns the name, which messages and metrics show. */
+  public String name() {
+    return name;
+  }
+
+  /** Returns the strategy's name, or {@link #DEFAULT_TYPE}. */
+  public String type() {
+    return CommonKeys.TYPE.in(this);
+  }
+
+  /** Returns the most bytes to hold from the source; {@link Long#MAX_VALUE} for no limit. */
+  public long maxSize() {
+    return maxSize;
+  }
+
+  /** Returns the bytes to ask of the source at a time. */
+  public long chunkSize() {
+    return chunkSize;
+  }
+
+  /** Returns what becomes of a block too big for a chunk. */
+  public LargeBlocks largeBlocks() {
+    return largeBlocks;
+  }
+
+  /** Returns the smallest block wanted. The strategy's own smallest wins if it is larger. */
+  public long minAllocSize() {
+    return minAllocSize;
+  }
+
+  /** Tells whether threads may call the heap at once. */
+  public boolean threadSafe() {
+    return threadSafe;
+  }
+
+  /** Returns what decides about a failed request. */
+  public HeapErrorHandler errorHandler() {
+    return errorHandler;
+  }
+
+  /** Returns how long unused memory is kept, or {@link #NEVER}. */
+  public Duration purgeDelay() {
+    return purgeDelay;
+  }
+
+  /** Returns where chunks come from; empty for the operating system. */
+  public Optional<MemorySource> source() {
+    return Optional.ofNullable(source);
+  }
+
+  /** Returns the text of any key, if it was set. */
+  public Optional<String> option(String key) {
+    return Optional.ofNullable(settings.get(key)).map(Setting::value);
+  }
+
+  /** Returns the text of every key that was set, in the order of the keys. */
+  public Map<String, String> options() {
+    Map<String, String> values = new TreeMap<>();
+    settings.forEach((key, setting) -> values.put(key, setting.value()));
+    return Collections.unmodifiableMap(values);
+  }
+
+  Map<String, Setting> settings() {
+    return settings;
+  }
+
+  /** Binds this to a strategy's keys, and drops the inherited settings that it lacks. */
+  HeapConfig boundTo(Schema keys) {
+    Builder builder = toBuilder();
+    builder.schema = keys;
+    builder.settings.entrySet().removeIf(e -> e.getValue().inherited() && !keys.has(e.getKey()));
+    return builder.build();
+  }
+
+  @Override
+  public String toString() {
+    return name + options();
+  }
+
+  /** Collects a configuration. A bad value throws {@link HeapConfigException}. */
+  public static final class Builder {
+    private final String name;
+    private final Map<String, Setting> settings = new HashMap<>();
+    private Schema schema = new Schema(List.of(), List.of());
+    private @Nullable MemorySource source;
+    private @Nullable HeapErrorHandler handler;
+
+    private Builder(String name) {
+      this.name = name;
+    }
+
+    /** Names the strategy. */
+    public Builder type(String type) {
+      return option(CommonKeys.TYPE.key(), type);
+    }
+
+    /** Limits the bytes held from the source. Records on the Java heap are not counted. */
+    public Builder maxSize(long bytes) {
+      return option(CommonKeys.MAX_SIZE.key(), bytes);
+    }
+
+    /** Sets the bytes asked of the source at a time. */
+    public Builder chunkSize(long bytes) {
+      return option(CommonKeys.CHUNK_SIZE.key(), bytes);
+    }
+
+    /** Sets what becomes of a block too big for a chunk. */
+    public Builder largeBlocks(LargeBlocks policy) {
+      return option(CommonKeys.LARGE_BLOCKS.key(), policy.name().toLowerCase(Locale.ROOT));
+    }
+
+    /** Sets the smallest block. */
+    public Builder minAllocSize(long bytes) {
+      return option(CommonKeys.MIN_ALLOC_SIZE.key(), bytes);
+    }
+
+    /** With false the caller keeps threads apart, also while it changes this on a live heap. */
+    public Builder threadSafe(boolean threadSafe) {
+      return option(CommonKeys.THREAD_SAFE.key(), threadSafe);
+    }
+
+    /** Sets how long unused memory is kept; {@link #NEVER} for good. */
+    public Builder purgeDelay(Duration delay) {
+      return option(CommonKeys.PURGE_DELAY.key(), CommonKeys.formatDelay(delay));
+    }
+
+    /** Sets what decides about a failed request, in place of {@code on-failure}. */
+    public Builder errorHandler(HeapErrorHandler handler) {
+      settings.remove(CommonKeys.ON_FAILURE.key());
+      this.handler = requireNonNull(handler, "handler");
+      return this;
+    }
+
+    /** Sets where new chunks come from. A chunk always returns to the source that gave it. */
+    public Builder source(MemorySource source) {
+      this.source = requireNonNull(source, "source");
+      return this;
+    }
+
+    /** Sets any key to the text of {@code value}, as a line of the configuration file would. */
+    public Builder option(String key, Object value) {
+      put(key.strip().toLowerCase(Locale.ROOT),
+          new Setting(value.toString().strip(), "set for heap '" + name + "'", false));
+      return this;
+    }
+
+    /** Returns the configuration. A strategy's own keys are checked when a heap is created. */
+    public HeapConfig build() {
+      return new HeapConfig(this);
+    }
+
+    private void put(String key, Setting setting) {
+      CommonKeys.named(key).ifPresent(option -> option.parse(setting.value(), setting.origin()));
+      if (key.equals(CommonKeys.ON_FAILURE.key())) {
+        handler = null;
+      }
+      settings.put(key, setting);
+    }
+  }
+}

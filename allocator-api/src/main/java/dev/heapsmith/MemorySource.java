@@ -1,0 +1,35 @@
+package dev.heapsmith;
+
+import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where a heap gets its chunks. It is called from any thread, with no lock of the heap held.
+ *
+ * <p>A source that unmaps memory closes the chunk's scope first, so that stale segments throw.
+ */
+public interface MemorySource {
+  /** Returns {@code size} writable native bytes at a multiple of {@code alignment}, or null. */
+  @Nullable MemorySegment acquire(long size, long alignment);
+
+  /**
+   * Takes back the very segment that {@link #acquire} gave. If this throws, the heap takes the
+   * chunk to be still its own, goes on counting it, and tries again later.
+   */
+  void release(MemorySegment chunk);
+
+  /**
+   * Drops the whole pages inside part of a chunk, and keeps their addresses valid. Their contents
+   * become undefined.
+   *
+   * @return whether any were dropped
+   */
+  default boolean purge(MemorySegment range) {
+    return false;
+  }
+
+  /** Returns the most that this source could ever give. */
+  default long capacity() {
+    return Long.MAX_VALUE;
+  }
+}

@@ -1,0 +1,148 @@
+package dev.heapsmith.spi;
+
+import java.util.function.Function;
+import dev.heapsmith.HeapConfig;
+import dev.heapsmith.HeapConfigException;
+import java.util.List;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+import dev.heapsmith.Sizes;
+
+/**
+ * A configuration key, with its default and the way that its value is read.
+ *
+ * @param <T> the type of the value
+ */
+public final class Option<T> {
+  private final String key;
+  private final @Nullable String defaultValue;
+  private final String description;
+  private final Function<String, T> parser;
+  private final boolean fixed;
+
+  private Option(String key, @Nullable String defaultValue, String description,
+      Function<String, T> parser, boolean fixed) {
+    this.key = key;
+    this.defaultValue = defaultValue;
+    this.description = description;
+    this.parser = parser;
+    this.fixed = fixed;
+  }
+
+  /**
+   * Declares an option.
+   *
+   * @param key in lower case, with no dots
+   * @param defaultValue as a user would write it, or null if the option is required
+   * @param parser throws {@link IllegalArgumentException}, saying what is valid, for a bad value
+   */
+  public static <T> Option<T> of(
+      String key, @Nullable String defaultValue, String description, Function<String, T> parser) {
+    return new Option<>(key, defaultValue, description, parser, false);
+  }
+
+  /** Declares an option that is {@code true} or {@code false}. */
+  public static Option<Boolean> flag(String key, boolean defaultValue, String description) {
+    List<Boolean> values = List.of(true, false);
+    return of(key, String.valueOf(defaultValue), description, text -> oneOf(values, text));
+  }
+
+  /** Declares a choice among an enum's constants, {@code TOP_DOWN} being {@code top-down}. */
+  public static <E extends Enum<E>> Option<E> choice(String key, E defaultValue, String description) {
+    List<E> values = List.of(defaultValue.getDeclaringClass().getEnumConstants());
+    return of(key, spelling(defaultValue), description, text -> oneOf(values, text));
+  }
+
+  /** Declares a number of bytes in a range, written as {@link Sizes#parse} reads it. */
+  public static Option<Long> size(
+      String key, @Nullable String defaultValue, long min, long max, String description) {
+    return of(key, defaultValue, description, text -> within(Sizes.parse(text), min, max));
+  }
+
+  /** Declares a whole number from 0 to {@code max}. */
+  public static Option<Long> count(String key, long defaultValue, long max, String description) {
+    return of(key, String.valueOf(defaultValue), description, text -> {
+      if (!text.matches("\\d{1,18}")) {
+        throw new IllegalArgumentException("write a whole number, with digits only");
+      }
+      return within(Long.parseLong(text), 0, max);
+    });
+  }
+
+  /** Returns this option as one that {@code reconfigure} refuses to change. */
+  public Option<T> fixed() {
+    return new Option<>(key, defaultValue, description, parser, true);
+  }
+
+  /** Returns the key. */
+  public String key() {
+    return key;
+  }
+
+  /** Returns the default as a user would write it; empty if the option is required. */
+  public Optional<String> defaultValue() {
+    return Optional.ofNullable(defaultValue);
+  }
+
+  /** Returns one line for listings. */
+  public String description() {
+    return description;
+  }
+
+  /** Tells whether the value stays for a heap's life. */
+  public boolean isFixed() {
+    return fixed;
+  }
+
+  /**
+   * Reads a value.
+   *
+   * @param origin where the text was written, for the error
+   * @throws HeapConfigException if it is not valid
+   */
+  public T parse(String text, String origin) {
+    try {
+      return parser.apply(text.strip());
+    } catch (IllegalArgumentException e) {
+      throw new HeapConfigException(
+          "bad value '%s' for %s (%s): %s".formatted(text, key, origin, e.getMessage()), e);
+    }
+  }
+
+  /**
+   * Returns the value in a configuration, or else the default.
+   *
+   * @throws HeapConfigException if there is neither
+   */
+  public T in(HeapConfig config) {
+    String heap = "heap '" + config.name() + "'";
+    String text = config.option(key).orElse(defaultValue);
+    if (text == null) {
+      throw new HeapConfigException(
+          "%s of type %s needs %s: %s".formatted(heap, config.type(), key, description));
+    }
+    return parse(text, heap);
+  }
+
+  private static <V> V oneOf(List<V> values, String text) {
+    List<String> spellings = values.stream().map(Option::spelling).toList();
+    int index = spellings.indexOf(spelling(text));
+    if (index < 0) {
+      throw new IllegalArgumentException("choose from " + String.join(", ", spellings));
+    }
+    return values.get(index);
+  }
+
+  private static String spelling(Object value) {
+    return value.toString().toLowerCase(Locale.ROOT).replace('_', '-');
+  }
+
+  private static long within(long value, long min, long max) {
+    if (value < min || value > max) {
+      throw new IllegalArgumentException(
+          value < min ? "it must be at least " + min : "it must be at most " + max);
+    }
+    return value;
+  }
+}
