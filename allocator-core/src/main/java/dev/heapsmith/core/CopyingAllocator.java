@@ -1,0 +1,90 @@
+package dev.heapsmith.core;
+
+import java.lang.foreign.AddressLayout;
+import java.nio.charset.Charset;
+import java.util.function.Function;
+import dev.heapsmith.Heap;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.SegmentAllocator;
+import java.lang.foreign.ValueLayout;
+
+/**
+ * Makes the JDK's {@code allocateFrom} methods fit for a heap. As they come, they would leak the
+ * block if the copy threw, and would write to a null one. Those for arrays call the last one here.
+ */
+abstract class CopyingAllocator implements Heap {
+  /** Like {@link #allocate}, but throws where the handler says {@code RETURN_NULL}. */
+  abstract MemorySegment allocateOrThrow(long size, long alignment);
+
+  @Override
+  public final MemorySegment allocateFrom(String text, Charset charset) {
+    return orUndo(once -> once.allocateFrom(text, charset));
+  }
+
+  @Override
+  public final MemorySegment allocateFrom(ValueLayout.OfByte layout, byte value) {
+    return orUndo(once -> once.allocateFrom(layout, value));
+  }
+
+  @Override
+  public final MemorySegment allocateFrom(ValueLayout.OfChar layout, char value) {
+    return orUndo(once -> once.allocateFrom(layout, value));
+  }
+
+  @Override
+  public final MemorySegment allocateFrom(ValueLayout.OfShort layout, short value) {
+    return orUndo(once -> once.allocateFrom(layout, value));
+  }
+
+  @Override
+  public final MemorySegment allocateFrom(ValueLayout.OfInt layout, int value) {
+    return orUndo(once -> once.allocateFrom(layout, value));
+  }
+
+  @Override
+  public final MemorySegment allocateFrom(ValueLayout.OfFloat layout, float value) {
+    return orUndo(once -> once.allocateFrom(layout, value));
+  }
+
+  @Override
+  public final MemorySegment allocateFrom(ValueLayout.OfLong layout, long value) {
+    return orUndo(once -> once.allocateFrom(layout, value));
+  }
+
+  @Override
+  public final MemorySegment allocateFrom(ValueLayout.OfDouble layout, double value) {
+    return orUndo(once -> once.allocateFrom(layout, value));
+  }
+
+  @Override
+  public final MemorySegment allocateFrom(AddressLayout layout, MemorySegment value) {
+    return orUndo(once -> once.allocateFrom(layout, value));
+  }
+
+  @Override
+  public final MemorySegment allocateFrom(
+      ValueLayout layout, MemorySegment source, ValueLayout sourceLayout, long offset, long count) {
+    return orUndo(once -> once.allocateFrom(layout, source, sourceLayout, offset, count));
+  }
+
+  private MemorySegment orUndo(Function<SegmentAllocator, MemorySegment> allocateAndCopy) {
+    OneBlock once = new OneBlock();
+    try {
+      return allocateAndCopy.apply(once);
+    } catch (RuntimeException | Error e) {
+      free(once.address);
+      throw e;
+    }
+  }
+
+  private final class OneBlock implements SegmentAllocator {
+    private long address;
+
+    @Override
+    public MemorySegment allocate(long size, long alignment) {
+      MemorySegment block = allocateOrThrow(size, alignment);
+      address = block.address();
+      return block;
+    }
+  }
+}

@@ -1,0 +1,33 @@
+package dev.heapsmith.core;
+
+import dev.heapsmith.AllocationFailure;
+import org.jspecify.annotations.Nullable;
+
+/** One attempt to allocate failed. The handler decides what follows; users never see this. */
+public final class Refusal extends Exception {
+  private static final long serialVersionUID = 1;
+
+  private final AllocationFailure.Reason reason;
+  private final long alignment;
+
+  /** Refuses a request of the given alignment; {@code detail} says what stood in the way. */
+  public Refusal(AllocationFailure.Reason reason, long alignment, String detail) {
+    this(reason, alignment, detail, null);
+  }
+
+  Refusal(AllocationFailure.Reason reason, long alignment, String detail, @Nullable Throwable cause) {
+    // No stack trace: a cache that lives at its limit is refused all day.
+    super(detail, cause, false, false);
+    this.reason = reason;
+    this.alignment = alignment;
+  }
+
+  /** Returns why. */
+  public AllocationFailure.Reason reason() {
+    return reason;
+  }
+
+  long alignment() {
+    return alignment;
+  }
+}
