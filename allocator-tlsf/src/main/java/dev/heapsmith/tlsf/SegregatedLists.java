@@ -1,0 +1,118 @@
+package dev.heapsmith.tlsf;
+
+import dev.heapsmith.core.Alignments;
+import dev.heapsmith.core.tagged.FreeBlocks;
+import dev.heapsmith.core.tagged.FreeIndex;
+import java.util.function.IntConsumer;
+
+/** A free list for each narrow range of sizes, and two levels of bitmaps over the lists. */
+final class SegregatedLists implements FreeIndex {
+  private static final int NONE = FreeBlocks.NONE;
+  private static final int COLUMN_BITS = 5;
+  private static final int COLUMNS = 1 << COLUMN_BITS;
+  private static final int GRANULE_BITS = 4;
+
+  /** Enough for any size plus any alignment. */
+  private static final int ROWS = Long.SIZE - GRANULE_BITS - COLUMN_BITS;
+
+  /** How many blocks of a request's own list are tried before a larger one is split. */
+  private static final int OWN_LIST_TRIES = 2;
+
+  private final FreeBlocks blocks;
+
+  // heads[list] != NONE  <=>  its column's bit is set in columns[row]
+  // columns[row] != 0    <=>  its bit is set in rows
+  private final int[] heads = new int[ROWS * COLUMNS];
+  private final int[] columns = new int[ROWS];
+  private long rows;
+
+  SegregatedLists(FreeBlocks blocks) {
+    this.blocks = blocks;
+  }
+
+  /** Returns the list of a size. The first two rows have one size per list. */
+  static int listOf(long size) {
+    long granules = size >>> GRANULE_BITS;
+    int shift = Math.max(0, 63 - Long.numberOfLeadingZeros(granules) - COLUMN_BITS);
+    return (shift << COLUMN_BITS) + (int) (granules >>> shift);
+  }
+
+  @Override
+  public void add(int block) {
+    int list = listOf(blocks.size(block));
+    heads[list] = blocks.push(heads[list], block);
+    columns[list >> COLUMN_BITS] |= 1 << list;
+    rows |= 1L << (list >> COLUMN_BITS);
+  }
+
+  @Override
+  public void remove(int block) {
+    int list = listOf(blocks.size(block));
+    heads[list] = blocks.unlink(heads[list], block);
+    if (heads[list] == NONE) {
+      int row = list >> COLUMN_BITS;
+      columns[row] &= ~(1 << list);
+      if (columns[row] == 0) {
+        rows &= ~(1L << row);
+      }
+    }
+  }
+
+  @Override
+  public int find(long size, long alignment) {
+    // The textbook skips the request's own list, and so splits a larger block beside an exact fit.
+    int list = firstListFrom(listOf(size));
+    int block = list < 0 ? NONE : heads[list];
+    for (int i = 0; i < OWN_LIST_TRIES && block != NONE; i++, block = blocks.next(block)) {
+      if (blocks.fits(block, size, alignment)) {
+        return block;
+      }
+    }
+    // Every block of a list above this one's fits, wherever it lies.
+    list = firstListFrom(listOf(size + alignment - 2 * Alignments.GRANULE) + 1);
+    return list < 0 ? NONE : heads[list];
+  }
+
+  @Override
+  public int findThoroughly(long size, long alignment) {
+    int block = find(size, alignment);
+    for (int list = firstListFrom(listOf(size)); block == NONE && list >= 0; list = firstListFrom(list + 1)) {
+      block = blocks.firstFit(heads[list], size, alignment);
+    }
+    return block;
+  }
+
+  /** Returns the first list from this one up that is not empty, or -1. */
+  private int firstListFrom(int list) {
+    int row = list >> COLUMN_BITS;
+    int inRow = columns[row] & (-1 << list);
+    if (inRow == 0) {
+      long above = rows & (-2L << row);
+      if (above == 0) {
+        return -1;
+      }
+      row = Long.numberOfTrailingZeros(above);
+      inRow = columns[row];
+    }
+    return (row << COLUMN_BITS) + Integer.numberOfTrailingZeros(inRow);
+  }
+
+  @Override
+  public long largest() {
+    if (rows == 0) {
+      return 0;
+    }
+    int row = 63 - Long.numberOfLeadingZeros(rows);
+    int head = heads[(row << COLUMN_BITS) + 31 - Integer.numberOfLeadingZeros(columns[row])];
+    return row < 2 ? blocks.size(head) : blocks.largest(head);
+  }
+
+  @Override
+  public void forEach(IntConsumer action) {
+    for (int list = firstListFrom(0); list >= 0; list = firstListFrom(list + 1)) {
+      for (int block = heads[list]; block != NONE; block = blocks.next(block)) {
+        action.accept(block);
+      }
+    }
+  }
+}

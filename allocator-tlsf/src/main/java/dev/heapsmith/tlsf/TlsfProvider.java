@@ -1,0 +1,43 @@
+package dev.heapsmith.tlsf;
+
+import dev.heapsmith.core.Chunk;
+import dev.heapsmith.Heap;
+import dev.heapsmith.HeapConfig;
+import dev.heapsmith.spi.HeapProvider;
+import java.util.function.LongFunction;
+import dev.heapsmith.core.PlacedHeap;
+import dev.heapsmith.core.Placement;
+import java.util.ServiceLoader;
+import dev.heapsmith.core.tagged.Split;
+import dev.heapsmith.core.tagged.TaggedPlacement;
+
+/** The {@code tlsf} strategy. */
+public final class TlsfProvider implements HeapProvider {
+  /** For {@link ServiceLoader}. */
+  public TlsfProvider() {}
+
+  /** The {@link Placement.Factory} of this strategy. */
+  public static Placement placement(HeapConfig config, LongFunction<Chunk> chunkAt) {
+    return new TaggedPlacement(chunkAt, SegregatedLists::new, Split.BOTTOM_UP, true);
+  }
+
+  @Override
+  public String name() {
+    return "tlsf";
+  }
+
+  @Override
+  public String description() {
+    return "tight packing in constant time";
+  }
+
+  @Override
+  public int priority() {
+    return 20;
+  }
+
+  @Override
+  public Heap create(HeapConfig config) {
+    return new PlacedHeap(config, TlsfProvider::placement);
+  }
+}
