@@ -1,0 +1,19 @@
+package dev.heapsmith.pool;
+
+import java.lang.annotation.Documented;
+import java.lang.annotation.ElementType;
+import java.lang.annotation.Retention;
+import java.lang.annotation.RetentionPolicy;
+import java.lang.annotation.Target;
+
+/**
+ * Gives a {@code String} component of a {@link Struct} its room: a C {@code char} array that holds
+ * the text in UTF-8 and a zero after it.
+ */
+@Documented
+@Retention(RetentionPolicy.RUNTIME)
+@Target(ElementType.RECORD_COMPONENT)
+public @interface Capacity {
+  /** The bytes of the array. The text may have one less. */
+  int value();
+}

@@ -1,0 +1,146 @@
+package dev.heapsmith.pool;
+
+import dev.heapsmith.core.Alignments;
+import dev.heapsmith.Heap;
+import dev.heapsmith.HeapConfig;
+import dev.heapsmith.HeapConfigException;
+import dev.heapsmith.Heaps;
+import dev.heapsmith.InvalidBlockException;
+import java.util.List;
+import java.lang.foreign.MemorySegment;
+import static com.google.common.base.Preconditions.checkArgument;
+
+/**
+ * Records that live off the Java heap, each known by a {@code long}.
+ *
+ * {@snippet :
+ * try (ObjectPool<Quote> quotes = ObjectPool.of(Struct.of(Quote.class), config)) {
+ *   Field.OfDouble price = quotes.doubleField("price");
+ *   long quote = quotes.create(new Quote("ACME", 1.5));
+ *   price.set(quote, price.get(quote) * 2);
+ *   quotes.destroy(quote);
+ * }
+ * }
+ *
+ * <p>A reference is a block's address. One that was destroyed throws {@link InvalidBlockException}
+ * until its block is used again. Threads that share an object order their accesses themselves.
+ *
+ * @param <T> the record
+ */
+public final class ObjectPool<T extends Record> implements AutoCloseable {
+  private final Struct<T> struct;
+  private final Codec codec;
+  private final long size;
+  private final long alignment;
+  private final Heap heap;
+  private final boolean ownsHeap;
+
+  private ObjectPool(Struct<T> struct, Heap heap, boolean ownsHeap) {
+    this.struct = struct;
+    this.codec = struct.codec();
+    this.size = struct.byteSize();
+    this.alignment = struct.layout().byteAlignment();
+    this.heap = heap;
+    this.ownsHeap = ownsHeap;
+  }
+
+  /**
+   * Creates a pool with a heap of its own. The type is {@code pool} and the block size is the
+   * struct's, unless the configuration names others.
+   */
+  public static <T extends Record> ObjectPool<T> of(Struct<T> struct, HeapConfig config) {
+    HeapConfig.Builder builder = config.toBuilder();
+    if (config.type().equals("debug")) {
+      builder.option("debug", true);
+    }
+    if (List.of(HeapConfig.DEFAULT_TYPE, "debug", PoolProvider.NAME).contains(config.type())) {
+      String key = PoolProvider.BLOCK_SIZE.key();
+      long blockSize = config.option(key).isPresent() ? PoolProvider.BLOCK_SIZE.in(config) : Math.max(1, struct.byteSize());
+      if (blockSize < struct.byteSize()) {
+        throw new HeapConfigException("%s is %s, and the struct needs %s".formatted(key, blockSize, struct.byteSize()));
+      }
+      builder.type(PoolProvider.NAME).option(key, Alignments.up(blockSize, struct.layout().byteAlignment()));
+    }
+    return new ObjectPool<>(struct, Heaps.create(builder.build()), true);
+  }
+
+  /** Creates a pool in a heap that other types may share, and that {@link #close} leaves open. */
+  public static <T extends Record> ObjectPool<T> in(Struct<T> struct, Heap heap) {
+    return new ObjectPool<>(struct, heap, false);
+  }
+
+  /** Stores a value in a new block. Returns 0 if the heap's handler says {@code RETURN_NULL}. */
+  public long create(T value) {
+    codec.checkValue(value);
+    long reference = heap.malloc(size, alignment);
+    if (reference != 0) {
+      MemorySegment memory = memoryAround(reference);
+      codec.writeValue(memory, reference - memory.address(), value);
+    }
+    return reference;
+  }
+
+  /** Reads an object as a new record. */
+  public T get(long reference) {
+    MemorySegment memory = memoryAround(reference);
+    return struct.read(memory, reference - memory.address());
+  }
+
+  /** Overwrites an object, wholly or not at all. */
+  public void set(long reference, T value) {
+    MemorySegment memory = memoryAround(reference);
+    struct.place(memory, reference - memory.address(), value);
+  }
+
+  /** Frees an object. Ignores 0. */
+  public void destroy(long reference) {
+    heap.free(reference);
+  }
+
+  /** Returns the heap, for its statistics and limits. */
+  public Heap heap() {
+    return heap;
+  }
+
+  /** Returns memory that holds a live object. In a plain pool that takes no new segment. */
+  MemorySegment memoryAround(long reference) {
+    return heap instanceof PoolHeap pool && size <= pool.blockLimit()
+        ? pool.memoryAroundLive(reference) : heap.segment(reference);
+  }
+
+  /** Returns the accessor of an enum, string or record component, at a path like {@code a.b}. */
+  public <V> Field.Of<V> field(String path, Class<V> type) {
+    checkArgument(!type.isPrimitive(), "for %s, use %sField", path, type);
+    return new Field.Of<>(this, struct.member(path, type), type);
+  }
+/** Returns the accessor of a {@code boolean} component. */
+public Field.OfBoolean booleanField(String path) { return new Field.OfBoolean(this, struct.member(path, boolean.class)); }
+
+/** Returns the accessor of a {@code byte} component. */
+public Field.OfByte byteField(String path) { return new Field.OfByte(this, struct.member(path, byte.class)); }
+
+/** Returns the accessor of a {@code char} component. */
+public Field.OfChar charField(String path) { return new Field.OfChar(this, struct.member(path, char.class)); }
+
+/** Returns the accessor of a {@code short} component. */
+public Field.OfShort shortField(String path) { return new Field.OfShort(this, struct.member(path, short.class)); }
+
+/** Returns the accessor of an {@code int} component. */
+public Field.OfInt intField(String path) { return new Field.OfInt(this, struct.member(path, int.class)); }
+
+/** Returns the accessor of a {@code long} component. */
+public Field.OfLong longField(String path) { return new Field.OfLong(this, struct.member(path, long.class)); }
+
+/** Returns the accessor of a {@code float} component. */
+public Field.OfFloat floatField(String path) { return new Field.OfFloat(this, struct.member(path, float.class)); }
+
+/** Returns the accessor of a {@code double} component. */
+public Field.OfDouble doubleField(String path) { return new Field.OfDouble(this, struct.member(path, double.class)); }
+  /** Closes the heap, if this pool made it. */
+  @Override
+  public void close() {
+    if (ownsHeap) {
+      heap.close();
+    }
+  }
+}

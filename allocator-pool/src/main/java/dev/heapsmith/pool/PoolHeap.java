@@ -1,0 +1,258 @@
+package dev.heapsmith.pool;
+
+import dev.heapsmith.core.Alignments;
+import dev.heapsmith.AllocationFailure;
+import java.util.Arrays;
+import dev.heapsmith.BlockVisitor;
+import dev.heapsmith.core.Chunk;
+import dev.heapsmith.core.ChunkedHeap;
+import dev.heapsmith.core.FreeSpace;
+import dev.heapsmith.HeapConfig;
+import dev.heapsmith.HeapConfigException;
+import dev.heapsmith.core.Hole;
+import com.google.common.math.LongMath;
+import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
+import dev.heapsmith.pool.page.PageList;
+import dev.heapsmith.pool.page.PageMap;
+import dev.heapsmith.core.Refusal;
+import dev.heapsmith.pool.page.SlotPage;
+import static java.util.Objects.requireNonNull;
+
+/**
+ * Cuts each chunk into slot pages, and serves requests from the first page that has room. Nothing is
+ * cached per thread, so a free block is within reach of every thread.
+ */
+final class PoolHeap extends ChunkedHeap {
+  private static final byte LIVE = 1;
+  private static final long MAX_PAGE_BYTES = 1L << 30;
+
+  private final long blockSize;
+  private final long alignment;
+  private final long stride;
+  private final long pageBytes;
+  private final PageMap<SlotPage> pages = new PageMap<>();
+  private final PageList<SlotPage> open = new PageList<>();
+  private long slots;
+  private long reservedBlocks;
+
+  PoolHeap(HeapConfig config) {
+    super(config, false);
+    blockSize = blockSizeOf(config);
+    long asked = PoolProvider.ALIGNMENT.in(config);
+    alignment = asked != 0 ? asked : Math.min(Long.lowestOneBit(PoolProvider.BLOCK_SIZE.in(config)), Alignments.GRANULE);
+    stride = Alignments.up(blockSize, alignment);
+    pageBytes = stride * Math.clamp(MAX_PAGE_BYTES / stride, 1, SlotPage.MAX_SLOTS);
+  }
+
+  private static long blockSizeOf(HeapConfig config) {
+    return Math.max(PoolProvider.BLOCK_SIZE.in(config), config.minAllocSize());
+  }
+
+  @Override
+  protected long take(long size, long asked) throws Refusal {
+    checkFits(size, asked);
+    lock();
+    try {
+      long address = place(size, asked, false);
+      if (address != 0) {
+        return address;
+      }
+    } finally {
+      unlock();
+    }
+    return super.take(size, alignment);
+  }
+
+  private void checkFits(long size, long asked) throws Refusal {
+    if (size > blockSize || asked > alignment) {
+      checkOpen();
+      throw new Refusal(AllocationFailure.Reason.TOO_LARGE, asked,
+          "its blocks have " + blockSize + " bytes, aligned to " + alignment);
+    }
+  }
+
+  @Override
+  protected long place(long size, long asked, boolean lastResort) {
+    SlotPage page = open.first();
+    if (page == null) {
+      return 0;
+    }
+    int slot = page.takeSlot();
+    page.setState(slot, LIVE);
+    if (page.available() == 0) {
+      PageList.unlist(page);
+    }
+    occupy(page.chunk());
+    usage.allocated(blockSize);
+    return page.addressOf(slot);
+  }
+
+  @Override
+  public void free(long address) {
+    if (address == 0) {
+      return;
+    }
+    lock();
+    try {
+      SlotPage page = pageOfLive(address);
+      int slot = page.slotAt(address);
+      page.setState(slot, SlotPage.FREE);
+      page.giveSlot(slot);
+      file(page);
+      usage.freed(blockSize);
+      noteFreed(page.chunk(), false);
+      vacate(page.chunk());
+    } finally {
+      unlock();
+    }
+  }
+
+  private void file(SlotPage page) {
+    if (page.isOpen()) {
+      open.add(page);
+    } else {
+      PageList.unlist(page);
+    }
+  }
+
+  @Override
+  public MemorySegment segment(long address) {
+    MemorySegment memory = memoryAroundLive(address);
+    return memory.asSlice(address - memory.address(), blockSize);
+  }
+
+  /** Returns the chunk round a live block, with no lock and no new object. */
+  MemorySegment memoryAroundLive(long address) {
+    return pageOfLive(address).memory();
+  }
+
+  private SlotPage pageOfLive(long address) {
+    SlotPage page = pages.find(address);
+    if (page == null || page.liveSlotAt(address) < 0) {
+      checkOpen();
+      throw notABlock(address, page == null ? "it was freed, or it is not this heap's" : "it was freed, or is inside a block");
+    }
+    return page;
+  }
+
+  @Override
+  protected long resize(long address, long size) throws Refusal {
+    pageOfLive(address);
+    checkFits(size, alignment);
+    return address;
+  }
+
+  @Override
+  protected void attach(Chunk chunk) {
+    // A chunk that comes back from the spares still has its pages.
+    if (chunk.attachment() == null) {
+      SlotPage[] cut = new SlotPage[(int) Math.ceilDiv(chunk.size(), pageBytes)];
+      Arrays.setAll(cut, i -> new SlotPage(
+          chunk, chunk.start() + i * pageBytes, Math.min(pageBytes, chunk.size() - i * pageBytes), stride));
+      chunk.attach(cut);
+    }
+    SlotPage[] cut = pagesOf(chunk);
+    for (int i = cut.length - 1; i >= 0; i--) {
+      pages.add(cut[i]);
+      open.add(cut[i]);
+    }
+    slots += chunk.size() / stride;
+  }
+
+  @Override
+  protected void detach(Chunk chunk) {
+    for (SlotPage page : pagesOf(chunk)) {
+      pages.remove(page);
+      PageList.unlist(page);
+    }
+    slots -= chunk.size() / stride;
+  }
+
+  private static SlotPage[] pagesOf(Chunk chunk) {
+    return (SlotPage[]) requireNonNull(chunk.attachment());
+  }
+
+  void reserve(HeapConfig config) {
+    long blocks = PoolProvider.RESERVE.in(config);
+    if (blocks == reservedBlocks) {
+      return;
+    }
+    String cannot = this + " cannot reserve " + blocks + " blocks of " + stride + " bytes: ";
+    if (LongMath.saturatedMultiply(blocks, stride) > capacity()) {
+      throw new HeapConfigException(cannot + "max-size and the source allow " + capacity() + " bytes");
+    }
+    reservedBlocks = blocks;
+    try {
+      keepResident(blocks * stride);
+    } catch (Refusal refusal) {
+      throw new HeapConfigException(cannot + refusal.getMessage(), refusal.getCause());
+    }
+  }
+
+  @Override
+  protected void apply(HeapConfig next) {
+    if (blockSizeOf(next) != blockSize) {
+      throw new HeapConfigException(this + " cannot change min-alloc-size: it would change a pool's block-size");
+    }
+    super.apply(next);
+    reserve(next);
+  }
+
+  @Override
+  protected long naturalAlignment() {
+    return alignment;
+  }
+
+  @Override
+  protected long footprint(long size) {
+    return stride;
+  }
+
+  @Override
+  protected long chunkUnit() {
+    return stride;
+  }
+
+  @Override
+  protected long blockLimit() {
+    return blockSize;
+  }
+
+  @Override
+  protected FreeSpace freeSpace() {
+    long free = slots - (usage.allocations() - usage.frees());
+    return new FreeSpace(free, free * stride, free > 0 ? blockSize : 0);
+  }
+
+  @Override
+  protected void walk(Chunk chunk, BlockVisitor visitor) {
+    for (SlotPage page : pagesOf(chunk)) {
+      page.walk(visitor, blockSize);
+    }
+  }
+
+  @Override
+  protected void verifyRecords() {
+    long live = pages.pages().stream().mapToLong(SlotPage::verify).sum();
+    require(live == usage.allocations() - usage.frees(), "its counters disagree with its blocks");
+  }
+
+  @Override
+  protected @Nullable Hole claimHole(Chunk chunk, long from) {
+    SlotPage[] cut = pagesOf(chunk);
+    for (int i = (int) ((from - chunk.start()) / pageBytes); i < cut.length; i++) {
+      SlotPage page = cut[i];
+      Hole hole = page.claimHole(from, () -> file(page));
+      if (hole != null) {
+        return hole;
+      }
+    }
+    return null;
+  }
+
+  @Override
+  protected void forgetAll() {
+    attachedChunks().forEach(this::detach);
+  }
+}

@@ -1,0 +1,215 @@
+package dev.heapsmith.pool.page;
+
+import java.util.Arrays;
+import dev.heapsmith.BlockVisitor;
+import dev.heapsmith.core.Chunk;
+import dev.heapsmith.HeapCorruptedException;
+import dev.heapsmith.core.Hole;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandles;
+import org.jspecify.annotations.Nullable;
+import java.lang.invoke.VarHandle;
+
+/**
+ * A run of equal slots in a chunk. All its records are here, on the Java heap.
+ *
+ * <pre>
+ * a slot is live      &lt;=&gt; its state is above 0
+ * a slot is available &lt;=&gt; its bit is set in availableBits; then its state is FREE
+ * available           ==  the number of bits set
+ * </pre>
+ *
+ * <p>A slot that is neither is in a thread's cache, or on its way back from another thread.
+ */
+public class SlotPage {
+  /** The most slots that a page can have. */
+  public static final int MAX_SLOTS = Long.SIZE * Long.SIZE;
+
+  /** The state of a slot that is not in use. */
+  public static final byte FREE = 0;
+
+  /** Keeps the states off the cache lines of neighbouring objects, which other threads use. */
+  private static final int PADDING = 56;
+
+  private static final VarHandle STATE = MethodHandles.arrayElementVarHandle(byte[].class);
+
+  private final Chunk chunk;
+  private final MemorySegment memory;
+  private final long start;
+  private final long bytes;
+  private final long slotSize;
+  private final long reciprocal;
+  private final int slots;
+  private final byte[] states;
+  private final long[] availableBits;
+  private long wordsWithBits;
+  private int available;
+  private int purges;
+
+  @Nullable PageList<?> list;
+  @Nullable SlotPage previous;
+  @Nullable SlotPage next;
+
+  /** Creates a page of free slots: up to {@link #MAX_SLOTS}, and under 4 GiB unless only one. */
+  public SlotPage(Chunk chunk, long start, long bytes, long slotSize) {
+    this.chunk = chunk;
+    this.memory = chunk.memory();
+    this.start = start;
+    this.bytes = bytes;
+    this.slotSize = slotSize;
+    reciprocal = Math.ceilDiv(1L << 32, slotSize);
+    slots = (int) (bytes / slotSize);
+    states = new byte[slots + 2 * PADDING];
+    availableBits = new long[Math.ceilDiv(slots, Long.SIZE)];
+    Arrays.fill(availableBits, -1);
+    availableBits[availableBits.length - 1] = -1L >>> -slots;
+    wordsWithBits = -1L >>> -availableBits.length;
+    available = slots;
+  }
+
+  public final Chunk chunk() {
+    return chunk;
+  }
+
+  /** Returns the memory of the whole chunk. */
+  public final MemorySegment memory() {
+    return memory;
+  }
+
+  public final long start() {
+    return start;
+  }
+
+  public final long bytes() {
+    return bytes;
+  }
+
+  public final long slotSize() {
+    return slotSize;
+  }
+
+  public final int slots() {
+    return slots;
+  }
+
+  public final int available() {
+    return available;
+  }
+
+  public final boolean isEmpty() {
+    return available == slots;
+  }
+
+  public final boolean contains(long address) {
+    return Long.compareUnsigned(address - start, bytes) < 0;
+  }
+
+  public final long addressOf(int slot) {
+    return start + slot * slotSize;
+  }
+
+  /** Returns the slot of an address that is known to start one. */
+  public final int slotAt(long address) {
+    // Exact for multiples of the slot size below 2^32, and far cheaper than a division.
+    return (int) (((address - start) * reciprocal) >>> 32);
+  }
+
+  /** Returns the live slot that starts at any address at all, or -1. */
+  public final int liveSlotAt(long address) {
+    int slot = slotAt(address);
+    return Integer.compareUnsigned(slot, slots) < 0 && addressOf(slot) == address && state(slot) > FREE ? slot : -1;
+  }
+
+  /** Reads a state. Whoever was given a block has seen the write that made it live. */
+  public final byte state(int slot) {
+    return states[PADDING + slot];
+  }
+
+  public final void setState(int slot, byte state) {
+    states[PADDING + slot] = state;
+  }
+
+  public final byte stateVolatile(int slot) {
+    return (byte) STATE.getVolatile(states, PADDING + slot);
+  }
+
+  public final boolean compareAndSetState(int slot, byte expected, byte state) {
+    return STATE.compareAndSet(states, PADDING + slot, expected, state);
+  }
+
+  /** Takes the lowest available slot. There must be one. */
+  public final int takeSlot() {
+    int word = Long.numberOfTrailingZeros(wordsWithBits);
+    long bits = availableBits[word];
+    availableBits[word] = bits & (bits - 1);
+    if (availableBits[word] == 0) {
+      wordsWithBits &= wordsWithBits - 1;
+    }
+    available--;
+    return (word << 6) + Long.numberOfTrailingZeros(bits);
+  }
+
+  /** Makes a slot available again. */
+  public final void giveSlot(int slot) {
+    availableBits[slot >> 6] |= 1L << slot;
+    wordsWithBits |= 1L << (slot >> 6);
+    available++;
+  }
+
+  private boolean isAvailable(int slot) {
+    return (availableBits[slot >> 6] & (1L << slot)) != 0;
+  }
+
+  /** Tells whether the page can serve a request: it has a slot, and none is being purged. */
+  public final boolean isOpen() {
+    return available > 0 && purges == 0;
+  }
+
+  /**
+   * Closes the page while its next long run of available slots is purged, or returns null.
+   *
+   * @param refile is run when the page has closed, and again when it has opened
+   */
+  public final @Nullable Hole claimHole(long from, Runnable refile) {
+    for (int first = (int) Math.max(0, Math.ceilDiv(from - start, slotSize)), end; first < slots; first = end + 1) {
+      end = first;
+      while (end < slots && isAvailable(end)) {
+        end++;
+      }
+      if (Hole.isWorthPurging(addressOf(first), (end - first) * slotSize)) {
+        purges++;
+        refile.run();
+        return new Hole(addressOf(first), (end - first) * slotSize, () -> {
+          purges--;
+          refile.run();
+        });
+      }
+    }
+    return null;
+  }
+
+  /** Shows every slot, with {@code usable} as the size of a live one. */
+  public final void walk(BlockVisitor visitor, long usable) {
+    for (int slot = 0; slot < slots; slot++) {
+      boolean live = state(slot) > FREE;
+      visitor.block(addressOf(slot), live ? usable : slotSize, live);
+    }
+  }
+
+  /** Returns how many slots are not {@link #FREE}, having checked the invariants. */
+  public final int verify() {
+    int bits = 0;
+    int inUse = 0;
+    for (int slot = 0; slot < slots; slot++) {
+      bits += isAvailable(slot) ? 1 : 0;
+      inUse += state(slot) == FREE ? 0 : 1;
+      if (isAvailable(slot) && state(slot) != FREE) {
+        throw new HeapCorruptedException("the slot at 0x%x is both in use and available".formatted(addressOf(slot)));
+      }
+    }
+    if (bits != available || isOpen() != (list != null)) {
+      throw new HeapCorruptedException("the page at 0x%x has lost count of its free slots".formatted(start));
+    }
+    return inUse;
+  }
+}
