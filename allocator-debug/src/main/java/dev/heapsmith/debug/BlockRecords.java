@@ -1,0 +1,154 @@
+package dev.heapsmith.debug;
+
+import dev.heapsmith.BlockVisitor;
+import java.util.function.Consumer;
+import java.util.HashMap;
+import dev.heapsmith.Heap;
+import dev.heapsmith.HeapCorruptedException;
+import dev.heapsmith.HeapStats;
+import dev.heapsmith.InvalidBlockException;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import java.util.function.Supplier;
+import dev.heapsmith.core.Usage;
+import static com.google.common.base.Preconditions.checkState;
+
+import com.google.common.collect.Maps;
+
+/** What a debug heap knows of its live and quarantined blocks. It never calls the inner heap. */
+final class BlockRecords {
+  private final Heap heap;
+  private final Map<Long, GuardedBlock> live = new HashMap<>();
+  private final Quarantine quarantine = new Quarantine();
+  private final Usage usage = new Usage();
+  private @Nullable HeapCorruptedException unreported;
+  private boolean visiting;
+
+  BlockRecords(Heap heap) {
+    this.heap = heap;
+  }
+
+  synchronized void add(GuardedBlock block) {
+    live.put(block.address(), block);
+    usage.allocated(block.size);
+  }
+
+  /** Returns the live block at an address. {@code use} says what the caller wanted, for the error. */
+  synchronized GuardedBlock live(long address, String use, Supplier<CallSite> caller) {
+    checkState(!visiting, "a visitor may not call %s while it walks it", heap);
+    GuardedBlock block = live.get(address);
+    if (block != null) {
+      return block;
+    }
+    GuardedBlock freed = quarantine.freedAt(address);
+    if (freed == null) {
+      throw new InvalidBlockException(
+          "%s has no live block at 0x%x: it is inside a block, is not this heap's, or was freed long ago".formatted(heap, address));
+    }
+    throw new InvalidBlockException("%s in %s: %s%s%s".formatted(
+        use.equals("free") ? "double free" : use + " after free", heap, freed, freed.history(),
+        caller.get().describe("now passed to " + use)));
+  }
+
+  /** Moves a live block to the quarantine, unless it is damaged. */
+  synchronized void free(long address, CallSite caller) {
+    GuardedBlock block = live(address, "free", () -> caller);
+    check(block);
+    remove(block);
+    block.freed = caller;
+    block.segment().fill(Guards.FREED);
+    quarantine.add(block);
+  }
+
+  /** Forgets a live block; returns false if a racing call did. */
+  synchronized boolean remove(GuardedBlock block) {
+    boolean removed = live.remove(block.address(), block);
+    if (removed) {
+      usage.freed(block.size);
+    }
+    return removed;
+  }
+
+  /** Undoes {@link #remove}. */
+  synchronized void restore(GuardedBlock block) {
+    live.put(block.address(), block);
+    usage.add(0, -1, block.size);
+  }
+
+  /** Takes the oldest blocks out of the quarantine, noting any damage for {@link #throwNoted}. */
+  synchronized List<GuardedBlock> release(long keepBytes) {
+    List<GuardedBlock> leaving = quarantine.shrinkTo(keepBytes);
+    leaving.forEach(this::note);
+    return leaving;
+  }
+
+  /** Looks at every block, noting any damage that has not been reported. */
+  synchronized void noteAll() {
+    live.values().forEach(this::note);
+    quarantine.blocks().forEach(this::note);
+  }
+
+  private void note(GuardedBlock block) {
+    if (unreported == null && !block.reported) {
+      unreported = block.damage(heap);
+    }
+  }
+
+  synchronized void throwNoted() {
+    HeapCorruptedException damage = unreported;
+    unreported = null;
+    if (damage != null) {
+      throw new HeapCorruptedException(String.valueOf(damage.getMessage()));
+    }
+  }
+
+  synchronized void check(GuardedBlock block) {
+    HeapCorruptedException damage = block.damage(heap);
+    if (damage != null) {
+      block.reported = true;
+      throw damage;
+    }
+  }
+
+  synchronized void checkAll() {
+    throwNoted();
+    live.values().forEach(this::check);
+    quarantine.blocks().forEach(this::check);
+  }
+
+  synchronized List<GuardedBlock> liveAfter(long serial) {
+    return live.values().stream().filter(block -> block.serial > serial).toList();
+  }
+
+  synchronized HeapStats.Builder describe(HeapStats.Builder stats) {
+    return usage.describe(stats);
+  }
+
+  synchronized long frees() {
+    return usage.frees();
+  }
+
+  /** Runs a walk of the inner heap, which shows each block as its owner sees it. */
+  synchronized void translate(Consumer<BlockVisitor> innerWalk, BlockVisitor visitor) {
+    checkState(!visiting, "a visitor may not call %s while it walks it", heap);
+    Map<Long, GuardedBlock> byInnerAddress = Maps.uniqueIndex(live.values(), GuardedBlock::innerAddress);
+    visiting = true;
+    try {
+      innerWalk.accept(new BlockVisitor() {
+        @Override
+        public void chunk(long address, long size) {
+          visitor.chunk(address, size);
+        }
+
+        @Override
+        public void block(long address, long size, boolean used) {
+          GuardedBlock block = byInnerAddress.get(address);
+          visitor.block(block == null ? address : block.address(), block == null ? size : block.size, block != null);
+        }
+      });
+    } finally {
+      visiting = false;
+    }
+  }
+}

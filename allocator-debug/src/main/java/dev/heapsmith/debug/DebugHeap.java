@@ -1,0 +1,334 @@
+package dev.heapsmith.debug;
+
+import dev.heapsmith.AllocationFailure;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+import dev.heapsmith.BlockVisitor;
+import java.util.concurrent.ConcurrentHashMap;
+import dev.heapsmith.core.DecoratingHeap;
+import java.time.Duration;
+import java.util.function.Function;
+import java.util.concurrent.Future;
+import dev.heapsmith.Heap;
+import dev.heapsmith.HeapConfig;
+import dev.heapsmith.HeapCorruptedException;
+import dev.heapsmith.HeapStats;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import com.google.common.math.LongMath;
+import java.util.Map;
+import java.lang.foreign.MemorySegment;
+import dev.heapsmith.core.PurgeTimer;
+import dev.heapsmith.core.Refusal;
+import dev.heapsmith.core.SpinLock;
+import static com.google.common.base.Preconditions.checkArgument;
+import static java.util.Objects.requireNonNull;
+
+/**
+ * What {@code debug=true} puts round a heap. Damage throws {@link HeapCorruptedException} from
+ * {@code free}, reallocation, {@link #verify} or {@link #close}.
+ *
+ * {@snippet :
+ * DebugHeap debug = DebugHeap.of(heap);
+ * long checkpoint = debug.checkpoint();
+ * serveRequest();
+ * System.out.println(debug.leaksSince(checkpoint));
+ * }
+ */
+public final class DebugHeap extends DecoratingHeap {
+  private static final Logger log = LoggerFactory.getLogger(DebugHeap.class);
+  private static final int LIMIT_SHARE_OF_QUARANTINE = 8;
+  private static final int MAX_ROUNDS = 1000;
+
+  /** However short the purge delay, a stale write has this long to be caught. */
+  private static final Duration SHORTEST_QUARANTINE = Duration.ofSeconds(1);
+
+  private final Guards guards;
+  private final long quarantineBytes;
+  private final long stackDepth;
+  private final boolean verifyAlways;
+  private final BlockRecords records = new BlockRecords(this);
+  private final AtomicLong serials = new AtomicLong();
+  private final AtomicLong attempts = new AtomicLong();
+  private final Map<Long, Runnable> breakpoints = new ConcurrentHashMap<>();
+
+  /** Calls that are moving blocks from the quarantine to the inner heap; and blocks so moved. */
+  private final AtomicInteger releasing = new AtomicInteger();
+  private final AtomicLong released = new AtomicLong();
+
+  private final Future<?> timer;
+  private volatile long failAt;
+  private volatile long lastFreeNanos = System.nanoTime();
+
+  DebugHeap(HeapConfig config, Function<HeapConfig, Heap> factory, Guards guards) {
+    super(config, factory, guards::enlarge);
+    this.guards = guards;
+    quarantineBytes = DebugDecorator.QUARANTINE.in(config);
+    stackDepth = DebugDecorator.STACK_DEPTH.in(config);
+    verifyAlways = DebugDecorator.VERIFY_ALWAYS.in(config);
+    failAt = DebugDecorator.FAIL_AT.in(config);
+    long breakAt = DebugDecorator.BREAK_AT.in(config);
+    breakAt(breakAt, () -> breakpoint(breakAt));
+    whenParentIsShort(() -> release(0));
+timer = PurgeTimer.every(SHORTEST_QUARANTINE.dividedBy(4), this, DebugHeap::releaseIfIdle);
+  }
+
+  /**
+   * Returns the debug side of a heap.
+   *
+   * @throws IllegalArgumentException if the heap was made without {@code debug=true}
+   */
+  public static DebugHeap of(Heap heap) {
+    return unwrap(heap, DebugHeap.class)
+        .orElseThrow(() -> new IllegalArgumentException(heap + " was made without debug=true"));
+  }
+
+  /** Returns the live blocks, or after {@link #close} those that were never freed. */
+  public LeakReport leaks() {
+    return leaksSince(0);
+  }
+
+  /** Returns the serial number of the newest block, for {@link #leaksSince}. They count from 1. */
+  public long checkpoint() {
+    return serials.get();
+  }
+
+  /** Returns the live blocks that were allocated after a {@link #checkpoint}. */
+  public LeakReport leaksSince(long checkpoint) {
+    return LeakReport.of(config().name(), records.liveAfter(checkpoint));
+  }
+
+  /** Runs a callback, on the allocating thread, when the block of a serial number is made. */
+  public void breakAt(long serial, Runnable callback) {
+    breakpoints.put(serial, callback);
+  }
+
+  /** Makes the Nth allocation from now fail once, as if the source were empty. */
+  public void failAllocation(long n) {
+    checkArgument(n > 0, "allocations count from 1");
+    failAt = attempts.get() + n;
+  }
+
+  /** Tells whether a failure that was asked for has yet to happen. */
+  public boolean isFailurePending() {
+    return attempts.get() < failAt;
+  }
+
+  /** Where {@code debug-break-at} arrives: set a debugger's breakpoint here. */
+  private void breakpoint(long serial) {
+    log.warn("{} allocates block #{}{}", this, serial, caller().describe("asked for"));
+  }
+
+  @Override
+  protected long take(long size, long alignment) throws Refusal {
+    enter();
+    injectFailure(alignment);
+    return allocateGuarded(size, alignment).address();
+  }
+
+  private void injectFailure(long alignment) throws Refusal {
+    if (attempts.incrementAndGet() == failAt) {
+      throw new Refusal(AllocationFailure.Reason.SOURCE, alignment, "this failure was asked for, to test the caller");
+    }
+  }
+
+  private GuardedBlock allocateGuarded(long size, long alignment) throws Refusal {
+    guards.checkFits(size, alignment);
+    long lead = guards.lead(alignment);
+    long width = guards.width();
+    long innerAddress;
+    try {
+      innerAddress = takeInner(LongMath.saturatedAdd(size, lead + width), alignment);
+    } catch (Refusal refusal) {
+      if (refusal.reason() != AllocationFailure.Reason.TOO_LARGE) {
+        throw refusal;
+      }
+      // A block that fits only without guards goes without, as the program expects it to fit.
+      lead = 0;
+      width = 0;
+      innerAddress = takeInner(size, alignment);
+    }
+    GuardedBlock block = record(innerAddress, lead, width, size, alignment, 0);
+    Runnable callback = breakpoints.remove(block.serial);
+    if (callback != null) {
+      callback.run();
+    }
+    return block;
+  }
+
+  private GuardedBlock record(long innerAddress, long lead, long width, long size, long alignment, long kept) {
+    GuardedBlock block =
+        new GuardedBlock(serials.incrementAndGet(), inner.segment(innerAddress), lead, width, size, alignment, caller());
+    block.segment().asSlice(kept).fill(Guards.NEW);
+    records.add(block);
+    return block;
+  }
+
+  private long takeInner(long size, long alignment) throws Refusal {
+    for (int round = 0; ; round++) {
+      long seen = released.get();
+      try {
+        return super.take(size, alignment);
+      } catch (Refusal refusal) {
+        if (refusal.reason() == AllocationFailure.Reason.TOO_LARGE || round == MAX_ROUNDS) {
+          throw refusal;
+        }
+        release(0);
+        records.throwNoted();
+        if (releasing.get() > 0) {
+          SpinLock.backOff(round);
+        } else if (released.get() == seen) {
+          throw refusal;
+        }
+      }
+    }
+  }
+
+  // A block moves whenever it can, so that a stale address from before is caught.
+  @Override
+  protected long resize(long address, long size) throws Refusal {
+    enter();
+    GuardedBlock old = records.live(address, "realloc", this::caller);
+    records.check(old);
+    guards.checkFits(size, old.alignment);
+    injectFailure(old.alignment);
+    GuardedBlock block;
+    try {
+      block = allocateGuarded(size, old.alignment);
+    } catch (Refusal noRoomForBoth) {
+      return resizeInner(old, size);
+    }
+    try {
+      MemorySegment.copy(old.segment(), 0, block.segment(), 0, Math.min(size, old.size));
+      records.free(address, caller());
+    } catch (RuntimeException e) {
+      records.free(block.address(), caller());
+      throw e;
+    }
+    // Damage that this finds waits for the next call: throwing now would lose the new address.
+    release(quarantineLimit());
+    return block.address();
+  }
+
+  private long resizeInner(GuardedBlock old, long size) throws Refusal {
+    if (!records.remove(old)) {
+      throw notABlock(old.address(), "another thread has just freed it");
+    }
+    long innerAddress;
+    try {
+      innerAddress = super.resize(old.innerAddress(), LongMath.saturatedAdd(size, old.lead() + old.width()));
+    } catch (Refusal | RuntimeException e) {
+      records.restore(old);
+      throw e;
+    }
+    return record(innerAddress, old.lead(), old.width(), size, old.alignment, Math.min(size, old.size)).address();
+  }
+
+  @Override
+  public void free(long address) {
+    if (address != 0) {
+      enter();
+      records.free(address, caller());
+      lastFreeNanos = System.nanoTime();
+      release(quarantineLimit());
+      records.throwNoted();
+    }
+  }
+
+  private long quarantineLimit() {
+    return Math.min(quarantineBytes, config().maxSize() / LIMIT_SHARE_OF_QUARANTINE);
+  }
+
+  private void release(long keepBytes) {
+    releasing.incrementAndGet();
+    try {
+      for (GuardedBlock block : records.release(keepBytes)) {
+        inner.free(block.innerAddress());
+        released.incrementAndGet();
+      }
+    } finally {
+      releasing.decrementAndGet();
+    }
+  }
+
+  private void releaseIfIdle() {
+    Duration idle = Duration.ofNanos(System.nanoTime() - lastFreeNanos);
+    if (idle.compareTo(SHORTEST_QUARANTINE) > 0 && idle.compareTo(config().purgeDelay()) > 0) {
+      intrude(() -> release(0));
+    }
+  }
+
+  @Override
+  public MemorySegment segment(long address) {
+    enter();
+    return records.live(address, "segment", this::caller).segment();
+  }
+
+  private void enter() {
+    checkOpen();
+    if (verifyAlways) {
+      records.checkAll();
+    }
+  }
+
+  private CallSite caller() {
+    return CallSite.capture(stackDepth);
+  }
+
+  @Override
+  protected long naturalAlignment() {
+    return guards.naturalAlignment();
+  }
+
+  @Override
+  protected long heldBackCount() {
+    return records.frees();
+  }
+
+  @Override
+  public long trim() {
+    checkOpen();
+    long before = inner.stats().reservedBytes();
+    release(0);
+    inner.trim();
+    records.throwNoted();
+    return Math.max(0, before - inner.stats().reservedBytes());
+  }
+
+  @Override
+  public HeapStats stats() {
+    HeapStats stats = super.stats();
+    return records.describe(stats.toBuilder())
+        .free(stats.freeBlocks(), stats.freeBytes(), guards.roomIn(stats.largestFreeBlock())).build();
+  }
+
+  @Override
+  public void walk(BlockVisitor visitor) {
+    records.translate(inner::walk, requireNonNull(visitor, "visitor"));
+  }
+
+  @Override
+  public void verify() {
+    checkOpen();
+    records.checkAll();
+    inner.verify();
+  }
+
+  @Override
+  public void close() {
+    if (isClosed()) {
+      return;
+    }
+    try {
+      records.noteAll();
+    } catch (IllegalStateException | WrongThreadException e) {
+      log.debug("{} cannot look at its blocks once more: their memory has gone", this, e);
+    }
+    super.close();
+    timer.cancel(false);
+    if (log.isWarnEnabled() && stats().liveBlocks() > 0) {
+      log.warn("{}", leaks());
+    }
+    records.throwNoted();
+  }
+}
