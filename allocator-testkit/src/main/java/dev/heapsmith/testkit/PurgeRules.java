@@ -1,0 +1,68 @@
+package dev.heapsmith.testkit;
+
+import java.util.ArrayList;
+import java.util.Collections;
+import java.time.Duration;
+import dev.heapsmith.Heap;
+import java.util.List;
+import java.lang.foreign.MemorySegment;
+import java.util.Random;
+import org.junit.jupiter.api.Test;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+/** Unused memory goes back to the source. */
+abstract class PurgeRules extends Rules {
+  PurgeRules(HeapContract contract) {
+    super(contract);
+  }
+
+  private void burst(Heap heap) {
+    List<Long> blocks = allocate(heap, 3000, size(300));
+    blocks.addAll(allocate(heap, 3, size(200_000)));
+    Collections.shuffle(blocks, new Random(1));
+    freeAll(heap, blocks);
+  }
+
+  @Test
+  void trimGivesEverythingBackAtOnce() {
+    Heap heap = open(config().chunkSize(64 * KIB));
+    burst(heap);
+    long held = source.outstandingBytes();
+    assertTrue(held > 0);
+    assertEquals(held, heap.trim());
+    assertEquals(0, source.outstandingBytes());
+  }
+
+  @Test
+  void anIdleHeapGivesEverythingBack() {
+    Heap heap = open(config().chunkSize(64 * KIB));
+    burst(heap);
+    heap.reconfigure(c -> c.purgeDelay(Duration.ofMillis(20)));
+    Concurrently.await("the heap is empty", () -> source.outstandingBytes() == 0);
+  }
+
+  @Test
+  void anUnsynchronisedHeapGivesItsEmptyChunksBack() {
+    Heap heap = open(config().chunkSize(64 * KIB).threadSafe(false).purgeDelay(Duration.ofMillis(20)).option("debug-quarantine", 0));
+    burst(heap);
+    Concurrently.await("the heap is empty", () -> source.outstandingBytes() == 0);
+  }
+
+  @Test
+  void purgingHolesSparesTheBlocksBetween() {
+    Heap heap = open(config());
+    List<Long> blocks = allocate(heap, 4000, size(500));
+    List<MemorySegment> kept = new ArrayList<>();
+    for (int i = 0; i < blocks.size(); i++) {
+      if (i % 700 == 0) {
+        kept.add(heap.segment(blocks.get(i)));
+        Contents.fill(kept.getLast(), blocks.get(i));
+      } else {
+        heap.free(blocks.get(i));
+      }
+    }
+    heap.trim();
+    kept.forEach(block -> Contents.check(block, block.address()));
+  }
+}
