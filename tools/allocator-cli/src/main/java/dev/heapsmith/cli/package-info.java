@@ -1,0 +1,5 @@
+/** The {@code heapsmith} command. */
+@NullMarked
+package dev.heapsmith.cli;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,83 @@
+package dev.heapsmith.cli.replay;
+
+import java.util.ArrayList;
+import dev.heapsmith.Heap;
+import dev.heapsmith.HeapConfig;
+import dev.heapsmith.HeapConfigException;
+import dev.heapsmith.spi.HeapDecorator;
+import dev.heapsmith.spi.HeapProvider;
+import dev.heapsmith.Heaps;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.LongSummaryStatistics;
+import java.util.Map;
+import com.google.common.base.Splitter;
+import dev.heapsmith.cli.trace.Trace;
+
+/** A heap as {@code --heap} writes it, such as {@code tlsf,chunk-size=64k}; or the C library. */
+public record Contestant(String spec) {
+  /** The C library's malloc, as a yardstick. */
+  public static final Contestant GLIBC = new Contestant("glibc");
+
+  /** A pool is entered by default if no request would waste more than half a block, or this. */
+  private static final long SMALL_BLOCK = 64;
+
+  /** Returns every strategy that can serve a trace with no further choice, and the yardstick. */
+  public static List<Contestant> defaultsFor(Trace trace) {
+    List<String> decorators = Heaps.decorators().stream().map(HeapDecorator::name).toList();
+    List<Contestant> contestants = new ArrayList<>();
+    LongSummaryStatistics sizes = trace.requestedSizes().summaryStatistics();
+    for (HeapProvider provider : Heaps.providers()) {
+      String name = provider.name();
+      if (name.equals("pool") && sizes.getMax() <= Math.max(SMALL_BLOCK, 2.0 * sizes.getMin())) {
+        long alignment = trace.largestAlignment();
+        contestants.add(new Contestant(
+            "pool,block-size=" + Math.max(1, sizes.getMax()) + (alignment > 1 ? ",alignment=" + alignment : "")));
+      } else if (!decorators.contains(name) && provider.options().stream().allMatch(option -> option.defaultValue().isPresent())) {
+        contestants.add(new Contestant(name));
+      }
+      if (name.equals("freelist")) {
+        contestants.add(new Contestant("freelist,fit=best"));
+      }
+    }
+    contestants.add(GLIBC);
+    return contestants;
+  }
+
+  public boolean isHeap() {
+    return !equals(GLIBC);
+  }
+
+  /** Returns the keys and values in the order written, the type first. */
+  public Map<String, String> settings() {
+    Map<String, String> settings = new LinkedHashMap<>();
+    for (String part : Splitter.on(',').trimResults().split(spec)) {
+      List<String> pair = Splitter.on('=').trimResults().limit(2).splitToList(
+          settings.isEmpty() && !part.contains("=") ? "type=" + part : part);
+      if (pair.size() != 2 || settings.put(pair.getFirst().toLowerCase(Locale.ROOT), pair.getLast()) != null) {
+        throw new HeapConfigException("write TYPE,KEY=VALUE,... with each key once, and no comma in a value");
+      }
+    }
+    return settings;
+  }
+
+  Heap open() {
+    HeapConfig.Builder config = HeapConfig.builder("replay");
+    settings().forEach(config::option);
+    return Heaps.create(config.option("on-failure", "throw").build());
+  }
+
+  /** Throws {@link HeapConfigException} unless such a heap can be made. */
+  public void check() {
+    try {
+      if (settings().containsKey("record")) {
+        throw new HeapConfigException("a replay cannot be recorded");
+      } else if (isHeap()) {
+        open().close();
+      }
+    } catch (HeapConfigException e) {
+      throw new HeapConfigException("--heap " + spec + ": " + e.getMessage(), e);
+    }
+  }
+}

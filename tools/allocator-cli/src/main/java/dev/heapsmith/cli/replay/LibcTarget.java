@@ -1,0 +1,116 @@
+package dev.heapsmith.cli.replay;
+
+import dev.heapsmith.core.Alignments;
+import java.lang.foreign.FunctionDescriptor;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import java.lang.foreign.Linker;
+import dev.heapsmith.core.LongMap;
+import java.util.stream.LongStream;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandle;
+import com.google.common.base.Throwables;
+import static com.google.common.base.Preconditions.checkState;
+
+/**
+ * The C library's malloc, by ordinary downcalls.
+ *
+ * <p>The JVM shares that allocator, so its own statistics would count the compiler's memory too.
+ * Reserved bytes here are the pages that the trace's blocks have lain on, less those unmapped since.
+ */
+@SuppressWarnings("restricted")
+final class LibcTarget implements Target {
+  private static final int PAGE_SHIFT = 12;
+  private static final int GLIBC_IS_MMAPPED = 2;
+  private static final Linker LINKER = Linker.nativeLinker();
+  private static final boolean IS_GLIBC = LINKER.defaultLookup().find("gnu_get_libc_version").isPresent();
+  private static final MemorySegment MEMORY = MemorySegment.NULL.reinterpret(Long.MAX_VALUE);
+  private static final MethodHandle MALLOC = link("malloc", FunctionDescriptor.of(JAVA_LONG, JAVA_LONG));
+  private static final MethodHandle ALIGNED_ALLOC = link("aligned_alloc", FunctionDescriptor.of(JAVA_LONG, JAVA_LONG, JAVA_LONG));
+  private static final MethodHandle REALLOC = link("realloc", FunctionDescriptor.of(JAVA_LONG, JAVA_LONG, JAVA_LONG));
+  private static final MethodHandle FREE = link("free", FunctionDescriptor.ofVoid(JAVA_LONG));
+
+  private final LongMap pages = new LongMap();
+  private long peakPages;
+
+  private static MethodHandle link(String name, FunctionDescriptor descriptor) {
+    return LINKER.downcallHandle(LINKER.defaultLookup().findOrThrow(name), descriptor);
+  }
+
+  // Size 0 is asked for as 1, because C may answer it with null, or free the block.
+  @Override
+  public long malloc(long size, long alignment) {
+    long bytes = Math.max(1, size);
+    try {
+      return served(size, alignment <= Alignments.GRANULE
+          ? (long) MALLOC.invokeExact(bytes) : (long) ALIGNED_ALLOC.invokeExact(alignment, Alignments.up(bytes, alignment)));
+    } catch (Throwable e) {
+      throw unchecked(e);
+    }
+  }
+
+  @Override
+  public long realloc(long address, long size) {
+    try {
+      return served(size, (long) REALLOC.invokeExact(address, Math.max(1, size)));
+    } catch (Throwable e) {
+      throw unchecked(e);
+    }
+  }
+
+  @Override
+  public void free(long address) {
+    try {
+      FREE.invokeExact(address);
+    } catch (Throwable e) {
+      throw unchecked(e);
+    }
+  }
+
+  private static long served(long size, long address) {
+    checkState(address != 0, "malloc cannot allocate %s bytes", size);
+    return address;
+  }
+
+  private static RuntimeException unchecked(Throwable e) {
+    Throwables.throwIfUnchecked(e);
+    return new IllegalStateException(e);
+  }
+
+  @Override
+  public MemorySegment view(long address, long size) {
+    return MEMORY.asSlice(address, size);
+  }
+
+  @Override
+  public void touch(long address) {
+    MEMORY.set(JAVA_BYTE, address, (byte) 1);
+  }
+
+  @Override
+  public void noteLive(long address, long size) {
+    pagesOf(address, size).forEach(page -> pages.put(page, 0));
+    peakPages = Math.max(peakPages, pages.size());
+  }
+
+  @Override
+  public void noteLeaving(long address, long size) {
+    if (IS_GLIBC && (MEMORY.get(JAVA_LONG, address - Long.BYTES) & GLIBC_IS_MMAPPED) != 0) {
+      pagesOf(address, size).forEach(pages::remove);
+    }
+  }
+
+  private static LongStream pagesOf(long address, long size) {
+    return LongStream.rangeClosed(address >>> PAGE_SHIFT, (address + size) >>> PAGE_SHIFT);
+  }
+
+  @Override
+  public long reservedBytes() {
+    return (long) pages.size() << PAGE_SHIFT;
+  }
+
+  @Override
+  public long peakReservedBytes() {
+    return peakPages << PAGE_SHIFT;
+  }
+}
