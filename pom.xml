@@ -45,13 +45,6 @@
   <dependencyManagement>
     <dependencies>
       <dependency>
-        <groupId>dev.heapsmith</groupId>
-        <artifactId>allocator-bom</artifactId>
-        <version>0.1.0</version>
-        <type>pom</type>
-        <scope>import</scope>
-      </dependency>
-      <dependency>
         <groupId>org.junit</groupId>
         <artifactId>junit-bom</artifactId>
         <version>5.14.1</version>
@@ -177,6 +170,7 @@
               </goals>
               <configuration>
                 <outputFile>${project.build.directory}/${runnable.name}.jar</outputFile>
+                <createDependencyReducedPom>false</createDependencyReducedPom>
                 <filters>
                   <filter>
                     <artifact>*:*</artifact>

@@ -15,6 +15,7 @@
     <dependency>
       <groupId>dev.heapsmith</groupId>
       <artifactId>allocator-api</artifactId>
+      <version>${project.version}</version>
     </dependency>
     <dependency>
       <groupId>com.google.guava</groupId>

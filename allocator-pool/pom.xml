@@ -15,6 +15,7 @@
     <dependency>
       <groupId>dev.heapsmith</groupId>
       <artifactId>allocator-core</artifactId>
+      <version>${project.version}</version>
     </dependency>
     <dependency>
       <groupId>com.google.guava</groupId>
@@ -23,6 +24,7 @@
     <dependency>
       <groupId>dev.heapsmith</groupId>
       <artifactId>allocator-testkit</artifactId>
+      <version>${project.version}</version>
       <scope>test</scope>
     </dependency>
   </dependencies>

@@ -15,18 +15,22 @@
     <dependency>
       <groupId>dev.heapsmith</groupId>
       <artifactId>allocator-core</artifactId>
+      <version>${project.version}</version>
     </dependency>
     <dependency>
       <groupId>dev.heapsmith</groupId>
       <artifactId>allocator-pool</artifactId>
+      <version>${project.version}</version>
     </dependency>
     <dependency>
       <groupId>dev.heapsmith</groupId>
       <artifactId>allocator-tlsf</artifactId>
+      <version>${project.version}</version>
     </dependency>
     <dependency>
       <groupId>dev.heapsmith</groupId>
       <artifactId>allocator-testkit</artifactId>
+      <version>${project.version}</version>
       <scope>test</scope>
     </dependency>
   </dependencies>

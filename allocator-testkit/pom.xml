@@ -15,6 +15,7 @@
     <dependency>
       <groupId>dev.heapsmith</groupId>
       <artifactId>allocator-debug</artifactId>
+      <version>${project.version}</version>
     </dependency>
     <dependency>
       <groupId>org.junit.jupiter</groupId>

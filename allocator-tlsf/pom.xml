@@ -15,10 +15,12 @@
     <dependency>
       <groupId>dev.heapsmith</groupId>
       <artifactId>allocator-core</artifactId>
+      <version>${project.version}</version>
     </dependency>
     <dependency>
       <groupId>dev.heapsmith</groupId>
       <artifactId>allocator-testkit</artifactId>
+      <version>${project.version}</version>
       <scope>test</scope>
     </dependency>
   </dependencies>

@@ -20,14 +20,17 @@
     <dependency>
       <groupId>dev.heapsmith</groupId>
       <artifactId>allocator-slab</artifactId>
+      <version>${project.version}</version>
     </dependency>
     <dependency>
       <groupId>dev.heapsmith</groupId>
       <artifactId>allocator-debug</artifactId>
+      <version>${project.version}</version>
     </dependency>
     <dependency>
       <groupId>dev.heapsmith</groupId>
       <artifactId>allocator-testkit</artifactId>
+      <version>${project.version}</version>
     </dependency>
     <dependency>
       <groupId>org.mockito</groupId>

@@ -21,10 +21,12 @@
     <dependency>
       <groupId>dev.heapsmith</groupId>
       <artifactId>allocator-slab</artifactId>
+      <version>${project.version}</version>
     </dependency>
     <dependency>
       <groupId>dev.heapsmith</groupId>
       <artifactId>allocator-debug</artifactId>
+      <version>${project.version}</version>
     </dependency>
     <dependency>
       <groupId>info.picocli</groupId>

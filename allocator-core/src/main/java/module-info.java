@@ -10,6 +10,8 @@ module dev.heapsmith.core {
   exports dev.heapsmith.core;
   exports dev.heapsmith.core.tagged;
 
-  provides dev.heapsmith.spi.HeapProvider with dev.heapsmith.freelist.FreeListProvider;
-  provides dev.heapsmith.spi.HeapDecorator with dev.heapsmith.core.JmxDecorator;
+  provides dev.heapsmith.spi.HeapProvider with
+      dev.heapsmith.freelist.FreeListProvider;
+  provides dev.heapsmith.spi.HeapDecorator with
+      dev.heapsmith.core.JmxDecorator;
 }

@@ -7,6 +7,9 @@ module dev.heapsmith.debug {
 
   exports dev.heapsmith.debug;
 
-  provides dev.heapsmith.spi.HeapProvider with dev.heapsmith.debug.DebugProvider;
-  provides dev.heapsmith.spi.HeapDecorator with dev.heapsmith.debug.DebugDecorator, dev.heapsmith.debug.RecordDecorator;
+  provides dev.heapsmith.spi.HeapProvider with
+      dev.heapsmith.debug.DebugProvider;
+  provides dev.heapsmith.spi.HeapDecorator with
+      dev.heapsmith.debug.DebugDecorator,
+      dev.heapsmith.debug.RecordDecorator;
 }

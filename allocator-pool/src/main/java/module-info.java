@@ -5,7 +5,9 @@ module dev.heapsmith.pool {
   requires com.google.common;
 
   exports dev.heapsmith.pool;
-  exports dev.heapsmith.pool.page to dev.heapsmith.slab;
+  exports dev.heapsmith.pool.page to
+      dev.heapsmith.slab;
 
-  provides dev.heapsmith.spi.HeapProvider with dev.heapsmith.pool.PoolProvider;
+  provides dev.heapsmith.spi.HeapProvider with
+      dev.heapsmith.pool.PoolProvider;
 }

@@ -5,5 +5,6 @@ module dev.heapsmith.slab {
   requires dev.heapsmith.pool;
   requires dev.heapsmith.tlsf;
 
-  provides dev.heapsmith.spi.HeapProvider with dev.heapsmith.slab.SlabProvider;
+  provides dev.heapsmith.spi.HeapProvider with
+      dev.heapsmith.slab.SlabProvider;
 }

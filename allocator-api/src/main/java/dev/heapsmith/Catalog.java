@@ -1,23 +1,24 @@
 package dev.heapsmith;
 
-import java.util.ArrayList;
-import java.util.Comparator;
-import java.util.function.Function;
+import static java.util.Objects.requireNonNull;
+
 import dev.heapsmith.spi.HeapDecorator;
 import dev.heapsmith.spi.HeapProvider;
+import dev.heapsmith.spi.Option;
+import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Locale;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 import java.util.Map;
 import java.util.Objects;
-import dev.heapsmith.spi.Option;
 import java.util.ServiceConfigurationError;
 import java.util.ServiceLoader;
-import java.util.stream.Stream;
 import java.util.TreeMap;
-import static java.util.Objects.requireNonNull;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * The providers and decorators that the calling thread can see. It is never cached, so it keeps no
@@ -31,7 +32,8 @@ final class Catalog {
   private final List<Throwable> broken = new ArrayList<>();
   private final Map<String, HeapProvider> providers = load(HeapProvider.class, HeapProvider::name);
   private final int brokenProviders = broken.size();
-  private final Map<String, HeapDecorator> decorators = load(HeapDecorator.class, HeapDecorator::name);
+  private final Map<String, HeapDecorator> decorators =
+      load(HeapDecorator.class, HeapDecorator::name);
 
   private Catalog() {}
 
@@ -42,17 +44,22 @@ final class Catalog {
   /** Returns the API's class loader, and then the context's if that is another. */
   static List<ClassLoader> classLoaders() {
     return Stream.of(Catalog.class.getClassLoader(), Thread.currentThread().getContextClassLoader())
-        .filter(Objects::nonNull).distinct().toList();
+        .filter(Objects::nonNull)
+        .distinct()
+        .toList();
   }
 
   List<HeapProvider> providers() {
     return providers.values().stream()
-        .sorted(Comparator.comparingInt(HeapProvider::priority).reversed()).toList();
+        .sorted(Comparator.comparingInt(HeapProvider::priority).reversed())
+        .toList();
   }
 
   /** Returns the decorators, innermost first. */
   List<HeapDecorator> decorators() {
-    return decorators.values().stream().sorted(Comparator.comparingInt(HeapDecorator::order)).toList();
+    return decorators.values().stream()
+        .sorted(Comparator.comparingInt(HeapDecorator::order))
+        .toList();
   }
 
   /** Chooses the strategy, and checks every key against it. */
@@ -63,14 +70,18 @@ final class Catalog {
       chosen.option(type, true);
       type = HeapConfig.DEFAULT_TYPE;
     }
-    HeapProvider provider = type.equals(HeapConfig.DEFAULT_TYPE) ? defaultProvider() : providerOf(config);
+    HeapProvider provider =
+        type.equals(HeapConfig.DEFAULT_TYPE) ? defaultProvider() : providerOf(config);
     Schema schema = new Schema(provider.options(), decorators());
     HeapConfig resolved = chosen.type(provider.name()).build().boundTo(schema);
-    config.settings().forEach((key, setting) -> {
-      if (setting.inherited() && !schema.has(key)) {
-        checkSomeStrategyTakes(key, setting, schema);
-      }
-    });
+    config
+        .settings()
+        .forEach(
+            (key, setting) -> {
+              if (setting.inherited() && !schema.has(key)) {
+                checkSomeStrategyTakes(key, setting, schema);
+              }
+            });
     schema.check(resolved);
     return resolved;
   }
@@ -89,27 +100,38 @@ final class Catalog {
   }
 
   private void checkSomeStrategyTakes(String key, Setting setting, Schema schema) {
-    Option<?> option = providers.values().stream().flatMap(provider -> provider.options().stream())
-        .filter(candidate -> candidate.key().equals(key)).findFirst()
-        .orElseThrow(() -> new HeapConfigException(
-            "unknown key '%s' (%s): no strategy takes it; this heap takes %s%s"
-                .formatted(key, setting.origin(), schema.keys(), ShippedJars.hintFor(key))));
+    Option<?> option =
+        providers.values().stream()
+            .flatMap(provider -> provider.options().stream())
+            .filter(candidate -> candidate.key().equals(key))
+            .findFirst()
+            .orElseThrow(
+                () ->
+                    new HeapConfigException(
+                        "unknown key '%s' (%s): no strategy takes it; this heap takes %s%s"
+                            .formatted(
+                                key, setting.origin(), schema.keys(), ShippedJars.hintFor(key))));
     option.parse(setting.value(), setting.origin());
   }
 
   private HeapProvider providerOf(HeapConfig config) {
     HeapProvider provider = providers.get(config.type());
     if (provider == null) {
-      throw failure("unknown type '%s' (%s): %s%s".formatted(config.type(),
-          requireNonNull(config.settings().get(CommonKeys.TYPE.key())).origin(), found(),
-          ShippedJars.hintFor(config.type())));
+      throw failure(
+          "unknown type '%s' (%s): %s%s"
+              .formatted(
+                  config.type(),
+                  requireNonNull(config.settings().get(CommonKeys.TYPE.key())).origin(),
+                  found(),
+                  ShippedJars.hintFor(config.type())));
     }
     return provider;
   }
 
   private HeapProvider defaultProvider() {
     if (brokenProviders > 0) {
-      throw failure("cannot choose a default type while a provider is broken; name one: " + found());
+      throw failure(
+          "cannot choose a default type while a provider is broken; name one: " + found());
     }
     for (String name : ShippedJars.DEFAULTS) {
       if (providers.containsKey(name)) {
@@ -118,12 +140,16 @@ final class Catalog {
         throw failure("cannot choose a default type: " + found() + ShippedJars.hintFor(name));
       }
     }
-    return providers().stream().filter(provider -> provider.priority() > 0).findFirst()
+    return providers().stream()
+        .filter(provider -> provider.priority() > 0)
+        .findFirst()
         .orElseThrow(() -> failure("no default type: " + found() + ShippedJars.hintFor("slab")));
   }
 
   private String found() {
-    return providers.isEmpty() ? "found no strategy" : "found " + String.join(", ", providers.keySet());
+    return providers.isEmpty()
+        ? "found no strategy"
+        : "found " + String.join(", ", providers.keySet());
   }
 
   private HeapConfigException failure(String message) {
@@ -158,8 +184,9 @@ final class Catalog {
   private static <S> void register(Map<String, S> found, String name, S service) {
     S rival = found.putIfAbsent(name, service);
     if (rival != null && rival.getClass() != service.getClass()) {
-      throw new HeapConfigException("two providers are named '%s': %s and %s; remove one's jar"
-          .formatted(name, rival.getClass().getName(), service.getClass().getName()));
+      throw new HeapConfigException(
+          "two providers are named '%s': %s and %s; remove one's jar"
+              .formatted(name, rival.getClass().getName(), service.getClass().getName()));
     }
   }
 }

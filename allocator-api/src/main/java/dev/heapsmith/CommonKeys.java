@@ -1,13 +1,13 @@
 package dev.heapsmith;
 
+import dev.heapsmith.spi.Option;
 import java.math.BigDecimal;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.regex.Matcher;
-import dev.heapsmith.spi.Option;
 import java.util.Optional;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** The keys that every strategy takes. */
@@ -15,9 +15,21 @@ final class CommonKeys {
   private static final long MAX_CHUNK = 1L << 40;
   private static final Pattern DELAY = Pattern.compile("(\\d{1,9}(?:\\.\\d{1,9})?)\\h*([a-z]+)");
   private static final Map<String, Duration> DELAY_UNITS =
-      Map.of("ns", Duration.ofNanos(1), "us", Duration.ofNanos(1000), "ms", Duration.ofMillis(1),
-          "s", Duration.ofSeconds(1), "m", Duration.ofMinutes(1), "min", Duration.ofMinutes(1),
-          "h", Duration.ofHours(1));
+      Map.of(
+          "ns",
+          Duration.ofNanos(1),
+          "us",
+          Duration.ofNanos(1000),
+          "ms",
+          Duration.ofMillis(1),
+          "s",
+          Duration.ofSeconds(1),
+          "m",
+          Duration.ofMinutes(1),
+          "min",
+          Duration.ofMinutes(1),
+          "h",
+          Duration.ofHours(1));
 
   /** The handlers that a file can name. */
   enum OnFailure implements HeapErrorHandler {
@@ -31,26 +43,42 @@ final class CommonKeys {
   }
 
   static final Option<String> TYPE =
-      Option.of("type", HeapConfig.DEFAULT_TYPE, "the strategy", text -> text.toLowerCase(Locale.ROOT))
+      Option.of(
+              "type",
+              HeapConfig.DEFAULT_TYPE,
+              "the strategy",
+              text -> text.toLowerCase(Locale.ROOT))
           .fixed();
   static final Option<Long> MAX_SIZE =
       Option.of("max-size", "none", "most bytes held from the source", CommonKeys::parseLimit);
   static final Option<Long> CHUNK_SIZE =
       Option.size("chunk-size", "2MiB", 16, MAX_CHUNK, "bytes asked of the source at a time");
   static final Option<HeapConfig.LargeBlocks> LARGE_BLOCKS =
-      Option.choice("large-blocks", HeapConfig.LargeBlocks.RETAINED,
+      Option.choice(
+          "large-blocks",
+          HeapConfig.LargeBlocks.RETAINED,
           "a block too big for a chunk is retained for reuse, or goes direct to the source");
   static final Option<Long> MIN_ALLOC_SIZE =
-      Option.size("min-alloc-size", "0", 0, MAX_CHUNK, "smallest block, if above the strategy's own");
+      Option.size(
+          "min-alloc-size", "0", 0, MAX_CHUNK, "smallest block, if above the strategy's own");
   static final Option<Boolean> THREAD_SAFE =
       Option.flag("thread-safe", true, "false leaves it to the caller to keep threads apart");
   static final Option<OnFailure> ON_FAILURE =
       Option.choice("on-failure", OnFailure.THROW, "throw or return-null");
   static final Option<Duration> PURGE_DELAY =
-      Option.of("purge-delay", "1s", "how long unused memory is kept, or never", CommonKeys::parseDelay);
+      Option.of(
+          "purge-delay", "1s", "how long unused memory is kept, or never", CommonKeys::parseDelay);
 
   static final List<Option<?>> ALL =
-      List.of(TYPE, MAX_SIZE, CHUNK_SIZE, LARGE_BLOCKS, MIN_ALLOC_SIZE, THREAD_SAFE, ON_FAILURE, PURGE_DELAY);
+      List.of(
+          TYPE,
+          MAX_SIZE,
+          CHUNK_SIZE,
+          LARGE_BLOCKS,
+          MIN_ALLOC_SIZE,
+          THREAD_SAFE,
+          ON_FAILURE,
+          PURGE_DELAY);
 
   private CommonKeys() {}
 

@@ -1,21 +1,22 @@
 package dev.heapsmith;
 
-import java.nio.file.Files;
-import java.util.HashMap;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.StringReader;
+import java.net.URL;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
-import java.util.regex.Matcher;
-import org.jspecify.annotations.Nullable;
 import java.util.Objects;
-import java.nio.file.Path;
-import java.util.regex.Pattern;
 import java.util.Properties;
-import java.io.StringReader;
 import java.util.TreeMap;
-import java.net.URL;
-import static java.nio.charset.StandardCharsets.UTF_8;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** Finds one heap's settings in the system properties and {@code heapsmith.properties}. */
 final class ConfigLoader {
@@ -31,19 +32,21 @@ final class ConfigLoader {
     Map<String, Setting> all = new HashMap<>(readFile());
     all.putAll(readSystemProperties());
     Map<String, Setting> settings = new TreeMap<>();
-    all.forEach((property, setting) -> {
-      Matcher key = KEY.matcher(property);
-      if (!key.matches()) {
-        throw new HeapConfigException(
-            "unknown key (%s): write heapsmith.NAME.KEY or heapsmith.default.KEY, in UTF-8"
-                .formatted(setting.origin()));
-      }
-      if (key.group(1).equals("default")) {
-        settings.putIfAbsent(key.group(2), new Setting(setting.value(), setting.origin(), true));
-      } else if (key.group(1).equalsIgnoreCase(heapName)) {
-        settings.put(key.group(2), setting);
-      }
-    });
+    all.forEach(
+        (property, setting) -> {
+          Matcher key = KEY.matcher(property);
+          if (!key.matches()) {
+            throw new HeapConfigException(
+                "unknown key (%s): write heapsmith.NAME.KEY or heapsmith.default.KEY, in UTF-8"
+                    .formatted(setting.origin()));
+          }
+          if (key.group(1).equals("default")) {
+            settings.putIfAbsent(
+                key.group(2), new Setting(setting.value(), setting.origin(), true));
+          } else if (key.group(1).equalsIgnoreCase(heapName)) {
+            settings.put(key.group(2), setting);
+          }
+        });
     return settings;
   }
 
@@ -53,8 +56,10 @@ final class ConfigLoader {
       String key = property.toLowerCase(Locale.ROOT);
       String value = System.getProperty(property);
       // Others may use our prefix; but heapsmith.max-size, with no name, is meant for us.
-      if (value != null && key.startsWith(PREFIX)
-          && (KEY.matcher(key).matches() || CommonKeys.named(key.substring(PREFIX.length())).isPresent())) {
+      if (value != null
+          && key.startsWith(PREFIX)
+          && (KEY.matcher(key).matches()
+              || CommonKeys.named(key.substring(PREFIX.length())).isPresent())) {
         add(settings, property, value, "system property " + property);
       }
     }
@@ -63,13 +68,20 @@ final class ConfigLoader {
 
   private static Map<String, Setting> readFile() {
     String named = System.getProperty(FILE_PROPERTY);
-    URL resource = named != null ? null : Catalog.classLoaders().reversed().stream()
-        .map(loader -> loader.getResource(RESOURCE)).filter(Objects::nonNull).findFirst().orElse(null);
+    URL resource =
+        named != null
+            ? null
+            : Catalog.classLoaders().reversed().stream()
+                .map(loader -> loader.getResource(RESOURCE))
+                .filter(Objects::nonNull)
+                .findFirst()
+                .orElse(null);
     if (named == null && resource == null) {
       return Map.of();
     }
     String file = String.valueOf(resource != null ? resource : named);
-    try (InputStream in = resource != null ? resource.openStream() : Files.newInputStream(Path.of(file))) {
+    try (InputStream in =
+        resource != null ? resource.openStream() : Files.newInputStream(Path.of(file))) {
       byte[] bytes = in.readNBytes(MAX_FILE_BYTES + 1);
       if (bytes.length > MAX_FILE_BYTES) {
         throw new IOException("it is over the limit of " + Sizes.format(MAX_FILE_BYTES));
@@ -100,7 +112,8 @@ final class ConfigLoader {
     Setting earlier = settings.put(key.toLowerCase(Locale.ROOT), setting);
     if (earlier != null && !earlier.value().equals(setting.value())) {
       throw new HeapConfigException(
-          "%s is set twice, to '%s' and to '%s'".formatted(origin, earlier.value(), setting.value()));
+          "%s is set twice, to '%s' and to '%s'"
+              .formatted(origin, earlier.value(), setting.value()));
     }
   }
 }

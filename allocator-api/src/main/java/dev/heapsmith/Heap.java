@@ -1,9 +1,9 @@
 package dev.heapsmith;
 
 import java.lang.foreign.Arena;
-import java.util.function.Consumer;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SegmentAllocator;
+import java.util.function.Consumer;
 
 /**
  * Native memory that is allocated and freed one block at a time.
@@ -61,7 +61,9 @@ public interface Heap extends SegmentAllocator, AutoCloseable {
   /** Like {@link #malloc(long)}, at a multiple of {@code alignment}. */
   long malloc(long size, long alignment);
 
-  /** Like {@link #malloc(long, long)}, but calls no handler, and returns 0 when the heap is full. */
+  /**
+   * Like {@link #malloc(long, long)}, but calls no handler, and returns 0 when the heap is full.
+   */
   long tryMalloc(long size, long alignment);
 
   /**

@@ -1,17 +1,18 @@
 package dev.heapsmith;
 
-import java.util.Collections;
-import java.util.function.Consumer;
+import static java.util.Objects.requireNonNull;
+
+import dev.heapsmith.spi.Option;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import dev.heapsmith.spi.Option;
 import java.util.Optional;
 import java.util.TreeMap;
-import static java.util.Objects.requireNonNull;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** What a heap is to be. Immutable: make one with {@link #builder} or {@link #load}. */
 public final class HeapConfig {
@@ -248,7 +249,8 @@ public final class HeapConfig {
 
     /** Sets any key to the text of {@code value}, as a line of the configuration file would. */
     public Builder option(String key, Object value) {
-      put(key.strip().toLowerCase(Locale.ROOT),
+      put(
+          key.strip().toLowerCase(Locale.ROOT),
           new Setting(value.toString().strip(), "set for heap '" + name + "'", false));
       return this;
     }

@@ -1,8 +1,9 @@
 package dev.heapsmith;
 
-import java.util.function.BooleanSupplier;
-import java.lang.foreign.MemorySegment;
 import static java.util.Objects.requireNonNull;
+
+import java.lang.foreign.MemorySegment;
+import java.util.function.BooleanSupplier;
 
 /**
  * Decides what happens when a heap cannot serve a request.

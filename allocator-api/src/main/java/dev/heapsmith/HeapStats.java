@@ -1,7 +1,6 @@
 package dev.heapsmith;
 
 import java.util.Arrays;
-
 import org.jspecify.annotations.Nullable;
 
 /** A heap's counters at one moment. */
@@ -88,16 +87,36 @@ public final class HeapStats {
   }
 
   private long[] counters() {
-    return new long[] {usedBytes(), peakUsedBytes(), reservedBytes(), peakReservedBytes(), allocations(),
-      frees(), failures(), freeBlocks(), freeBytes(), largestFreeBlock()};
+    return new long[] {
+      usedBytes(),
+      peakUsedBytes(),
+      reservedBytes(),
+      peakReservedBytes(),
+      allocations(),
+      frees(),
+      failures(),
+      freeBlocks(),
+      freeBytes(),
+      largestFreeBlock()
+    };
   }
 
   @Override
   public String toString() {
     return ("used %s B in %s blocks (peak %s), free %s B in %s blocks (largest %s), "
             + "reserved %s B (peak %s), %s allocations, %s frees, %s failures")
-        .formatted(usedBytes(), liveBlocks(), peakUsedBytes(), freeBytes(), freeBlocks(),
-            largestFreeBlock(), reservedBytes(), peakReservedBytes(), allocations(), frees(), failures());
+        .formatted(
+            usedBytes(),
+            liveBlocks(),
+            peakUsedBytes(),
+            freeBytes(),
+            freeBlocks(),
+            largestFreeBlock(),
+            reservedBytes(),
+            peakReservedBytes(),
+            allocations(),
+            frees(),
+            failures());
   }
 
   /** Collects the counters of a {@link HeapStats}. */
@@ -156,8 +175,12 @@ public final class HeapStats {
     }
 
     private Builder copy() {
-      return new Builder().used(used, peakUsed).reserved(reserved, peakReserved)
-          .calls(allocations, frees).failures(failures).free(freeBlocks, freeBytes, largestFree);
+      return new Builder()
+          .used(used, peakUsed)
+          .reserved(reserved, peakReserved)
+          .calls(allocations, frees)
+          .failures(failures)
+          .free(freeBlocks, freeBytes, largestFree);
     }
   }
 }

@@ -1,11 +1,12 @@
 package dev.heapsmith;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.heapsmith.spi.HeapDecorator;
+import dev.heapsmith.spi.Option;
 import java.util.List;
 import java.util.Map;
-import dev.heapsmith.spi.Option;
 import java.util.TreeMap;
-import static java.util.Objects.requireNonNull;
 
 /** The keys that one heap takes: every heap's, its strategy's and the decorators'. */
 final class Schema {
@@ -32,19 +33,28 @@ final class Schema {
   /** Tells whether a key has another value than its default. */
   boolean isSet(String key, HeapConfig config) {
     return config.option(key).isPresent()
-        && differ(requireNonNull(options.get(key)), config, HeapConfig.builder(config.name()).build());
+        && differ(
+            requireNonNull(options.get(key)), config, HeapConfig.builder(config.name()).build());
   }
 
   void check(HeapConfig config) {
-    config.settings().forEach((key, setting) -> {
-      Option<?> option = options.get(key);
-      if (option == null) {
-        throw new HeapConfigException(
-            "unknown key '%s' (%s): a %s heap takes %s%s".formatted(key, setting.origin(),
-                config.type(), keys(), ShippedJars.hintFor(key)));
-      }
-      option.parse(setting.value(), setting.origin());
-    });
+    config
+        .settings()
+        .forEach(
+            (key, setting) -> {
+              Option<?> option = options.get(key);
+              if (option == null) {
+                throw new HeapConfigException(
+                    "unknown key '%s' (%s): a %s heap takes %s%s"
+                        .formatted(
+                            key,
+                            setting.origin(),
+                            config.type(),
+                            keys(),
+                            ShippedJars.hintFor(key)));
+              }
+              option.parse(setting.value(), setting.origin());
+            });
   }
 
   void checkChange(HeapConfig before, HeapConfig after) {

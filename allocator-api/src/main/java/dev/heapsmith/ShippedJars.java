@@ -34,11 +34,14 @@ final class ShippedJars {
   /** Returns a sentence to append to an error about a name that was not found, or nothing. */
   static String hintFor(String name) {
     return named(name)
-        .map(plugin -> plugin.classIsPresent()
-            ? (". The classes of %s are present, but META-INF/services does not list them, as in a jar"
-                + " shaded without merging service files: use Maven Shade's"
-                + " ServicesResourceTransformer or Gradle Shadow's mergeServiceFiles()").formatted(name)
-            : ". For %s, add dev.heapsmith:%s".formatted(name, plugin.jar()))
+        .map(
+            plugin ->
+                plugin.classIsPresent()
+                    ? (". The classes of %s are present, but META-INF/services does not list them, as in a jar"
+                            + " shaded without merging service files: use Maven Shade's"
+                            + " ServicesResourceTransformer or Gradle Shadow's mergeServiceFiles()")
+                        .formatted(name)
+                    : ". For %s, add dev.heapsmith:%s".formatted(name, plugin.jar()))
         .orElse("");
   }
 

@@ -1,9 +1,9 @@
 package dev.heapsmith.spi;
 
-import java.util.function.Function;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import java.util.List;
+import java.util.function.Function;
 
 /** Wraps a heap of any strategy when its option is set. Found like a {@link HeapProvider}. */
 public interface HeapDecorator {

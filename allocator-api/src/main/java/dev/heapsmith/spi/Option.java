@@ -1,13 +1,13 @@
 package dev.heapsmith.spi;
 
-import java.util.function.Function;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapConfigException;
+import dev.heapsmith.Sizes;
 import java.util.List;
 import java.util.Locale;
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
-import dev.heapsmith.Sizes;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A configuration key, with its default and the way that its value is read.
@@ -21,8 +21,12 @@ public final class Option<T> {
   private final Function<String, T> parser;
   private final boolean fixed;
 
-  private Option(String key, @Nullable String defaultValue, String description,
-      Function<String, T> parser, boolean fixed) {
+  private Option(
+      String key,
+      @Nullable String defaultValue,
+      String description,
+      Function<String, T> parser,
+      boolean fixed) {
     this.key = key;
     this.defaultValue = defaultValue;
     this.description = description;
@@ -49,7 +53,8 @@ public final class Option<T> {
   }
 
   /** Declares a choice among an enum's constants, {@code TOP_DOWN} being {@code top-down}. */
-  public static <E extends Enum<E>> Option<E> choice(String key, E defaultValue, String description) {
+  public static <E extends Enum<E>> Option<E> choice(
+      String key, E defaultValue, String description) {
     List<E> values = List.of(defaultValue.getDeclaringClass().getEnumConstants());
     return of(key, spelling(defaultValue), description, text -> oneOf(values, text));
   }
@@ -62,12 +67,16 @@ public final class Option<T> {
 
   /** Declares a whole number from 0 to {@code max}. */
   public static Option<Long> count(String key, long defaultValue, long max, String description) {
-    return of(key, String.valueOf(defaultValue), description, text -> {
-      if (!text.matches("\\d{1,18}")) {
-        throw new IllegalArgumentException("write a whole number, with digits only");
-      }
-      return within(Long.parseLong(text), 0, max);
-    });
+    return of(
+        key,
+        String.valueOf(defaultValue),
+        description,
+        text -> {
+          if (!text.matches("\\d{1,18}")) {
+            throw new IllegalArgumentException("write a whole number, with digits only");
+          }
+          return within(Long.parseLong(text), 0, max);
+        });
   }
 
   /** Returns this option as one that {@code reconfigure} refuses to change. */

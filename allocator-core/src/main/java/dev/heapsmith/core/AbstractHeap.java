@@ -1,15 +1,16 @@
 package dev.heapsmith.core;
 
-import java.lang.foreign.Arena;
-import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.function.Consumer;
+import static com.google.common.base.Preconditions.checkArgument;
+
+import com.google.common.math.LongMath;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.InvalidBlockException;
-import com.google.common.math.LongMath;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Queue;
-import static com.google.common.base.Preconditions.checkArgument;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.function.Consumer;
 
 /**
  * The part of {@link Heap} that does not depend on where blocks lie: argument checks, the segment
@@ -131,7 +132,10 @@ public abstract class AbstractHeap extends CopyingAllocator {
   private InvalidBlockException unusable(boolean isNative) {
     checkOpen();
     return new InvalidBlockException(
-        this + (isNative ? " was given a segment whose memory is gone" : " was given an on-heap segment"));
+        this
+            + (isNative
+                ? " was given a segment whose memory is gone"
+                : " was given an on-heap segment"));
   }
 
   /** Returns the error for an address at which no live block starts. */
@@ -142,7 +146,8 @@ public abstract class AbstractHeap extends CopyingAllocator {
 
   private static void checkRequest(long size, long alignment) {
     checkArgument(size >= 0, "size %s is negative", size);
-    checkArgument(LongMath.isPowerOfTwo(alignment), "alignment %s is not a power of two", alignment);
+    checkArgument(
+        LongMath.isPowerOfTwo(alignment), "alignment %s is not a power of two", alignment);
   }
 
   @Override

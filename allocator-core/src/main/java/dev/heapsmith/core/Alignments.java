@@ -5,7 +5,9 @@ public final class Alignments {
   /** The alignment of every block of a general heap, and the unit of its size. */
   public static final int GRANULE = 16;
 
-  /** No block or chunk is larger, so that sums of a size, an alignment and an address never wrap. */
+  /**
+   * No block or chunk is larger, so that sums of a size, an alignment and an address never wrap.
+   */
   public static final long MAX_SIZE = 1L << 46;
 
   private Alignments() {}

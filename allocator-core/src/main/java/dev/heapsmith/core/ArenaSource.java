@@ -1,7 +1,7 @@
 package dev.heapsmith.core;
 
-import java.lang.foreign.MemorySegment;
 import dev.heapsmith.MemorySource;
+import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
 /** The operating system's memory by way of the JDK, which needs no permission. */

@@ -3,8 +3,8 @@ package dev.heapsmith.core;
 import java.util.Collections;
 import java.util.List;
 import java.util.Set;
-import java.util.function.ToLongFunction;
 import java.util.WeakHashMap;
+import java.util.function.ToLongFunction;
 
 /** The heaps that draw on one heap. What one of them hoards must not starve another. */
 final class Borrowers {
@@ -16,10 +16,11 @@ final class Borrowers {
   }
 
   void relieveAll() {
-    visit(heap -> {
-      heap.housekeeper.relieve();
-      return 0;
-    });
+    visit(
+        heap -> {
+          heap.housekeeper.relieve();
+          return 0;
+        });
   }
 
   long freeCount() {

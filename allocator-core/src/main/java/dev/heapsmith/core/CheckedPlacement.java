@@ -1,13 +1,13 @@
 package dev.heapsmith.core;
 
-import java.util.HashMap;
+import com.google.common.base.Throwables;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapConfigException;
 import dev.heapsmith.HeapCorruptedException;
+import java.util.HashMap;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import com.google.common.base.Throwables;
 import java.util.function.ToLongFunction;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Keeps a {@link Placement} and the chunks' ledgers in step. The ledgers are the truth: an answer
@@ -34,7 +34,8 @@ final class CheckedPlacement {
   private Chunk chunkAt(long address) {
     Chunk chunk = chunks.find(address);
     if (chunk == null) {
-      throw new HeapCorruptedException("the strategy chose 0x%x, outside every chunk".formatted(address));
+      throw new HeapCorruptedException(
+          "the strategy chose 0x%x, outside every chunk".formatted(address));
     }
     return chunk;
   }
@@ -43,7 +44,8 @@ final class CheckedPlacement {
   long take(long size, long alignment, boolean thoroughly) {
     try {
       Placement strategy = sound();
-      long address = thoroughly ? strategy.takeThoroughly(size, alignment) : strategy.take(size, alignment);
+      long address =
+          thoroughly ? strategy.takeThoroughly(size, alignment) : strategy.take(size, alignment);
       if (address != 0) {
         BlockLedger ledger = chunkAt(address).ledger;
         if ((address & (alignment - 1)) != 0 || ledger.gapAt(address) < size) {
@@ -60,7 +62,8 @@ final class CheckedPlacement {
 
   private static HeapCorruptedException badChoice(long address, long size) {
     return new HeapCorruptedException(
-        "the strategy chose %s bytes at 0x%x, which are misaligned or not free".formatted(size, address));
+        "the strategy chose %s bytes at 0x%x, which are misaligned or not free"
+            .formatted(size, address));
   }
 
   /** Occupies the start of a gap. */
@@ -85,19 +88,19 @@ final class CheckedPlacement {
   }
 
   /** Frees a range that no caller could free again if this failed. */
-void restore(Chunk chunk, long address, long size) {
-  if (!needsRebuild) {
-    try {
-      placement.give(chunk, address, size);
-    } catch (RuntimeException | OutOfMemoryError e) {
-      noteFailure(e);
+  void restore(Chunk chunk, long address, long size) {
+    if (!needsRebuild) {
+      try {
+        placement.give(chunk, address, size);
+      } catch (RuntimeException | OutOfMemoryError e) {
+        noteFailure(e);
+      }
     }
+    chunk.ledger.remove(address, size);
+    freeBytes += size;
   }
-  chunk.ledger.remove(address, size);
-  freeBytes += size;
-}
 
-/** Moves a block's end, if it shrinks or the gap above is wide enough. */
+  /** Moves a block's end, if it shrinks or the gap above is wide enough. */
   boolean resize(Chunk chunk, long address, long oldSize, long size) {
     if (size > oldSize && chunk.ledger.gapAt(address + oldSize) < size - oldSize) {
       return false;
@@ -117,7 +120,8 @@ void restore(Chunk chunk, long address, long size) {
     }
   }
 
-  private static void shrink(Placement strategy, Chunk chunk, long address, long oldSize, long size) {
+  private static void shrink(
+      Placement strategy, Chunk chunk, long address, long oldSize, long size) {
     chunk.ledger.resize(address, oldSize, size);
     try {
       strategy.give(chunk, address + size, oldSize - size);
@@ -167,30 +171,33 @@ void restore(Chunk chunk, long address, long size) {
   }
 
   void compact() {
-    ask(strategy -> {
-      strategy.compact();
-      return 0;
-    });
+    ask(
+        strategy -> {
+          strategy.compact();
+          return 0;
+        });
   }
 
   long freeBlockSize(Chunk chunk, long address, long gap) {
-    return ask(strategy -> {
-      long size = strategy.freeBlockSize(chunk, address, gap);
-      if (size <= 0 || size > gap || size % Alignments.GRANULE != 0) {
-        throw badChoice(address, size);
-      }
-      return size;
-    });
+    return ask(
+        strategy -> {
+          long size = strategy.freeBlockSize(chunk, address, gap);
+          if (size <= 0 || size > gap || size % Alignments.GRANULE != 0) {
+            throw badChoice(address, size);
+          }
+          return size;
+        });
   }
 
   void verify() {
     if (firstDamage != null) {
       throw new HeapCorruptedException(firstDamage);
     }
-    ask(strategy -> {
-      strategy.verify();
-      return 0;
-    });
+    ask(
+        strategy -> {
+          strategy.verify();
+          return 0;
+        });
   }
 
   FreeSpace freeSpace() {
@@ -244,8 +251,11 @@ void restore(Chunk chunk, long address, long size) {
   /** Returns whether it was damage, rather than the JVM refusing an access or an object. */
   private boolean noteFailure(Throwable cause) {
     needsRebuild = true;
-    boolean damage = !(cause instanceof IllegalStateException || cause instanceof WrongThreadException
-        || cause instanceof HeapConfigException || cause instanceof OutOfMemoryError);
+    boolean damage =
+        !(cause instanceof IllegalStateException
+            || cause instanceof WrongThreadException
+            || cause instanceof HeapConfigException
+            || cause instanceof OutOfMemoryError);
     if (damage && firstDamage == null) {
       firstDamage = describe(cause);
     }

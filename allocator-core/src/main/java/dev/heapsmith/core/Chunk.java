@@ -1,7 +1,7 @@
 package dev.heapsmith.core;
 
-import java.lang.foreign.MemorySegment;
 import dev.heapsmith.MemorySource;
+import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
 /** One piece of memory from a source. It starts at a multiple of 16. */
@@ -12,6 +12,7 @@ public final class Chunk {
 
   /** What the source gave, and is to get back. */
   final MemorySegment original;
+
   final MemorySource source;
   final BlockLedger ledger;
 

@@ -1,10 +1,11 @@
 package dev.heapsmith.core;
 
+import static java.util.Objects.requireNonNull;
+
 import java.util.Collections;
 import java.util.IdentityHashMap;
-import org.jspecify.annotations.Nullable;
 import java.util.Set;
-import static java.util.Objects.requireNonNull;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Finds the chunk that holds an address, in constant time, whatever the chunks' sizes and places.

@@ -1,11 +1,12 @@
 package dev.heapsmith.core;
 
+import static com.google.common.base.Preconditions.checkArgument;
+
 import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
-import java.util.Map;
-import java.lang.foreign.MemorySegment;
-import static com.google.common.base.Preconditions.checkArgument;
 
 /** One shared arena per chunk, so that a stale segment throws once its chunk is released. */
 final class ChunkScopes {
@@ -21,11 +22,14 @@ final class ChunkScopes {
   /** Ends a chunk's scope, or throws {@link IllegalStateException} while I/O holds it. */
   void close(MemorySegment chunk) {
     Arena arena = arenas.get(chunk.scope());
-checkArgument(arena != null, "%s is not from this source", chunk);
+    checkArgument(arena != null, "%s is not from this source", chunk);
     arena.close();
-    arenas.remove(chunk.scope()); }
+    arenas.remove(chunk.scope());
+  }
 
-boolean owns(MemorySegment range) { return arenas.containsKey(range.scope()); }
+  boolean owns(MemorySegment range) {
+    return arenas.containsKey(range.scope());
+  }
 
   int size() {
     return arenas.size();

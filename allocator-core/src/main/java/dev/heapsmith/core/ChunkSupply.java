@@ -1,21 +1,21 @@
 package dev.heapsmith.core;
 
+import static com.google.common.base.Preconditions.checkState;
 import static java.util.Objects.requireNonNull;
 
 import dev.heapsmith.AllocationFailure;
-import java.util.ArrayDeque;
-import java.util.ArrayList;
-import java.util.function.BooleanSupplier;
-import java.time.Duration;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapStats;
-import java.util.List;
 import dev.heapsmith.MemorySource;
-import org.jspecify.annotations.Nullable;
-import java.util.function.Predicate;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.TimeUnit;
-import static com.google.common.base.Preconditions.checkState;
+import java.util.function.BooleanSupplier;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A heap's account with its sources: the limit, freezing, and the empty chunks kept as spares.
@@ -34,11 +34,11 @@ final class ChunkSupply {
   private static final Duration PATIENCE = Duration.ofSeconds(5);
 
   /** How long a small request waits to share another's new chunk, before it gets its own. */
-private static final Duration SHARING_PATIENCE = Duration.ofMillis(50);
+  private static final Duration SHARING_PATIENCE = Duration.ofMillis(50);
 
-private static final long NOT_SHARING = -1;
+  private static final long NOT_SHARING = -1;
 
-private final SourceCalls calls;
+  private final SourceCalls calls;
   private final List<Chunk> spares = new ArrayList<>();
   private final Queue<Thread> waitingForBudget = new ArrayDeque<>();
   private HeapConfig config;
@@ -46,7 +46,7 @@ private final SourceCalls calls;
   private long reserved;
   private long peakReserved;
   private long promised;
- private long releasedBytes;
+  private long releasedBytes;
   private long spareBytes;
   private int inTransit;
   private int leases;
@@ -80,18 +80,25 @@ private final SourceCalls calls;
   }
 
   /** Gets a new chunk, which is in transit until the caller calls {@link #arrived}. */
-  Chunk acquire(ChunkRequest request) throws Refusal { return requireNonNull(acquireUnlessChanged(request, NOT_SHARING)); }
+  Chunk acquire(ChunkRequest request) throws Refusal {
+    return requireNonNull(acquireUnlessChanged(request, NOT_SHARING));
+  }
 
-/**
- * Like {@link #acquire}, but returns null if memory has arrived since a {@link #version}, or is
- * about to. Otherwise a crowd of threads that found the heap full would each get a chunk.
- */
-@Nullable Chunk acquireUnlessChanged(ChunkRequest request, long seen) throws Refusal { calls.checkNotInsideSource();
+  /**
+   * Like {@link #acquire}, but returns null if memory has arrived since a {@link #version}, or is
+   * about to. Otherwise a crowd of threads that found the heap full would each get a chunk.
+   */
+  @Nullable Chunk acquireUnlessChanged(ChunkRequest request, long seen) throws Refusal {
+    calls.checkNotInsideSource();
     MemorySource from = sourceUnlessFrozen(request);
     long capacity = calls.capacity(from, request.alignment());
     checkPossible(request, capacity);
     // Keeping the spares that are too small would let growing requests pile them up.
-    release(chunk -> !chunk.couldHold(request.minimum(), request.alignment()), request.wanted()); long size = promise(request, capacity, seen); if (size == 0) { return null; }
+    release(chunk -> !chunk.couldHold(request.minimum(), request.alignment()), request.wanted());
+    long size = promise(request, capacity, seen);
+    if (size == 0) {
+      return null;
+    }
     Chunk chunk = null;
     try {
       chunk = calls.acquire(from, request, size);
@@ -107,7 +114,9 @@ private final SourceCalls calls;
 
   private synchronized MemorySource sourceUnlessFrozen(ChunkRequest request) throws Refusal {
     if (frozen) {
-      throw new Refusal(AllocationFailure.Reason.FROZEN, request.alignment(),
+      throw new Refusal(
+          AllocationFailure.Reason.FROZEN,
+          request.alignment(),
           "it is frozen at " + reserved + " bytes");
     }
     return source;
@@ -126,25 +135,33 @@ private final SourceCalls calls;
   }
 
   private synchronized long promise(ChunkRequest request, long capacity, long seen) throws Refusal {
-if (seen != NOT_SHARING) {
-  await(SHARING_PATIENCE, () -> version != seen || inTransit == 0);
-  if (version != seen) { return 0; }
-}
+    if (seen != NOT_SHARING) {
+      await(SHARING_PATIENCE, () -> version != seen || inTransit == 0);
+      if (version != seen) {
+        return 0;
+      }
+    }
     // Another's promise may yet be rolled back. Waiters go in turn, so that one who keeps asking
     // for what the source will not give cannot starve the rest.
     Thread me = Thread.currentThread();
     waitingForBudget.add(me);
-    await(PATIENCE, () -> waitingForBudget.peek() == me && (room() >= request.minimum() || inTransit == 0));
+    await(
+        PATIENCE,
+        () -> waitingForBudget.peek() == me && (room() >= request.minimum() || inTransit == 0));
     waitingForBudget.remove(me);
     notifyAll();
     checkOpen();
     sourceUnlessFrozen(request);
     if (room() < request.minimum()) {
-      throw new Refusal(AllocationFailure.Reason.LIMIT, request.alignment(),
+      throw new Refusal(
+          AllocationFailure.Reason.LIMIT,
+          request.alignment(),
           reserved + " bytes are reserved, and max-size is " + config.maxSize());
     }
     long leftAtSource = capacity - reserved - promised;
-    long size = request.cutTo(Math.min(room(), leftAtSource >= request.minimum() ? leftAtSource : capacity));
+    long size =
+        request.cutTo(
+            Math.min(room(), leftAtSource >= request.minimum() ? leftAtSource : capacity));
     promised += size;
     inTransit++;
     return size;
@@ -173,13 +190,19 @@ if (seen != NOT_SHARING) {
   }
 
   /** Stops counting a chunk that can be neither used nor safely released. */
-synchronized void disown(Chunk chunk) { reserved -= chunk.size(); }
+  synchronized void disown(Chunk chunk) {
+    reserved -= chunk.size();
+  }
 
-synchronized long releasedBytes() { return releasedBytes; }
+  synchronized long releasedBytes() {
+    return releasedBytes;
+  }
 
-long sourceCapacity() { return calls.capacityOrUnknown(source()); }
+  long sourceCapacity() {
+    return calls.capacityOrUnknown(source());
+  }
 
-synchronized long version() {
+  synchronized long version() {
     return version;
   }
 
@@ -202,7 +225,8 @@ synchronized long version() {
     int best = -1;
     for (int i = spares.size() - 1; i >= 0; i--) {
       Chunk chunk = spares.get(i);
-      if (chunk.couldHold(size, alignment) && (best < 0 || chunk.size() < spares.get(best).size())) {
+      if (chunk.couldHold(size, alignment)
+          && (best < 0 || chunk.size() < spares.get(best).size())) {
         best = i;
         if (chunk.size() <= config.chunkSize()) {
           break;
@@ -229,17 +253,24 @@ synchronized long version() {
             && (config.purgeDelay().isZero()
                 || reserved > config.maxSize()
                 || !chunk.source.equals(source)
-                || (config.largeBlocks() == HeapConfig.LargeBlocks.DIRECT && chunk.size() > config.chunkSize())));
+                || (config.largeBlocks() == HeapConfig.LargeBlocks.DIRECT
+                    && chunk.size() > config.chunkSize())));
   }
 
   void releaseUnwanted() {
     release(this::isUnwanted, Long.MAX_VALUE);
   }
 
-  void releaseSpares() { release(chunk -> true, Long.MAX_VALUE); }
+  void releaseSpares() {
+    release(chunk -> true, Long.MAX_VALUE);
+  }
 
-/** Releases the spares that match, oldest first, until they add up to {@code enough}. */
-void release(Predicate<Chunk> which, long enough) { for (Chunk chunk : checkOut(which, enough)) { checkIn(chunk, calls.release(chunk)); } }
+  /** Releases the spares that match, oldest first, until they add up to {@code enough}. */
+  void release(Predicate<Chunk> which, long enough) {
+    for (Chunk chunk : checkOut(which, enough)) {
+      checkIn(chunk, calls.release(chunk));
+    }
+  }
 
   private synchronized List<Chunk> checkOut(Predicate<Chunk> which, long enough) {
     if (spares.isEmpty() || (frozen && !closed)) {
@@ -258,8 +289,16 @@ void release(Predicate<Chunk> which, long enough) { for (Chunk chunk : checkOut(
   }
 
   private synchronized void checkIn(Chunk chunk, boolean gone) {
-    if (gone) { reserved -= chunk.size(); releasedBytes += chunk.size(); arrived(); } else {
-spares.add(chunk); spareBytes += chunk.size(); inTransit--; notifyAll(); }
+    if (gone) {
+      reserved -= chunk.size();
+      releasedBytes += chunk.size();
+      arrived();
+    } else {
+      spares.add(chunk);
+      spareBytes += chunk.size();
+      inTransit--;
+      notifyAll();
+    }
   }
 
   /** Puts part of a chunk in transit for {@link #purge}, unless the heap must keep its memory. */
@@ -291,8 +330,10 @@ spares.add(chunk); spareBytes += chunk.size(); inTransit--; notifyAll(); }
   }
 
   synchronized void close() {
-    checkState(leases == 0,
-        "heap '%s' cannot close while an arena is open on it, or on a heap nested in it", config.name());
+    checkState(
+        leases == 0,
+        "heap '%s' cannot close while an arena is open on it, or on a heap nested in it",
+        config.name());
     closed = true;
   }
 
@@ -308,7 +349,8 @@ spares.add(chunk); spareBytes += chunk.size(); inTransit--; notifyAll(); }
     releaseUnwanted();
     int failures = spares().stream().mapToInt(chunk -> chunk.failedReleases).min().orElse(-1);
     if (failures >= 0) {
-      PurgeTimer.once(Duration.ofMillis(Math.clamp(50L * failures, 50, 5000)), this::releaseOrRetry);
+      PurgeTimer.once(
+          Duration.ofMillis(Math.clamp(50L * failures, 50, 5000)), this::releaseOrRetry);
     }
   }
 
@@ -322,7 +364,8 @@ spares.add(chunk); spareBytes += chunk.size(); inTransit--; notifyAll(); }
     }
     stats.reserved(reserved, peakReserved);
     if (!closed) {
-      stats.free(blocks, attached.bytes() + spareBytes, largest < config.minAllocSize() ? 0 : largest);
+      stats.free(
+          blocks, attached.bytes() + spareBytes, largest < config.minAllocSize() ? 0 : largest);
     }
   }
 

@@ -1,18 +1,19 @@
 package dev.heapsmith.core;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.heapsmith.AllocationFailure;
-import java.util.ArrayList;
 import dev.heapsmith.BlockVisitor;
-import java.util.Comparator;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapCorruptedException;
 import dev.heapsmith.HeapStats;
-import java.util.List;
-import java.lang.foreign.MemorySegment;
 import dev.heapsmith.MemorySource;
-import org.jspecify.annotations.Nullable;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
 import java.util.function.Predicate;
-import static java.util.Objects.requireNonNull;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A heap that holds chunks: how it grows, when it fails, and what it gives back. A subclass says
@@ -134,9 +135,21 @@ public abstract class ChunkedHeap extends LockedHeap {
   private long grow(long size, long alignment, long headroom) throws Refusal {
     ChunkRequest request = chunkRequest(footprint(size), alignment, headroom);
     shedCaches();
-    for (int refusals = 0, waits = 0; ; ) { long seen = supply.version(); long address = placeLocked(size, alignment, false); if (address != 0) { return address; } try {
-Chunk chunk = request.isShareable() && ++waits < MAX_RETRIES  ? supply.acquireUnlessChanged(request, seen) : supply.acquire(request);
-if (chunk != null) { return placeInNew(chunk, size, alignment); } } catch (Refusal refusal) {
+    for (int refusals = 0, waits = 0; ; ) {
+      long seen = supply.version();
+      long address = placeLocked(size, alignment, false);
+      if (address != 0) {
+        return address;
+      }
+      try {
+        Chunk chunk =
+            request.isShareable() && ++waits < MAX_RETRIES
+                ? supply.acquireUnlessChanged(request, seen)
+                : supply.acquire(request);
+        if (chunk != null) {
+          return placeInNew(chunk, size, alignment);
+        }
+      } catch (Refusal refusal) {
         if (refusal.reason() == AllocationFailure.Reason.TOO_LARGE) {
           throw refusal;
         }
@@ -147,7 +160,9 @@ if (chunk != null) { return placeInNew(chunk, size, alignment); } } catch (Refus
         }
         supply.releaseSpares();
         if (++refusals == MAX_RETRIES || !supply.awaitChange(seen)) {
-          throw refusal.reason() == AllocationFailure.Reason.FROZEN ? frozenRefusal(refusal, request) : refusal;
+          throw refusal.reason() == AllocationFailure.Reason.FROZEN
+              ? frozenRefusal(refusal, request)
+              : refusal;
         }
       }
     }
@@ -155,14 +170,17 @@ if (chunk != null) { return placeInNew(chunk, size, alignment); } } catch (Refus
 
   private ChunkRequest chunkRequest(long footprint, long alignment, long headroom) {
     long wanted = Math.max(config().chunkSize(), footprint + headroom);
-    return new ChunkRequest(footprint, wanted, chunkUnit(), Math.max(alignment, Alignments.GRANULE));
+    return new ChunkRequest(
+        footprint, wanted, chunkUnit(), Math.max(alignment, Alignments.GRANULE));
   }
 
   private Refusal frozenRefusal(Refusal refusal, ChunkRequest request) {
     Predicate<Chunk> bigEnough = chunk -> chunk.couldHold(request.minimum(), request.alignment());
     return observe(() -> chunks.all().stream().anyMatch(bigEnough))
         ? refusal
-        : new Refusal(AllocationFailure.Reason.TOO_LARGE, request.alignment(),
+        : new Refusal(
+            AllocationFailure.Reason.TOO_LARGE,
+            request.alignment(),
             "it is frozen, and none of its chunks is large enough");
   }
 
@@ -235,7 +253,9 @@ if (chunk != null) { return placeInNew(chunk, size, alignment); } } catch (Refus
     return chunks.find(address);
   }
 
-  /** Returns the memory round a live block. It takes the lock only if a lookup without it misses. */
+  /**
+   * Returns the memory round a live block. It takes the lock only if a lookup without it misses.
+   */
   protected MemorySegment memoryAround(long address) {
     Chunk chunk = chunks.find(address);
     return (chunk != null ? chunk : lockedChunkOf(address)).memory();
@@ -295,7 +315,9 @@ if (chunk != null) { return placeInNew(chunk, size, alignment); } } catch (Refus
 
   // A loop that frees a chunk's only block and allocates again should not pay for detaching.
   private void stayOrRetire(Chunk chunk) {
-    if (chunk.revivals == REVIVALS_TO_STAY && chunk.size() <= config().chunkSize() && !supply.isUnwanted(chunk)) {
+    if (chunk.revivals == REVIVALS_TO_STAY
+        && chunk.size() <= config().chunkSize()
+        && !supply.isUnwanted(chunk)) {
       dismissStayingChunk();
       staying = chunk;
     } else {
@@ -344,8 +366,13 @@ if (chunk != null) { return placeInNew(chunk, size, alignment); } } catch (Refus
   protected final void keepResident(long bytes) throws Refusal {
     for (long missing = markPermanent(bytes); missing > 0; ) {
       long wanted = Math.min(missing, config().chunkSize());
-      Chunk chunk = supply.acquire(
-          new ChunkRequest(chunkUnit(), wanted, chunkUnit(), Math.max(naturalAlignment(), Alignments.GRANULE)));
+      Chunk chunk =
+          supply.acquire(
+              new ChunkRequest(
+                  chunkUnit(),
+                  wanted,
+                  chunkUnit(),
+                  Math.max(naturalAlignment(), Alignments.GRANULE)));
       chunk.permanent = true;
       lockEvenIfClosed();
       try {
@@ -366,7 +393,8 @@ if (chunk != null) { return placeInNew(chunk, size, alignment); } } catch (Refus
     try {
       dismissStayingChunk();
       long missing = bytes;
-      for (Chunk chunk : chunks.all().stream().sorted(Comparator.comparing(held -> !held.permanent)).toList()) {
+      for (Chunk chunk :
+          chunks.all().stream().sorted(Comparator.comparing(held -> !held.permanent)).toList()) {
         chunk.permanent = missing > 0;
         missing -= chunk.size();
         if (!chunk.permanent && chunk.occupants == 0) {
@@ -387,13 +415,15 @@ if (chunk != null) { return placeInNew(chunk, size, alignment); } } catch (Refus
   /** Reallocates by copying. No lock is held. */
   protected final long move(long address, long oldSize, long size, long alignment) throws Refusal {
     // Without room to spare, a large block that grows in small steps would be copied at each.
-    boolean growsLarge = size > Math.max(oldSize, config().chunkSize())
-        && config().largeBlocks() == HeapConfig.LargeBlocks.RETAINED;
+    boolean growsLarge =
+        size > Math.max(oldSize, config().chunkSize())
+            && config().largeBlocks() == HeapConfig.LargeBlocks.RETAINED;
     long target = growsLarge ? obtain(size, alignment, footprint(size) / 4) : take(size, alignment);
     try {
       MemorySegment from = memoryAround(address);
       MemorySegment to = memoryAround(target);
-      MemorySegment.copy(from, address - from.address(), to, target - to.address(), Math.min(oldSize, size));
+      MemorySegment.copy(
+          from, address - from.address(), to, target - to.address(), Math.min(oldSize, size));
       free(address);
       return target;
     } catch (RuntimeException e) {
@@ -450,11 +480,13 @@ if (chunk != null) { return placeInNew(chunk, size, alignment); } } catch (Refus
 
   @Override
   public final HeapStats stats() {
-    return observe(() -> {
-      HeapStats.Builder stats = totalUsage().describe(HeapStats.builder()).failures(failureCount());
-      supply.describe(stats, freeSpaceOrNone(), blockLimit());
-      return stats.build();
-    });
+    return observe(
+        () -> {
+          HeapStats.Builder stats =
+              totalUsage().describe(HeapStats.builder()).failures(failureCount());
+          supply.describe(stats, freeSpaceOrNone(), blockLimit());
+          return stats.build();
+        });
   }
 
   private FreeSpace freeSpaceOrNone() {
@@ -485,19 +517,22 @@ if (chunk != null) { return placeInNew(chunk, size, alignment); } } catch (Refus
   @Override
   public final void walk(BlockVisitor visitor) {
     requireNonNull(visitor, "visitor");
-    stopped(() -> visiting(() -> {
-      List<Chunk> all = new ArrayList<>(chunks.all());
-      all.addAll(supply.spares());
-      all.sort(Comparator.comparingLong(Chunk::start));
-      for (Chunk chunk : all) {
-        visitor.chunk(chunk.start(), chunk.size());
-        if (chunks.all().contains(chunk)) {
-          walk(chunk, visitor);
-        } else {
-          visitor.block(chunk.start(), chunk.size(), false);
-        }
-      }
-    }));
+    stopped(
+        () ->
+            visiting(
+                () -> {
+                  List<Chunk> all = new ArrayList<>(chunks.all());
+                  all.addAll(supply.spares());
+                  all.sort(Comparator.comparingLong(Chunk::start));
+                  for (Chunk chunk : all) {
+                    visitor.chunk(chunk.start(), chunk.size());
+                    if (chunks.all().contains(chunk)) {
+                      walk(chunk, visitor);
+                    } else {
+                      visitor.block(chunk.start(), chunk.size(), false);
+                    }
+                  }
+                }));
   }
 
   @Override
@@ -522,12 +557,15 @@ if (chunk != null) { return placeInNew(chunk, size, alignment); } } catch (Refus
     MemorySource source = chunk == null ? supply.source() : chunk.source;
     supply.lease(chunk, 1);
     try {
-      Lease outer = source instanceof NestedSource nested ? nested.lease(address) : new Lease(null, () -> {});
-      return new Lease(chunk, () -> {
-        supply.lease(chunk, -1);
-        supply.releaseUnwanted();
-        outer.end().run();
-      });
+      Lease outer =
+          source instanceof NestedSource nested ? nested.lease(address) : new Lease(null, () -> {});
+      return new Lease(
+          chunk,
+          () -> {
+            supply.lease(chunk, -1);
+            supply.releaseUnwanted();
+            outer.end().run();
+          });
     } catch (RuntimeException e) {
       supply.lease(chunk, -1);
       throw e;
@@ -535,33 +573,36 @@ if (chunk != null) { return placeInNew(chunk, size, alignment); } } catch (Refus
   }
 
   /** Returns the most that the limit and the source allow the heap to hold. No lock is held. */
-protected final long capacity() { return Math.min(config().maxSize(), supply.sourceCapacity()); }
+  protected final long capacity() {
+    return Math.min(config().maxSize(), supply.sourceCapacity());
+  }
 
-/** Passes a nested heap's purge on to the source of the memory. */
+  /** Passes a nested heap's purge on to the source of the memory. */
   final boolean purgeLent(MemorySegment range) {
     Chunk chunk = chunks.find(range.address());
- return chunk != null && !isFrozen() && chunk.source.purge(range);
+    return chunk != null && !isFrozen() && chunk.source.purge(range);
   }
 
   @Override
   public final void close() {
     checkNotWalking();
-    withCachesStopped(() -> {
-      lockEvenIfClosed();
-      try {
-        if (!isClosed()) {
-          supply.close();
-          markClosed();
-          forgetAll();
-          for (Chunk chunk : attachedChunks()) {
-            chunks.remove(chunk);
-            supply.putSpare(chunk);
+    withCachesStopped(
+        () -> {
+          lockEvenIfClosed();
+          try {
+            if (!isClosed()) {
+              supply.close();
+              markClosed();
+              forgetAll();
+              for (Chunk chunk : attachedChunks()) {
+                chunks.remove(chunk);
+                supply.putSpare(chunk);
+              }
+            }
+          } finally {
+            unlock();
           }
-        }
-      } finally {
-        unlock();
-      }
-    });
+        });
     housekeeper.stop();
     supply.releaseAll();
     runCloseActions();

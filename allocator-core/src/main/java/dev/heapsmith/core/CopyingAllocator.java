@@ -1,12 +1,12 @@
 package dev.heapsmith.core;
 
-import java.lang.foreign.AddressLayout;
-import java.nio.charset.Charset;
-import java.util.function.Function;
 import dev.heapsmith.Heap;
+import java.lang.foreign.AddressLayout;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SegmentAllocator;
 import java.lang.foreign.ValueLayout;
+import java.nio.charset.Charset;
+import java.util.function.Function;
 
 /**
  * Makes the JDK's {@code allocateFrom} methods fit for a heap. As they come, they would leak the

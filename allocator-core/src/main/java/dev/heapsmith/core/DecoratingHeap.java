@@ -1,17 +1,17 @@
 package dev.heapsmith.core;
 
-import dev.heapsmith.HeapCorruptedException;
-import java.util.Optional;
+import static com.google.common.base.Preconditions.checkState;
 
 import dev.heapsmith.BlockVisitor;
-import java.util.function.Function;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
+import dev.heapsmith.HeapCorruptedException;
 import dev.heapsmith.HeapExhaustedException;
 import dev.heapsmith.HeapStats;
 import java.lang.foreign.MemorySegment;
+import java.util.Optional;
+import java.util.function.Function;
 import java.util.function.UnaryOperator;
-import static com.google.common.base.Preconditions.checkState;
 
 /**
  * A heap in front of another. This one runs the error handler, so the handler sees the outer heap,
@@ -37,12 +37,16 @@ public abstract class DecoratingHeap extends AbstractHeap {
   }
 
   /** Finds a decorator of a given class: the heap itself, or one inside it. */
-protected static <H extends Heap> Optional<H> unwrap(Heap heap, Class<H> type) {
-  if (type.isInstance(heap)) { return Optional.of(type.cast(heap)); }
-  return heap instanceof DecoratingHeap decorator ? unwrap(decorator.inner, type) : Optional.empty();
-}
+  protected static <H extends Heap> Optional<H> unwrap(Heap heap, Class<H> type) {
+    if (type.isInstance(heap)) {
+      return Optional.of(type.cast(heap));
+    }
+    return heap instanceof DecoratingHeap decorator
+        ? unwrap(decorator.inner, type)
+        : Optional.empty();
+  }
 
-/** Gives a heap that was not built on core the hooks of one that was. */
+  /** Gives a heap that was not built on core the hooks of one that was. */
   static AbstractHeap adapt(HeapConfig config, Heap foreign) {
     AbstractHeap heap = new DecoratingHeap(config, unused -> foreign, UnaryOperator.identity()) {};
     heap.apply(config);
@@ -52,7 +56,9 @@ protected static <H extends Heap> Optional<H> unwrap(Heap heap, Class<H> type) {
   @Override
   protected long take(long size, long alignment) throws Refusal {
     try {
-      return inner instanceof AbstractHeap ours ? ours.take(size, alignment) : inner.malloc(size, alignment);
+      return inner instanceof AbstractHeap ours
+          ? ours.take(size, alignment)
+          : inner.malloc(size, alignment);
     } catch (HeapExhaustedException e) {
       throw refusal(e);
     }
@@ -61,7 +67,9 @@ protected static <H extends Heap> Optional<H> unwrap(Heap heap, Class<H> type) {
   @Override
   protected long resize(long address, long size) throws Refusal {
     try {
-      return inner instanceof AbstractHeap ours ? ours.resize(address, size) : inner.realloc(address, size);
+      return inner instanceof AbstractHeap ours
+          ? ours.resize(address, size)
+          : inner.realloc(address, size);
     } catch (HeapExhaustedException e) {
       throw refusal(e);
     }
@@ -84,10 +92,11 @@ protected static <H extends Heap> Optional<H> unwrap(Heap heap, Class<H> type) {
   @Override
   protected void apply(HeapConfig next) {
     HeapConfig rewritten = rewrite.apply(next);
-    inner.reconfigure(builder -> {
-      rewritten.options().forEach(builder::option);
-      builder.source(MemorySources.configuredIn(rewritten));
-    });
+    inner.reconfigure(
+        builder -> {
+          rewritten.options().forEach(builder::option);
+          builder.source(MemorySources.configuredIn(rewritten));
+        });
   }
 
   @Override
@@ -97,7 +106,8 @@ protected static <H extends Heap> Optional<H> unwrap(Heap heap, Class<H> type) {
 
   @Override
   final long freeCount() {
-    return heldBackCount() + (inner instanceof AbstractHeap ours ? ours.freeCount() : inner.stats().frees());
+    return heldBackCount()
+        + (inner instanceof AbstractHeap ours ? ours.freeCount() : inner.stats().frees());
   }
 
   /** Returns how many frees were ever held back from the inner heap. */
@@ -141,27 +151,47 @@ protected static <H extends Heap> Optional<H> unwrap(Heap heap, Class<H> type) {
   }
 
   /** Runs a timer's work on the inner heap, unless only its callers may touch it. */
-protected final void intrude(Runnable work) {
-  if (Lease.innermost(this) instanceof ChunkedHeap ours) { ours.housekeeper.intrude(work); } else if (config().threadSafe() && !closed) { work.run(); }
-}
+  protected final void intrude(Runnable work) {
+    if (Lease.innermost(this) instanceof ChunkedHeap ours) {
+      ours.housekeeper.intrude(work);
+    } else if (config().threadSafe() && !closed) {
+      work.run();
+    }
+  }
 
-/** Has what this decorator holds back given up when a heap that it is nested in runs short. */
-protected final void whenParentIsShort(Runnable giveUp) { if (Lease.innermost(this) instanceof ChunkedHeap ours) { ours.housekeeper.beforeRelieving(giveUp); } }
+  /** Has what this decorator holds back given up when a heap that it is nested in runs short. */
+  protected final void whenParentIsShort(Runnable giveUp) {
+    if (Lease.innermost(this) instanceof ChunkedHeap ours) {
+      ours.housekeeper.beforeRelieving(giveUp);
+    }
+  }
 
-/** Tells whether {@link #close} has succeeded. */
+  /** Tells whether {@link #close} has succeeded. */
   protected final boolean isClosed() {
     return closed;
   }
 
   @Override
   protected final void checkOpen() {
-    checkState(!closed, "%s is closed", this); if (inner instanceof AbstractHeap ours) { ours.checkOpen(); }
+    checkState(!closed, "%s is closed", this);
+    if (inner instanceof AbstractHeap ours) {
+      ours.checkOpen();
+    }
   }
 
   @Override
   public void close() {
-    try { inner.close(); } catch (HeapCorruptedException closedWithDamage) { markClosed(); throw closedWithDamage; } markClosed(); }
+    try {
+      inner.close();
+    } catch (HeapCorruptedException closedWithDamage) {
+      markClosed();
+      throw closedWithDamage;
+    }
+    markClosed();
+  }
 
-private void markClosed() { closed = true; runCloseActions();
+  private void markClosed() {
+    closed = true;
+    runCloseActions();
   }
 }

@@ -1,9 +1,9 @@
 package dev.heapsmith.core;
 
 import dev.heapsmith.AllocationFailure;
-import java.util.concurrent.atomic.AtomicLong;
 import dev.heapsmith.HeapErrorHandler;
 import dev.heapsmith.HeapExhaustedException;
+import java.util.concurrent.atomic.AtomicLong;
 
 /** Runs one heap's error handler until a request succeeds or is given up. */
 final class FailureLoop {
@@ -46,8 +46,12 @@ final class FailureLoop {
         }
         fruitless = progress(heap, refusal) == before ? fruitless + 1 : 0;
         if (fruitless == MAX_FRUITLESS_TRIES) {
-          throw exhausted(failure, refusal,
-              "; the handler said TRY_AGAIN " + fruitless + " times and changed nothing that helps");
+          throw exhausted(
+              failure,
+              refusal,
+              "; the handler said TRY_AGAIN "
+                  + fruitless
+                  + " times and changed nothing that helps");
         }
         try {
           address = attempt.run();
@@ -76,7 +80,8 @@ final class FailureLoop {
     return reconfigurations.get() + (freeingHelps ? heap.freeCount() : 0);
   }
 
-  private static HeapExhaustedException exhausted(AllocationFailure failure, Refusal refusal, String more) {
+  private static HeapExhaustedException exhausted(
+      AllocationFailure failure, Refusal refusal, String more) {
     return new HeapExhaustedException(failure, refusal.getMessage() + more, refusal.getCause());
   }
 }

@@ -1,11 +1,12 @@
 package dev.heapsmith.core;
 
+import static com.google.common.base.Preconditions.checkState;
+
 import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.lang.foreign.MemorySegment;
-import static com.google.common.base.Preconditions.checkState;
 
 /** A confined arena whose memory is blocks of a heap. The JDK's own arena supplies the scope. */
 final class HeapArena implements Arena {
@@ -65,7 +66,8 @@ final class HeapArena implements Arena {
     try {
       lifetime.close();
     } finally {
-      // A cleanup action that throws still ends the scope; a wrong thread or a native call does not.
+      // A cleanup action that throws still ends the scope; a wrong thread or a native call does
+      // not.
       if (wasAlive && Thread.currentThread() == owner && !scope().isAlive()) {
         freeAll();
       }

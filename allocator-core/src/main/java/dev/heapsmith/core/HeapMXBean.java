@@ -3,7 +3,9 @@ package dev.heapsmith.core;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapStats;
 
-/** A heap's {@link HeapStats}, as {@code dev.heapsmith:type=Heap,name=NAME} when {@code jmx=true}. */
+/**
+ * A heap's {@link HeapStats}, as {@code dev.heapsmith:type=Heap,name=NAME} when {@code jmx=true}.
+ */
 public interface HeapMXBean {
   /** Returns the strategy. */
   String getType();

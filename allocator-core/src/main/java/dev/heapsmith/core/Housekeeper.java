@@ -1,16 +1,15 @@
 package dev.heapsmith.core;
 
-import java.util.concurrent.CopyOnWriteArrayList;
-
-import java.util.ArrayList;
-import java.time.Duration;
-import java.util.concurrent.Future;
 import dev.heapsmith.HeapConfig;
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.function.Predicate;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Future;
 import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /** Gives a heap's unused memory back as time passes: old spares, idle caches, and large holes. */
 final class Housekeeper {
@@ -23,7 +22,7 @@ final class Housekeeper {
   private final ReadWriteLock intrusion = new ReentrantReadWriteLock();
 
   private final List<Runnable> decoratorReliefs = new CopyOnWriteArrayList<>();
-private volatile long tick;
+  private volatile long tick;
   private volatile boolean hasConfinedMemory;
   private @Nullable Future<?> timer;
   private @Nullable Duration scheduledDelay;
@@ -92,27 +91,34 @@ private volatile long tick;
   private void onTick() {
     tick++;
     try {
-      intrude(() -> {
-        heap.ageCaches();
-        heap.locked(heap::dismissStayingChunkIfOverdue);
-        purgeHoles(chunk -> isOverdue(chunk.lastFreeTick));
-      });
+      intrude(
+          () -> {
+            heap.ageCaches();
+            heap.locked(heap::dismissStayingChunkIfOverdue);
+            purgeHoles(chunk -> isOverdue(chunk.lastFreeTick));
+          });
     } finally {
       heap.supply.release(
           chunk -> isOverdue(chunk.lastFreeTick) || heap.supply.isUnwanted(chunk), Long.MAX_VALUE);
     }
   }
 
-  void beforeRelieving(Runnable action) { decoratorReliefs.add(action); }
+  void beforeRelieving(Runnable action) {
+    decoratorReliefs.add(action);
+  }
 
-/** Gives up all that is hoarded, because the heap that this one is nested in is short. */
+  /** Gives up all that is hoarded, because the heap that this one is nested in is short. */
   void relieve() {
-    intrude(() -> { decoratorReliefs.forEach(Runnable::run); heap.reclaim(); });
+    intrude(
+        () -> {
+          decoratorReliefs.forEach(Runnable::run);
+          heap.reclaim();
+        });
     heap.supply.releaseSpares();
   }
 
   /** Runs work on a thread that is not a caller, if that is safe. */
-void intrude(Runnable work) {
+  void intrude(Runnable work) {
     if (intrusion.readLock().tryLock()) {
       try {
         if (heap.isSynchronised() && !hasConfinedMemory) {
@@ -130,9 +136,11 @@ void intrude(Runnable work) {
 
   void purgeHoles(Predicate<Chunk> which) {
     List<Chunk> candidates = new ArrayList<>();
-    heap.locked(() -> heap.chunks.all().stream()
-        .filter(chunk -> chunk.hasFreshHoles && !chunk.permanent && which.test(chunk))
-        .forEach(candidates::add));
+    heap.locked(
+        () ->
+            heap.chunks.all().stream()
+                .filter(chunk -> chunk.hasFreshHoles && !chunk.permanent && which.test(chunk))
+                .forEach(candidates::add));
     for (Chunk chunk : candidates) {
       if (heap.supply.beginPurge(chunk)) {
         try {
@@ -147,15 +155,18 @@ void intrude(Runnable work) {
 
   // Each hole is claimed like a block, so that the source can be called with no lock held.
   private void purgeHoles(Chunk chunk) {
-    for (Hole hole = claim(chunk, chunk.start()); hole != null; hole = claim(chunk, hole.address() + hole.size())) {
+    for (Hole hole = claim(chunk, chunk.start());
+        hole != null;
+        hole = claim(chunk, hole.address() + hole.size())) {
       try {
         heap.supply.purge(chunk, hole.address(), hole.size());
       } finally {
         Runnable giveBack = hole.giveBack();
-        heap.locked(() -> {
-          giveBack.run();
-          heap.vacate(chunk);
-        });
+        heap.locked(
+            () -> {
+              giveBack.run();
+              heap.vacate(chunk);
+            });
       }
     }
   }

@@ -1,20 +1,19 @@
 package dev.heapsmith.core;
 
-import java.util.function.Function;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapConfigException;
 import dev.heapsmith.spi.HeapDecorator;
-import java.util.List;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
-import java.lang.management.ManagementFactory;
 import dev.heapsmith.spi.Option;
+import java.lang.management.ManagementFactory;
+import java.util.List;
 import java.util.ServiceLoader;
-
+import java.util.function.Function;
 import javax.management.InstanceAlreadyExistsException;
 import javax.management.JMException;
 import javax.management.ObjectName;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Registers a {@link HeapMXBean} for a heap's life. It wraps nothing, so calls cost no more. */
 public final class JmxDecorator implements HeapDecorator {
@@ -41,7 +40,8 @@ public final class JmxDecorator implements HeapDecorator {
   @Override
   public Heap decorate(HeapConfig config, Function<HeapConfig, Heap> inner) {
     Heap made = inner.apply(config);
-    AbstractHeap heap = made instanceof AbstractHeap ours ? ours : DecoratingHeap.adapt(config, made);
+    AbstractHeap heap =
+        made instanceof AbstractHeap ours ? ours : DecoratingHeap.adapt(config, made);
     try {
       ObjectName name = register(heap);
       heap.whenClosed(() -> unregister(name));
@@ -54,7 +54,8 @@ public final class JmxDecorator implements HeapDecorator {
 
   private static ObjectName register(Heap heap) throws JMException {
     String name = heap.config().name();
-    String base = "dev.heapsmith:type=Heap,name=" + (name.matches("[\\w-]+") ? name : ObjectName.quote(name));
+    String base =
+        "dev.heapsmith:type=Heap,name=" + (name.matches("[\\w-]+") ? name : ObjectName.quote(name));
     for (int instance = 1; ; instance++) {
       ObjectName candidate = new ObjectName(instance == 1 ? base : base + ",instance=" + instance);
       try {

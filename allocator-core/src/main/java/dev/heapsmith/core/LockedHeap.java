@@ -1,9 +1,10 @@
 package dev.heapsmith.core;
 
-import dev.heapsmith.HeapConfig;
-import org.jspecify.annotations.Nullable;
-import java.util.function.Supplier;
 import static com.google.common.base.Preconditions.checkState;
+
+import dev.heapsmith.HeapConfig;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** A heap's lock, which also knows when the heap is closed or is being walked. */
 abstract class LockedHeap extends AbstractHeap {
@@ -62,7 +63,9 @@ abstract class LockedHeap extends AbstractHeap {
     }
   }
 
-  /** Reads for a thread that may not be a caller: under the lock if callers take it, else racily. */
+  /**
+   * Reads for a thread that may not be a caller: under the lock if callers take it, else racily.
+   */
   final <T> T observe(Supplier<T> read) {
     if (!synchronised || walker == Thread.currentThread()) {
       return read.get();
@@ -95,7 +98,8 @@ abstract class LockedHeap extends AbstractHeap {
 
   /** Throws {@link IllegalStateException} if the caller is a visitor of {@link #walk}. */
   protected final void checkNotWalking() {
-    checkState(walker != Thread.currentThread(), "a visitor may not call %s while it walks it", this);
+    checkState(
+        walker != Thread.currentThread(), "a visitor may not call %s while it walks it", this);
   }
 
   final void markClosed() {

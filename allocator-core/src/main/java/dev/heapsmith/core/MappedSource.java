@@ -1,20 +1,22 @@
 package dev.heapsmith.core;
 
-import java.util.Comparator;
-import java.util.concurrent.ConcurrentSkipListSet;
-import com.google.common.math.LongMath;
-import java.lang.foreign.MemorySegment;
-import dev.heapsmith.MemorySource;
-import java.util.NavigableSet;
-import org.jspecify.annotations.Nullable;
 import static com.google.common.base.Preconditions.checkArgument;
+
+import com.google.common.math.LongMath;
+import dev.heapsmith.MemorySource;
+import java.lang.foreign.MemorySegment;
+import java.util.Comparator;
+import java.util.NavigableSet;
+import java.util.concurrent.ConcurrentSkipListSet;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Pages straight from the kernel.
  *
- * <p>The kernel joins neighbouring mappings, but each hole splits one, and a JVM that reaches {@code
- * vm.max_map_count} (65,530 by default) cannot even start a thread. So while very many chunks are
- * out, a released one is parked: its pages are dropped, and its addresses stay mapped for reuse.
+ * <p>The kernel joins neighbouring mappings, but each hole splits one, and a JVM that reaches
+ * {@code vm.max_map_count} (65,530 by default) cannot even start a thread. So while very many
+ * chunks are out, a released one is parked: its pages are dropped, and its addresses stay mapped
+ * for reuse.
  */
 final class MappedSource implements MemorySource {
   static final int MAX_SEPARATE_MAPPINGS = 16_384;
@@ -25,7 +27,8 @@ final class MappedSource implements MemorySource {
   private final int maxSeparateMappings;
   private final ChunkScopes scopes = new ChunkScopes();
   private final NavigableSet<Range> parked =
-      new ConcurrentSkipListSet<>(Comparator.comparingLong(Range::size).thenComparingLong(Range::address));
+      new ConcurrentSkipListSet<>(
+          Comparator.comparingLong(Range::size).thenComparingLong(Range::address));
 
   MappedSource(VirtualMemory memory, int maxSeparateMappings) {
     this.memory = memory;
@@ -47,7 +50,10 @@ final class MappedSource implements MemorySource {
 
   private long reuseOrMap(long size, long alignment) {
     Range range = parked.ceiling(new Range(0, size));
-    if (range != null && range.size() == size && range.address() % alignment == 0 && parked.remove(range)) {
+    if (range != null
+        && range.size() == size
+        && range.address() % alignment == 0
+        && parked.remove(range)) {
       return range.address();
     }
     long slack = Math.max(0, alignment - memory.pageSize());
@@ -67,17 +73,22 @@ final class MappedSource implements MemorySource {
     dispose(new Range(chunk.address(), Alignments.up(chunk.byteSize(), memory.pageSize())));
     if (scopes.size() <= maxSeparateMappings / 2 && !parked.isEmpty()) {
       // By address, so that the count of mappings never passes the count of chunks.
-      parked.stream().sorted(Comparator.comparingLong(Range::address)).toList().forEach(range -> {
-        if (parked.remove(range)) {
-          dispose(range);
-        }
-      });
+      parked.stream()
+          .sorted(Comparator.comparingLong(Range::address))
+          .toList()
+          .forEach(
+              range -> {
+                if (parked.remove(range)) {
+                  dispose(range);
+                }
+              });
     }
   }
 
   @SuppressWarnings("restricted")
   private void dispose(Range range) {
-    if (range.size() > 0 && (scopes.size() >= maxSeparateMappings || !memory.unmap(range.address(), range.size()))) {
+    if (range.size() > 0
+        && (scopes.size() >= maxSeparateMappings || !memory.unmap(range.address(), range.size()))) {
       memory.discard(MemorySegment.ofAddress(range.address()).reinterpret(range.size()));
       parked.add(range);
     }

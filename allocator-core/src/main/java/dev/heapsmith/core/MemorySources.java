@@ -1,12 +1,13 @@
 package dev.heapsmith.core;
 
-import dev.heapsmith.Heap;
-import dev.heapsmith.HeapConfig;
-import org.slf4j.LoggerFactory;
-import java.lang.foreign.MemorySegment;
-import dev.heapsmith.MemorySource;
 import static com.google.common.base.Preconditions.checkArgument;
 import static java.util.Objects.requireNonNull;
+
+import dev.heapsmith.Heap;
+import dev.heapsmith.HeapConfig;
+import dev.heapsmith.MemorySource;
+import java.lang.foreign.MemorySegment;
+import org.slf4j.LoggerFactory;
 
 /** The sources that come with Heapsmith. */
 public final class MemorySources {
@@ -14,8 +15,8 @@ public final class MemorySources {
 
   /**
    * Returns the default source. On Linux and macOS, with native access enabled for this module, it
-   * maps and unmaps pages itself. Otherwise it uses the JDK's arenas, whose memory the C library may
-   * keep resident after it is released.
+   * maps and unmaps pages itself. Otherwise it uses the JDK's arenas, whose memory the C library
+   * may keep resident after it is released.
    */
   public static MemorySource operatingSystem() {
     return OperatingSystem.SOURCE;
@@ -56,9 +57,11 @@ public final class MemorySources {
       } else if (module.isNativeAccessEnabled()) {
         return new MappedSource(new Posix(), MappedSource.MAX_SEPARATE_MAPPINGS);
       }
-      LoggerFactory.getLogger(MemorySources.class).info(
-          "Using JDK arenas, whose freed memory may stay resident. To map pages directly, run with"
-              + " --enable-native-access={}", module.isNamed() ? module.getName() : "ALL-UNNAMED");
+      LoggerFactory.getLogger(MemorySources.class)
+          .info(
+              "Using JDK arenas, whose freed memory may stay resident. To map pages directly, run with"
+                  + " --enable-native-access={}",
+              module.isNamed() ? module.getName() : "ALL-UNNAMED");
       return new ArenaSource();
     }
   }

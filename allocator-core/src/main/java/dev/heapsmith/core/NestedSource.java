@@ -1,17 +1,18 @@
 package dev.heapsmith.core;
 
-import java.util.concurrent.ConcurrentHashMap;
+import static com.google.common.base.Preconditions.checkArgument;
+
+import com.google.common.math.LongMath;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapConfigException;
+import dev.heapsmith.MemorySource;
+import java.lang.foreign.MemorySegment;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import com.google.common.math.LongMath;
-import java.util.Map;
-import java.lang.foreign.MemorySegment;
-import dev.heapsmith.MemorySource;
-import org.jspecify.annotations.Nullable;
-import static com.google.common.base.Preconditions.checkArgument;
 
 /**
  * Chunks that are blocks of a parent heap. Each starts a little way into its block. Otherwise the
@@ -30,15 +31,18 @@ final class NestedSource implements MemorySource {
 
   /** Returns the heap behind a source, if it is one of ours. */
   static @Nullable ChunkedHeap parentOf(MemorySource source) {
-    return source instanceof NestedSource nested && Lease.innermost(nested.parent) instanceof ChunkedHeap heap
-        ? heap : null;
+    return source instanceof NestedSource nested
+            && Lease.innermost(nested.parent) instanceof ChunkedHeap heap
+        ? heap
+        : null;
   }
 
   static void checkNoCycle(Heap heap, HeapConfig next) {
     HeapConfig config = next;
     while (config.source().orElse(null) instanceof NestedSource nested) {
       if (Lease.innermost(nested.parent) == Lease.innermost(heap)) {
-        throw new HeapConfigException(heap + " cannot draw on " + nested.parent + ": the heaps would form a cycle");
+        throw new HeapConfigException(
+            heap + " cannot draw on " + nested.parent + ": the heaps would form a cycle");
       }
       config = nested.parent.config();
     }
@@ -75,7 +79,10 @@ final class NestedSource implements MemorySource {
   @Override
   public long capacity() {
     ChunkedHeap heap = parentOf(this);
-    return Math.max(0, (heap != null ? Math.min(heap.capacity(), heap.blockLimit()) : parent.config().maxSize()) - Alignments.GRANULE);
+    return Math.max(
+        0,
+        (heap != null ? Math.min(heap.capacity(), heap.blockLimit()) : parent.config().maxSize())
+            - Alignments.GRANULE);
   }
 
   void lendsTo(ChunkedHeap child) {

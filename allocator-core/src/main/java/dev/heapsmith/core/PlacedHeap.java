@@ -44,7 +44,8 @@ public class PlacedHeap extends ChunkedHeap {
 
   @Override
   protected final long footprint(long size) {
-    return Alignments.up(Math.min(Math.max(size, minSize), Alignments.MAX_SIZE + 1), Alignments.GRANULE);
+    return Alignments.up(
+        Math.min(Math.max(size, minSize), Alignments.MAX_SIZE + 1), Alignments.GRANULE);
   }
 
   @Override
@@ -93,7 +94,8 @@ public class PlacedHeap extends ChunkedHeap {
   }
 
   /** Undoes {@link #occupyRange}, without fail; {@code overdue} is as for {@link #noteFreed}. */
-protected final void vacateRange(Chunk chunk, long address, long size, boolean overdue) { placement.restore(chunk, address, size);
+  protected final void vacateRange(Chunk chunk, long address, long size, boolean overdue) {
+    placement.restore(chunk, address, size);
     noteFreed(chunk, overdue);
     vacate(chunk);
   }
@@ -107,7 +109,13 @@ protected final void vacateRange(Chunk chunk, long address, long size, boolean o
     try {
       Chunk chunk = chunkOf(address);
       long size = liveSize(chunk, address);
-      placement.free(chunk, address, size); if (notes.size() != 0) { notes.remove(address); } usage.freed(size); noteFreed(chunk, false); vacate(chunk);
+      placement.free(chunk, address, size);
+      if (notes.size() != 0) {
+        notes.remove(address);
+      }
+      usage.freed(size);
+      noteFreed(chunk, false);
+      vacate(chunk);
     } finally {
       unlock();
     }
@@ -132,9 +140,11 @@ protected final void vacateRange(Chunk chunk, long address, long size, boolean o
 
   private long liveSize(Chunk chunk, long address) {
     if (!chunk.ledger.startsAt(address) || isInternal(address)) {
-      throw notABlock(address, chunk.ledger.gapAt(address) > 0
-          ? "the memory there is free; was it freed twice?"
-          : "it is inside a block, or was freed");
+      throw notABlock(
+          address,
+          chunk.ledger.gapAt(address) > 0
+              ? "the memory there is free; was it freed twice?"
+              : "it is inside a block, or was freed");
     }
     return chunk.ledger.sizeAt(address);
   }
@@ -248,9 +258,15 @@ protected final void vacateRange(Chunk chunk, long address, long size, boolean o
     placement.verify();
     Usage found = new Usage();
     for (Chunk chunk : attachedChunks()) {
-      walk(chunk, (address, size, used) -> {
-        if (used && chunk.ledger.startsAt(address) && !isInternal(address)) { found.allocated(size); } }); }
- require(found.hasSameLiveBlocks(usage), "its counters disagree with its blocks");
+      walk(
+          chunk,
+          (address, size, used) -> {
+            if (used && chunk.ledger.startsAt(address) && !isInternal(address)) {
+              found.allocated(size);
+            }
+          });
+    }
+    require(found.hasSameLiveBlocks(usage), "its counters disagree with its blocks");
   }
 
   @Override
@@ -273,10 +289,13 @@ protected final void vacateRange(Chunk chunk, long address, long size, boolean o
     }
     placement.claim(chunk, address, size);
     notes.put(address, HELD);
-    return new Hole(address, size, () -> {
-      notes.remove(address);
-      placement.restore(chunk, address, size);
-    });
+    return new Hole(
+        address,
+        size,
+        () -> {
+          notes.remove(address);
+          placement.restore(chunk, address, size);
+        });
   }
 
   /** Claims a hole from an address to the end of the occupied range that holds it, if it can. */

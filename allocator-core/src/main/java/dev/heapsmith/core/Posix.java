@@ -1,19 +1,20 @@
 package dev.heapsmith.core;
 
 import static java.lang.foreign.ValueLayout.ADDRESS;
-import java.lang.foreign.Arena;
-import java.lang.foreign.FunctionDescriptor;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import com.google.common.base.Throwables;
+import java.lang.foreign.Arena;
+import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.StructLayout;
 import java.lang.invoke.MethodHandle;
 import java.util.Set;
-import java.lang.foreign.StructLayout;
-import com.google.common.base.Throwables;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** {@code mmap}, {@code munmap} and {@code madvise} on 64-bit Linux and macOS. */
 @SuppressWarnings("restricted")
@@ -30,16 +31,19 @@ final class Posix implements VirtualMemory {
   private static final int MAC_MADV_FREE = 5;
 
   private final StructLayout callState = Linker.Option.captureStateLayout();
-  private final long errnoOffset = callState.byteOffset(MemoryLayout.PathElement.groupElement("errno"));
+  private final long errnoOffset =
+      callState.byteOffset(MemoryLayout.PathElement.groupElement("errno"));
   private final MethodHandle mmap =
       link("mmap", JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_INT, JAVA_INT, JAVA_INT, JAVA_LONG);
   private final MethodHandle munmap = link("munmap", JAVA_INT, JAVA_LONG, JAVA_LONG);
   private final MethodHandle madvise = link("madvise", JAVA_INT, ADDRESS, JAVA_LONG, JAVA_INT);
-  private final long pageSize = call("getpagesize", state -> (int) link("getpagesize", JAVA_INT).invokeExact(state));
+  private final long pageSize =
+      call("getpagesize", state -> (int) link("getpagesize", JAVA_INT).invokeExact(state));
 
   static boolean isSupported() {
     return (MAC || System.getProperty("os.name", "").equals("Linux"))
-        && Set.of("amd64", "x86_64", "aarch64", "ppc64le", "riscv64", "s390x").contains(System.getProperty("os.arch", ""));
+        && Set.of("amd64", "x86_64", "aarch64", "ppc64le", "riscv64", "s390x")
+            .contains(System.getProperty("os.arch", ""));
   }
 
   @Override
@@ -49,8 +53,13 @@ final class Posix implements VirtualMemory {
 
   @Override
   public long map(long size) {
-    long address = call("mmap",
-        state -> (long) mmap.invokeExact(state, 0L, size, PROT_READ_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0L));
+    long address =
+        call(
+            "mmap",
+            state ->
+                (long)
+                    mmap.invokeExact(
+                        state, 0L, size, PROT_READ_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0L));
     return address == MAP_FAILED ? 0 : address;
   }
 
@@ -62,7 +71,9 @@ final class Posix implements VirtualMemory {
   @Override
   public boolean discard(MemorySegment pages) {
     int advice = MAC ? MAC_MADV_FREE : LINUX_MADV_DONTNEED;
-    return call("madvise", state -> (int) madvise.invokeExact(state, pages, pages.byteSize(), advice)) == 0;
+    return call(
+            "madvise", state -> (int) madvise.invokeExact(state, pages, pages.byteSize(), advice))
+        == 0;
   }
 
   private interface Call {
@@ -86,7 +97,9 @@ final class Posix implements VirtualMemory {
 
   private static MethodHandle link(String name, MemoryLayout result, MemoryLayout... arguments) {
     Linker linker = Linker.nativeLinker();
-    return linker.downcallHandle(linker.defaultLookup().findOrThrow(name),
-        FunctionDescriptor.of(result, arguments), Linker.Option.captureCallState("errno"));
+    return linker.downcallHandle(
+        linker.defaultLookup().findOrThrow(name),
+        FunctionDescriptor.of(result, arguments),
+        Linker.Option.captureCallState("errno"));
   }
 }

@@ -1,14 +1,14 @@
 package dev.heapsmith.core;
 
-import java.util.concurrent.CancellationException;
-import java.util.function.Consumer;
+import java.lang.ref.WeakReference;
 import java.time.Duration;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.Future;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
-import java.lang.ref.WeakReference;
+import java.util.function.Consumer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * The one daemon thread that ages all heaps. It ends soon after its last task does, and holds its
@@ -29,14 +29,15 @@ public final class PurgeTimer {
   public static <T> Future<?> every(Duration period, T target, Consumer<T> action) {
     long nanos = Math.max(period.toNanos(), SHORTEST_PERIOD.toNanos());
     WeakReference<T> weak = new WeakReference<>(target);
-    Runnable tick = () -> {
-      T alive = weak.get();
-      if (alive == null) {
-        // A periodic task that throws is not run again.
-        throw new CancellationException();
-      }
-      runLogged(() -> action.accept(alive));
-    };
+    Runnable tick =
+        () -> {
+          T alive = weak.get();
+          if (alive == null) {
+            // A periodic task that throws is not run again.
+            throw new CancellationException();
+          }
+          runLogged(() -> action.accept(alive));
+        };
     return EXECUTOR.scheduleWithFixedDelay(tick, nanos, nanos, TimeUnit.NANOSECONDS);
   }
 
@@ -54,10 +55,20 @@ public final class PurgeTimer {
   }
 
   /** Makes a thread that keeps nothing of its creator's. */
-public static Thread newThread(Runnable task) { Thread thread = Thread.ofPlatform().name("heapsmith-purge").daemon().inheritInheritableThreadLocals(false).unstarted(task); thread.setContextClassLoader(null); return thread; }
+  public static Thread newThread(Runnable task) {
+    Thread thread =
+        Thread.ofPlatform()
+            .name("heapsmith-purge")
+            .daemon()
+            .inheritInheritableThreadLocals(false)
+            .unstarted(task);
+    thread.setContextClassLoader(null);
+    return thread;
+  }
 
-private static ScheduledThreadPoolExecutor newExecutor() {
-    ScheduledThreadPoolExecutor executor = new ScheduledThreadPoolExecutor(1, PurgeTimer::newThread);
+  private static ScheduledThreadPoolExecutor newExecutor() {
+    ScheduledThreadPoolExecutor executor =
+        new ScheduledThreadPoolExecutor(1, PurgeTimer::newThread);
     executor.setRemoveOnCancelPolicy(true);
     executor.setKeepAliveTime(250, TimeUnit.MILLISECONDS);
     executor.allowCoreThreadTimeOut(true);

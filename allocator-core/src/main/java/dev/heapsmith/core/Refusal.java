@@ -15,7 +15,8 @@ public final class Refusal extends Exception {
     this(reason, alignment, detail, null);
   }
 
-  Refusal(AllocationFailure.Reason reason, long alignment, String detail, @Nullable Throwable cause) {
+  Refusal(
+      AllocationFailure.Reason reason, long alignment, String detail, @Nullable Throwable cause) {
     // No stack trace: a cache that lives at its limit is refused all day.
     super(detail, cause, false, false);
     this.reason = reason;

@@ -1,14 +1,15 @@
 package dev.heapsmith.core;
 
-import java.util.HashMap;
-import com.google.common.math.LongMath;
-import java.util.Map;
-import java.lang.foreign.MemorySegment;
-import dev.heapsmith.MemorySource;
-import java.util.NavigableMap;
-import org.jspecify.annotations.Nullable;
-import java.util.TreeMap;
 import static com.google.common.base.Preconditions.checkArgument;
+
+import com.google.common.math.LongMath;
+import dev.heapsmith.MemorySource;
+import java.lang.foreign.MemorySegment;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /** Deals out one fixed region, lowest address first. */
 final class RegionSource implements MemorySource {
@@ -55,7 +56,9 @@ final class RegionSource implements MemorySource {
     checkArgument(lent.remove(start, end), "%s is not from this source", chunk);
     Map.Entry<Long, Long> below = free.lowerEntry(start);
     Long above = free.remove(end);
-    addFree(below != null && below.getValue() == start ? below.getKey() : start, above != null ? above : end);
+    addFree(
+        below != null && below.getValue() == start ? below.getKey() : start,
+        above != null ? above : end);
   }
 
   private void addFree(long start, long end) {

@@ -2,13 +2,13 @@ package dev.heapsmith.core;
 
 import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.HeapConfigException;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
-import java.lang.foreign.MemorySegment;
 import dev.heapsmith.MemorySource;
-import org.jspecify.annotations.Nullable;
+import java.lang.foreign.MemorySegment;
 import java.util.Optional;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Calls a source for one heap, and believes nothing that it says. */
 final class SourceCalls {
@@ -36,14 +36,14 @@ final class SourceCalls {
   }
 
   long capacityOrUnknown(MemorySource source) {
-  try {
-    return insideSource.isBound() ? Alignments.MAX_SIZE : capacity(source, 1);
-  } catch (Refusal refusal) {
-    return Alignments.MAX_SIZE;
+    try {
+      return insideSource.isBound() ? Alignments.MAX_SIZE : capacity(source, 1);
+    } catch (Refusal refusal) {
+      return Alignments.MAX_SIZE;
+    }
   }
-}
 
-/** Asks for {@code size} bytes, then for fewer: a shared source may have only a little left. */
+  /** Asks for {@code size} bytes, then for fewer: a shared source may have only a little left. */
   Chunk acquire(MemorySource source, ChunkRequest request, long size) throws Refusal {
     for (long asked = size; ; ) {
       Chunk chunk = acquireExactly(source, asked, request.alignment());
@@ -51,15 +51,19 @@ final class SourceCalls {
         HeapEvents.chunkAcquired(heapName, chunk);
         return chunk;
       } else if (asked == request.minimum()) {
-        throw new Refusal(AllocationFailure.Reason.SOURCE, request.alignment(),
+        throw new Refusal(
+            AllocationFailure.Reason.SOURCE,
+            request.alignment(),
             "the source has no " + asked + " bytes to give");
       }
       asked = request.cutTo(asked > SMALLEST_STEP ? asked / SHRINK_FACTOR : 0);
     }
   }
 
-  private @Nullable Chunk acquireExactly(MemorySource source, long size, long alignment) throws Refusal {
-    MemorySegment memory = call(alignment, () -> Optional.ofNullable(source.acquire(size, alignment))).orElse(null);
+  private @Nullable Chunk acquireExactly(MemorySource source, long size, long alignment)
+      throws Refusal {
+    MemorySegment memory =
+        call(alignment, () -> Optional.ofNullable(source.acquire(size, alignment))).orElse(null);
     if (memory == null) {
       return null;
     }
@@ -123,8 +127,12 @@ final class SourceCalls {
       return true;
     } catch (RuntimeException | OutOfMemoryError e) {
       if (chunk.failedReleases++ == 0) {
-        log.warn("Heap '{}': releasing {} bytes failed, as it does while I/O holds them; they stay"
-            + " counted, and are released later", heapName, chunk.size(), e);
+        log.warn(
+            "Heap '{}': releasing {} bytes failed, as it does while I/O holds them; they stay"
+                + " counted, and are released later",
+            heapName,
+            chunk.size(),
+            e);
       }
       return false;
     }

@@ -1,9 +1,9 @@
 package dev.heapsmith.core;
 
 import java.lang.invoke.ConstantBootstraps;
-import java.util.concurrent.locks.LockSupport;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
+import java.util.concurrent.locks.LockSupport;
 
 /**
  * A lock for short sections that never block: one atomic update to take it, and a plain store to

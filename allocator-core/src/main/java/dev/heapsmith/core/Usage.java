@@ -63,9 +63,11 @@ public final class Usage {
   }
 
   /** Tells whether another count leaves as many live blocks and bytes. */
-public boolean hasSameLiveBlocks(Usage other) { return bytes == other.bytes && allocations - frees == other.allocations - other.frees; }
+  public boolean hasSameLiveBlocks(Usage other) {
+    return bytes == other.bytes && allocations - frees == other.allocations - other.frees;
+  }
 
-/** Fills in the counters that this keeps. */
+  /** Fills in the counters that this keeps. */
   public HeapStats.Builder describe(HeapStats.Builder stats) {
     long freed = frees;
     return stats.calls(Math.max(allocations, freed), freed).used(Math.max(0, bytes), peakBytes);

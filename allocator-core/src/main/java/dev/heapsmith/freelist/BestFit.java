@@ -7,9 +7,9 @@ import java.util.function.IntConsumer;
 /**
  * A search tree ordered by size and then address, so the first block that fits is the smallest.
  *
- * <p>It is a treap: each block also has a pseudo-random rank, and no child outranks its parent. That
- * keeps the expected depth logarithmic, in whatever order blocks arrive. A request aligned beyond 16
- * also steps over the blocks that are large enough but lie badly.
+ * <p>It is a treap: each block also has a pseudo-random rank, and no child outranks its parent.
+ * That keeps the expected depth logarithmic, in whatever order blocks arrive. A request aligned
+ * beyond 16 also steps over the blocks that are large enough but lie badly.
  */
 final class BestFit implements FreeIndex {
   private static final int NONE = FreeBlocks.NONE;

@@ -1,17 +1,17 @@
 package dev.heapsmith.freelist;
 
-import dev.heapsmith.core.Chunk;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
-import dev.heapsmith.spi.HeapProvider;
-import java.util.List;
-import java.util.function.LongFunction;
-import dev.heapsmith.spi.Option;
+import dev.heapsmith.core.Chunk;
 import dev.heapsmith.core.PlacedHeap;
 import dev.heapsmith.core.Placement;
-import java.util.ServiceLoader;
 import dev.heapsmith.core.tagged.Split;
 import dev.heapsmith.core.tagged.TaggedPlacement;
+import dev.heapsmith.spi.HeapProvider;
+import dev.heapsmith.spi.Option;
+import java.util.List;
+import java.util.ServiceLoader;
+import java.util.function.LongFunction;
 
 /** The {@code freelist} strategy. */
 public final class FreeListProvider implements HeapProvider {
@@ -23,7 +23,8 @@ public final class FreeListProvider implements HeapProvider {
   private static final Option<Fit> FIT =
       Option.choice("fit", Fit.FIRST, "first: the first free block that fits; best: the smallest");
   private static final Option<Split> SPLIT =
-      Option.choice("split", Split.TOP_DOWN, "top-down: the higher part of a block; bottom-up: the lower");
+      Option.choice(
+          "split", Split.TOP_DOWN, "top-down: the higher part of a block; bottom-up: the lower");
   private static final Option<Boolean> COMBINE =
       Option.flag("combine", true, "merge with free neighbours at each free");
 
@@ -57,6 +58,9 @@ public final class FreeListProvider implements HeapProvider {
 
   private static Placement placement(HeapConfig config, LongFunction<Chunk> chunkAt) {
     return new TaggedPlacement(
-        chunkAt, FIT.in(config) == Fit.FIRST ? FirstFit::new : BestFit::new, SPLIT.in(config), COMBINE.in(config));
+        chunkAt,
+        FIT.in(config) == Fit.FIRST ? FirstFit::new : BestFit::new,
+        SPLIT.in(config),
+        COMBINE.in(config));
   }
 }

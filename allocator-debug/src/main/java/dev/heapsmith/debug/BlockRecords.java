@@ -1,20 +1,20 @@
 package dev.heapsmith.debug;
 
+import static com.google.common.base.Preconditions.checkState;
+
+import com.google.common.collect.Maps;
 import dev.heapsmith.BlockVisitor;
-import java.util.function.Consumer;
-import java.util.HashMap;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapCorruptedException;
 import dev.heapsmith.HeapStats;
 import dev.heapsmith.InvalidBlockException;
+import dev.heapsmith.core.Usage;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
-import dev.heapsmith.core.Usage;
-import static com.google.common.base.Preconditions.checkState;
-
-import com.google.common.collect.Maps;
+import org.jspecify.annotations.Nullable;
 
 /** What a debug heap knows of its live and quarantined blocks. It never calls the inner heap. */
 final class BlockRecords {
@@ -34,7 +34,9 @@ final class BlockRecords {
     usage.allocated(block.size);
   }
 
-  /** Returns the live block at an address. {@code use} says what the caller wanted, for the error. */
+  /**
+   * Returns the live block at an address. {@code use} says what the caller wanted, for the error.
+   */
   synchronized GuardedBlock live(long address, String use, Supplier<CallSite> caller) {
     checkState(!visiting, "a visitor may not call %s while it walks it", heap);
     GuardedBlock block = live.get(address);
@@ -44,11 +46,17 @@ final class BlockRecords {
     GuardedBlock freed = quarantine.freedAt(address);
     if (freed == null) {
       throw new InvalidBlockException(
-          "%s has no live block at 0x%x: it is inside a block, is not this heap's, or was freed long ago".formatted(heap, address));
+          "%s has no live block at 0x%x: it is inside a block, is not this heap's, or was freed long ago"
+              .formatted(heap, address));
     }
-    throw new InvalidBlockException("%s in %s: %s%s%s".formatted(
-        use.equals("free") ? "double free" : use + " after free", heap, freed, freed.history(),
-        caller.get().describe("now passed to " + use)));
+    throw new InvalidBlockException(
+        "%s in %s: %s%s%s"
+            .formatted(
+                use.equals("free") ? "double free" : use + " after free",
+                heap,
+                freed,
+                freed.history(),
+                caller.get().describe("now passed to " + use)));
   }
 
   /** Moves a live block to the quarantine, unless it is damaged. */
@@ -132,21 +140,26 @@ final class BlockRecords {
   /** Runs a walk of the inner heap, which shows each block as its owner sees it. */
   synchronized void translate(Consumer<BlockVisitor> innerWalk, BlockVisitor visitor) {
     checkState(!visiting, "a visitor may not call %s while it walks it", heap);
-    Map<Long, GuardedBlock> byInnerAddress = Maps.uniqueIndex(live.values(), GuardedBlock::innerAddress);
+    Map<Long, GuardedBlock> byInnerAddress =
+        Maps.uniqueIndex(live.values(), GuardedBlock::innerAddress);
     visiting = true;
     try {
-      innerWalk.accept(new BlockVisitor() {
-        @Override
-        public void chunk(long address, long size) {
-          visitor.chunk(address, size);
-        }
+      innerWalk.accept(
+          new BlockVisitor() {
+            @Override
+            public void chunk(long address, long size) {
+              visitor.chunk(address, size);
+            }
 
-        @Override
-        public void block(long address, long size, boolean used) {
-          GuardedBlock block = byInnerAddress.get(address);
-          visitor.block(block == null ? address : block.address(), block == null ? size : block.size, block != null);
-        }
-      });
+            @Override
+            public void block(long address, long size, boolean used) {
+              GuardedBlock block = byInnerAddress.get(address);
+              visitor.block(
+                  block == null ? address : block.address(),
+                  block == null ? size : block.size,
+                  block != null);
+            }
+          });
     } finally {
       visiting = false;
     }

@@ -1,18 +1,21 @@
 package dev.heapsmith.debug;
 
-import java.util.stream.Collectors;
-import java.util.List;
 import java.lang.foreign.SegmentAllocator;
+import java.util.List;
+import java.util.stream.Collectors;
 
 /** The thread and stack of a call to the heap, from the caller's own frame outwards. */
 record CallSite(String thread, List<StackWalker.StackFrame> frames) {
-  private static final StackWalker WALKER = StackWalker.getInstance(StackWalker.Option.RETAIN_CLASS_REFERENCE);
+  private static final StackWalker WALKER =
+      StackWalker.getInstance(StackWalker.Option.RETAIN_CLASS_REFERENCE);
 
   static CallSite capture(long depth) {
     Thread thread = Thread.currentThread();
     return new CallSite(
         thread.getName().isEmpty() ? "#" + thread.threadId() : thread.getName(),
-        depth == 0 ? List.of() : WALKER.walk(stack -> stack.dropWhile(CallSite::isOurs).limit(depth).toList()));
+        depth == 0
+            ? List.of()
+            : WALKER.walk(stack -> stack.dropWhile(CallSite::isOurs).limit(depth).toList()));
   }
 
   private static boolean isOurs(StackWalker.StackFrame frame) {

@@ -1,28 +1,29 @@
 package dev.heapsmith.debug;
 
+import static com.google.common.base.Preconditions.checkArgument;
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.math.LongMath;
 import dev.heapsmith.AllocationFailure;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.AtomicLong;
 import dev.heapsmith.BlockVisitor;
-import java.util.concurrent.ConcurrentHashMap;
-import dev.heapsmith.core.DecoratingHeap;
-import java.time.Duration;
-import java.util.function.Function;
-import java.util.concurrent.Future;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapCorruptedException;
 import dev.heapsmith.HeapStats;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
-import com.google.common.math.LongMath;
-import java.util.Map;
-import java.lang.foreign.MemorySegment;
+import dev.heapsmith.core.DecoratingHeap;
 import dev.heapsmith.core.PurgeTimer;
 import dev.heapsmith.core.Refusal;
 import dev.heapsmith.core.SpinLock;
-import static com.google.common.base.Preconditions.checkArgument;
-import static java.util.Objects.requireNonNull;
+import java.lang.foreign.MemorySegment;
+import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Function;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * What {@code debug=true} puts round a heap. Damage throws {@link HeapCorruptedException} from
@@ -54,6 +55,7 @@ public final class DebugHeap extends DecoratingHeap {
 
   /** Calls that are moving blocks from the quarantine to the inner heap; and blocks so moved. */
   private final AtomicInteger releasing = new AtomicInteger();
+
   private final AtomicLong released = new AtomicLong();
 
   private final Future<?> timer;
@@ -70,7 +72,7 @@ public final class DebugHeap extends DecoratingHeap {
     long breakAt = DebugDecorator.BREAK_AT.in(config);
     breakAt(breakAt, () -> breakpoint(breakAt));
     whenParentIsShort(() -> release(0));
-timer = PurgeTimer.every(SHORTEST_QUARANTINE.dividedBy(4), this, DebugHeap::releaseIfIdle);
+    timer = PurgeTimer.every(SHORTEST_QUARANTINE.dividedBy(4), this, DebugHeap::releaseIfIdle);
   }
 
   /**
@@ -128,7 +130,10 @@ timer = PurgeTimer.every(SHORTEST_QUARANTINE.dividedBy(4), this, DebugHeap::rele
 
   private void injectFailure(long alignment) throws Refusal {
     if (attempts.incrementAndGet() == failAt) {
-      throw new Refusal(AllocationFailure.Reason.SOURCE, alignment, "this failure was asked for, to test the caller");
+      throw new Refusal(
+          AllocationFailure.Reason.SOURCE,
+          alignment,
+          "this failure was asked for, to test the caller");
     }
   }
 
@@ -156,9 +161,17 @@ timer = PurgeTimer.every(SHORTEST_QUARANTINE.dividedBy(4), this, DebugHeap::rele
     return block;
   }
 
-  private GuardedBlock record(long innerAddress, long lead, long width, long size, long alignment, long kept) {
+  private GuardedBlock record(
+      long innerAddress, long lead, long width, long size, long alignment, long kept) {
     GuardedBlock block =
-        new GuardedBlock(serials.incrementAndGet(), inner.segment(innerAddress), lead, width, size, alignment, caller());
+        new GuardedBlock(
+            serials.incrementAndGet(),
+            inner.segment(innerAddress),
+            lead,
+            width,
+            size,
+            alignment,
+            caller());
     block.segment().asSlice(kept).fill(Guards.NEW);
     records.add(block);
     return block;
@@ -216,12 +229,15 @@ timer = PurgeTimer.every(SHORTEST_QUARANTINE.dividedBy(4), this, DebugHeap::rele
     }
     long innerAddress;
     try {
-      innerAddress = super.resize(old.innerAddress(), LongMath.saturatedAdd(size, old.lead() + old.width()));
+      innerAddress =
+          super.resize(old.innerAddress(), LongMath.saturatedAdd(size, old.lead() + old.width()));
     } catch (Refusal | RuntimeException e) {
       records.restore(old);
       throw e;
     }
-    return record(innerAddress, old.lead(), old.width(), size, old.alignment, Math.min(size, old.size)).address();
+    return record(
+            innerAddress, old.lead(), old.width(), size, old.alignment, Math.min(size, old.size))
+        .address();
   }
 
   @Override
@@ -298,8 +314,10 @@ timer = PurgeTimer.every(SHORTEST_QUARANTINE.dividedBy(4), this, DebugHeap::rele
   @Override
   public HeapStats stats() {
     HeapStats stats = super.stats();
-    return records.describe(stats.toBuilder())
-        .free(stats.freeBlocks(), stats.freeBytes(), guards.roomIn(stats.largestFreeBlock())).build();
+    return records
+        .describe(stats.toBuilder())
+        .free(stats.freeBlocks(), stats.freeBytes(), guards.roomIn(stats.largestFreeBlock()))
+        .build();
   }
 
   @Override

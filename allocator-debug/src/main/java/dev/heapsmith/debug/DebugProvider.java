@@ -2,8 +2,8 @@ package dev.heapsmith.debug;
 
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
-import dev.heapsmith.spi.HeapProvider;
 import dev.heapsmith.Heaps;
+import dev.heapsmith.spi.HeapProvider;
 import java.util.ServiceLoader;
 
 /** Makes {@code debug} a type: the default one, with {@code debug=true}. */

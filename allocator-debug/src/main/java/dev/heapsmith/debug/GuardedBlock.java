@@ -1,11 +1,12 @@
 package dev.heapsmith.debug;
 
-import dev.heapsmith.Heap;
-import dev.heapsmith.HeapCorruptedException;
-import java.util.HexFormat;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
+
+import dev.heapsmith.Heap;
+import dev.heapsmith.HeapCorruptedException;
 import java.lang.foreign.MemorySegment;
+import java.util.HexFormat;
 import org.jspecify.annotations.Nullable;
 
 /** The record of one block, which is laid out as {@link Guards} draws it. */
@@ -25,7 +26,14 @@ final class GuardedBlock {
   private final long lead;
   private final long width;
 
-  GuardedBlock(long serial, MemorySegment inner, long lead, long width, long size, long alignment, CallSite allocated) {
+  GuardedBlock(
+      long serial,
+      MemorySegment inner,
+      long lead,
+      long width,
+      long size,
+      long alignment,
+      CallSite allocated) {
     this.serial = serial;
     this.inner = inner;
     this.lead = lead;
@@ -73,14 +81,18 @@ final class GuardedBlock {
     }
     offset = firstNot(Guards.GUARD, size, size + width);
     return offset < size + width
-        ? report(heap, freed == null ? "overrun" : "write after free", offset, Guards.GUARD) : null;
+        ? report(heap, freed == null ? "overrun" : "write after free", offset, Guards.GUARD)
+        : null;
   }
 
-  /** Returns the offset of the first byte in a range that is not the pattern, or the range's end. */
+  /**
+   * Returns the offset of the first byte in a range that is not the pattern, or the range's end.
+   */
   private long firstNot(byte pattern, long from, long to) {
     long eightfold = (pattern & 0xFFL) * 0x0101010101010101L;
     long offset = from;
-    while (offset + Long.BYTES <= to && inner.get(JAVA_LONG_UNALIGNED, lead + offset) == eightfold) {
+    while (offset + Long.BYTES <= to
+        && inner.get(JAVA_LONG_UNALIGNED, lead + offset) == eightfold) {
       offset += Long.BYTES;
     }
     while (offset < to && inner.get(JAVA_BYTE, lead + offset) == pattern) {
@@ -92,10 +104,22 @@ final class GuardedBlock {
   private HeapCorruptedException report(Heap heap, String kind, long offset, byte expected) {
     long from = Math.max(-width, offset - DUMP_BYTES / 2);
     long to = Math.min(size + width, from + DUMP_BYTES);
-    String dump = HexFormat.ofDelimiter(" ").formatHex(inner.asSlice(lead + from, to - from).toArray(JAVA_BYTE));
+    String dump =
+        HexFormat.ofDelimiter(" ")
+            .formatHex(inner.asSlice(lead + from, to - from).toArray(JAVA_BYTE));
     return new HeapCorruptedException(
         "%s in %s: %s is damaged at offset %s\n  %8s: %s\n  %8s  %s^^ should be %02x%s"
-            .formatted(kind, heap, this, offset, from, dump, "", "   ".repeat((int) (offset - from)), expected, history()));
+            .formatted(
+                kind,
+                heap,
+                this,
+                offset,
+                from,
+                dump,
+                "",
+                "   ".repeat((int) (offset - from)),
+                expected,
+                history()));
   }
 
   String history() {

@@ -1,10 +1,10 @@
 package dev.heapsmith.debug;
 
-import dev.heapsmith.core.Alignments;
 import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.HeapConfig;
-import dev.heapsmith.spi.Option;
+import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.Refusal;
+import dev.heapsmith.spi.Option;
 
 /**
  * How a block is wrapped.
@@ -24,8 +24,10 @@ final class Guards {
   static final byte FREED = (byte) 0xDD;
 
   // A strategy with a block-size is a pool, and needs larger blocks to hold the guards.
-  private static final Option<Long> BLOCK_SIZE = Option.size("block-size", "0", 0, Alignments.MAX_SIZE, "");
-  private static final Option<Long> ALIGNMENT = Option.size("alignment", "0", 0, Alignments.MAX_SIZE, "");
+  private static final Option<Long> BLOCK_SIZE =
+      Option.size("block-size", "0", 0, Alignments.MAX_SIZE, "");
+  private static final Option<Long> ALIGNMENT =
+      Option.size("alignment", "0", 0, Alignments.MAX_SIZE, "");
   private static final Option<Long> RESERVE = Option.count("reserve", 0, Long.MAX_VALUE, "");
 
   private final long width;
@@ -37,7 +39,8 @@ final class Guards {
     long blockSize = BLOCK_SIZE.in(config);
     poolBlockSize = blockSize == 0 ? 0 : Math.max(blockSize, config.minAllocSize());
     long asked = blockSize == 0 ? Alignments.GRANULE : ALIGNMENT.in(config);
-    naturalAlignment = asked != 0 ? asked : Math.min(Long.lowestOneBit(blockSize), Alignments.GRANULE);
+    naturalAlignment =
+        asked != 0 ? asked : Math.min(Long.lowestOneBit(blockSize), Alignments.GRANULE);
   }
 
   long width() {
@@ -55,7 +58,9 @@ final class Guards {
   /** Refuses what a pool would refuse if its blocks had not been enlarged. */
   void checkFits(long size, long alignment) throws Refusal {
     if (poolBlockSize != 0 && (size > poolBlockSize || alignment > naturalAlignment)) {
-      throw new Refusal(AllocationFailure.Reason.TOO_LARGE, alignment,
+      throw new Refusal(
+          AllocationFailure.Reason.TOO_LARGE,
+          alignment,
           "its blocks have " + poolBlockSize + " bytes, aligned to " + naturalAlignment);
     }
   }

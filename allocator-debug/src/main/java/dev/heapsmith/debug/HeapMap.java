@@ -1,13 +1,13 @@
 package dev.heapsmith.debug;
 
+import com.google.common.html.HtmlEscapers;
+import dev.heapsmith.BlockVisitor;
+import dev.heapsmith.Heap;
 import dev.heapsmith.core.Alignments;
 import java.util.BitSet;
-import dev.heapsmith.BlockVisitor;
-import java.util.stream.Collectors;
-import dev.heapsmith.Heap;
-import com.google.common.html.HtmlEscapers;
 import java.util.List;
 import java.util.Locale;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
@@ -26,7 +26,8 @@ public final class HeapMap {
   private static final int MAX_CHUNK_MARKS = 1000;
 
   /** From a cell with no live byte to one that is full. */
-  private static final List<String> SHADES = List.of("#e8eaed", "#c3d9f2", "#8cb8e6", "#4f8fd1", "#1b5ea8");
+  private static final List<String> SHADES =
+      List.of("#e8eaed", "#c3d9f2", "#8cb8e6", "#4f8fd1", "#1b5ea8");
 
   private final String name;
   private final long cellBytes;
@@ -45,24 +46,25 @@ public final class HeapMap {
   /** Draws any heap as it is now. The heap stands still meanwhile, as in {@link Heap#walk}. */
   public static HeapMap of(Heap heap) {
     HeapMap map = new HeapMap(heap.config().name(), heap.stats().reservedBytes());
-    heap.walk(new BlockVisitor() {
-      private long addressToOffset;
+    heap.walk(
+        new BlockVisitor() {
+          private long addressToOffset;
 
-      @Override
-      public void chunk(long address, long size) {
-        addressToOffset = map.bytes - address;
-        map.chunkStarts.set(map.cellOf(map.bytes));
-        map.bytes += size;
-        map.chunks++;
-      }
+          @Override
+          public void chunk(long address, long size) {
+            addressToOffset = map.bytes - address;
+            map.chunkStarts.set(map.cellOf(map.bytes));
+            map.bytes += size;
+            map.chunks++;
+          }
 
-      @Override
-      public void block(long address, long size, boolean used) {
-        if (used) {
-          map.addBlock(address + addressToOffset, size);
-        }
-      }
-    });
+          @Override
+          public void block(long address, long size, boolean used) {
+            if (used) {
+              map.addBlock(address + addressToOffset, size);
+            }
+          }
+        });
     return map;
   }
 
@@ -75,15 +77,25 @@ public final class HeapMap {
     blocks++;
     usedBytes += size;
     for (int cell = cellOf(offset); cell <= cellOf(offset + size); cell++) {
-      usedByCell[cell] += Math.max(0, Math.min(offset + size, (cell + 1L) * cellBytes) - Math.max(offset, cell * cellBytes));
+      usedByCell[cell] +=
+          Math.max(
+              0,
+              Math.min(offset + size, (cell + 1L) * cellBytes)
+                  - Math.max(offset, cell * cellBytes));
     }
   }
 
   /** Returns a sentence that says what the picture shows. */
   public String caption() {
-    return String.format(Locale.ROOT,
+    return String.format(
+        Locale.ROOT,
         "%,d live blocks use %,d of %,d bytes in %,d chunks. A cell is %,d bytes: grey is free, and darker is fuller.%s",
-        blocks, usedBytes, bytes, chunks, cellBytes, chunks <= MAX_CHUNK_MARKS ? " An orange mark starts a chunk." : "");
+        blocks,
+        usedBytes,
+        bytes,
+        chunks,
+        cellBytes,
+        chunks <= MAX_CHUNK_MARKS ? " An orange mark starts a chunk." : "");
   }
 
   /** Returns the picture as an {@code svg} element. */
@@ -97,14 +109,21 @@ public final class HeapMap {
       }
       paths.get(shade(cell)).append(line(cell, (end - cell) * CELL_WIDTH));
     }
-    StringBuilder svg = new StringBuilder(
-        "<svg class=\"map\" role=\"img\" aria-label=\"Map of the heap\" viewBox=\"0 0 %s %s\" stroke-width=\"%s\">"
-            .formatted(COLUMNS * CELL_WIDTH, Math.max(1, Math.ceilDiv(cells, COLUMNS)) * CELL_HEIGHT, CELL_HEIGHT - 1));
+    StringBuilder svg =
+        new StringBuilder(
+            "<svg class=\"map\" role=\"img\" aria-label=\"Map of the heap\" viewBox=\"0 0 %s %s\" stroke-width=\"%s\">"
+                .formatted(
+                    COLUMNS * CELL_WIDTH,
+                    Math.max(1, Math.ceilDiv(cells, COLUMNS)) * CELL_HEIGHT,
+                    CELL_HEIGHT - 1));
     for (int shade = 0; shade < SHADES.size(); shade++) {
       svg.append(path(SHADES.get(shade), paths.get(shade)));
     }
     if (chunks <= MAX_CHUNK_MARKS) {
-      svg.append(path("#e8710a", chunkStarts.stream().mapToObj(cell -> line(cell, 2)).collect(Collectors.joining())));
+      svg.append(
+          path(
+              "#e8710a",
+              chunkStarts.stream().mapToObj(cell -> line(cell, 2)).collect(Collectors.joining())));
     }
     return svg.append("</svg>").toString();
   }
@@ -116,15 +135,23 @@ public final class HeapMap {
         <html lang="en"><meta charset="utf-8"><title>Heap %1$s</title>
         <body style="font: 15px system-ui, sans-serif; max-width: 960px; margin: 2em auto">
         <h1>Heap %1$s</h1><p>%2$s</p>%3$s</body></html>
-        """.formatted(HtmlEscapers.htmlEscaper().escape(name), caption(), toSvg());
+        """
+        .formatted(HtmlEscapers.htmlEscaper().escape(name), caption(), toSvg());
   }
 
   private int shade(int cell) {
-    return (int) Math.min(Math.ceilDiv(usedByCell[cell] * (SHADES.size() - 1), cellBytes), SHADES.size() - 1);
+    return (int)
+        Math.min(
+            Math.ceilDiv(usedByCell[cell] * (SHADES.size() - 1), cellBytes), SHADES.size() - 1);
   }
 
   private static String line(int cell, int width) {
-    return "M" + cell % COLUMNS * CELL_WIDTH + " " + (cell / COLUMNS * CELL_HEIGHT + CELL_HEIGHT / 2) + "h" + width;
+    return "M"
+        + cell % COLUMNS * CELL_WIDTH
+        + " "
+        + (cell / COLUMNS * CELL_HEIGHT + CELL_HEIGHT / 2)
+        + "h"
+        + width;
   }
 
   private static String path(String colour, CharSequence lines) {

@@ -23,10 +23,18 @@ public record LeakReport(String heapName, List<Site> sites) {
     Map<List<StackTraceElement>, Site> sites = new HashMap<>();
     for (GuardedBlock block : blocks) {
       List<StackTraceElement> stack = block.allocated.stack();
-      sites.merge(stack, new Site(block.size, 1, block.serial, stack), (one, other) ->
-          new Site(one.bytes + other.bytes, one.blocks + other.blocks, Math.min(one.firstSerial, other.firstSerial), stack));
+      sites.merge(
+          stack,
+          new Site(block.size, 1, block.serial, stack),
+          (one, other) ->
+              new Site(
+                  one.bytes + other.bytes,
+                  one.blocks + other.blocks,
+                  Math.min(one.firstSerial, other.firstSerial),
+                  stack));
     }
-    Comparator<Site> largestFirst = Comparator.comparingLong(Site::bytes).reversed().thenComparingLong(Site::firstSerial);
+    Comparator<Site> largestFirst =
+        Comparator.comparingLong(Site::bytes).reversed().thenComparingLong(Site::firstSerial);
     return new LeakReport(heapName, sites.values().stream().sorted(largestFirst).toList());
   }
 
@@ -47,9 +55,13 @@ public record LeakReport(String heapName, List<Site> sites) {
 
   @Override
   public String toString() {
-    StringBuilder text = new StringBuilder("heap '" + heapName + "' leaks " + amount(bytes(), blocks()));
+    StringBuilder text =
+        new StringBuilder("heap '" + heapName + "' leaks " + amount(bytes(), blocks()));
     for (Site site : sites) {
-      text.append("\n  ").append(amount(site.bytes, site.blocks)).append(", the first #").append(site.firstSerial)
+      text.append("\n  ")
+          .append(amount(site.bytes, site.blocks))
+          .append(", the first #")
+          .append(site.firstSerial)
           .append(CallSite.format(site.stack));
     }
     return text.toString();

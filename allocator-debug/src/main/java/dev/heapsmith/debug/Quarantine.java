@@ -4,8 +4,8 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 import java.util.SequencedMap;
+import org.jspecify.annotations.Nullable;
 
 /** Freed blocks that are held back from reuse, oldest first. The debug heap's lock guards it. */
 final class Quarantine {

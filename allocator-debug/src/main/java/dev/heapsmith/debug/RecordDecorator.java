@@ -1,26 +1,33 @@
 package dev.heapsmith.debug;
 
-import java.util.function.Function;
+import static com.google.common.base.Preconditions.checkArgument;
+
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.spi.HeapDecorator;
-import java.util.List;
 import dev.heapsmith.spi.Option;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.ServiceLoader;
-import static com.google.common.base.Preconditions.checkArgument;
+import java.util.function.Function;
 
 /** The {@code record} option. */
 public final class RecordDecorator implements HeapDecorator {
   private static final Option<String> FILE =
-      Option.of("record", "off", "write every call to this new file, as a trace", RecordDecorator::parseFile);
+      Option.of(
+          "record",
+          "off",
+          "write every call to this new file, as a trace",
+          RecordDecorator::parseFile);
 
   /** For {@link ServiceLoader}. */
   public RecordDecorator() {}
 
   private static String parseFile(String text) {
     checkArgument(!text.isEmpty() && !text.equalsIgnoreCase("true"), "name a file, or write off");
-    return text.equalsIgnoreCase("off") || text.equalsIgnoreCase("false") ? "off" : Path.of(text).toString();
+    return text.equalsIgnoreCase("off") || text.equalsIgnoreCase("false")
+        ? "off"
+        : Path.of(text).toString();
   }
 
   @Override

@@ -1,12 +1,12 @@
 package dev.heapsmith.debug;
 
-import dev.heapsmith.core.DecoratingHeap;
-import java.util.function.Function;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapCorruptedException;
+import dev.heapsmith.core.DecoratingHeap;
 import dev.heapsmith.core.LongMap;
 import dev.heapsmith.core.Refusal;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 
@@ -22,7 +22,8 @@ final class RecordingHeap extends DecoratingHeap {
   private final LongMap ids = new LongMap();
   private long nextId;
 
-  RecordingHeap(HeapConfig config, Function<HeapConfig, Heap> factory, Supplier<TraceWriter> openTrace) {
+  RecordingHeap(
+      HeapConfig config, Function<HeapConfig, Heap> factory, Supplier<TraceWriter> openTrace) {
     super(config, factory, UnaryOperator.identity());
     try {
       trace = openTrace.get();

@@ -1,18 +1,18 @@
 package dev.heapsmith.debug;
 
+import dev.heapsmith.HeapConfigException;
 import dev.heapsmith.core.Alignments;
-import java.time.Duration;
+import dev.heapsmith.core.PurgeTimer;
+import java.io.IOException;
+import java.io.Writer;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.time.Duration;
 import java.util.concurrent.Future;
-import dev.heapsmith.HeapConfigException;
-import java.io.IOException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import java.nio.file.Path;
-import dev.heapsmith.core.PurgeTimer;
-import java.nio.file.StandardOpenOption;
-import java.io.Writer;
 
 /**
  * Writes version 1 of the trace format, which {@code docs/traces.md} specifies. After an I/O error
@@ -39,9 +39,11 @@ final class TraceWriter {
 
   static TraceWriter create(Path file) {
     try {
-      return new TraceWriter(file.toString(), Files.newBufferedWriter(file, StandardOpenOption.CREATE_NEW));
+      return new TraceWriter(
+          file.toString(), Files.newBufferedWriter(file, StandardOpenOption.CREATE_NEW));
     } catch (FileAlreadyExistsException e) {
-      throw new HeapConfigException("record: " + file + " exists already, and is never overwritten", e);
+      throw new HeapConfigException(
+          "record: " + file + " exists already, and is never overwritten", e);
     } catch (IOException e) {
       throw new HeapConfigException("record: cannot create " + file + ": " + e, e);
     }

@@ -1,12 +1,12 @@
 package dev.heapsmith.pool;
 
+import com.google.common.base.Throwables;
 import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodType;
-import org.jspecify.annotations.Nullable;
-import com.google.common.base.Throwables;
 import java.lang.reflect.UndeclaredThrowableException;
+import org.jspecify.annotations.Nullable;
 
 /**
  * How values of one type V lie in memory. The handles take an offset of any alignment.
@@ -22,7 +22,8 @@ record Codec(MemoryLayout layout, MethodHandle check, MethodHandle write, Method
 
   /** Retypes the handles for another V. */
   Codec as(Class<?> type) {
-    return new Codec(layout,
+    return new Codec(
+        layout,
         check.asType(MethodType.methodType(void.class, type)),
         write.asType(write.type().changeParameterType(2, type)),
         read.asType(read.type().changeReturnType(type)));

@@ -52,91 +52,156 @@ public abstract sealed class Field {
       codec.writeValue(memory, offset(memory, reference), value);
     }
   }
-/** A {@code boolean} component. */
-public static final class OfBoolean extends Field {
-OfBoolean(ObjectPool<?> pool, RecordCodecs.Member member) { super(pool, member); }
 
-/** Reads the component. */
-public boolean get(long reference) { MemorySegment memory = memory(reference); return memory.get(ValueLayout.JAVA_BOOLEAN, offset(memory, reference)); }
+  /** A {@code boolean} component. */
+  public static final class OfBoolean extends Field {
+    OfBoolean(ObjectPool<?> pool, RecordCodecs.Member member) {
+      super(pool, member);
+    }
 
-/** Writes the component. */
-public void set(long reference, boolean value) { MemorySegment memory = memory(reference); memory.set(ValueLayout.JAVA_BOOLEAN, offset(memory, reference), value); }
-}
+    /** Reads the component. */
+    public boolean get(long reference) {
+      MemorySegment memory = memory(reference);
+      return memory.get(ValueLayout.JAVA_BOOLEAN, offset(memory, reference));
+    }
 
-/** A {@code byte} component. */
-public static final class OfByte extends Field {
-OfByte(ObjectPool<?> pool, RecordCodecs.Member member) { super(pool, member); }
+    /** Writes the component. */
+    public void set(long reference, boolean value) {
+      MemorySegment memory = memory(reference);
+      memory.set(ValueLayout.JAVA_BOOLEAN, offset(memory, reference), value);
+    }
+  }
 
-/** Reads the component. */
-public byte get(long reference) { MemorySegment memory = memory(reference); return memory.get(ValueLayout.JAVA_BYTE, offset(memory, reference)); }
+  /** A {@code byte} component. */
+  public static final class OfByte extends Field {
+    OfByte(ObjectPool<?> pool, RecordCodecs.Member member) {
+      super(pool, member);
+    }
 
-/** Writes the component. */
-public void set(long reference, byte value) { MemorySegment memory = memory(reference); memory.set(ValueLayout.JAVA_BYTE, offset(memory, reference), value); }
-}
+    /** Reads the component. */
+    public byte get(long reference) {
+      MemorySegment memory = memory(reference);
+      return memory.get(ValueLayout.JAVA_BYTE, offset(memory, reference));
+    }
 
-/** A {@code char} component. */
-public static final class OfChar extends Field {
-OfChar(ObjectPool<?> pool, RecordCodecs.Member member) { super(pool, member); }
+    /** Writes the component. */
+    public void set(long reference, byte value) {
+      MemorySegment memory = memory(reference);
+      memory.set(ValueLayout.JAVA_BYTE, offset(memory, reference), value);
+    }
+  }
 
-/** Reads the component. */
-public char get(long reference) { MemorySegment memory = memory(reference); return memory.get(ValueLayout.JAVA_CHAR_UNALIGNED, offset(memory, reference)); }
+  /** A {@code char} component. */
+  public static final class OfChar extends Field {
+    OfChar(ObjectPool<?> pool, RecordCodecs.Member member) {
+      super(pool, member);
+    }
 
-/** Writes the component. */
-public void set(long reference, char value) { MemorySegment memory = memory(reference); memory.set(ValueLayout.JAVA_CHAR_UNALIGNED, offset(memory, reference), value); }
-}
+    /** Reads the component. */
+    public char get(long reference) {
+      MemorySegment memory = memory(reference);
+      return memory.get(ValueLayout.JAVA_CHAR_UNALIGNED, offset(memory, reference));
+    }
 
-/** A {@code short} component. */
-public static final class OfShort extends Field {
-OfShort(ObjectPool<?> pool, RecordCodecs.Member member) { super(pool, member); }
+    /** Writes the component. */
+    public void set(long reference, char value) {
+      MemorySegment memory = memory(reference);
+      memory.set(ValueLayout.JAVA_CHAR_UNALIGNED, offset(memory, reference), value);
+    }
+  }
 
-/** Reads the component. */
-public short get(long reference) { MemorySegment memory = memory(reference); return memory.get(ValueLayout.JAVA_SHORT_UNALIGNED, offset(memory, reference)); }
+  /** A {@code short} component. */
+  public static final class OfShort extends Field {
+    OfShort(ObjectPool<?> pool, RecordCodecs.Member member) {
+      super(pool, member);
+    }
 
-/** Writes the component. */
-public void set(long reference, short value) { MemorySegment memory = memory(reference); memory.set(ValueLayout.JAVA_SHORT_UNALIGNED, offset(memory, reference), value); }
-}
+    /** Reads the component. */
+    public short get(long reference) {
+      MemorySegment memory = memory(reference);
+      return memory.get(ValueLayout.JAVA_SHORT_UNALIGNED, offset(memory, reference));
+    }
 
-/** An {@code int} component. */
-public static final class OfInt extends Field {
-OfInt(ObjectPool<?> pool, RecordCodecs.Member member) { super(pool, member); }
+    /** Writes the component. */
+    public void set(long reference, short value) {
+      MemorySegment memory = memory(reference);
+      memory.set(ValueLayout.JAVA_SHORT_UNALIGNED, offset(memory, reference), value);
+    }
+  }
 
-/** Reads the component. */
-public int get(long reference) { MemorySegment memory = memory(reference); return memory.get(ValueLayout.JAVA_INT_UNALIGNED, offset(memory, reference)); }
+  /** An {@code int} component. */
+  public static final class OfInt extends Field {
+    OfInt(ObjectPool<?> pool, RecordCodecs.Member member) {
+      super(pool, member);
+    }
 
-/** Writes the component. */
-public void set(long reference, int value) { MemorySegment memory = memory(reference); memory.set(ValueLayout.JAVA_INT_UNALIGNED, offset(memory, reference), value); }
-}
+    /** Reads the component. */
+    public int get(long reference) {
+      MemorySegment memory = memory(reference);
+      return memory.get(ValueLayout.JAVA_INT_UNALIGNED, offset(memory, reference));
+    }
 
-/** A {@code long} component. */
-public static final class OfLong extends Field {
-OfLong(ObjectPool<?> pool, RecordCodecs.Member member) { super(pool, member); }
+    /** Writes the component. */
+    public void set(long reference, int value) {
+      MemorySegment memory = memory(reference);
+      memory.set(ValueLayout.JAVA_INT_UNALIGNED, offset(memory, reference), value);
+    }
+  }
 
-/** Reads the component. */
-public long get(long reference) { MemorySegment memory = memory(reference); return memory.get(ValueLayout.JAVA_LONG_UNALIGNED, offset(memory, reference)); }
+  /** A {@code long} component. */
+  public static final class OfLong extends Field {
+    OfLong(ObjectPool<?> pool, RecordCodecs.Member member) {
+      super(pool, member);
+    }
 
-/** Writes the component. */
-public void set(long reference, long value) { MemorySegment memory = memory(reference); memory.set(ValueLayout.JAVA_LONG_UNALIGNED, offset(memory, reference), value); }
-}
+    /** Reads the component. */
+    public long get(long reference) {
+      MemorySegment memory = memory(reference);
+      return memory.get(ValueLayout.JAVA_LONG_UNALIGNED, offset(memory, reference));
+    }
 
-/** A {@code float} component. */
-public static final class OfFloat extends Field {
-OfFloat(ObjectPool<?> pool, RecordCodecs.Member member) { super(pool, member); }
+    /** Writes the component. */
+    public void set(long reference, long value) {
+      MemorySegment memory = memory(reference);
+      memory.set(ValueLayout.JAVA_LONG_UNALIGNED, offset(memory, reference), value);
+    }
+  }
 
-/** Reads the component. */
-public float get(long reference) { MemorySegment memory = memory(reference); return memory.get(ValueLayout.JAVA_FLOAT_UNALIGNED, offset(memory, reference)); }
+  /** A {@code float} component. */
+  public static final class OfFloat extends Field {
+    OfFloat(ObjectPool<?> pool, RecordCodecs.Member member) {
+      super(pool, member);
+    }
 
-/** Writes the component. */
-public void set(long reference, float value) { MemorySegment memory = memory(reference); memory.set(ValueLayout.JAVA_FLOAT_UNALIGNED, offset(memory, reference), value); }
-}
+    /** Reads the component. */
+    public float get(long reference) {
+      MemorySegment memory = memory(reference);
+      return memory.get(ValueLayout.JAVA_FLOAT_UNALIGNED, offset(memory, reference));
+    }
 
-/** A {@code double} component. */
-public static final class OfDouble extends Field {
-OfDouble(ObjectPool<?> pool, RecordCodecs.Member member) { super(pool, member); }
+    /** Writes the component. */
+    public void set(long reference, float value) {
+      MemorySegment memory = memory(reference);
+      memory.set(ValueLayout.JAVA_FLOAT_UNALIGNED, offset(memory, reference), value);
+    }
+  }
 
-/** Reads the component. */
-public double get(long reference) { MemorySegment memory = memory(reference); return memory.get(ValueLayout.JAVA_DOUBLE_UNALIGNED, offset(memory, reference)); }
+  /** A {@code double} component. */
+  public static final class OfDouble extends Field {
+    OfDouble(ObjectPool<?> pool, RecordCodecs.Member member) {
+      super(pool, member);
+    }
 
-/** Writes the component. */
-public void set(long reference, double value) { MemorySegment memory = memory(reference); memory.set(ValueLayout.JAVA_DOUBLE_UNALIGNED, offset(memory, reference), value); }
-}
+    /** Reads the component. */
+    public double get(long reference) {
+      MemorySegment memory = memory(reference);
+      return memory.get(ValueLayout.JAVA_DOUBLE_UNALIGNED, offset(memory, reference));
+    }
+
+    /** Writes the component. */
+    public void set(long reference, double value) {
+      MemorySegment memory = memory(reference);
+      memory.set(ValueLayout.JAVA_DOUBLE_UNALIGNED, offset(memory, reference), value);
+    }
+  }
 }

@@ -1,7 +1,6 @@
 package dev.heapsmith.pool;
 
-import java.util.Arrays;
-import java.util.stream.Collectors;
+import static com.google.common.base.Preconditions.checkArgument;
 import static java.lang.foreign.ValueLayout.JAVA_BOOLEAN;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_CHAR;
@@ -11,25 +10,35 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT;
-import java.util.Map;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
 import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.MemorySegment;
-import java.lang.reflect.Method;
+import java.lang.foreign.ValueLayout;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
-import org.jspecify.annotations.Nullable;
-import java.util.stream.Stream;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import java.lang.foreign.ValueLayout;
 import java.lang.invoke.VarHandle;
-import static com.google.common.base.Preconditions.checkArgument;
-import static java.util.Objects.requireNonNull;
+import java.lang.reflect.Method;
+import java.util.Arrays;
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The codecs of primitives, enums and strings. {@code path} names the component in errors. */
 final class LeafCodecs {
   private static final Map<Class<?>, ValueLayout> PRIMITIVES =
-      Stream.of(JAVA_BOOLEAN, JAVA_BYTE, JAVA_CHAR, JAVA_SHORT, JAVA_INT, JAVA_LONG, JAVA_FLOAT, JAVA_DOUBLE)
+      Stream.of(
+              JAVA_BOOLEAN,
+              JAVA_BYTE,
+              JAVA_CHAR,
+              JAVA_SHORT,
+              JAVA_INT,
+              JAVA_LONG,
+              JAVA_FLOAT,
+              JAVA_DOUBLE)
           .collect(Collectors.toUnmodifiableMap(ValueLayout::carrier, layout -> layout));
 
   private LeafCodecs() {}
@@ -37,17 +46,28 @@ final class LeafCodecs {
   static Codec primitive(Class<?> type) {
     ValueLayout layout = requireNonNull(PRIMITIVES.get(type));
     VarHandle access = layout.withByteAlignment(1).varHandle();
-    return new Codec(layout, MethodHandles.empty(MethodType.methodType(void.class, type)),
-        access.toMethodHandle(VarHandle.AccessMode.SET), access.toMethodHandle(VarHandle.AccessMode.GET));
+    return new Codec(
+        layout,
+        MethodHandles.empty(MethodType.methodType(void.class, type)),
+        access.toMethodHandle(VarHandle.AccessMode.SET),
+        access.toMethodHandle(VarHandle.AccessMode.GET));
   }
 
   static Codec enumeration(Class<?> type, String path) {
-    return new Codec(JAVA_INT, notNull(path), bound("writeEnum"), bound("readEnum", path, type.getEnumConstants())).as(type);
+    return new Codec(
+            JAVA_INT,
+            notNull(path),
+            bound("writeEnum"),
+            bound("readEnum", path, type.getEnumConstants()))
+        .as(type);
   }
 
   static Codec string(int capacity, String path) {
-    return new Codec(MemoryLayout.sequenceLayout(capacity, JAVA_BYTE), bound("checkString", path, capacity),
-        bound("writeString", capacity), bound("readString", capacity));
+    return new Codec(
+        MemoryLayout.sequenceLayout(capacity, JAVA_BYTE),
+        bound("checkString", path, capacity),
+        bound("writeString", capacity),
+        bound("readString", capacity));
   }
 
   static MethodHandle notNull(String path) {
@@ -56,8 +76,11 @@ final class LeafCodecs {
 
   /** Returns one of the methods below, with its first arguments given. */
   private static MethodHandle bound(String name, Object... arguments) {
-    Method method = Arrays.stream(LeafCodecs.class.getDeclaredMethods())
-        .filter(candidate -> candidate.getName().equals(name)).findFirst().orElseThrow();
+    Method method =
+        Arrays.stream(LeafCodecs.class.getDeclaredMethods())
+            .filter(candidate -> candidate.getName().equals(name))
+            .findFirst()
+            .orElseThrow();
     try {
       return MethodHandles.insertArguments(MethodHandles.lookup().unreflect(method), 0, arguments);
     } catch (IllegalAccessException e) {
@@ -70,13 +93,17 @@ final class LeafCodecs {
   }
 
   @SuppressWarnings("EnumOrdinal") // As C numbers them.
-static void writeEnum(MemorySegment segment, long offset, Enum<?> value) {
+  static void writeEnum(MemorySegment segment, long offset, Enum<?> value) {
     segment.set(JAVA_INT_UNALIGNED, offset, value.ordinal());
   }
 
   static Object readEnum(String path, Object[] constants, MemorySegment segment, long offset) {
     int ordinal = segment.get(JAVA_INT_UNALIGNED, offset);
-    checkArgument(ordinal >= 0 && ordinal < constants.length, "%s holds %s, which is none of its constants", path, ordinal);
+    checkArgument(
+        ordinal >= 0 && ordinal < constants.length,
+        "%s holds %s, which is none of its constants",
+        path,
+        ordinal);
     return constants[ordinal];
   }
 
@@ -85,14 +112,19 @@ static void writeEnum(MemorySegment segment, long offset, Enum<?> value) {
     long bytes = 0;
     for (int i = 0; i < text.length(); ) {
       int codePoint = text.codePointAt(i);
-      checkArgument(codePoint != 0 && (codePoint < Character.MIN_SURROGATE || codePoint > Character.MAX_SURROGATE),
-          "%s has a zero or half a surrogate pair at index %s, which a C string cannot hold", path, i);
+      checkArgument(
+          codePoint != 0
+              && (codePoint < Character.MIN_SURROGATE || codePoint > Character.MAX_SURROGATE),
+          "%s has a zero or half a surrogate pair at index %s, which a C string cannot hold",
+          path,
+          i);
       bytes += utf8Length(codePoint);
       i += Character.charCount(codePoint);
     }
     if (bytes >= capacity) {
       throw new IllegalArgumentException(
-          "%s needs %s bytes with its closing zero, and its capacity is %s".formatted(path, bytes + 1, capacity));
+          "%s needs %s bytes with its closing zero, and its capacity is %s"
+              .formatted(path, bytes + 1, capacity));
     }
   }
 

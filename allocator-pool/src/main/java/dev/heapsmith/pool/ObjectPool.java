@@ -1,14 +1,15 @@
 package dev.heapsmith.pool;
 
-import dev.heapsmith.core.Alignments;
+import static com.google.common.base.Preconditions.checkArgument;
+
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapConfigException;
 import dev.heapsmith.Heaps;
 import dev.heapsmith.InvalidBlockException;
-import java.util.List;
+import dev.heapsmith.core.Alignments;
 import java.lang.foreign.MemorySegment;
-import static com.google.common.base.Preconditions.checkArgument;
+import java.util.List;
 
 /**
  * Records that live off the Java heap, each known by a {@code long}.
@@ -55,11 +56,17 @@ public final class ObjectPool<T extends Record> implements AutoCloseable {
     }
     if (List.of(HeapConfig.DEFAULT_TYPE, "debug", PoolProvider.NAME).contains(config.type())) {
       String key = PoolProvider.BLOCK_SIZE.key();
-      long blockSize = config.option(key).isPresent() ? PoolProvider.BLOCK_SIZE.in(config) : Math.max(1, struct.byteSize());
+      long blockSize =
+          config.option(key).isPresent()
+              ? PoolProvider.BLOCK_SIZE.in(config)
+              : Math.max(1, struct.byteSize());
       if (blockSize < struct.byteSize()) {
-        throw new HeapConfigException("%s is %s, and the struct needs %s".formatted(key, blockSize, struct.byteSize()));
+        throw new HeapConfigException(
+            "%s is %s, and the struct needs %s".formatted(key, blockSize, struct.byteSize()));
       }
-      builder.type(PoolProvider.NAME).option(key, Alignments.up(blockSize, struct.layout().byteAlignment()));
+      builder
+          .type(PoolProvider.NAME)
+          .option(key, Alignments.up(blockSize, struct.layout().byteAlignment()));
     }
     return new ObjectPool<>(struct, Heaps.create(builder.build()), true);
   }
@@ -105,7 +112,8 @@ public final class ObjectPool<T extends Record> implements AutoCloseable {
   /** Returns memory that holds a live object. In a plain pool that takes no new segment. */
   MemorySegment memoryAround(long reference) {
     return heap instanceof PoolHeap pool && size <= pool.blockLimit()
-        ? pool.memoryAroundLive(reference) : heap.segment(reference);
+        ? pool.memoryAroundLive(reference)
+        : heap.segment(reference);
   }
 
   /** Returns the accessor of an enum, string or record component, at a path like {@code a.b}. */
@@ -113,29 +121,47 @@ public final class ObjectPool<T extends Record> implements AutoCloseable {
     checkArgument(!type.isPrimitive(), "for %s, use %sField", path, type);
     return new Field.Of<>(this, struct.member(path, type), type);
   }
-/** Returns the accessor of a {@code boolean} component. */
-public Field.OfBoolean booleanField(String path) { return new Field.OfBoolean(this, struct.member(path, boolean.class)); }
 
-/** Returns the accessor of a {@code byte} component. */
-public Field.OfByte byteField(String path) { return new Field.OfByte(this, struct.member(path, byte.class)); }
+  /** Returns the accessor of a {@code boolean} component. */
+  public Field.OfBoolean booleanField(String path) {
+    return new Field.OfBoolean(this, struct.member(path, boolean.class));
+  }
 
-/** Returns the accessor of a {@code char} component. */
-public Field.OfChar charField(String path) { return new Field.OfChar(this, struct.member(path, char.class)); }
+  /** Returns the accessor of a {@code byte} component. */
+  public Field.OfByte byteField(String path) {
+    return new Field.OfByte(this, struct.member(path, byte.class));
+  }
 
-/** Returns the accessor of a {@code short} component. */
-public Field.OfShort shortField(String path) { return new Field.OfShort(this, struct.member(path, short.class)); }
+  /** Returns the accessor of a {@code char} component. */
+  public Field.OfChar charField(String path) {
+    return new Field.OfChar(this, struct.member(path, char.class));
+  }
 
-/** Returns the accessor of an {@code int} component. */
-public Field.OfInt intField(String path) { return new Field.OfInt(this, struct.member(path, int.class)); }
+  /** Returns the accessor of a {@code short} component. */
+  public Field.OfShort shortField(String path) {
+    return new Field.OfShort(this, struct.member(path, short.class));
+  }
 
-/** Returns the accessor of a {@code long} component. */
-public Field.OfLong longField(String path) { return new Field.OfLong(this, struct.member(path, long.class)); }
+  /** Returns the accessor of an {@code int} component. */
+  public Field.OfInt intField(String path) {
+    return new Field.OfInt(this, struct.member(path, int.class));
+  }
 
-/** Returns the accessor of a {@code float} component. */
-public Field.OfFloat floatField(String path) { return new Field.OfFloat(this, struct.member(path, float.class)); }
+  /** Returns the accessor of a {@code long} component. */
+  public Field.OfLong longField(String path) {
+    return new Field.OfLong(this, struct.member(path, long.class));
+  }
 
-/** Returns the accessor of a {@code double} component. */
-public Field.OfDouble doubleField(String path) { return new Field.OfDouble(this, struct.member(path, double.class)); }
+  /** Returns the accessor of a {@code float} component. */
+  public Field.OfFloat floatField(String path) {
+    return new Field.OfFloat(this, struct.member(path, float.class));
+  }
+
+  /** Returns the accessor of a {@code double} component. */
+  public Field.OfDouble doubleField(String path) {
+    return new Field.OfDouble(this, struct.member(path, double.class));
+  }
+
   /** Closes the heap, if this pool made it. */
   @Override
   public void close() {

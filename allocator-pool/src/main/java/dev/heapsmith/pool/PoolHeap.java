@@ -1,27 +1,28 @@
 package dev.heapsmith.pool;
 
-import dev.heapsmith.core.Alignments;
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.math.LongMath;
 import dev.heapsmith.AllocationFailure;
-import java.util.Arrays;
 import dev.heapsmith.BlockVisitor;
+import dev.heapsmith.HeapConfig;
+import dev.heapsmith.HeapConfigException;
+import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.Chunk;
 import dev.heapsmith.core.ChunkedHeap;
 import dev.heapsmith.core.FreeSpace;
-import dev.heapsmith.HeapConfig;
-import dev.heapsmith.HeapConfigException;
 import dev.heapsmith.core.Hole;
-import com.google.common.math.LongMath;
-import java.lang.foreign.MemorySegment;
-import org.jspecify.annotations.Nullable;
+import dev.heapsmith.core.Refusal;
 import dev.heapsmith.pool.page.PageList;
 import dev.heapsmith.pool.page.PageMap;
-import dev.heapsmith.core.Refusal;
 import dev.heapsmith.pool.page.SlotPage;
-import static java.util.Objects.requireNonNull;
+import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Cuts each chunk into slot pages, and serves requests from the first page that has room. Nothing is
- * cached per thread, so a free block is within reach of every thread.
+ * Cuts each chunk into slot pages, and serves requests from the first page that has room. Nothing
+ * is cached per thread, so a free block is within reach of every thread.
  */
 final class PoolHeap extends ChunkedHeap {
   private static final byte LIVE = 1;
@@ -40,7 +41,10 @@ final class PoolHeap extends ChunkedHeap {
     super(config, false);
     blockSize = blockSizeOf(config);
     long asked = PoolProvider.ALIGNMENT.in(config);
-    alignment = asked != 0 ? asked : Math.min(Long.lowestOneBit(PoolProvider.BLOCK_SIZE.in(config)), Alignments.GRANULE);
+    alignment =
+        asked != 0
+            ? asked
+            : Math.min(Long.lowestOneBit(PoolProvider.BLOCK_SIZE.in(config)), Alignments.GRANULE);
     stride = Alignments.up(blockSize, alignment);
     pageBytes = stride * Math.clamp(MAX_PAGE_BYTES / stride, 1, SlotPage.MAX_SLOTS);
   }
@@ -67,7 +71,9 @@ final class PoolHeap extends ChunkedHeap {
   private void checkFits(long size, long asked) throws Refusal {
     if (size > blockSize || asked > alignment) {
       checkOpen();
-      throw new Refusal(AllocationFailure.Reason.TOO_LARGE, asked,
+      throw new Refusal(
+          AllocationFailure.Reason.TOO_LARGE,
+          asked,
           "its blocks have " + blockSize + " bytes, aligned to " + alignment);
     }
   }
@@ -131,7 +137,11 @@ final class PoolHeap extends ChunkedHeap {
     SlotPage page = pages.find(address);
     if (page == null || page.liveSlotAt(address) < 0) {
       checkOpen();
-      throw notABlock(address, page == null ? "it was freed, or it is not this heap's" : "it was freed, or is inside a block");
+      throw notABlock(
+          address,
+          page == null
+              ? "it was freed, or it is not this heap's"
+              : "it was freed, or is inside a block");
     }
     return page;
   }
@@ -148,8 +158,14 @@ final class PoolHeap extends ChunkedHeap {
     // A chunk that comes back from the spares still has its pages.
     if (chunk.attachment() == null) {
       SlotPage[] cut = new SlotPage[(int) Math.ceilDiv(chunk.size(), pageBytes)];
-      Arrays.setAll(cut, i -> new SlotPage(
-          chunk, chunk.start() + i * pageBytes, Math.min(pageBytes, chunk.size() - i * pageBytes), stride));
+      Arrays.setAll(
+          cut,
+          i ->
+              new SlotPage(
+                  chunk,
+                  chunk.start() + i * pageBytes,
+                  Math.min(pageBytes, chunk.size() - i * pageBytes),
+                  stride));
       chunk.attach(cut);
     }
     SlotPage[] cut = pagesOf(chunk);
@@ -180,7 +196,8 @@ final class PoolHeap extends ChunkedHeap {
     }
     String cannot = this + " cannot reserve " + blocks + " blocks of " + stride + " bytes: ";
     if (LongMath.saturatedMultiply(blocks, stride) > capacity()) {
-      throw new HeapConfigException(cannot + "max-size and the source allow " + capacity() + " bytes");
+      throw new HeapConfigException(
+          cannot + "max-size and the source allow " + capacity() + " bytes");
     }
     reservedBlocks = blocks;
     try {
@@ -193,7 +210,8 @@ final class PoolHeap extends ChunkedHeap {
   @Override
   protected void apply(HeapConfig next) {
     if (blockSizeOf(next) != blockSize) {
-      throw new HeapConfigException(this + " cannot change min-alloc-size: it would change a pool's block-size");
+      throw new HeapConfigException(
+          this + " cannot change min-alloc-size: it would change a pool's block-size");
     }
     super.apply(next);
     reserve(next);

@@ -1,26 +1,27 @@
 package dev.heapsmith.pool;
 
-import java.lang.reflect.AccessibleObject;
+import static com.google.common.base.Preconditions.checkArgument;
+import static java.util.Objects.requireNonNull;
+
 import dev.heapsmith.core.Alignments;
+import java.lang.foreign.MemoryLayout;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.StructLayout;
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodType;
+import java.lang.reflect.AccessibleObject;
+import java.lang.reflect.Constructor;
+import java.lang.reflect.Method;
+import java.lang.reflect.RecordComponent;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.lang.reflect.Constructor;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.lang.foreign.MemoryLayout;
-import java.lang.foreign.MemorySegment;
-import java.lang.reflect.Method;
-import java.lang.invoke.MethodHandle;
-import java.lang.invoke.MethodHandles;
-import java.lang.invoke.MethodType;
-import org.jspecify.annotations.Nullable;
-import java.lang.reflect.RecordComponent;
 import java.util.Set;
-import java.lang.foreign.StructLayout;
-import static com.google.common.base.Preconditions.checkArgument;
-import static java.util.Objects.requireNonNull;
+import org.jspecify.annotations.Nullable;
 
 /** Derives a record's C layout, and joins its components' handles into one for the whole. */
 final class RecordCodecs {
@@ -51,19 +52,27 @@ final class RecordCodecs {
       long offset = pad(layouts, size, layout.byteAlignment());
       layouts.add(layout.withName(name));
       members.put(name, new Member(offset, part.codec()));
-      part.members().forEach((inner, member) ->
-          members.put(name + "." + inner, new Member(offset + member.offset(), member.codec())));
+      part.members()
+          .forEach(
+              (inner, member) ->
+                  members.put(
+                      name + "." + inner, new Member(offset + member.offset(), member.codec())));
       size = offset + layout.byteSize();
       alignment = Math.max(alignment, layout.byteAlignment());
     }
     pad(layouts, size, alignment);
     enclosing.remove(type);
     try {
-      return new Derived(join(type, path, MemoryLayout.structLayout(layouts.toArray(MemoryLayout[]::new)), members), members);
+      return new Derived(
+          join(
+              type, path, MemoryLayout.structLayout(layouts.toArray(MemoryLayout[]::new)), members),
+          members);
     } catch (ReflectiveOperationException e) {
       throw new IllegalArgumentException(
           ("%s is out of reach: call Struct.of(type, MethodHandles.lookup()) from its module, or"
-              + " open %s to dev.heapsmith.pool").formatted(path, type.getPackageName()), e);
+                  + " open %s to dev.heapsmith.pool")
+              .formatted(path, type.getPackageName()),
+          e);
     }
   }
 
@@ -71,16 +80,23 @@ final class RecordCodecs {
     Class<?> type = component.getType();
     Capacity capacity = component.getAnnotation(Capacity.class);
     if (type == String.class) {
-      checkArgument(capacity != null && capacity.value() > 0, "%s is a String, and needs a @Capacity above 0", path);
+      checkArgument(
+          capacity != null && capacity.value() > 0,
+          "%s is a String, and needs a @Capacity above 0",
+          path);
       return new Derived(LeafCodecs.string(capacity.value(), path), Map.of());
     }
     checkArgument(capacity == null, "%s has a @Capacity, but is no String", path);
     if (type.isRecord()) {
       return derive(type, path);
     }
-    checkArgument(type.isPrimitive() || type.isEnum(),
-        "%s is a %s; a struct holds primitives, enums, records and strings", path, type.getTypeName());
-    return new Derived(type.isEnum() ? LeafCodecs.enumeration(type, path) : LeafCodecs.primitive(type), Map.of());
+    checkArgument(
+        type.isPrimitive() || type.isEnum(),
+        "%s is a %s; a struct holds primitives, enums, records and strings",
+        path,
+        type.getTypeName());
+    return new Derived(
+        type.isEnum() ? LeafCodecs.enumeration(type, path) : LeafCodecs.primitive(type), Map.of());
   }
 
   private static long pad(List<MemoryLayout> layouts, long size, long alignment) {
@@ -95,19 +111,29 @@ final class RecordCodecs {
       throws ReflectiveOperationException {
     RecordComponent[] components = type.getRecordComponents();
     MethodHandle check = LeafCodecs.notNull(path).asType(MethodType.methodType(void.class, type));
-    MethodHandle write = MethodHandles.empty(MethodType.methodType(void.class, MemorySegment.class, long.class, type));
+    MethodHandle write =
+        MethodHandles.empty(
+            MethodType.methodType(void.class, MemorySegment.class, long.class, type));
     Constructor<?> constructor =
-        type.getDeclaredConstructor(Arrays.stream(components).map(RecordComponent::getType).toArray(Class<?>[]::new));
+        type.getDeclaredConstructor(
+            Arrays.stream(components).map(RecordComponent::getType).toArray(Class<?>[]::new));
     // Takes the components and then (segment, offset); each step below supplies the last component.
-    MethodHandle read = MethodHandles.dropArguments(
-        access(constructor).unreflectConstructor(constructor), components.length, MemorySegment.class, long.class);
+    MethodHandle read =
+        MethodHandles.dropArguments(
+            access(constructor).unreflectConstructor(constructor),
+            components.length,
+            MemorySegment.class,
+            long.class);
     for (int i = components.length - 1; i >= 0; i--) {
       Member member = requireNonNull(members.get(components[i].getName()));
       Method accessor = components[i].getAccessor();
       MethodHandle get = access(accessor).unreflect(accessor);
       Codec part = member.codec();
-      check = MethodHandles.foldArguments(MethodHandles.filterArguments(part.check(), 0, get), check);
-      write = MethodHandles.foldArguments(write, MethodHandles.filterArguments(at(member, part.write()), 2, get));
+      check =
+          MethodHandles.foldArguments(MethodHandles.filterArguments(part.check(), 0, get), check);
+      write =
+          MethodHandles.foldArguments(
+              write, MethodHandles.filterArguments(at(member, part.write()), 2, get));
       read = MethodHandles.foldArguments(read, i, at(member, part.read()));
     }
     return new Codec(layout, check, write, read);
@@ -119,12 +145,17 @@ final class RecordCodecs {
     } else if (lookup == null) {
       throw new IllegalAccessException(member.toString());
     }
-    return MethodHandles.privateLookupIn(((java.lang.reflect.Member) member).getDeclaringClass(), lookup);
+    return MethodHandles.privateLookupIn(
+        ((java.lang.reflect.Member) member).getDeclaringClass(), lookup);
   }
 
-  private static MethodHandle at(Member member, MethodHandle access) throws ReflectiveOperationException {
+  private static MethodHandle at(Member member, MethodHandle access)
+      throws ReflectiveOperationException {
     MethodHandle sum =
-        MethodHandles.lookup().findStatic(Long.class, "sum", MethodType.methodType(long.class, long.class, long.class));
-    return MethodHandles.filterArguments(access, 1, MethodHandles.insertArguments(sum, 1, member.offset()));
+        MethodHandles.lookup()
+            .findStatic(
+                Long.class, "sum", MethodType.methodType(long.class, long.class, long.class));
+    return MethodHandles.filterArguments(
+        access, 1, MethodHandles.insertArguments(sum, 1, member.offset()));
   }
 }

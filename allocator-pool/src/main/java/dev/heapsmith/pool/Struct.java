@@ -1,12 +1,13 @@
 package dev.heapsmith.pool;
 
-import java.util.Map;
-import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandles;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import java.lang.foreign.StructLayout;
 import static com.google.common.base.Preconditions.checkArgument;
+
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.StructLayout;
+import java.lang.invoke.MethodHandles;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A Java record laid out as a C compiler would lay out the same struct.
@@ -74,9 +75,19 @@ public final class Struct<T extends Record> {
 
   RecordCodecs.Member member(String path, Class<?> expected) {
     RecordCodecs.Member member = members.get(path);
-    checkArgument(member != null, "%s has no component %s; it has %s", type.getSimpleName(), path, members.keySet());
-    checkArgument(member.codec().type() == expected, "%s.%s is a %s, not a %s",
-        type.getSimpleName(), path, member.codec().type().getSimpleName(), expected.getSimpleName());
+    checkArgument(
+        member != null,
+        "%s has no component %s; it has %s",
+        type.getSimpleName(),
+        path,
+        members.keySet());
+    checkArgument(
+        member.codec().type() == expected,
+        "%s.%s is a %s, not a %s",
+        type.getSimpleName(),
+        path,
+        member.codec().type().getSimpleName(),
+        expected.getSimpleName());
     return member;
   }
 }

@@ -1,12 +1,12 @@
 package dev.heapsmith.slab;
 
+import dev.heapsmith.core.SpinLock;
 import java.lang.foreign.Arena;
 import java.lang.invoke.ConstantBootstraps;
-import java.util.List;
 import java.lang.invoke.MethodHandles;
-import org.jspecify.annotations.Nullable;
-import dev.heapsmith.core.SpinLock;
 import java.lang.invoke.VarHandle;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A lock that one thread enters with plain stores, and that any other can still take from it. That
@@ -31,18 +31,22 @@ import java.lang.invoke.VarHandle;
 class BiasedLock {
   private static final int ENTRIES_TO_REBIAS = 256;
   private static final VarHandle INSIDE =
-      ConstantBootstraps.fieldVarHandle(MethodHandles.lookup(), "inside", VarHandle.class, BiasedLock.class, long.class);
+      ConstantBootstraps.fieldVarHandle(
+          MethodHandles.lookup(), "inside", VarHandle.class, BiasedLock.class, long.class);
 
   // The collector may pack two threads' locks side by side. Fields of one size keep their order.
   private long pad0, pad1, pad2, pad3, pad4, pad5, pad6;
   private long inside;
 
-  /** Who may use the bias; null if nobody ever does. A racy read shows a thread only its own write. */
+  /**
+   * Who may use the bias; null if nobody ever does. A racy read shows a thread only its own write.
+   */
   @Nullable Thread owner;
 
   private volatile boolean biased;
 
-  // Guarded by the real lock. With neither biased nor revoked, the owner has been asked to check in.
+  // Guarded by the real lock. With neither biased nor revoked, the owner has been asked to check
+  // in.
   private final SpinLock lock = new SpinLock();
   private boolean revoked = true;
   private int entries;
@@ -90,15 +94,18 @@ class BiasedLock {
   }
 
   /** Lets the caller, who is the owner, have the bias back at its next call. */
-final void unrevoke() { revoked = false; }
-
-/** Notes an entry through the real lock, and restores the bias if it is time. */
-  final void checkIn() {
-    entries = Math.min(entries + 1, ENTRIES_TO_REBIAS);
-    if (owner != null && (!revoked || entries == ENTRIES_TO_REBIAS)) { revoked = false; biased = true; }
+  final void unrevoke() {
+    revoked = false;
   }
 
-  
+  /** Notes an entry through the real lock, and restores the bias if it is time. */
+  final void checkIn() {
+    entries = Math.min(entries + 1, ENTRIES_TO_REBIAS);
+    if (owner != null && (!revoked || entries == ENTRIES_TO_REBIAS)) {
+      revoked = false;
+      biased = true;
+    }
+  }
 
   /** Tells whether anyone has entered since the last time that this was asked. */
   final boolean wasEntered() {
@@ -113,7 +120,8 @@ final void unrevoke() { revoked = false; }
     for (BiasedLock lock : locks) {
       lock.biased = false;
       Thread owner = lock.owner;
-      needsFence |= !lock.revoked && owner != null && owner != Thread.currentThread() && owner.isAlive();
+      needsFence |=
+          !lock.revoked && owner != null && owner != Thread.currentThread() && owner.isAlive();
     }
     if (needsFence) {
       Arena.ofShared().close();

@@ -1,10 +1,11 @@
 package dev.heapsmith.slab;
 
-import java.util.stream.IntStream;
+import static java.util.Objects.requireNonNull;
+
+import dev.heapsmith.core.Usage;
 import dev.heapsmith.pool.page.PageMap;
 import dev.heapsmith.pool.page.SlotPage;
-import dev.heapsmith.core.Usage;
-import static java.util.Objects.requireNonNull;
+import java.util.stream.IntStream;
 
 /**
  * A stack of free slots for each size class, and the pages that they come from. It belongs to one
@@ -27,18 +28,24 @@ final class Cache extends BiasedLock {
   private static final long MAX_EMPTY_BYTES = 1024 * 1024;
   private static final int[] DEPTHS =
       IntStream.range(0, SizeClasses.COUNT)
-          .map(sizeClass -> Math.clamp(STACK_BYTES / Math.max(1, SizeClasses.size(sizeClass)), MIN_DEPTH, ROW - 1))
+          .map(
+              sizeClass ->
+                  Math.clamp(
+                      STACK_BYTES / Math.max(1, SizeClasses.size(sizeClass)), MIN_DEPTH, ROW - 1))
           .toArray();
 
   final PageOwner pages = new PageOwner();
   private final long[] stacks = new long[SizeClasses.COUNT * ROW];
   private final PageMap<SlabPage> map;
-  private final Ground ground; private final Depot depot;
+  private final Ground ground;
+  private final Depot depot;
   private long allocations;
   private long frees;
   private long usedBytes;
 
-  Cache(Ground ground, Depot depot, PageMap<SlabPage> map) { this.ground = ground; this.depot = depot;
+  Cache(Ground ground, Depot depot, PageMap<SlabPage> map) {
+    this.ground = ground;
+    this.depot = depot;
     this.map = map;
   }
 
@@ -214,9 +221,11 @@ final class Cache extends BiasedLock {
     }
   }
 
-  long usedBytes() { return usedBytes - pages.collectedBytes(); }
+  long usedBytes() {
+    return usedBytes - pages.collectedBytes();
+  }
 
-/** Adds this cache's counters, with no lock: they are exact if no call is under way. */
+  /** Adds this cache's counters, with no lock: they are exact if no call is under way. */
   void addTo(Usage total) {
     total.add(allocations, frees, usedBytes);
     pages.addCollectedTo(total);

@@ -1,16 +1,17 @@
 package dev.heapsmith.slab;
 
-import java.util.ArrayList;
-import java.util.concurrent.atomic.AtomicReferenceArray;
-import java.util.function.Consumer;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.function.Predicate;
-import java.util.concurrent.locks.ReentrantLock;
-import dev.heapsmith.core.SpinLock;
-import java.util.stream.Stream;
-import java.util.function.Supplier;
 import static java.util.Objects.requireNonNull;
+
+import dev.heapsmith.core.SpinLock;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The caches of one heap. They are registered by {@link Thread}, and not in a {@link ThreadLocal},
@@ -23,7 +24,10 @@ final class Caches {
   private final Supplier<Cache> newCache;
   private final ReentrantLock registry = new ReentrantLock();
   private final AtomicReferenceArray<@Nullable Cache> stripes =
-      new AtomicReferenceArray<>(2 * Integer.highestOneBit(STRIPES_PER_CORE * Runtime.getRuntime().availableProcessors() - 1));
+      new AtomicReferenceArray<>(
+          2
+              * Integer.highestOneBit(
+                  STRIPES_PER_CORE * Runtime.getRuntime().availableProcessors() - 1));
 
   // Both are replaced under the registry's lock, and never changed.
   private volatile List<Cache> all = List.of();
@@ -57,13 +61,19 @@ final class Caches {
     }
   }
 
-  /** Gives the calling platform thread a cache: a dead thread's, with its pages, if there is one. */
+  /**
+   * Gives the calling platform thread a cache: a dead thread's, with its pages, if there is one.
+   */
   Cache register() {
     registry.lock();
     try {
-      Cache cache = all.stream().filter(Caches::isAbandoned).findFirst().orElseGet(this::add); cache.lock(); try { cache.owner = Thread.currentThread();
-// Not biased yet: the first call must find out whether the heap has closed meanwhile.
-cache.askToCheckIn(); cache.unrevoke();
+      Cache cache = all.stream().filter(Caches::isAbandoned).findFirst().orElseGet(this::add);
+      cache.lock();
+      try {
+        cache.owner = Thread.currentThread();
+        // Not biased yet: the first call must find out whether the heap has closed meanwhile.
+        cache.askToCheckIn();
+        cache.unrevoke();
       } finally {
         cache.unlock();
       }
@@ -92,7 +102,8 @@ cache.askToCheckIn(); cache.unrevoke();
   }
 
   private void reindex() {
-    @Nullable Cache[] table = new Cache[2 * Integer.highestOneBit(SLOTS_PER_THREAD * all.size() + 1)];
+    @Nullable Cache[] table =
+        new Cache[2 * Integer.highestOneBit(SLOTS_PER_THREAD * all.size() + 1)];
     for (Cache cache : all) {
       if (cache.owner != null) {
         int i = (int) cache.owner.threadId();
@@ -125,11 +136,12 @@ cache.askToCheckIn(); cache.unrevoke();
   }
 
   private Cache createStripe(int index) {
-    withRegistry(() -> {
-      if (stripes.get(index) == null) {
-        stripes.set(index, add());
-      }
-    });
+    withRegistry(
+        () -> {
+          if (stripes.get(index) == null) {
+            stripes.set(index, add());
+          }
+        });
     return requireNonNull(stripes.get(index));
   }
 
@@ -145,28 +157,29 @@ cache.askToCheckIn(); cache.unrevoke();
 
   /** Runs an action with the sole use of the caches that match, whoever owns them. */
   void seize(Predicate<Cache> whichOnceLocked, Consumer<List<Cache>> action) {
-    withRegistry(() -> {
-      List<Cache> seized = new ArrayList<>(all.size());
-      Cache own = find();
-      boolean wasBiased = false;
-      try {
-        for (Cache cache : all) {
-          cache.lock();
-          seized.add(cache);
-          if (!whichOnceLocked.test(cache)) {
-            seized.removeLast().unlock();
-          } else if (cache == own) {
-            wasBiased = !cache.isRevoked();
+    withRegistry(
+        () -> {
+          List<Cache> seized = new ArrayList<>(all.size());
+          Cache own = find();
+          boolean wasBiased = false;
+          try {
+            for (Cache cache : all) {
+              cache.lock();
+              seized.add(cache);
+              if (!whichOnceLocked.test(cache)) {
+                seized.removeLast().unlock();
+              } else if (cache == own) {
+                wasBiased = !cache.isRevoked();
+              }
+            }
+            BiasedLock.revoke(seized);
+            action.accept(seized);
+          } finally {
+            if (own != null && wasBiased) {
+              own.unrevoke();
+            }
+            seized.forEach(Cache::unlock);
           }
-        }
-        BiasedLock.revoke(seized);
-        action.accept(seized);
-      } finally {
-        if (own != null && wasBiased) {
-          own.unrevoke();
-        }
-        seized.forEach(Cache::unlock);
-      }
-    });
+        });
   }
 }

@@ -1,12 +1,13 @@
 package dev.heapsmith.slab;
 
-import java.util.function.Consumer;
-import dev.heapsmith.core.Hole;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import dev.heapsmith.pool.page.PageMap;
-import dev.heapsmith.core.Usage;
 import static java.util.Objects.requireNonNull;
+
+import dev.heapsmith.core.Hole;
+import dev.heapsmith.core.Usage;
+import dev.heapsmith.pool.page.PageMap;
+import java.util.List;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** Makes and dissolves pages, and keeps those that no cache wants. The heap's lock guards it. */
 final class Depot {
@@ -66,7 +67,8 @@ final class Depot {
     pages.collect(touch);
     SlabPage page = pages.openPage(sizeClass);
     if (page == null) {
-      page = carve(sizeClass, SizeClasses.nextPageBytes(sizeClass, ownedBytes, maxPageBytes), false);
+      page =
+          carve(sizeClass, SizeClasses.nextPageBytes(sizeClass, ownedBytes, maxPageBytes), false);
     }
     return page != null ? page : carve(sizeClass, SizeClasses.pageBytes(sizeClass, 0), lastResort);
   }
@@ -125,28 +127,34 @@ final class Depot {
 
   /** Takes the lock, and gives empty pages back to TLSF. */
   void dissolveEmptyPages(boolean onlyOverdue) {
-    locked(() -> {
-      pages.collect(touch);
-      pages.forEachOpenPage(false, page -> {
-        boolean overdue = ground.isOverdue(page.depositTick);
-        if (overdue || !onlyOverdue) {
-          pages.disown(page);
-          page.owner = null;
-          map.remove(page);
-          pageCount--;
-          ground.vacate(page.start(), page.bytes(), overdue);
-        }
-      });
-    });
+    locked(
+        () -> {
+          pages.collect(touch);
+          pages.forEachOpenPage(
+              false,
+              page -> {
+                boolean overdue = ground.isOverdue(page.depositTick);
+                if (overdue || !onlyOverdue) {
+                  pages.disown(page);
+                  page.owner = null;
+                  map.remove(page);
+                  pageCount--;
+                  ground.vacate(page.start(), page.bytes(), overdue);
+                }
+              });
+        });
   }
 
-  /** Takes the lock, and the counts of a cache that has no pages, as {@code unregister} drops it. */
+  /**
+   * Takes the lock, and the counts of a cache that has no pages, as {@code unregister} drops it.
+   */
   void absorb(Cache cache, Runnable unregister) {
-    locked(() -> {
-      cache.pages.retire();
-      cache.addTo(uncached);
-      unregister.run();
-    });
+    locked(
+        () -> {
+          cache.pages.retire();
+          cache.addTo(uncached);
+          unregister.run();
+        });
   }
 
   @Nullable Hole claimHole(SlabPage page, long from) {

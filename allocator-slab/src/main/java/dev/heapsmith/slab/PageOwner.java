@@ -1,12 +1,12 @@
 package dev.heapsmith.slab;
 
+import dev.heapsmith.core.Usage;
+import dev.heapsmith.pool.page.PageList;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import dev.heapsmith.pool.page.PageList;
 import java.util.stream.Stream;
-import dev.heapsmith.core.Usage;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The pages of one cache, or of the depot. Only the inbox may be used without the owner's lock. A
@@ -117,7 +117,9 @@ final class PageOwner {
 
   /** Takes in what other threads freed, and forwards the pages that have changed hands. */
   void collect(Consumer<SlabPage> onCollected) {
-    for (SlabPage page = hasPost() ? inbox.getAndSet(null) : null, next; page != null; page = next) {
+    for (SlabPage page = hasPost() ? inbox.getAndSet(null) : null, next;
+        page != null;
+        page = next) {
       next = page.nextInInbox;
       page.nextInInbox = null;
       if (page.owner == this) {
@@ -138,9 +140,11 @@ final class PageOwner {
     collect(unused -> {});
   }
 
-  long collectedBytes() { return collectedBytes; }
+  long collectedBytes() {
+    return collectedBytes;
+  }
 
-/** Counts the remote frees that were collected. */
+  /** Counts the remote frees that were collected. */
   void addCollectedTo(Usage total) {
     total.add(0, collected, -collectedBytes);
   }

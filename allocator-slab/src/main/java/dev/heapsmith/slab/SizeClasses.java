@@ -1,10 +1,10 @@
 package dev.heapsmith.slab;
 
-import dev.heapsmith.core.Alignments;
-import java.util.Arrays;
 import dev.heapsmith.HeapConfig;
-import java.util.stream.IntStream;
+import dev.heapsmith.core.Alignments;
 import dev.heapsmith.pool.page.PageMap;
+import java.util.Arrays;
+import java.util.stream.IntStream;
 
 /** The slot sizes: steps of 16 up to 256, then eight steps to each doubling. */
 final class SizeClasses {
@@ -14,7 +14,10 @@ final class SizeClasses {
   static final int MAX_SIZE = 32 * 1024;
 
   private static final int[] SIZES =
-      IntStream.iterate(0, size -> size <= MAX_SIZE, size -> size + Math.max(16, Integer.highestOneBit(size) / 8))
+      IntStream.iterate(
+              0,
+              size -> size <= MAX_SIZE,
+              size -> size + Math.max(16, Integer.highestOneBit(size) / 8))
           .toArray();
 
   static final int COUNT = SIZES.length;
@@ -48,7 +51,8 @@ final class SizeClasses {
     for (int sizeClass = 1; sizeClass < COUNT; sizeClass++) {
       if (size(sizeClass) >= minSize) {
         int end = indexOf(size(sizeClass)) + 1;
-        Arrays.fill(table, index, end, (byte) (pageBytes(sizeClass, 0) <= maxPageBytes ? sizeClass : NONE));
+        Arrays.fill(
+            table, index, end, (byte) (pageBytes(sizeClass, 0) <= maxPageBytes ? sizeClass : NONE));
         index = end;
       }
     }
@@ -61,7 +65,9 @@ final class SizeClasses {
 
   /** Sizes a page so that rare classes strand little, and busy ones need few pages. */
   static long nextPageBytes(int sizeClass, long ownedBytes, long maxPageBytes) {
-    return pageBytes(sizeClass, Math.min(ownedBytes / GROWTH_DIVISOR, Math.min(USUAL_MAX_PAGE, maxPageBytes / 2)));
+    return pageBytes(
+        sizeClass,
+        Math.min(ownedBytes / GROWTH_DIVISOR, Math.min(USUAL_MAX_PAGE, maxPageBytes / 2)));
   }
 
   /** Returns the smallest page of at least about {@code wanted} bytes whose tail is short. */

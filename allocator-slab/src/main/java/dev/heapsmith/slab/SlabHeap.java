@@ -1,23 +1,22 @@
 package dev.heapsmith.slab;
 
-import dev.heapsmith.core.Alignments;
 import dev.heapsmith.BlockVisitor;
-import dev.heapsmith.core.Chunk;
-import java.util.function.Consumer;
 import dev.heapsmith.HeapConfig;
+import dev.heapsmith.core.Alignments;
+import dev.heapsmith.core.Chunk;
 import dev.heapsmith.core.Hole;
-import java.util.List;
-import java.lang.foreign.MemorySegment;
-import org.jspecify.annotations.Nullable;
-import dev.heapsmith.pool.page.PageMap;
 import dev.heapsmith.core.PlacedHeap;
 import dev.heapsmith.core.Refusal;
-import dev.heapsmith.tlsf.TlsfProvider;
 import dev.heapsmith.core.Usage;
-import static java.util.Objects.requireNonNull;
+import dev.heapsmith.pool.page.PageMap;
+import dev.heapsmith.tlsf.TlsfProvider;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Routes each call: to the thread's cache, to a page's inbox, or to the TLSF heap that this extends.
+ * Routes each call: to the thread's cache, to a page's inbox, or to the TLSF heap that this
+ * extends.
  *
  * <p>The slow path keeps its lock even with {@code thread-safe=false}. The fast path has none to
  * drop, and the lock is what lets the timer take memory back from an idle cache.
@@ -83,7 +82,8 @@ final class SlabHeap extends PlacedHeap {
   @Override
   protected long take(long size, long alignment) throws Refusal {
     int sizeClass = classOf(size, alignment);
-    long address = sizeClass == SizeClasses.NONE ? 0 : takeCached(sizeClass, SlabPage.liveState(alignment));
+    long address =
+        sizeClass == SizeClasses.NONE ? 0 : takeCached(sizeClass, SlabPage.liveState(alignment));
     return address != 0 ? address : super.take(size, alignment);
   }
 
@@ -175,8 +175,13 @@ final class SlabHeap extends PlacedHeap {
   @Override
   protected long place(long size, long alignment, boolean lastResort) {
     int sizeClass = classOf(size, alignment);
-    long address = sizeClass == SizeClasses.NONE ? 0 : depot.takeSlot(sizeClass, SlabPage.liveState(alignment), lastResort);
-    return address == 0 && (sizeClass == SizeClasses.NONE || lastResort) ? super.place(size, alignment, lastResort) : address;
+    long address =
+        sizeClass == SizeClasses.NONE
+            ? 0
+            : depot.takeSlot(sizeClass, SlabPage.liveState(alignment), lastResort);
+    return address == 0 && (sizeClass == SizeClasses.NONE || lastResort)
+        ? super.place(size, alignment, lastResort)
+        : address;
   }
 
   @Override
@@ -246,7 +251,9 @@ final class SlabHeap extends PlacedHeap {
       int inUse = page.verify();
       found.add(inUse, 0, inUse * page.slotSize());
     }
-    require(found.hasSameLiveBlocks(depot.slotUsage(caches.all(), false)), "its counters disagree with its slots");
+    require(
+        found.hasSameLiveBlocks(depot.slotUsage(caches.all(), false)),
+        "its counters disagree with its slots");
   }
 
   @Override
@@ -262,15 +269,51 @@ final class SlabHeap extends PlacedHeap {
   }
 
   private final class TlsfGround implements Ground {
-    @Override public void lock() { SlabHeap.this.lock(); }
-    @Override public void unlock() { SlabHeap.this.unlock(); }
-    @Override public void checkOpen() { SlabHeap.this.checkOpen(); }
-    @Override public void checkNotWalking() { SlabHeap.this.checkNotWalking(); }
-    @Override public long occupy(long bytes, boolean thoroughly) { return occupyRange(bytes, PageMap.CELL, thoroughly); }
-    @Override public Chunk chunkOf(long address) { return SlabHeap.this.chunkOf(address); }
-    @Override public void vacate(long start, long bytes, boolean overdue) { vacateRange(chunkOf(start), start, bytes, overdue); }
-    @Override public long noteFreed(Chunk chunk, boolean overdue) { SlabHeap.this.noteFreed(chunk, overdue); return overdue ? Integer.MIN_VALUE : tick(); }
-    @Override public boolean isOverdue(long since) { return SlabHeap.this.isOverdue(since); }
+    @Override
+    public void lock() {
+      SlabHeap.this.lock();
+    }
+
+    @Override
+    public void unlock() {
+      SlabHeap.this.unlock();
+    }
+
+    @Override
+    public void checkOpen() {
+      SlabHeap.this.checkOpen();
+    }
+
+    @Override
+    public void checkNotWalking() {
+      SlabHeap.this.checkNotWalking();
+    }
+
+    @Override
+    public long occupy(long bytes, boolean thoroughly) {
+      return occupyRange(bytes, PageMap.CELL, thoroughly);
+    }
+
+    @Override
+    public Chunk chunkOf(long address) {
+      return SlabHeap.this.chunkOf(address);
+    }
+
+    @Override
+    public void vacate(long start, long bytes, boolean overdue) {
+      vacateRange(chunkOf(start), start, bytes, overdue);
+    }
+
+    @Override
+    public long noteFreed(Chunk chunk, boolean overdue) {
+      SlabHeap.this.noteFreed(chunk, overdue);
+      return overdue ? Integer.MIN_VALUE : tick();
+    }
+
+    @Override
+    public boolean isOverdue(long since) {
+      return SlabHeap.this.isOverdue(since);
+    }
 
     @Override
     public void samplePeak() {

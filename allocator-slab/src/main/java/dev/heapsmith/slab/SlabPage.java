@@ -2,11 +2,11 @@ package dev.heapsmith.slab;
 
 import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.Chunk;
+import dev.heapsmith.pool.page.SlotPage;
 import java.lang.invoke.ConstantBootstraps;
 import java.lang.invoke.MethodHandles;
-import org.jspecify.annotations.Nullable;
-import dev.heapsmith.pool.page.SlotPage;
 import java.lang.invoke.VarHandle;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A page of one size class. Its owner alone takes and frees its slots, with plain stores. Any other
@@ -26,12 +26,13 @@ final class SlabPage extends SlotPage {
 
   private static final byte REMOTE = -1;
   private static final VarHandle REMOTE_GROUPS =
-      ConstantBootstraps.fieldVarHandle(MethodHandles.lookup(), "remoteGroups", VarHandle.class, SlabPage.class, long.class);
+      ConstantBootstraps.fieldVarHandle(
+          MethodHandles.lookup(), "remoteGroups", VarHandle.class, SlabPage.class, long.class);
 
   final int sizeClass;
 
-/** How many slots of this class a cache may stack. */
-final int stackDepth;
+  /** How many slots of this class a cache may stack. */
+  final int stackDepth;
 
   /** Null once the page has gone back to TLSF. */
   volatile @Nullable PageOwner owner;
@@ -46,7 +47,8 @@ final int stackDepth;
 
   SlabPage(Chunk chunk, long start, long bytes, int sizeClass) {
     super(chunk, start, bytes, SizeClasses.size(sizeClass));
-    this.sizeClass = sizeClass; stackDepth = Cache.depthOf(sizeClass);
+    this.sizeClass = sizeClass;
+    stackDepth = Cache.depthOf(sizeClass);
     groupShift = Integer.SIZE - Integer.numberOfLeadingZeros((slots() - 1) / Long.SIZE);
   }
 
@@ -94,7 +96,9 @@ final int stackDepth;
     int count = 0;
     for (long left = groups; left != 0; left &= left - 1) {
       int first = Long.numberOfTrailingZeros(left) << groupShift;
-      for (int slot = first, end = Math.min(slots(), first + (1 << groupShift)); slot < end; slot++) {
+      for (int slot = first, end = Math.min(slots(), first + (1 << groupShift));
+          slot < end;
+          slot++) {
         if (stateVolatile(slot) == REMOTE) {
           count++;
           if (collect) {

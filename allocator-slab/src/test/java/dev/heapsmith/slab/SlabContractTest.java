@@ -2,4 +2,8 @@ package dev.heapsmith.slab;
 
 import dev.heapsmith.testkit.HeapContract;
 
-class SlabContractTest extends HeapContract { SlabContractTest() { super("slab"); } }
+class SlabContractTest extends HeapContract {
+  SlabContractTest() {
+    super("slab");
+  }
+}

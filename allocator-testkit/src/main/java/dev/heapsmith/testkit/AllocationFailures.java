@@ -1,11 +1,11 @@
 package dev.heapsmith.testkit;
 
-import java.util.function.Consumer;
-import dev.heapsmith.debug.DebugHeap;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapExhaustedException;
+import dev.heapsmith.debug.DebugHeap;
 import java.util.Objects;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 
 /** Tests the paths that code takes when memory runs out. */
@@ -46,10 +46,13 @@ public final class AllocationFailures {
   }
 
   private static boolean isExhaustion(Throwable e) {
-    return Stream.iterate(e, Objects::nonNull, Throwable::getCause).anyMatch(HeapExhaustedException.class::isInstance);
+    return Stream.iterate(e, Objects::nonNull, Throwable::getCause)
+        .anyMatch(HeapExhaustedException.class::isInstance);
   }
 
   private static String context(DebugHeap heap, long n) {
-    return heap.isFailurePending() ? "with no allocation failing: " : "with allocation " + n + " failing: ";
+    return heap.isFailurePending()
+        ? "with no allocation failing: "
+        : "with allocation " + n + " failing: ";
   }
 }

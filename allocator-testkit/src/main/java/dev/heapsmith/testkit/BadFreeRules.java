@@ -1,18 +1,19 @@
 package dev.heapsmith.testkit;
 
-import java.util.concurrent.CopyOnWriteArrayList;
-import dev.heapsmith.Heap;
-import dev.heapsmith.InvalidBlockException;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
-import java.util.List;
-import java.lang.foreign.MemorySegment;
-import dev.heapsmith.core.MemorySources;
-import java.util.concurrent.Phaser;
-import java.util.Set;
-import org.junit.jupiter.api.Test;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
+
+import dev.heapsmith.Heap;
+import dev.heapsmith.InvalidBlockException;
+import dev.heapsmith.core.MemorySources;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Phaser;
+import org.junit.jupiter.api.Test;
 
 /** An address that is not a live block is refused. */
 abstract class BadFreeRules extends Rules {
@@ -35,11 +36,13 @@ abstract class BadFreeRules extends Rules {
       long here = heap.malloc(size(size));
       long there = heap.malloc(size(size));
       heap.free(here);
-      Concurrently.run(1, i -> {
-        heap.free(there);
-        assertNoBlock(heap, here);
-        assertNoBlock(heap, there);
-      });
+      Concurrently.run(
+          1,
+          i -> {
+            heap.free(there);
+            assertNoBlock(heap, here);
+            assertNoBlock(heap, there);
+          });
       assertNoBlock(heap, here);
       assertNoBlock(heap, there);
     }
@@ -69,10 +72,12 @@ abstract class BadFreeRules extends Rules {
   void foreignMemoryIsRefusedAndNullIsIgnored() {
     Heap heap = open(config());
     heap.malloc(1);
-    for (long address : new long[] {open(config()).malloc(1), 16, -16, Long.MIN_VALUE, Long.MAX_VALUE}) {
+    for (long address :
+        new long[] {open(config()).malloc(1), 16, -16, Long.MIN_VALUE, Long.MAX_VALUE}) {
       assertNoBlock(heap, address);
     }
-    assertRefused(heap, InvalidBlockException.class, () -> heap.free(MemorySegment.ofArray(new long[4])));
+    assertRefused(
+        heap, InvalidBlockException.class, () -> heap.free(MemorySegment.ofArray(new long[4])));
     heap.free(0);
     heap.free(MemorySegment.NULL);
     assertEquals(1, heap.stats().liveBlocks());
@@ -82,7 +87,8 @@ abstract class BadFreeRules extends Rules {
   void aNestedHeapsBlockIsRefused() {
     assumeFalse(isPool(), "a pool's blocks are too small to be chunks");
     Heap parent = open(config());
-    Heap child = open(config().source(MemorySources.of(parent)).chunkSize(16 * KIB).maxSize(32 * KIB));
+    Heap child =
+        open(config().source(MemorySources.of(parent)).chunkSize(16 * KIB).maxSize(32 * KIB));
     List<Long> blocks = fill(child, 1000);
     blocks.add(open(config().source(MemorySources.of(parent)).chunkSize(KIB)).malloc(4096));
     blocks.forEach(address -> assertNoBlock(parent, address));
@@ -93,19 +99,22 @@ abstract class BadFreeRules extends Rules {
     Heap heap = open(config());
     List<Long> blocks = new CopyOnWriteArrayList<>();
     Phaser allocated = new Phaser(2);
-    Concurrently.run(2, thread -> {
-      if (thread == 0) {
-        blocks.addAll(allocate(heap, 2000, size(64)));
-      }
-      allocated.arriveAndAwaitAdvance();
-      for (long address : blocks) {
-        try {
-          heap.free(address);
-        } catch (InvalidBlockException lostTheRace) {
-          assertTrue(String.valueOf(lostTheRace.getMessage()).contains(Long.toHexString(address)));
-        }
-      }
-    });
+    Concurrently.run(
+        2,
+        thread -> {
+          if (thread == 0) {
+            blocks.addAll(allocate(heap, 2000, size(64)));
+          }
+          allocated.arriveAndAwaitAdvance();
+          for (long address : blocks) {
+            try {
+              heap.free(address);
+            } catch (InvalidBlockException lostTheRace) {
+              assertTrue(
+                  String.valueOf(lostTheRace.getMessage()).contains(Long.toHexString(address)));
+            }
+          }
+        });
     assertEquals(0, heap.stats().liveBlocks());
     assertEquals(5000, Set.copyOf(allocate(heap, 5000, size(64))).size());
   }

@@ -1,14 +1,15 @@
 package dev.heapsmith.testkit;
 
-import dev.heapsmith.Heap;
-import dev.heapsmith.HeapExhaustedException;
-import java.util.List;
-import java.lang.foreign.MemorySegment;
-import java.util.NavigableMap;
-import org.junit.jupiter.api.Test;
-import java.util.TreeMap;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import dev.heapsmith.Heap;
+import dev.heapsmith.HeapExhaustedException;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+import org.junit.jupiter.api.Test;
 
 /** Blocks are distinct, aligned, and as large as asked. */
 abstract class BlockRules extends Rules {
@@ -26,14 +27,16 @@ abstract class BlockRules extends Rules {
       assertTrue(heap.segment(address).byteSize() >= size(wanted));
       assertEquals(null, ends.put(address, address + heap.segment(address).byteSize()));
     }
-    ends.forEach((start, end) -> assertTrue(ends.subMap(start, false, end, false).isEmpty(), "overlap"));
+    ends.forEach(
+        (start, end) -> assertTrue(ends.subMap(start, false, end, false).isEmpty(), "overlap"));
   }
 
   @Test
   void sizeZeroGivesDistinctBlocks() {
     Heap heap = open(config());
     long shrunk = heap.realloc(heap.malloc(size(100)), 0);
-    List<Long> blocks = List.of(heap.malloc(0), heap.realloc(0, 0), heap.allocate(0).address(), shrunk);
+    List<Long> blocks =
+        List.of(heap.malloc(0), heap.realloc(0, 0), heap.allocate(0).address(), shrunk);
     assertEquals(4, blocks.stream().filter(address -> address != 0).distinct().count());
     freeAll(heap, blocks);
   }
@@ -60,7 +63,11 @@ abstract class BlockRules extends Rules {
       long kept = Math.min(block.byteSize(), size(wanted));
       block = heap.reallocate(block, size(wanted));
       Contents.check(block.asSlice(0, kept), wanted);
-      assertEquals(-1, block.asSlice(kept).mismatch(MemorySegment.ofArray(new byte[(int) (size(wanted) - kept)])));
+      assertEquals(
+          -1,
+          block
+              .asSlice(kept)
+              .mismatch(MemorySegment.ofArray(new byte[(int) (size(wanted) - kept)])));
     }
     assertEquals(1, heap.stats().liveBlocks());
   }
@@ -68,7 +75,9 @@ abstract class BlockRules extends Rules {
   @Test
   void anyAlignmentIsKeptThroughReallocation() {
     Heap heap = open(config());
-    for (long alignment = 1; alignment <= (isPool() ? naturalAlignment() : 2 * MIB); alignment *= 2) {
+    for (long alignment = 1;
+        alignment <= (isPool() ? naturalAlignment() : 2 * MIB);
+        alignment *= 2) {
       long address = heap.malloc(size(40), alignment);
       for (long wanted : new long[] {0, 100, 3000, 50_000, 10}) {
         assertEquals(0, address % alignment);
@@ -89,7 +98,8 @@ abstract class BlockRules extends Rules {
       assertRefused(heap, IllegalArgumentException.class, () -> heap.allocate(1, alignment));
       assertRefused(heap, IllegalArgumentException.class, () -> heap.tryMalloc(1, alignment));
     }
-    for (long size : new long[] {1L << 31, 1L << 32, (1L << 32) + 8, Long.MAX_VALUE - 15, Long.MAX_VALUE}) {
+    for (long size :
+        new long[] {1L << 31, 1L << 32, (1L << 32) + 8, Long.MAX_VALUE - 15, Long.MAX_VALUE}) {
       assertRefused(heap, HeapExhaustedException.class, () -> heap.malloc(size));
       assertRefused(heap, HeapExhaustedException.class, () -> heap.malloc(size, 1L << 62));
       assertRefused(heap, HeapExhaustedException.class, () -> heap.realloc(block, size));

@@ -1,15 +1,16 @@
 package dev.heapsmith.testkit;
 
-import java.util.Arrays;
-import java.util.concurrent.atomic.AtomicReference;
-import java.util.function.BooleanSupplier;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
 import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.Phaser;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
 import java.util.function.IntConsumer;
 import java.util.stream.IntStream;
-import java.util.List;
-import java.util.concurrent.locks.LockSupport;
-import java.util.concurrent.Phaser;
-import static org.junit.jupiter.api.Assertions.assertTrue;
 
 /** Runs test code on other threads, and brings their failures back. */
 public final class Concurrently {
@@ -20,21 +21,26 @@ public final class Concurrently {
   /** Runs a task on platform threads that start together, each with its index, until all end. */
   public static void run(int threads, IntConsumer task) {
     Phaser start = new Phaser(threads);
-    run(Thread.ofPlatform().daemon(), threads, index -> {
-      start.arriveAndAwaitAdvance();
-      task.accept(index);
-    });
+    run(
+        Thread.ofPlatform().daemon(),
+        threads,
+        index -> {
+          start.arriveAndAwaitAdvance();
+          task.accept(index);
+        });
   }
 
   /** Runs a task on threads of a given kind, until all end. */
   public static void run(Thread.Builder builder, int threads, IntConsumer task) {
     AtomicReference<Throwable> failure = new AtomicReference<>();
     builder.uncaughtExceptionHandler((thread, e) -> failure.compareAndSet(null, e));
-    List<Thread> started = IntStream.range(0, threads).mapToObj(i -> builder.start(() -> task.accept(i))).toList();
+    List<Thread> started =
+        IntStream.range(0, threads).mapToObj(i -> builder.start(() -> task.accept(i))).toList();
     for (Thread thread : started) {
       try {
         if (!thread.join(PATIENCE)) {
-          throw new AssertionError("a thread hangs at " + Arrays.toString(thread.getStackTrace()), failure.get());
+          throw new AssertionError(
+              "a thread hangs at " + Arrays.toString(thread.getStackTrace()), failure.get());
         }
       } catch (InterruptedException e) {
         throw new AssertionError(e);

@@ -1,6 +1,7 @@
 package dev.heapsmith.testkit;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
 import java.lang.foreign.MemorySegment;
 
 /** Fills blocks with bytes that tell whose they are. */

@@ -1,18 +1,19 @@
 package dev.heapsmith.testkit;
 
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.Collections;
-import java.util.IdentityHashMap;
-import java.lang.foreign.MemorySegment;
 import dev.heapsmith.MemorySource;
 import dev.heapsmith.core.MemorySources;
-import org.jspecify.annotations.Nullable;
+import java.lang.foreign.MemorySegment;
+import java.util.Collections;
+import java.util.IdentityHashMap;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
 
 /** A source for tests, which counts what a heap holds of another source. */
 public final class CountingSource implements MemorySource {
   private final MemorySource delegate;
-  private final Set<MemorySegment> lent = Collections.synchronizedSet(Collections.newSetFromMap(new IdentityHashMap<>()));
+  private final Set<MemorySegment> lent =
+      Collections.synchronizedSet(Collections.newSetFromMap(new IdentityHashMap<>()));
   private final AtomicLong outstanding = new AtomicLong();
   private final AtomicLong peak = new AtomicLong();
   private final AtomicLong acquisitions = new AtomicLong();

@@ -1,10 +1,10 @@
 package dev.heapsmith.testkit;
 
-import dev.heapsmith.debug.DebugHeap;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapCorruptedException;
 import dev.heapsmith.Heaps;
+import dev.heapsmith.debug.DebugHeap;
 import dev.heapsmith.debug.LeakReport;
 
 /** The heaps that tests are given. */

@@ -1,24 +1,25 @@
 package dev.heapsmith.testkit;
 
-import dev.heapsmith.AllocationFailure;
-import java.lang.foreign.Arena;
-import java.util.ArrayDeque;
-import java.util.ArrayList;
-import java.util.concurrent.atomic.AtomicReference;
-import java.util.concurrent.ConcurrentLinkedDeque;
-import java.util.Deque;
-import dev.heapsmith.Heap;
-import dev.heapsmith.HeapErrorHandler;
-import dev.heapsmith.HeapExhaustedException;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-import java.util.List;
-import java.lang.foreign.MemorySegment;
-import org.junit.jupiter.api.Test;
+import static java.util.Objects.requireNonNull;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertSame;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
-import static java.util.Objects.requireNonNull;
+
+import dev.heapsmith.AllocationFailure;
+import dev.heapsmith.Heap;
+import dev.heapsmith.HeapErrorHandler;
+import dev.heapsmith.HeapExhaustedException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.concurrent.ConcurrentLinkedDeque;
+import java.util.concurrent.atomic.AtomicReference;
+import org.junit.jupiter.api.Test;
 
 /** The handler and the source run with no lock held, and the handler's answers are obeyed. */
 abstract class HandlerRules extends Rules {
@@ -30,10 +31,14 @@ abstract class HandlerRules extends Rules {
   }
 
   private Heap fullHeap(HeapErrorHandler handler) {
-    Heap heap = open(limitedTo(256 * KIB).errorHandler(failure -> {
-      failures.add(failure);
-      return handler.onFailure(failure);
-    }));
+    Heap heap =
+        open(
+            limitedTo(256 * KIB)
+                .errorHandler(
+                    failure -> {
+                      failures.add(failure);
+                      return handler.onFailure(failure);
+                    }));
     blocks.addAll(fill(heap, size(64)));
     assertEquals(List.of(), failures, "tryMalloc calls no handler");
     return heap;
@@ -42,14 +47,18 @@ abstract class HandlerRules extends Rules {
   @Test
   void theHandlerMayWaitForAnotherThreadToFree() {
     Thread caller = Thread.currentThread();
-    Heap heap = fullHeap(failure -> {
-      assertSame(caller, Thread.currentThread());
-      Concurrently.run(1, i -> failure.heap().free(blocks.pop()));
-      return HeapErrorHandler.Action.TRY_AGAIN;
-    });
+    Heap heap =
+        fullHeap(
+            failure -> {
+              assertSame(caller, Thread.currentThread());
+              Concurrently.run(1, i -> failure.heap().free(blocks.pop()));
+              return HeapErrorHandler.Action.TRY_AGAIN;
+            });
     heap.malloc(size(64));
     AllocationFailure failure = failures.getFirst();
-    assertEquals(List.of(size(64), 1, AllocationFailure.Reason.LIMIT), List.of(failure.size(), failure.attempt(), failure.reason()));
+    assertEquals(
+        List.of(size(64), 1, AllocationFailure.Reason.LIMIT),
+        List.of(failure.size(), failure.attempt(), failure.reason()));
     assertEquals(heap.config(), failure.heap().config());
   }
 
@@ -59,11 +68,12 @@ abstract class HandlerRules extends Rules {
     Deque<Long> spare = new ConcurrentLinkedDeque<>(allocate(heap, 200, 8));
     heap.malloc(8);
     Thread caller = Thread.currentThread();
-    source.beforeEachCall(() -> {
-      if (Thread.currentThread() == caller) {
-        Concurrently.run(1, i -> heap.free(spare.pop()));
-      }
-    });
+    source.beforeEachCall(
+        () -> {
+          if (Thread.currentThread() == caller) {
+            Concurrently.run(1, i -> heap.free(spare.pop()));
+          }
+        });
     freeAll(heap, allocate(heap, isPool() ? 4000 : 10, size(40_000)));
     heap.trim();
     assertTrue(spare.size() < 200 && source.releases() > 0);
@@ -71,24 +81,28 @@ abstract class HandlerRules extends Rules {
 
   @Test
   void aFailureInsideTheHandlerDoesNotEnterItAgain() {
-    Heap heap = fullHeap(failure -> {
-      failure.heap().malloc(size(64));
-      return HeapErrorHandler.Action.RETURN_NULL;
-    });
+    Heap heap =
+        fullHeap(
+            failure -> {
+              failure.heap().malloc(size(64));
+              return HeapErrorHandler.Action.RETURN_NULL;
+            });
     assertRefused(heap, HeapExhaustedException.class, () -> heap.malloc(size(64)));
     assertEquals(1, failures.size());
   }
 
   @Test
   void theHandlerMayThrowReconfigureOrClose() {
-    Heap heap = fullHeap(failure -> {
-      switch (failures.size()) {
-        case 1 -> throw new UnsupportedOperationException();
-        case 2 -> failure.heap().reconfigure(c -> c.maxSize(512 * KIB));
-        default -> failure.heap().close();
-      }
-      return HeapErrorHandler.Action.TRY_AGAIN;
-    });
+    Heap heap =
+        fullHeap(
+            failure -> {
+              switch (failures.size()) {
+                case 1 -> throw new UnsupportedOperationException();
+                case 2 -> failure.heap().reconfigure(c -> c.maxSize(512 * KIB));
+                default -> failure.heap().close();
+              }
+              return HeapErrorHandler.Action.TRY_AGAIN;
+            });
     assertRefused(heap, UnsupportedOperationException.class, () -> heap.malloc(size(64)));
     heap.malloc(size(64));
     assertThrows(IllegalStateException.class, () -> heap.malloc(MIB));
@@ -97,7 +111,12 @@ abstract class HandlerRules extends Rules {
 
   @Test
   void tryingAgainWithoutFreeingEndsAfterAThousandTries() {
-    Heap heap = fullHeap(failure -> failure.attempt() > 5000 ? HeapErrorHandler.Action.THROW : HeapErrorHandler.Action.TRY_AGAIN);
+    Heap heap =
+        fullHeap(
+            failure ->
+                failure.attempt() > 5000
+                    ? HeapErrorHandler.Action.THROW
+                    : HeapErrorHandler.Action.TRY_AGAIN);
     assertRefused(heap, HeapExhaustedException.class, () -> heap.malloc(size(64)));
     assertEquals(1000, failures.size());
   }
@@ -105,11 +124,14 @@ abstract class HandlerRules extends Rules {
   @Test
   void evictingGoesOnForAsLongAsItHelps() {
     AtomicReference<Heap> self = new AtomicReference<>();
-    Heap heap = fullHeap(HeapErrorHandler.evicting(() -> {
-      Long oldest = blocks.poll();
-      requireNonNull(self.get()).free(oldest == null ? 0 : oldest);
-      return oldest != null;
-    }));
+    Heap heap =
+        fullHeap(
+            HeapErrorHandler.evicting(
+                () -> {
+                  Long oldest = blocks.poll();
+                  requireNonNull(self.get()).free(oldest == null ? 0 : oldest);
+                  return oldest != null;
+                }));
     self.set(heap);
     assertRefused(heap, HeapExhaustedException.class, () -> heap.malloc(MIB));
     heap.malloc(size(200 * KIB));
@@ -124,7 +146,10 @@ abstract class HandlerRules extends Rules {
     assertEquals(0, heap.malloc(MIB));
     assertEquals(0, heap.realloc(blocks.getFirst(), MIB));
     assertEquals(MemorySegment.NULL, heap.allocate(MIB));
-    assertRefused(heap, HeapExhaustedException.class, () -> heap.allocateFrom(JAVA_BYTE, new byte[(int) MIB]));
+    assertRefused(
+        heap,
+        HeapExhaustedException.class,
+        () -> heap.allocateFrom(JAVA_BYTE, new byte[(int) MIB]));
     try (Arena arena = heap.openArena()) {
       assertRefused(heap, HeapExhaustedException.class, () -> arena.allocate(MIB));
     }

@@ -4,8 +4,8 @@ import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.Heaps;
 import java.util.List;
-import org.junit.jupiter.api.Nested;
 import java.util.random.RandomGenerator;
+import org.junit.jupiter.api.Nested;
 
 /**
  * Tests a strategy against every rule that heaps promise. Extend it, and name the provider:
@@ -51,36 +51,81 @@ public abstract class HeapContract {
     }
     return config;
   }
-@Nested
-final class Rule1Blocks extends BlockRules { Rule1Blocks() { super(HeapContract.this); } }
 
-@Nested
-final class Rule2FailedCalls extends FailedCallRules { Rule2FailedCalls() { super(HeapContract.this); } }
+  @Nested
+  final class Rule1Blocks extends BlockRules {
+    Rule1Blocks() {
+      super(HeapContract.this);
+    }
+  }
 
-@Nested
-final class Rule3BadFrees extends BadFreeRules { Rule3BadFrees() { super(HeapContract.this); } }
+  @Nested
+  final class Rule2FailedCalls extends FailedCallRules {
+    Rule2FailedCalls() {
+      super(HeapContract.this);
+    }
+  }
 
-@Nested
-final class Rule4Misuse extends MisuseRules { Rule4Misuse() { super(HeapContract.this); } }
+  @Nested
+  final class Rule3BadFrees extends BadFreeRules {
+    Rule3BadFrees() {
+      super(HeapContract.this);
+    }
+  }
 
-@Nested
-final class Rule5Limits extends LimitRules { Rule5Limits() { super(HeapContract.this); } }
+  @Nested
+  final class Rule4Misuse extends MisuseRules {
+    Rule4Misuse() {
+      super(HeapContract.this);
+    }
+  }
 
-@Nested
-final class Rule6Hoarding extends HoardingRules { Rule6Hoarding() { super(HeapContract.this); } }
+  @Nested
+  final class Rule5Limits extends LimitRules {
+    Rule5Limits() {
+      super(HeapContract.this);
+    }
+  }
 
-@Nested
-final class Rule7Handlers extends HandlerRules { Rule7Handlers() { super(HeapContract.this); } }
+  @Nested
+  final class Rule6Hoarding extends HoardingRules {
+    Rule6Hoarding() {
+      super(HeapContract.this);
+    }
+  }
 
-@Nested
-final class Rule8Purging extends PurgeRules { Rule8Purging() { super(HeapContract.this); } }
+  @Nested
+  final class Rule7Handlers extends HandlerRules {
+    Rule7Handlers() {
+      super(HeapContract.this);
+    }
+  }
 
-@Nested
-final class Rule9Threads extends ThreadRules { Rule9Threads() { super(HeapContract.this); } }
+  @Nested
+  final class Rule8Purging extends PurgeRules {
+    Rule8Purging() {
+      super(HeapContract.this);
+    }
+  }
 
-@Nested
-final class Rule10Stats extends StatsRules { Rule10Stats() { super(HeapContract.this); } }
+  @Nested
+  final class Rule9Threads extends ThreadRules {
+    Rule9Threads() {
+      super(HeapContract.this);
+    }
+  }
 
-@Nested
-final class Model extends ModelRules { Model() { super(HeapContract.this); } }
+  @Nested
+  final class Rule10Stats extends StatsRules {
+    Rule10Stats() {
+      super(HeapContract.this);
+    }
+  }
+
+  @Nested
+  final class Model extends ModelRules {
+    Model() {
+      super(HeapContract.this);
+    }
+  }
 }

@@ -1,9 +1,9 @@
 package dev.heapsmith.testkit;
 
-import org.junit.jupiter.api.extension.AfterEachCallback;
-import dev.heapsmith.debug.DebugHeap;
-import org.junit.jupiter.api.extension.ExtensionContext;
 import dev.heapsmith.Heap;
+import dev.heapsmith.debug.DebugHeap;
+import org.junit.jupiter.api.extension.AfterEachCallback;
+import org.junit.jupiter.api.extension.ExtensionContext;
 import org.junit.jupiter.api.extension.ParameterContext;
 import org.junit.jupiter.api.extension.ParameterResolver;
 
@@ -23,7 +23,8 @@ import org.junit.jupiter.api.extension.ParameterResolver;
  * }
  */
 public final class HeapExtension implements ParameterResolver, AfterEachCallback {
-  private static final ExtensionContext.Namespace NAMESPACE = ExtensionContext.Namespace.create(HeapExtension.class);
+  private static final ExtensionContext.Namespace NAMESPACE =
+      ExtensionContext.Namespace.create(HeapExtension.class);
 
   /** For JUnit. */
   public HeapExtension() {}
@@ -41,7 +42,10 @@ public final class HeapExtension implements ParameterResolver, AfterEachCallback
 
   @Override
   public Object resolveParameter(ParameterContext parameter, ExtensionContext context) {
-    Heap heap = context.getStore(NAMESPACE).getOrComputeIfAbsent(Heap.class, key -> DebugHeaps.open(), Heap.class);
+    Heap heap =
+        context
+            .getStore(NAMESPACE)
+            .getOrComputeIfAbsent(Heap.class, key -> DebugHeaps.open(), Heap.class);
     return parameter.getParameter().getType() == Heap.class ? heap : DebugHeap.of(heap);
   }
 

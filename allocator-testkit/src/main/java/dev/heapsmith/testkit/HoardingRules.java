@@ -1,17 +1,18 @@
 package dev.heapsmith.testkit;
 
-import java.util.Collections;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import dev.heapsmith.Heap;
-import java.util.List;
-import dev.heapsmith.MemorySource;
-import dev.heapsmith.core.MemorySources;
-import java.util.Random;
-import org.junit.jupiter.api.Test;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
+
+import dev.heapsmith.Heap;
+import dev.heapsmith.MemorySource;
+import dev.heapsmith.core.MemorySources;
+import java.util.Collections;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import org.junit.jupiter.api.Test;
 
 /** What a heap holds back never makes a request fail. */
 abstract class HoardingRules extends Rules {
@@ -23,12 +24,16 @@ abstract class HoardingRules extends Rules {
   void memoryFreedByASleepingThreadServesAnother() throws Exception {
     Heap heap = open(limitedTo(2 * MIB));
     try (ExecutorService sleeper = Executors.newSingleThreadExecutor()) {
-      int count = sleeper.submit(() -> {
-        List<Long> blocks = fill(heap, size(2000));
-        Collections.shuffle(blocks, new Random(1));
-        freeAll(heap, blocks);
-        return blocks.size();
-      }).get();
+      int count =
+          sleeper
+              .submit(
+                  () -> {
+                    List<Long> blocks = fill(heap, size(2000));
+                    Collections.shuffle(blocks, new Random(1));
+                    freeAll(heap, blocks);
+                    return blocks.size();
+                  })
+              .get();
       if (isPool()) {
         assertEquals(count, fill(heap, size(2000)).size());
       } else {

@@ -1,18 +1,19 @@
 package dev.heapsmith.testkit;
 
-import dev.heapsmith.AllocationFailure;
-import java.lang.foreign.Arena;
-import java.time.Duration;
-import dev.heapsmith.Heap;
-import dev.heapsmith.HeapConfig;
-import dev.heapsmith.HeapExhaustedException;
-import java.util.List;
-import java.util.stream.LongStream;
-import dev.heapsmith.core.MemorySources;
-import org.junit.jupiter.api.Test;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import dev.heapsmith.AllocationFailure;
+import dev.heapsmith.Heap;
+import dev.heapsmith.HeapConfig;
+import dev.heapsmith.HeapExhaustedException;
+import dev.heapsmith.core.MemorySources;
+import java.lang.foreign.Arena;
+import java.time.Duration;
+import java.util.List;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.Test;
 
 /** {@code max-size} is exact, and a frozen heap neither takes nor gives. */
 abstract class LimitRules extends Rules {
@@ -26,17 +27,21 @@ abstract class LimitRules extends Rules {
     fill(heap, size(200));
     assertTrue(source.peakBytes() <= 100 * KIB);
     assertTrue(source.outstandingBytes() > 96 * KIB);
-    assertEquals(AllocationFailure.Reason.LIMIT, assertThrows(HeapExhaustedException.class, () -> heap.malloc(size(200))).reason());
+    assertEquals(
+        AllocationFailure.Reason.LIMIT,
+        assertThrows(HeapExhaustedException.class, () -> heap.malloc(size(200))).reason());
   }
 
   @Test
   void threadsNeverPassTheLimit() {
     Heap heap = open(config().chunkSize(32 * KIB).maxSize(500 * KIB).purgeDelay(Duration.ZERO));
-    Concurrently.run(8, thread -> {
-      for (int round = 0; round < 3; round++) {
-        freeAll(heap, fill(heap, size(700L << thread)));
-      }
-    });
+    Concurrently.run(
+        8,
+        thread -> {
+          for (int round = 0; round < 3; round++) {
+            freeAll(heap, fill(heap, size(700L << thread)));
+          }
+        });
     assertTrue(source.peakBytes() <= 500 * KIB);
     assertTrue(heap.stats().peakReservedBytes() <= 500 * KIB);
   }
@@ -45,10 +50,13 @@ abstract class LimitRules extends Rules {
   void aRegionOfFiftyKibServesMixedSizes() {
     try (Arena arena = Arena.ofShared()) {
       Heap heap = open(config().source(MemorySources.of(arena.allocate(50 * KIB, 16))));
-      List<Long> blocks = LongStream.range(1, 40).map(i -> heap.malloc(size(i * 32))).boxed().toList();
+      List<Long> blocks =
+          LongStream.range(1, 40).map(i -> heap.malloc(size(i * 32))).boxed().toList();
       freeAll(heap, blocks);
       heap.free(heap.malloc(size(30 * KIB)));
-      assertEquals(AllocationFailure.Reason.TOO_LARGE, assertThrows(HeapExhaustedException.class, () -> heap.malloc(51 * KIB)).reason());
+      assertEquals(
+          AllocationFailure.Reason.TOO_LARGE,
+          assertThrows(HeapExhaustedException.class, () -> heap.malloc(51 * KIB)).reason());
       heap.verify();
       close(heap);
     }
@@ -64,7 +72,12 @@ abstract class LimitRules extends Rules {
 
   @Test
   void aFrozenHeapNeitherTakesNorGivesAndReusesLargeBlocks() {
-    Heap heap = open(limitedTo(4 * MIB).chunkSize(64 * KIB).largeBlocks(HeapConfig.LargeBlocks.DIRECT).purgeDelay(Duration.ZERO));
+    Heap heap =
+        open(
+            limitedTo(4 * MIB)
+                .chunkSize(64 * KIB)
+                .largeBlocks(HeapConfig.LargeBlocks.DIRECT)
+                .purgeDelay(Duration.ZERO));
     long large = heap.malloc(size(256 * KIB));
     long held = source.outstandingBytes();
     long calls = source.acquisitions();
@@ -73,11 +86,17 @@ abstract class LimitRules extends Rules {
     assertEquals(0, heap.trim());
     List<Long> blocks = fill(heap, size(1000));
     assertTrue(isPool() || blocks.size() > 200, "small blocks use the large one's memory");
-    assertEquals(AllocationFailure.Reason.FROZEN, assertThrows(HeapExhaustedException.class, () -> heap.malloc(size(1000))).reason());
-    assertEquals(AllocationFailure.Reason.TOO_LARGE, assertThrows(HeapExhaustedException.class, () -> heap.malloc(MIB)).reason());
+    assertEquals(
+        AllocationFailure.Reason.FROZEN,
+        assertThrows(HeapExhaustedException.class, () -> heap.malloc(size(1000))).reason());
+    assertEquals(
+        AllocationFailure.Reason.TOO_LARGE,
+        assertThrows(HeapExhaustedException.class, () -> heap.malloc(MIB)).reason());
     freeAll(heap, blocks);
     heap.malloc(size(256 * KIB));
-    assertEquals(List.of(held, calls, true), List.of(source.outstandingBytes(), source.acquisitions(), heap.isFrozen()));
+    assertEquals(
+        List.of(held, calls, true),
+        List.of(source.outstandingBytes(), source.acquisitions(), heap.isFrozen()));
     heap.unfreeze();
     fill(heap, size(30_000));
     assertTrue(source.outstandingBytes() > held);

@@ -1,32 +1,33 @@
 package dev.heapsmith.testkit;
 
-import java.lang.foreign.Arena;
-import java.util.ArrayList;
-import java.time.Duration;
-import org.junit.jupiter.api.function.Executable;
-import dev.heapsmith.Heap;
-import dev.heapsmith.HeapCorruptedException;
-import dev.heapsmith.HeapExhaustedException;
-import dev.heapsmith.InvalidBlockException;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
-import java.util.List;
-import java.util.Map;
-import java.lang.foreign.MemorySegment;
-import dev.heapsmith.core.MemorySources;
-import java.util.NavigableMap;
-import java.util.random.RandomGenerator;
-import java.util.SplittableRandom;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
-import java.util.TreeMap;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
+
+import dev.heapsmith.Heap;
+import dev.heapsmith.HeapCorruptedException;
+import dev.heapsmith.HeapExhaustedException;
+import dev.heapsmith.InvalidBlockException;
+import dev.heapsmith.core.MemorySources;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.SplittableRandom;
+import java.util.TreeMap;
+import java.util.random.RandomGenerator;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.function.Executable;
 
 /** No misuse crashes the JVM or hangs it. */
 abstract class MisuseRules extends Rules {
@@ -40,10 +41,20 @@ abstract class MisuseRules extends Rules {
     MemorySegment block = heap.allocate(8);
     close(heap);
     heap.close();
-    Stream.<Executable>of(() -> heap.malloc(1), () -> heap.tryMalloc(1, 1), () -> heap.free(block.address()),
-            () -> heap.free(block), () -> heap.segment(block.address()), () -> heap.realloc(block.address(), 1),
-            heap::trim, heap::verify, heap::freeze, heap::openArena, () -> heap.walk((address, size, used) -> {}),
-            () -> heap.reconfigure(c -> {}), () -> block.get(JAVA_BYTE, 0))
+    Stream.<Executable>of(
+            () -> heap.malloc(1),
+            () -> heap.tryMalloc(1, 1),
+            () -> heap.free(block.address()),
+            () -> heap.free(block),
+            () -> heap.segment(block.address()),
+            () -> heap.realloc(block.address(), 1),
+            heap::trim,
+            heap::verify,
+            heap::freeze,
+            heap::openArena,
+            () -> heap.walk((address, size, used) -> {}),
+            () -> heap.reconfigure(c -> {}),
+            () -> block.get(JAVA_BYTE, 0))
         .forEach(call -> assertThrows(IllegalStateException.class, call));
   }
 
@@ -51,19 +62,23 @@ abstract class MisuseRules extends Rules {
   void callsThatRaceWithCloseCompleteOrThrow() {
     for (int round = 0; round < 10; round++) {
       Heap heap = open(config().chunkSize(64 * KIB));
-      Concurrently.run(3, thread -> {
-        if (thread == 0) {
-          Concurrently.await("the others run", () -> heap.stats().allocations() > 100);
-          close(heap);
-        } else {
-          long size = size(thread == 1 ? 100 : 40_000);
-          assertThrows(IllegalStateException.class, () -> {
-            while (true) {
-              heap.free(heap.allocate(size));
+      Concurrently.run(
+          3,
+          thread -> {
+            if (thread == 0) {
+              Concurrently.await("the others run", () -> heap.stats().allocations() > 100);
+              close(heap);
+            } else {
+              long size = size(thread == 1 ? 100 : 40_000);
+              assertThrows(
+                  IllegalStateException.class,
+                  () -> {
+                    while (true) {
+                      heap.free(heap.allocate(size));
+                    }
+                  });
             }
           });
-        }
-      });
     }
   }
 
@@ -75,10 +90,12 @@ abstract class MisuseRules extends Rules {
       assertThrows(IllegalStateException.class, heap::close);
       segment = arena.allocateFrom(JAVA_INT, 7);
       assertEquals(1, heap.stats().liveBlocks());
-      Concurrently.run(1, i -> {
-        assertThrows(WrongThreadException.class, () -> arena.allocate(1));
-        assertThrows(WrongThreadException.class, arena::close);
-      });
+      Concurrently.run(
+          1,
+          i -> {
+            assertThrows(WrongThreadException.class, () -> arena.allocate(1));
+            assertThrows(WrongThreadException.class, arena::close);
+          });
       assertEquals(7, segment.get(JAVA_INT, 0));
     }
     assertEquals(0, heap.stats().liveBlocks());
@@ -110,8 +127,14 @@ abstract class MisuseRules extends Rules {
   void aVisitorThatCallsBackIsRefused() {
     Heap heap = open(config());
     long block = heap.malloc(8);
-    Stream.<Runnable>of(() -> heap.malloc(8), () -> heap.free(block), heap::trim, heap::verify, heap::close)
-        .forEach(call -> assertRefused(heap, IllegalStateException.class, () -> heap.walk((address, size, used) -> call.run())));
+    Stream.<Runnable>of(
+            () -> heap.malloc(8), () -> heap.free(block), heap::trim, heap::verify, heap::close)
+        .forEach(
+            call ->
+                assertRefused(
+                    heap,
+                    IllegalStateException.class,
+                    () -> heap.walk((address, size, used) -> call.run())));
   }
 
   @Test
@@ -124,8 +147,11 @@ abstract class MisuseRules extends Rules {
     for (int step = 0; step < 4000; step++) {
       try {
         if (live.size() < 20 || (live.size() < 60 && random.nextBoolean())) {
-          MemorySegment block = heap.segment(heap.malloc(1 + random.nextLong(Math.min(largest, 16L << random.nextInt(12)))));
-          assertFalse(overlaps(live, block.address(), block.byteSize()), "a block overlaps a live one");
+          MemorySegment block =
+              heap.segment(
+                  heap.malloc(1 + random.nextLong(Math.min(largest, 16L << random.nextInt(12)))));
+          assertFalse(
+              overlaps(live, block.address(), block.byteSize()), "a block overlaps a live one");
           live.put(block.address(), block);
         } else {
           MemorySegment block = List.copyOf(live.values()).get(random.nextInt(live.size()));
@@ -134,7 +160,8 @@ abstract class MisuseRules extends Rules {
           scribble(stale.get(stale.size() - 1 - random.nextInt(Math.min(8, stale.size()))), random);
         }
       } catch (HeapCorruptedException | HeapExhaustedException ours) {
-        assertTrue(String.valueOf(ours.getMessage()).contains("contract"), "the error names the heap");
+        assertTrue(
+            String.valueOf(ours.getMessage()).contains("contract"), "the error names the heap");
       }
     }
     try {
@@ -153,12 +180,13 @@ abstract class MisuseRules extends Rules {
   private static void scribble(MemorySegment stale, RandomGenerator random) {
     if (stale.scope().isAlive() && stale.byteSize() >= 16) {
       long last = stale.byteSize() - 8;
-      long value = switch (random.nextInt(4)) {
-        case 0 -> random.nextLong();
-        case 1 -> stale.address() + 16L * random.nextInt(8);
-        case 2 -> stale.get(JAVA_LONG_UNALIGNED, 0) ^ random.nextInt(4);
-        default -> Long.rotateLeft(stale.get(JAVA_LONG_UNALIGNED, last), 32);
-      };
+      long value =
+          switch (random.nextInt(4)) {
+            case 0 -> random.nextLong();
+            case 1 -> stale.address() + 16L * random.nextInt(8);
+            case 2 -> stale.get(JAVA_LONG_UNALIGNED, 0) ^ random.nextInt(4);
+            default -> Long.rotateLeft(stale.get(JAVA_LONG_UNALIGNED, last), 32);
+          };
       stale.set(JAVA_LONG_UNALIGNED, random.nextBoolean() ? last : 8L * random.nextInt(2), value);
     }
   }

@@ -1,21 +1,22 @@
 package dev.heapsmith.testkit;
 
-import java.util.ArrayList;
-import dev.heapsmith.BlockVisitor;
-import java.time.Duration;
-import dev.heapsmith.Heap;
-import dev.heapsmith.HeapConfig;
-import java.util.List;
-import java.util.Map;
-import dev.heapsmith.core.MemorySources;
-import java.util.NavigableMap;
-import java.util.random.RandomGenerator;
-import java.util.SplittableRandom;
-import org.junit.jupiter.api.Test;
-import java.util.TreeMap;
+import static java.util.Objects.requireNonNull;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
-import static java.util.Objects.requireNonNull;
+
+import dev.heapsmith.BlockVisitor;
+import dev.heapsmith.Heap;
+import dev.heapsmith.HeapConfig;
+import dev.heapsmith.core.MemorySources;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.SplittableRandom;
+import java.util.TreeMap;
+import java.util.random.RandomGenerator;
+import org.junit.jupiter.api.Test;
 
 /** Random calls, checked against a map of what should be live. */
 abstract class ModelRules extends Rules {
@@ -53,7 +54,8 @@ abstract class ModelRules extends Rules {
     for (int step = 0; step < 6000; step++) {
       int choice = random.nextInt(100);
       if (addresses.isEmpty() || choice < (step % 2000 < 1200 ? 55 : 20)) {
-        long alignment = random.nextInt(4) == 0 ? Math.min(largestAlignment, 1L << random.nextInt(14)) : 1;
+        long alignment =
+            random.nextInt(4) == 0 ? Math.min(largestAlignment, 1L << random.nextInt(14)) : 1;
         Block block = new Block(randomSize(random), alignment, step);
         add(heap, heap.malloc(block.size, alignment), block, 0);
       } else if (choice < 80) {
@@ -74,7 +76,8 @@ abstract class ModelRules extends Rules {
   }
 
   private long randomSize(RandomGenerator random) {
-    return Math.min(largest, random.nextLong(4L << random.nextInt(random.nextInt(8) == 0 ? 17 : 10)));
+    return Math.min(
+        largest, random.nextLong(4L << random.nextInt(random.nextInt(8) == 0 ? 17 : 10)));
   }
 
   private void reallocate(Heap heap, RandomGenerator random) {
@@ -104,9 +107,11 @@ abstract class ModelRules extends Rules {
   }
 
   private void reconfigure(HeapConfig.Builder config, RandomGenerator random) {
-    config.chunkSize(KIB << random.nextInt(2, 11))
+    config
+        .chunkSize(KIB << random.nextInt(2, 11))
         .maxSize(random.nextBoolean() ? Long.MAX_VALUE : KIB << random.nextInt(8, 14))
-        .largeBlocks(random.nextBoolean() ? HeapConfig.LargeBlocks.DIRECT : HeapConfig.LargeBlocks.RETAINED)
+        .largeBlocks(
+            random.nextBoolean() ? HeapConfig.LargeBlocks.DIRECT : HeapConfig.LargeBlocks.RETAINED)
         .purgeDelay(random.nextBoolean() ? Duration.ZERO : HeapConfig.NEVER)
         .threadSafe(random.nextBoolean())
         .source(random.nextBoolean() ? source : MemorySources.operatingSystem());
@@ -120,26 +125,28 @@ abstract class ModelRules extends Rules {
     heap.verify();
     model.forEach((address, block) -> check(heap, address, block));
     Map<Long, Long> walked = new TreeMap<>();
-    heap.walk(new BlockVisitor() {
-      private long next;
-      private long chunkEnd;
+    heap.walk(
+        new BlockVisitor() {
+          private long next;
+          private long chunkEnd;
 
-      @Override
-      public void chunk(long address, long size) {
-        assertTrue(address >= chunkEnd);
-        next = address;
-        chunkEnd = address + size;
-      }
+          @Override
+          public void chunk(long address, long size) {
+            assertTrue(address >= chunkEnd);
+            next = address;
+            chunkEnd = address + size;
+          }
 
-      @Override
-      public void block(long address, long size, boolean used) {
-        assertTrue(address >= next && address + size <= chunkEnd, "blocks rise, inside their chunk");
-        next = address + size;
-        if (used) {
-          walked.put(address, size);
-        }
-      }
-    });
+          @Override
+          public void block(long address, long size, boolean used) {
+            assertTrue(
+                address >= next && address + size <= chunkEnd, "blocks rise, inside their chunk");
+            next = address + size;
+            if (used) {
+              walked.put(address, size);
+            }
+          }
+        });
     assertEquals(model.keySet(), walked.keySet());
     assertEquals(model.size(), heap.stats().liveBlocks());
     assertEquals(walked.values().stream().mapToLong(size -> size).sum(), heap.stats().usedBytes());

@@ -1,15 +1,16 @@
 package dev.heapsmith.testkit;
 
-import java.util.ArrayList;
-import java.util.Collections;
-import java.time.Duration;
-import dev.heapsmith.Heap;
-import java.util.List;
-import java.lang.foreign.MemorySegment;
-import java.util.Random;
-import org.junit.jupiter.api.Test;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import dev.heapsmith.Heap;
+import java.lang.foreign.MemorySegment;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Random;
+import org.junit.jupiter.api.Test;
 
 /** Unused memory goes back to the source. */
 abstract class PurgeRules extends Rules {
@@ -44,7 +45,13 @@ abstract class PurgeRules extends Rules {
 
   @Test
   void anUnsynchronisedHeapGivesItsEmptyChunksBack() {
-    Heap heap = open(config().chunkSize(64 * KIB).threadSafe(false).purgeDelay(Duration.ofMillis(20)).option("debug-quarantine", 0));
+    Heap heap =
+        open(
+            config()
+                .chunkSize(64 * KIB)
+                .threadSafe(false)
+                .purgeDelay(Duration.ofMillis(20))
+                .option("debug-quarantine", 0));
     burst(heap);
     Concurrently.await("the heap is empty", () -> source.outstandingBytes() == 0);
   }

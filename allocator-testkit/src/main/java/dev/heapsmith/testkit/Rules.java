@@ -1,21 +1,22 @@
 package dev.heapsmith.testkit;
 
-import org.junit.jupiter.api.AfterEach;
-import java.util.ArrayDeque;
-import java.util.ArrayList;
-import java.util.Collection;
-import java.util.stream.Collectors;
-import java.util.Deque;
-import org.junit.jupiter.api.function.Executable;
-import dev.heapsmith.Heap;
-import dev.heapsmith.HeapConfig;
-import dev.heapsmith.HeapStats;
-import java.util.List;
-import java.util.stream.LongStream;
-import dev.heapsmith.Sizes;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import dev.heapsmith.Heap;
+import dev.heapsmith.HeapConfig;
+import dev.heapsmith.HeapStats;
+import dev.heapsmith.Sizes;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Deque;
+import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.function.Executable;
 
 /** What the tests of each rule share. Every heap is verified and closed after its test. */
 abstract class Rules {
@@ -57,12 +58,17 @@ abstract class Rules {
 
   /** Cuts a size to what the strategy can serve. */
   final long size(long wanted) {
-    return Math.min(wanted, contract.config().build().option("block-size").map(Sizes::parse).orElse(wanted));
+    return Math.min(
+        wanted, contract.config().build().option("block-size").map(Sizes::parse).orElse(wanted));
   }
 
   /** Returns the alignment that every block must have. */
   final long naturalAlignment() {
-    return contract.config().build().option("alignment").map(Sizes::parse)
+    return contract
+        .config()
+        .build()
+        .option("alignment")
+        .map(Sizes::parse)
         .orElse(isPool() ? Math.min(16, Long.lowestOneBit(size(Long.MAX_VALUE))) : 16);
   }
 
@@ -71,13 +77,18 @@ abstract class Rules {
     List<Long> blocks = new ArrayList<>();
     for (long address = heap.tryMalloc(size, 1); address != 0; address = heap.tryMalloc(size, 1)) {
       blocks.add(address);
-      assertTrue(blocks.size() * size <= heap.config().maxSize(), "more bytes are live than max-size allows");
+      assertTrue(
+          blocks.size() * size <= heap.config().maxSize(),
+          "more bytes are live than max-size allows");
     }
     return blocks;
   }
 
   static List<Long> allocate(Heap heap, int count, long size) {
-    return LongStream.generate(() -> heap.malloc(size)).limit(count).boxed().collect(Collectors.toCollection(ArrayList::new));
+    return LongStream.generate(() -> heap.malloc(size))
+        .limit(count)
+        .boxed()
+        .collect(Collectors.toCollection(ArrayList::new));
   }
 
   static void freeAll(Heap heap, Collection<Long> blocks) {

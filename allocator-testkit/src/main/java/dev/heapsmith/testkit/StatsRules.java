@@ -1,15 +1,16 @@
 package dev.heapsmith.testkit;
 
-import java.util.concurrent.atomic.AtomicBoolean;
-import dev.heapsmith.Heap;
-import dev.heapsmith.HeapExhaustedException;
-import dev.heapsmith.HeapStats;
-import java.util.stream.IntStream;
-import java.util.List;
-import org.junit.jupiter.api.Test;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import dev.heapsmith.Heap;
+import dev.heapsmith.HeapExhaustedException;
+import dev.heapsmith.HeapStats;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
 
 /** The statistics are exact while no call is under way. */
 abstract class StatsRules extends Rules {
@@ -28,14 +29,35 @@ abstract class StatsRules extends Rules {
     Concurrently.run(1, i -> freeAll(heap, blocks.subList(10, 30)));
     assertEquals(0, heap.tryMalloc(5 * MIB, 1));
     assertThrows(HeapExhaustedException.class, () -> heap.malloc(5 * MIB));
-    List<Long> expected = List.of(102L, 30L, 72L, 2L, usable(heap, blocks.subList(30, 102)), peak, source.outstandingBytes(), source.peakBytes());
-    Concurrently.run(1, i -> {
-      HeapStats stats = heap.stats();
-      assertEquals(expected, List.of(stats.allocations(), stats.frees(), stats.liveBlocks(), stats.failures(),
-          stats.usedBytes(), stats.peakUsedBytes(), stats.reservedBytes(), stats.peakReservedBytes()));
-    });
+    List<Long> expected =
+        List.of(
+            102L,
+            30L,
+            72L,
+            2L,
+            usable(heap, blocks.subList(30, 102)),
+            peak,
+            source.outstandingBytes(),
+            source.peakBytes());
+    Concurrently.run(
+        1,
+        i -> {
+          HeapStats stats = heap.stats();
+          assertEquals(
+              expected,
+              List.of(
+                  stats.allocations(),
+                  stats.frees(),
+                  stats.liveBlocks(),
+                  stats.failures(),
+                  stats.usedBytes(),
+                  stats.peakUsedBytes(),
+                  stats.reservedBytes(),
+                  stats.peakReservedBytes()));
+        });
     close(heap);
-    assertEquals(List.of(72L, 0L), List.of(heap.stats().liveBlocks(), heap.stats().reservedBytes()));
+    assertEquals(
+        List.of(72L, 0L), List.of(heap.stats().liveBlocks(), heap.stats().reservedBytes()));
   }
 
   private static long usable(Heap heap, List<Long> blocks) {
@@ -58,15 +80,18 @@ abstract class StatsRules extends Rules {
   void anUnsynchronisedHeapCanBeWatched() {
     Heap heap = open(config().threadSafe(false).chunkSize(64 * KIB));
     AtomicBoolean done = new AtomicBoolean();
-    Concurrently.run(2, thread -> {
-      if (thread == 0) {
-        IntStream.range(0, 20).forEach(round -> freeAll(heap, allocate(heap, 300, size(50L * round))));
-        done.set(true);
-      }
-      while (!done.get()) {
-        assertTrue(heap.stats().liveBlocks() >= 0);
-      }
-    });
+    Concurrently.run(
+        2,
+        thread -> {
+          if (thread == 0) {
+            IntStream.range(0, 20)
+                .forEach(round -> freeAll(heap, allocate(heap, 300, size(50L * round))));
+            done.set(true);
+          }
+          while (!done.get()) {
+            assertTrue(heap.stats().liveBlocks() >= 0);
+          }
+        });
     assertEquals(6000, heap.stats().frees());
   }
 }

@@ -76,7 +76,9 @@ final class SegregatedLists implements FreeIndex {
   @Override
   public int findThoroughly(long size, long alignment) {
     int block = find(size, alignment);
-    for (int list = firstListFrom(listOf(size)); block == NONE && list >= 0; list = firstListFrom(list + 1)) {
+    for (int list = firstListFrom(listOf(size));
+        block == NONE && list >= 0;
+        list = firstListFrom(list + 1)) {
       block = blocks.firstFit(heads[list], size, alignment);
     }
     return block;

@@ -1,15 +1,15 @@
 package dev.heapsmith.tlsf;
 
-import dev.heapsmith.core.Chunk;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
-import dev.heapsmith.spi.HeapProvider;
-import java.util.function.LongFunction;
+import dev.heapsmith.core.Chunk;
 import dev.heapsmith.core.PlacedHeap;
 import dev.heapsmith.core.Placement;
-import java.util.ServiceLoader;
 import dev.heapsmith.core.tagged.Split;
 import dev.heapsmith.core.tagged.TaggedPlacement;
+import dev.heapsmith.spi.HeapProvider;
+import java.util.ServiceLoader;
+import java.util.function.LongFunction;
 
 /** The {@code tlsf} strategy. */
 public final class TlsfProvider implements HeapProvider {

@@ -2,4 +2,8 @@ package dev.heapsmith.tlsf;
 
 import dev.heapsmith.testkit.HeapContract;
 
-class TlsfContractTest extends HeapContract { TlsfContractTest() { super("tlsf"); } }
+class TlsfContractTest extends HeapContract {
+  TlsfContractTest() {
+    super("tlsf");
+  }
+}

@@ -1,7 +1,8 @@
 package dev.heapsmith.core.tagged;
 
-import dev.heapsmith.core.Chunk;
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
+
+import dev.heapsmith.core.Chunk;
 
 /**
  * The bytes that a free block holds. A used block holds nothing of ours.

@@ -56,7 +56,9 @@ public final class FreeBlocks {
     links[2 * block + 1] = next;
   }
 
-  /** Puts a block at the front of the list that starts at {@code head}, and returns the new head. */
+  /**
+   * Puts a block at the front of the list that starts at {@code head}, and returns the new head.
+   */
   public int push(int head, int block) {
     setPrevious(block, NONE);
     setNext(block, head);

@@ -1,12 +1,12 @@
 package dev.heapsmith.core.tagged;
 
-import dev.heapsmith.core.Alignments;
-import java.util.BitSet;
-import dev.heapsmith.core.Chunk;
-import java.util.function.Function;
 import dev.heapsmith.HeapCorruptedException;
-import java.util.function.LongFunction;
+import dev.heapsmith.core.Alignments;
+import dev.heapsmith.core.Chunk;
 import dev.heapsmith.core.Placement;
+import java.util.BitSet;
+import java.util.function.Function;
+import java.util.function.LongFunction;
 
 /** Splits free blocks to serve requests, and merges freed blocks with their free neighbours. */
 public final class TaggedPlacement implements Placement {
@@ -25,7 +25,10 @@ public final class TaggedPlacement implements Placement {
    * @param combine whether to merge at each free; if not, only when a request would fail
    */
   public TaggedPlacement(
-      LongFunction<Chunk> chunkAt, Function<FreeBlocks, FreeIndex> index, Split split, boolean combine) {
+      LongFunction<Chunk> chunkAt,
+      Function<FreeBlocks, FreeIndex> index,
+      Split split,
+      boolean combine) {
     this.chunkAt = chunkAt;
     this.index = index.apply(blocks);
     this.split = split;
@@ -76,7 +79,9 @@ public final class TaggedPlacement implements Placement {
     long start = blocks.address(block);
     long end = blocks.end(block);
     long address =
-        split == Split.BOTTOM_UP ? Alignments.up(start, alignment) : Alignments.down(end - size, alignment);
+        split == Split.BOTTOM_UP
+            ? Alignments.up(start, alignment)
+            : Alignments.down(end - size, alignment);
     remove(block);
     if (end - start > size) {
       Chunk chunk = chunkAt.apply(start);
@@ -178,14 +183,16 @@ public final class TaggedPlacement implements Placement {
   @Override
   public void verify() {
     BitSet reached = new BitSet();
-    index.forEach(block -> {
-      Chunk chunk = chunkAt.apply(blocks.address(block));
-      reached.set(blockStartingAt(chunk, blocks.address(block)));
-      blockEndingAt(chunk, blocks.end(block));
-    });
+    index.forEach(
+        block -> {
+          Chunk chunk = chunkAt.apply(blocks.address(block));
+          reached.set(blockStartingAt(chunk, blocks.address(block)));
+          blockEndingAt(chunk, blocks.end(block));
+        });
     if (reached.cardinality() != blocks.count()) {
       throw new HeapCorruptedException(
-          "the index reaches %s of %s free blocks".formatted(reached.cardinality(), blocks.count()));
+          "the index reaches %s of %s free blocks"
+              .formatted(reached.cardinality(), blocks.count()));
     }
   }
 }

@@ -1,15 +1,14 @@
 package dev.heapsmith.pool.page;
 
+import com.google.common.collect.ObjectArrays;
 import java.util.Arrays;
-import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.Collections;
 import java.util.LinkedHashSet;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 import java.util.Objects;
 import java.util.Set;
-
-import com.google.common.collect.ObjectArrays;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Finds the page that holds an address, with no lock.
@@ -140,7 +139,8 @@ public final class PageMap<P extends SlotPage> {
         if (direct[index] == null) {
           direct[index] = page;
         } else if (!Arrays.asList(bucketAcquire(index)).contains(page)) {
-          buckets.setRelease(index >> BUCKET_SHIFT, ObjectArrays.concat(bucketAcquire(index), page));
+          buckets.setRelease(
+              index >> BUCKET_SHIFT, ObjectArrays.concat(bucketAcquire(index), page));
         }
       }
     }
@@ -151,8 +151,11 @@ public final class PageMap<P extends SlotPage> {
         if (direct[index] == page) {
           direct[index] = null;
         } else {
-          buckets.setRelease(index >> BUCKET_SHIFT,
-              Arrays.stream(bucketAcquire(index)).filter(other -> other != page).toArray(SlotPage[]::new));
+          buckets.setRelease(
+              index >> BUCKET_SHIFT,
+              Arrays.stream(bucketAcquire(index))
+                  .filter(other -> other != page)
+                  .toArray(SlotPage[]::new));
         }
       }
     }

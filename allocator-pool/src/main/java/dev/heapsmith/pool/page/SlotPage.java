@@ -1,14 +1,14 @@
 package dev.heapsmith.pool.page;
 
-import java.util.Arrays;
 import dev.heapsmith.BlockVisitor;
-import dev.heapsmith.core.Chunk;
 import dev.heapsmith.HeapCorruptedException;
+import dev.heapsmith.core.Chunk;
 import dev.heapsmith.core.Hole;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandles;
-import org.jspecify.annotations.Nullable;
 import java.lang.invoke.VarHandle;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A run of equal slots in a chunk. All its records are here, on the Java heap.
@@ -117,7 +117,11 @@ public class SlotPage {
   /** Returns the live slot that starts at any address at all, or -1. */
   public final int liveSlotAt(long address) {
     int slot = slotAt(address);
-    return Integer.compareUnsigned(slot, slots) < 0 && addressOf(slot) == address && state(slot) > FREE ? slot : -1;
+    return Integer.compareUnsigned(slot, slots) < 0
+            && addressOf(slot) == address
+            && state(slot) > FREE
+        ? slot
+        : -1;
   }
 
   /** Reads a state. Whoever was given a block has seen the write that made it live. */
@@ -171,7 +175,9 @@ public class SlotPage {
    * @param refile is run when the page has closed, and again when it has opened
    */
   public final @Nullable Hole claimHole(long from, Runnable refile) {
-    for (int first = (int) Math.max(0, Math.ceilDiv(from - start, slotSize)), end; first < slots; first = end + 1) {
+    for (int first = (int) Math.max(0, Math.ceilDiv(from - start, slotSize)), end;
+        first < slots;
+        first = end + 1) {
       end = first;
       while (end < slots && isAvailable(end)) {
         end++;
@@ -179,10 +185,13 @@ public class SlotPage {
       if (Hole.isWorthPurging(addressOf(first), (end - first) * slotSize)) {
         purges++;
         refile.run();
-        return new Hole(addressOf(first), (end - first) * slotSize, () -> {
-          purges--;
-          refile.run();
-        });
+        return new Hole(
+            addressOf(first),
+            (end - first) * slotSize,
+            () -> {
+              purges--;
+              refile.run();
+            });
       }
     }
     return null;
@@ -204,11 +213,13 @@ public class SlotPage {
       bits += isAvailable(slot) ? 1 : 0;
       inUse += state(slot) == FREE ? 0 : 1;
       if (isAvailable(slot) && state(slot) != FREE) {
-        throw new HeapCorruptedException("the slot at 0x%x is both in use and available".formatted(addressOf(slot)));
+        throw new HeapCorruptedException(
+            "the slot at 0x%x is both in use and available".formatted(addressOf(slot)));
       }
     }
     if (bits != available || isOpen() != (list != null)) {
-      throw new HeapCorruptedException("the page at 0x%x has lost count of its free slots".formatted(start));
+      throw new HeapCorruptedException(
+          "the page at 0x%x has lost count of its free slots".formatted(start));
     }
     return inUse;
   }

@@ -1,12 +1,12 @@
 package dev.heapsmith.tests;
 
+import com.google.common.collect.Lists;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.testkit.HeapContract;
 import java.util.List;
-import com.google.common.collect.Lists;
-import org.junit.jupiter.params.provider.MethodSource;
-import org.junit.jupiter.params.ParameterizedClass;
 import java.util.random.RandomGenerator;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.MethodSource;
 
 @ParameterizedClass
 @MethodSource("combinations")
@@ -25,6 +25,9 @@ class FreeListContractTest extends HeapContract {
   @Override
   protected void reconfigureAtRandom(HeapConfig.Builder config, RandomGenerator random) {
     List<String> choice = combinations().get(random.nextInt(8));
-    config.option("fit", choice.get(0)).option("split", choice.get(1)).option("combine", choice.get(2));
+    config
+        .option("fit", choice.get(0))
+        .option("split", choice.get(1))
+        .option("combine", choice.get(2));
   }
 }

@@ -1,39 +1,55 @@
 package dev.heapsmith.cli;
 
-import java.util.ArrayList;
-import picocli.CommandLine.Command;
-import picocli.CommandLine;
 import dev.heapsmith.cli.replay.Comparison;
 import dev.heapsmith.cli.replay.Contestant;
 import dev.heapsmith.cli.report.DataReport;
-import java.nio.file.Files;
 import dev.heapsmith.cli.report.HtmlReport;
-import java.io.IOException;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.nio.file.Path;
 import dev.heapsmith.cli.report.TableReport;
 import dev.heapsmith.cli.report.Text;
 import dev.heapsmith.cli.trace.Trace;
 import dev.heapsmith.cli.trace.TraceReader;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
 
 @Command(name = "compare", description = "Replay traces on several heaps, and rank them.")
 final class CompareCommand extends Subcommand {
   private static final String CLEAR_LINE = "\r\033[K";
 
-  enum Format { TABLE, CSV, JSON }
+  enum Format {
+    TABLE,
+    CSV,
+    JSON
+  }
 
-  @CommandLine.Parameters(paramLabel = "TRACE", arity = "1..*", description = ".rep files or mtrace logs, plain or gzipped.")
+  @CommandLine.Parameters(
+      paramLabel = "TRACE",
+      arity = "1..*",
+      description = ".rep files or mtrace logs, plain or gzipped.")
   List<Path> files = new ArrayList<>();
 
-  @CommandLine.Option(names = "--heap", paramLabel = "TYPE[,KEY=VALUE]...",
-      description = "A heap to try, or glibc. May be repeated. The default is all that can serve the trace.")
+  @CommandLine.Option(
+      names = "--heap",
+      paramLabel = "TYPE[,KEY=VALUE]...",
+      description =
+          "A heap to try, or glibc. May be repeated. The default is all that can serve the trace.")
   List<String> heaps = new ArrayList<>();
 
-  @CommandLine.Option(names = "--format", paramLabel = "table|csv|json", description = "The default is table.")
+  @CommandLine.Option(
+      names = "--format",
+      paramLabel = "table|csv|json",
+      description = "The default is table.")
   Format format = Format.TABLE;
 
-  @CommandLine.Option(names = "--html", paramLabel = "FILE", description = "Also write a page with charts and maps.")
+  @CommandLine.Option(
+      names = "--html",
+      paramLabel = "FILE",
+      description = "Also write a page with charts and maps.")
   @Nullable Path html;
 
   @Override
@@ -51,8 +67,15 @@ final class CompareCommand extends Subcommand {
     List<Comparison> comparisons = new ArrayList<>();
     for (int i = 0; i < files.size(); i++) {
       String name = files.get(i).toString();
-      List<Contestant> contestants = named.isEmpty() ? Contestant.defaultsFor(traces.get(i)) : named;
-      comparisons.add(Comparison.run(name, traces.get(i), contestants, main.plugins(), step -> progress(name + ": " + step)));
+      List<Contestant> contestants =
+          named.isEmpty() ? Contestant.defaultsFor(traces.get(i)) : named;
+      comparisons.add(
+          Comparison.run(
+              name,
+              traces.get(i),
+              contestants,
+              main.plugins(),
+              step -> progress(name + ": " + step)));
     }
     progress("");
     if (html != null) {
@@ -70,7 +93,8 @@ final class CompareCommand extends Subcommand {
     if (trace.operations() == 0) {
       throw new IOException(file + " has no operations to replay");
     }
-    Text.skipped(trace.summary()).ifPresent(note -> spec.commandLine().getErr().println(Text.printable(file + ": " + note)));
+    Text.skipped(trace.summary())
+        .ifPresent(note -> spec.commandLine().getErr().println(Text.printable(file + ": " + note)));
     return trace;
   }
 
@@ -81,8 +105,13 @@ final class CompareCommand extends Subcommand {
       }
     }
     Path folder = page.toAbsolutePath().getParent();
-    if (Files.isDirectory(page) || folder == null || !Files.isWritable(Files.exists(page) ? page : folder)) {
-      throw new IOException("--html " + page + " cannot be written: it is a folder, or its folder is missing or read-only");
+    if (Files.isDirectory(page)
+        || folder == null
+        || !Files.isWritable(Files.exists(page) ? page : folder)) {
+      throw new IOException(
+          "--html "
+              + page
+              + " cannot be written: it is a folder, or its folder is missing or read-only");
     }
   }
 

@@ -1,29 +1,37 @@
 package dev.heapsmith.cli;
 
-import java.util.ArrayList;
-import java.util.Arrays;
-import picocli.CommandLine.Command;
-import picocli.CommandLine;
 import com.google.common.collect.ImmutableMap;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.Map;
-import java.nio.file.Path;
 import dev.heapsmith.cli.report.Text;
 import dev.heapsmith.cli.trace.Trace;
 import dev.heapsmith.cli.trace.TraceReader;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
 
 @Command(name = "inspect", description = "Summarise a trace.")
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
 final class InspectCommand extends Subcommand {
   private static final int[] PERCENTILES = {50, 90, 99, 100};
 
-  enum Format { TABLE, JSON }
+  enum Format {
+    TABLE,
+    JSON
+  }
 
-  @CommandLine.Parameters(paramLabel = "TRACE", description = "A .rep file or an mtrace log, plain or gzipped.")
+  @CommandLine.Parameters(
+      paramLabel = "TRACE",
+      description = "A .rep file or an mtrace log, plain or gzipped.")
   Path file;
 
-  @CommandLine.Option(names = "--format", paramLabel = "table|json", description = "The default is table.")
+  @CommandLine.Option(
+      names = "--format",
+      paramLabel = "table|json",
+      description = "The default is table.")
   Format format = Format.TABLE;
 
   @Override
@@ -34,12 +42,27 @@ final class InspectCommand extends Subcommand {
     Arrays.sort(sizes);
     Map<String, Long> percentiles = new LinkedHashMap<>();
     for (int percent : sizes.length == 0 ? new int[0] : PERCENTILES) {
-      percentiles.put(percent == 100 ? "max" : "p" + percent, sizes[(int) Math.ceilDiv((long) sizes.length * percent, 100) - 1]);
+      percentiles.put(
+          percent == 100 ? "max" : "p" + percent,
+          sizes[(int) Math.ceilDiv((long) sizes.length * percent, 100) - 1]);
     }
     if (format == Format.JSON) {
-      return Text.json(ImmutableMap.of("operations", summary.operations(), "peakLiveBytes", summary.peakLiveBytes(),
-          "sizePercentiles", percentiles, "neverFreedBlocks", summary.neverFreedBlocks(), "neverFreedBytes", summary.neverFreedBytes(),
-          "skippedFrees", summary.skippedFrees(), "skippedLines", summary.skippedLines()));
+      return Text.json(
+          ImmutableMap.of(
+              "operations",
+              summary.operations(),
+              "peakLiveBytes",
+              summary.peakLiveBytes(),
+              "sizePercentiles",
+              percentiles,
+              "neverFreedBlocks",
+              summary.neverFreedBlocks(),
+              "neverFreedBytes",
+              summary.neverFreedBytes(),
+              "skippedFrees",
+              summary.skippedFrees(),
+              "skippedLines",
+              summary.skippedLines()));
     }
     List<List<String>> rows = new ArrayList<>();
     rows.add(row("operations", summary.operations()));

@@ -1,15 +1,15 @@
 package dev.heapsmith.cli;
 
-import java.util.ArrayList;
-import java.nio.file.Files;
 import dev.heapsmith.spi.HeapProvider;
 import java.io.IOException;
-import java.util.function.IntSupplier;
-import java.util.jar.JarFile;
-import java.util.List;
-import java.nio.file.Path;
 import java.net.URL;
 import java.net.URLClassLoader;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.IntSupplier;
+import java.util.jar.JarFile;
 
 /** The jars given with {@code --plugin}. */
 final class Plugins implements AutoCloseable {
@@ -20,14 +20,19 @@ final class Plugins implements AutoCloseable {
     boolean anyProvider = jars.isEmpty();
     for (Path jar : jars) {
       try (JarFile file = new JarFile(jar.toFile())) {
-        anyProvider |= file.stream().anyMatch(entry -> entry.getName().startsWith("META-INF/services/dev.heapsmith.spi."));
+        anyProvider |=
+            file.stream()
+                .anyMatch(
+                    entry -> entry.getName().startsWith("META-INF/services/dev.heapsmith.spi."));
       } catch (IOException e) {
-        throw new IOException("--plugin " + jar + (Files.exists(jar) ? " is not a jar" : " does not exist"), e);
+        throw new IOException(
+            "--plugin " + jar + (Files.exists(jar) ? " is not a jar" : " does not exist"), e);
       }
       urls.add(jar.toUri().toURL());
     }
     if (!anyProvider) {
-      throw new IOException("--plugin: no META-INF/services/" + HeapProvider.class.getName() + " in " + jars);
+      throw new IOException(
+          "--plugin: no META-INF/services/" + HeapProvider.class.getName() + " in " + jars);
     }
     loader = new URLClassLoader(urls.toArray(URL[]::new), Plugins.class.getClassLoader());
   }

@@ -1,9 +1,9 @@
 package dev.heapsmith.cli;
 
-import java.util.concurrent.Callable;
-import picocli.CommandLine;
 import java.io.IOException;
 import java.io.PrintWriter;
+import java.util.concurrent.Callable;
+import picocli.CommandLine;
 
 /** A command that makes one piece of text for standard output. */
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.

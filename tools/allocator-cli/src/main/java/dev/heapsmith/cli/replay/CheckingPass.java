@@ -1,15 +1,16 @@
 package dev.heapsmith.cli.replay;
 
-import java.util.ArrayList;
-import dev.heapsmith.debug.HeapMap;
-import java.util.stream.IntStream;
-import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-import java.util.List;
-import java.lang.management.ManagementFactory;
-import java.lang.foreign.MemorySegment;
-import java.util.Optional;
-import dev.heapsmith.cli.trace.Trace;
 import static com.google.common.base.Preconditions.checkState;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
+import dev.heapsmith.cli.trace.Trace;
+import dev.heapsmith.debug.HeapMap;
+import java.lang.foreign.MemorySegment;
+import java.lang.management.ManagementFactory;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.IntStream;
 
 /** Replays a trace once, filling every block and checking it before it goes. */
 final class CheckingPass {
@@ -20,7 +21,9 @@ final class CheckingPass {
   private final long[] addresses;
   private final long[] sizes;
   private final long memoryLimit =
-      ((com.sun.management.OperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean()).getTotalMemorySize() / 2;
+      ((com.sun.management.OperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean())
+              .getTotalMemorySize()
+          / 2;
   private long liveBytes;
 
   CheckingPass(Trace trace, Target target) {
@@ -38,7 +41,8 @@ final class CheckingPass {
       try {
         step(i);
       } catch (RuntimeException e) {
-        throw new IllegalStateException("cannot serve operation " + (i + 1) + ": " + e.getMessage(), e);
+        throw new IllegalStateException(
+            "cannot serve operation " + (i + 1) + ": " + e.getMessage(), e);
       }
       boolean peak = i == trace.summary().peakOperation();
       if (peak || i % stride == 0 || i == trace.operations() - 1) {
@@ -48,7 +52,11 @@ final class CheckingPass {
     }
     target.verify();
     IntStream.range(0, addresses.length).forEach(this::free);
-    return new Footprint(target.peakReservedBytes(), timeline, map.map(HeapMap::toSvg).orElse(""), map.map(HeapMap::caption).orElse(""));
+    return new Footprint(
+        target.peakReservedBytes(),
+        timeline,
+        map.map(HeapMap::toSvg).orElse(""),
+        map.map(HeapMap::caption).orElse(""));
   }
 
   private void step(int operation) {
@@ -69,7 +77,10 @@ final class CheckingPass {
     }
     sizes[slot] = size;
     liveBytes += size;
-    checkState(liveBytes <= memoryLimit, "%s live bytes are more than half of this machine's memory", liveBytes);
+    checkState(
+        liveBytes <= memoryLimit,
+        "%s live bytes are more than half of this machine's memory",
+        liveBytes);
     check(slot, kept);
     MemorySegment block = target.view(addresses[slot], size);
     for (long offset = kept; offset < size; offset++) {
@@ -96,7 +107,10 @@ final class CheckingPass {
   private void check(int slot, long size) {
     MemorySegment block = target.view(addresses[slot], size);
     for (long offset = 0; offset < size; offset++) {
-      checkState(block.get(JAVA_BYTE, offset) == pattern(slot, offset), "byte %s of a live block was overwritten", offset);
+      checkState(
+          block.get(JAVA_BYTE, offset) == pattern(slot, offset),
+          "byte %s of a live block was overwritten",
+          offset);
     }
   }
 

@@ -1,15 +1,15 @@
 package dev.heapsmith.cli.replay;
 
+import dev.heapsmith.cli.trace.Trace;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.function.Consumer;
-import java.time.Duration;
-import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
-import java.nio.file.Path;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
-import dev.heapsmith.cli.trace.Trace;
 
 /** The results of one trace, fastest first and failures last. */
 public record Comparison(String traceName, Trace trace, List<Result> results) {
@@ -18,8 +18,13 @@ public record Comparison(String traceName, Trace trace, List<Result> results) {
   private static final int ROUNDS = 5;
 
   /** Replays a trace. The contestants take turns, so that a busy moment of the machine hits all. */
-  public static Comparison run(String traceName, Trace trace, List<Contestant> contestants, List<Path> plugins,
-      Consumer<String> progress) throws IOException {
+  public static Comparison run(
+      String traceName,
+      Trace trace,
+      List<Contestant> contestants,
+      List<Path> plugins,
+      Consumer<String> progress)
+      throws IOException {
     List<WorkerProcess> workers = new ArrayList<>();
     try {
       for (Contestant contestant : contestants) {
@@ -32,8 +37,13 @@ public record Comparison(String traceName, Trace trace, List<Result> results) {
         progress.accept("timing, round " + round + " of " + ROUNDS);
         workers.forEach(worker -> worker.time(ROUND, true));
       }
-      return new Comparison(traceName, trace,
-          workers.stream().map(WorkerProcess::result).sorted(Comparator.comparingDouble(Result::nanosPerOperation)).toList());
+      return new Comparison(
+          traceName,
+          trace,
+          workers.stream()
+              .map(WorkerProcess::result)
+              .sorted(Comparator.comparingDouble(Result::nanosPerOperation))
+              .toList());
     } finally {
       workers.forEach(WorkerProcess::close);
     }

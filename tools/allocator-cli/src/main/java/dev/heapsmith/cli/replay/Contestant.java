@@ -1,19 +1,19 @@
 package dev.heapsmith.cli.replay;
 
-import java.util.ArrayList;
+import com.google.common.base.Splitter;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapConfigException;
+import dev.heapsmith.Heaps;
+import dev.heapsmith.cli.trace.Trace;
 import dev.heapsmith.spi.HeapDecorator;
 import dev.heapsmith.spi.HeapProvider;
-import dev.heapsmith.Heaps;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.LongSummaryStatistics;
 import java.util.Map;
-import com.google.common.base.Splitter;
-import dev.heapsmith.cli.trace.Trace;
 
 /** A heap as {@code --heap} writes it, such as {@code tlsf,chunk-size=64k}; or the C library. */
 public record Contestant(String spec) {
@@ -32,9 +32,13 @@ public record Contestant(String spec) {
       String name = provider.name();
       if (name.equals("pool") && sizes.getMax() <= Math.max(SMALL_BLOCK, 2.0 * sizes.getMin())) {
         long alignment = trace.largestAlignment();
-        contestants.add(new Contestant(
-            "pool,block-size=" + Math.max(1, sizes.getMax()) + (alignment > 1 ? ",alignment=" + alignment : "")));
-      } else if (!decorators.contains(name) && provider.options().stream().allMatch(option -> option.defaultValue().isPresent())) {
+        contestants.add(
+            new Contestant(
+                "pool,block-size="
+                    + Math.max(1, sizes.getMax())
+                    + (alignment > 1 ? ",alignment=" + alignment : "")));
+      } else if (!decorators.contains(name)
+          && provider.options().stream().allMatch(option -> option.defaultValue().isPresent())) {
         contestants.add(new Contestant(name));
       }
       if (name.equals("freelist")) {
@@ -53,10 +57,15 @@ public record Contestant(String spec) {
   public Map<String, String> settings() {
     Map<String, String> settings = new LinkedHashMap<>();
     for (String part : Splitter.on(',').trimResults().split(spec)) {
-      List<String> pair = Splitter.on('=').trimResults().limit(2).splitToList(
-          settings.isEmpty() && !part.contains("=") ? "type=" + part : part);
-      if (pair.size() != 2 || settings.put(pair.getFirst().toLowerCase(Locale.ROOT), pair.getLast()) != null) {
-        throw new HeapConfigException("write TYPE,KEY=VALUE,... with each key once, and no comma in a value");
+      List<String> pair =
+          Splitter.on('=')
+              .trimResults()
+              .limit(2)
+              .splitToList(settings.isEmpty() && !part.contains("=") ? "type=" + part : part);
+      if (pair.size() != 2
+          || settings.put(pair.getFirst().toLowerCase(Locale.ROOT), pair.getLast()) != null) {
+        throw new HeapConfigException(
+            "write TYPE,KEY=VALUE,... with each key once, and no comma in a value");
       }
     }
     return settings;

@@ -1,7 +1,7 @@
 package dev.heapsmith.cli.replay;
 
-import java.util.List;
 import java.io.Serializable;
+import java.util.List;
 
 /**
  * What the checking pass saw.
@@ -9,7 +9,8 @@ import java.io.Serializable;
  * @param timeline evenly spaced over the trace, with the peak of live bytes among them
  * @param mapSvg the heap at that peak; empty for the C library
  */
-public record Footprint(long peakReservedBytes, List<Sample> timeline, String mapSvg, String mapCaption)
+public record Footprint(
+    long peakReservedBytes, List<Sample> timeline, String mapSvg, String mapCaption)
     implements Serializable {
   /** The bytes after one operation. */
   public record Sample(int operation, long liveBytes, long reservedBytes) implements Serializable {}

@@ -1,33 +1,39 @@
 package dev.heapsmith.cli.replay;
 
-import dev.heapsmith.core.Alignments;
-import java.lang.foreign.FunctionDescriptor;
+import static com.google.common.base.Preconditions.checkState;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
-import java.lang.foreign.Linker;
+
+import com.google.common.base.Throwables;
+import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.LongMap;
-import java.util.stream.LongStream;
+import java.lang.foreign.FunctionDescriptor;
+import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
-import com.google.common.base.Throwables;
-import static com.google.common.base.Preconditions.checkState;
+import java.util.stream.LongStream;
 
 /**
  * The C library's malloc, by ordinary downcalls.
  *
  * <p>The JVM shares that allocator, so its own statistics would count the compiler's memory too.
- * Reserved bytes here are the pages that the trace's blocks have lain on, less those unmapped since.
+ * Reserved bytes here are the pages that the trace's blocks have lain on, less those unmapped
+ * since.
  */
 @SuppressWarnings("restricted")
 final class LibcTarget implements Target {
   private static final int PAGE_SHIFT = 12;
   private static final int GLIBC_IS_MMAPPED = 2;
   private static final Linker LINKER = Linker.nativeLinker();
-  private static final boolean IS_GLIBC = LINKER.defaultLookup().find("gnu_get_libc_version").isPresent();
+  private static final boolean IS_GLIBC =
+      LINKER.defaultLookup().find("gnu_get_libc_version").isPresent();
   private static final MemorySegment MEMORY = MemorySegment.NULL.reinterpret(Long.MAX_VALUE);
-  private static final MethodHandle MALLOC = link("malloc", FunctionDescriptor.of(JAVA_LONG, JAVA_LONG));
-  private static final MethodHandle ALIGNED_ALLOC = link("aligned_alloc", FunctionDescriptor.of(JAVA_LONG, JAVA_LONG, JAVA_LONG));
-  private static final MethodHandle REALLOC = link("realloc", FunctionDescriptor.of(JAVA_LONG, JAVA_LONG, JAVA_LONG));
+  private static final MethodHandle MALLOC =
+      link("malloc", FunctionDescriptor.of(JAVA_LONG, JAVA_LONG));
+  private static final MethodHandle ALIGNED_ALLOC =
+      link("aligned_alloc", FunctionDescriptor.of(JAVA_LONG, JAVA_LONG, JAVA_LONG));
+  private static final MethodHandle REALLOC =
+      link("realloc", FunctionDescriptor.of(JAVA_LONG, JAVA_LONG, JAVA_LONG));
   private static final MethodHandle FREE = link("free", FunctionDescriptor.ofVoid(JAVA_LONG));
 
   private final LongMap pages = new LongMap();
@@ -42,8 +48,11 @@ final class LibcTarget implements Target {
   public long malloc(long size, long alignment) {
     long bytes = Math.max(1, size);
     try {
-      return served(size, alignment <= Alignments.GRANULE
-          ? (long) MALLOC.invokeExact(bytes) : (long) ALIGNED_ALLOC.invokeExact(alignment, Alignments.up(bytes, alignment)));
+      return served(
+          size,
+          alignment <= Alignments.GRANULE
+              ? (long) MALLOC.invokeExact(bytes)
+              : (long) ALIGNED_ALLOC.invokeExact(alignment, Alignments.up(bytes, alignment)));
     } catch (Throwable e) {
       throw unchecked(e);
     }

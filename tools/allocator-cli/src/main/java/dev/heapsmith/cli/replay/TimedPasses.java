@@ -1,7 +1,7 @@
 package dev.heapsmith.cli.replay;
 
-import java.time.Duration;
 import dev.heapsmith.cli.trace.Trace;
+import java.time.Duration;
 
 /** Replays a trace again and again, writing one byte of each block. */
 final class TimedPasses {
@@ -22,7 +22,8 @@ final class TimedPasses {
   double measure(Duration time) {
     long nanos = 0;
     long operations = 0;
-    for (long deadline = System.nanoTime() + time.toNanos(); operations == 0 || System.nanoTime() - deadline < 0; ) {
+    for (long deadline = System.nanoTime() + time.toNanos();
+        operations == 0 || System.nanoTime() - deadline < 0; ) {
       long start = System.nanoTime();
       for (int from = 0; from < trace.operations(); from += RUN) {
         run(from, Math.min(trace.operations(), from + RUN));
@@ -43,7 +44,10 @@ final class TimedPasses {
         addresses[slot] = 0;
       } else {
         long size = trace.size(i);
-        long address = kind == Trace.REALLOC ? target.realloc(addresses[slot], size) : target.malloc(size, 1L << kind);
+        long address =
+            kind == Trace.REALLOC
+                ? target.realloc(addresses[slot], size)
+                : target.malloc(size, 1L << kind);
         addresses[slot] = address;
         if (size > 0) {
           target.touch(address);

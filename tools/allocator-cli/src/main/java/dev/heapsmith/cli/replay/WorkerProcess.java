@@ -1,18 +1,18 @@
 package dev.heapsmith.cli.replay;
 
-import java.util.ArrayList;
-import java.util.stream.Collectors;
-import java.time.Duration;
+import com.google.common.math.Quantiles;
+import dev.heapsmith.cli.trace.Trace;
 import java.io.File;
 import java.io.IOException;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
 import java.io.ObjectInputStream;
 import java.io.ObjectOutputStream;
 import java.nio.file.Path;
-import com.google.common.math.Quantiles;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import dev.heapsmith.cli.trace.Trace;
+import org.jspecify.annotations.Nullable;
 
 /** A contestant's JVM, as seen from the command. After a failure, calls do nothing. */
 final class WorkerProcess implements AutoCloseable {
@@ -26,27 +26,44 @@ final class WorkerProcess implements AutoCloseable {
 
   WorkerProcess(Contestant contestant, List<Path> plugins) throws IOException {
     this.contestant = contestant;
-    String classPath = Stream.concat(Stream.of(System.getProperty("java.class.path")), plugins.stream().map(Path::toString))
-        .collect(Collectors.joining(File.pathSeparator));
-    process = new ProcessBuilder(Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-            "--enable-native-access=ALL-UNNAMED", "-XX:+DisplayVMOutputToStderr", "-Xlog:disable", "-cp", classPath, Worker.class.getName())
-        .redirectError(ProcessBuilder.Redirect.INHERIT).start();
+    String classPath =
+        Stream.concat(
+                Stream.of(System.getProperty("java.class.path")),
+                plugins.stream().map(Path::toString))
+            .collect(Collectors.joining(File.pathSeparator));
+    process =
+        new ProcessBuilder(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "--enable-native-access=ALL-UNNAMED",
+                "-XX:+DisplayVMOutputToStderr",
+                "-Xlog:disable",
+                "-cp",
+                classPath,
+                Worker.class.getName())
+            .redirectError(ProcessBuilder.Redirect.INHERIT)
+            .start();
     out = new ObjectOutputStream(process.getOutputStream());
   }
 
   void check(Trace trace) {
-    footprint = ask(Footprint.class, () -> {
-      out.writeUTF(contestant.spec());
-      trace.writeTo(out);
-    });
+    footprint =
+        ask(
+            Footprint.class,
+            () -> {
+              out.writeUTF(contestant.spec());
+              trace.writeTo(out);
+            });
   }
 
   /** Has the worker replay for a while; the timing is kept unless this is a warm-up. */
   void time(Duration time, boolean keep) {
-    Double nanos = ask(Double.class, () -> {
-      out.write(1);
-      out.writeObject(time);
-    });
+    Double nanos =
+        ask(
+            Double.class,
+            () -> {
+              out.write(1);
+              out.writeObject(time);
+            });
     if (nanos != null && keep) {
       timings.add(nanos);
     }

@@ -1,19 +1,28 @@
 package dev.heapsmith.cli.report;
 
-import java.math.BigDecimal;
-import java.util.stream.Collectors;
+import static java.util.Objects.requireNonNull;
+
 import dev.heapsmith.cli.replay.Comparison;
+import dev.heapsmith.cli.replay.Result;
+import java.math.BigDecimal;
+import java.math.RoundingMode;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import dev.heapsmith.cli.replay.Result;
-import java.math.RoundingMode;
-import static java.util.Objects.requireNonNull;
+import java.util.stream.Collectors;
 
 /** Results for programs and spreadsheets. */
 public final class DataReport {
   private static final List<String> COLUMNS =
-      List.of("trace", "heap", "operations", "peakLiveBytes", "nsPerOperation", "peakReservedBytes", "utilisation", "error");
+      List.of(
+          "trace",
+          "heap",
+          "operations",
+          "peakLiveBytes",
+          "nsPerOperation",
+          "peakReservedBytes",
+          "utilisation",
+          "error");
 
   private DataReport() {}
 
@@ -23,7 +32,10 @@ public final class DataReport {
       for (Result result : comparison.results()) {
         Map<String, Object> row = describe(comparison);
         row.putAll(describe(comparison, result));
-        csv.append(COLUMNS.stream().map(column -> cell(row.getOrDefault(column, ""))).collect(Collectors.joining(",", "", "\n")));
+        csv.append(
+            COLUMNS.stream()
+                .map(column -> cell(row.getOrDefault(column, "")))
+                .collect(Collectors.joining(",", "", "\n")));
       }
     }
     return csv.toString();
@@ -39,13 +51,31 @@ public final class DataReport {
   }
 
   public static String json(List<Comparison> comparisons) {
-    return Text.json(comparisons.stream().map(comparison -> {
-      Map<String, Object> trace = describe(comparison);
-      trace.put("results", comparison.results().stream().map(result -> describe(comparison, result)).toList());
-      comparison.fastest().ifPresent(result -> trace.put("fastest", TableReport.configuration(result).lines().toList()));
-      comparison.tightest().ifPresent(result -> trace.put("tightest", TableReport.configuration(result).lines().toList()));
-      return trace;
-    }).toList());
+    return Text.json(
+        comparisons.stream()
+            .map(
+                comparison -> {
+                  Map<String, Object> trace = describe(comparison);
+                  trace.put(
+                      "results",
+                      comparison.results().stream()
+                          .map(result -> describe(comparison, result))
+                          .toList());
+                  comparison
+                      .fastest()
+                      .ifPresent(
+                          result ->
+                              trace.put(
+                                  "fastest", TableReport.configuration(result).lines().toList()));
+                  comparison
+                      .tightest()
+                      .ifPresent(
+                          result ->
+                              trace.put(
+                                  "tightest", TableReport.configuration(result).lines().toList()));
+                  return trace;
+                })
+            .toList());
   }
 
   private static Map<String, Object> describe(Comparison comparison) {

@@ -1,11 +1,11 @@
 package dev.heapsmith.cli.report;
 
-import java.util.stream.Collectors;
+import com.google.common.html.HtmlEscapers;
 import dev.heapsmith.cli.replay.Comparison;
 import dev.heapsmith.cli.replay.Footprint;
-import com.google.common.html.HtmlEscapers;
-import java.util.List;
 import dev.heapsmith.cli.replay.Result;
+import java.util.List;
+import java.util.stream.Collectors;
 
 /** Results as one page with pictures. It has no script, and loads nothing. */
 public final class HtmlReport {
@@ -39,24 +39,39 @@ public final class HtmlReport {
   private HtmlReport() {}
 
   public static String of(List<Comparison> comparisons) {
-    return comparisons.stream().map(HtmlReport::section).collect(Collectors.joining("", HEAD, "</html>\n"));
+    return comparisons.stream()
+        .map(HtmlReport::section)
+        .collect(Collectors.joining("", HEAD, "</html>\n"));
   }
 
   private static String section(Comparison comparison) {
-    StringBuilder html = new StringBuilder(element("h1", comparison.traceName()))
-        .append(element("p", TableReport.summary(comparison)))
-        .append("<div class=\"summary\"><table><tr>");
+    StringBuilder html =
+        new StringBuilder(element("h1", comparison.traceName()))
+            .append(element("p", TableReport.summary(comparison)))
+            .append("<div class=\"summary\"><table><tr>");
     TableReport.HEADINGS.forEach(heading -> html.append(element("th", heading)));
     for (Result result : comparison.results()) {
       List<String> cells = TableReport.cells(comparison, result);
       html.append("<tr>").append(element("td", cells.getFirst()));
-      cells.stream().skip(1).forEach(cell -> html.append(result.served() ? "<td>" : "<td colspan=\"3\">").append(escape(cell)));
+      cells.stream()
+          .skip(1)
+          .forEach(
+              cell ->
+                  html.append(result.served() ? "<td>" : "<td colspan=\"3\">")
+                      .append(escape(cell)));
     }
-    html.append("</table>").append(element("pre", TableReport.advice(comparison).strip())).append("</div>")
+    html.append("</table>")
+        .append(element("pre", TableReport.advice(comparison).strip()))
+        .append("</div>")
         .append(element("h2", "Requests by size"))
         .append(element("p", "Each bar counts the requests up to its size."))
         .append(Charts.histogram(comparison.trace()));
-    long top = comparison.results().stream().filter(Result::served).mapToLong(Result::peakReservedBytes).max().orElse(0);
+    long top =
+        comparison.results().stream()
+            .filter(Result::served)
+            .mapToLong(Result::peakReservedBytes)
+            .max()
+            .orElse(0);
     for (Result result : comparison.results()) {
       Footprint footprint = result.footprint();
       if (footprint != null) {
@@ -64,7 +79,8 @@ public final class HtmlReport {
             .append(element("p", "Live bytes (blue) and reserved bytes (grey) over the trace."))
             .append(Charts.timeline(footprint, comparison.trace().operations(), top));
         if (!footprint.mapSvg().isEmpty()) {
-          html.append(element("p", "At the peak, " + footprint.mapCaption())).append(footprint.mapSvg());
+          html.append(element("p", "At the peak, " + footprint.mapCaption()))
+              .append(footprint.mapSvg());
         }
       }
     }

@@ -1,12 +1,13 @@
 package dev.heapsmith.cli.report;
 
-import java.util.ArrayList;
-import java.util.stream.Collectors;
+import static java.util.Objects.requireNonNull;
+
 import dev.heapsmith.cli.replay.Comparison;
-import java.util.List;
 import dev.heapsmith.cli.replay.Result;
 import dev.heapsmith.cli.trace.Trace;
-import static java.util.Objects.requireNonNull;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Collectors;
 
 /** Results for a person at a terminal. */
 public final class TableReport {
@@ -21,18 +22,27 @@ public final class TableReport {
   private static String of(Comparison comparison) {
     List<List<String>> rows = new ArrayList<>(List.of(HEADINGS));
     comparison.results().forEach(result -> rows.add(cells(comparison, result)));
-    return Text.printable(comparison.traceName()) + ": " + summary(comparison) + "\n\n" + Text.table(rows) + advice(comparison);
+    return Text.printable(comparison.traceName())
+        + ": "
+        + summary(comparison)
+        + "\n\n"
+        + Text.table(rows)
+        + advice(comparison);
   }
 
   static String summary(Comparison comparison) {
     Trace.Summary summary = comparison.trace().summary();
-    return Text.format("%,d operations, peak %,d live bytes", summary.operations(), summary.peakLiveBytes());
+    return Text.format(
+        "%,d operations, peak %,d live bytes", summary.operations(), summary.peakLiveBytes());
   }
 
   static List<String> cells(Comparison comparison, Result result) {
     String name = result.contestant().spec();
     return result.served()
-        ? List.of(name, Text.format("%,.1f", result.nanosPerOperation()), Text.format("%,d", result.peakReservedBytes()),
+        ? List.of(
+            name,
+            Text.format("%,.1f", result.nanosPerOperation()),
+            Text.format("%,d", result.peakReservedBytes()),
             Text.format("%.1f%%", 100 * comparison.utilisation(result)))
         : List.of(name, requireNonNull(result.failure()));
   }

@@ -1,12 +1,12 @@
 package dev.heapsmith.cli.report;
 
+import com.google.common.base.Strings;
 import com.google.errorprone.annotations.FormatMethod;
 import com.google.gson.GsonBuilder;
+import dev.heapsmith.cli.trace.Trace;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
-import com.google.common.base.Strings;
-import dev.heapsmith.cli.trace.Trace;
 
 /** Formatting that the reports share. */
 public final class Text {
@@ -24,7 +24,8 @@ public final class Text {
   }
 
   public static String json(Object value) {
-    return new GsonBuilder().setPrettyPrinting().disableHtmlEscaping().create().toJson(value) + "\n";
+    return new GsonBuilder().setPrettyPrinting().disableHtmlEscaping().create().toJson(value)
+        + "\n";
   }
 
   /** Lines columns up. Numbers go to the right; the last cell of a short row runs on. */
@@ -43,7 +44,11 @@ public final class Text {
       StringBuilder line = new StringBuilder();
       for (int i = 0; i < row.size(); i++) {
         String cell = printable(row.get(i));
-        line.append("  ").append(numeric[i] ? Strings.padStart(cell, widths[i], ' ') : Strings.padEnd(cell, widths[i], ' '));
+        line.append("  ")
+            .append(
+                numeric[i]
+                    ? Strings.padStart(cell, widths[i], ' ')
+                    : Strings.padEnd(cell, widths[i], ' '));
       }
       text.append(line.toString().stripTrailing()).append('\n');
     }
@@ -54,7 +59,9 @@ public final class Text {
   public static Optional<String> skipped(Trace.Summary summary) {
     return summary.skippedFrees() + summary.skippedLines() == 0
         ? Optional.empty()
-        : Optional.of(format("skipped %,d frees of blocks from before the trace, and %,d half lines",
-            summary.skippedFrees(), summary.skippedLines()));
+        : Optional.of(
+            format(
+                "skipped %,d frees of blocks from before the trace, and %,d half lines",
+                summary.skippedFrees(), summary.skippedLines()));
   }
 }

@@ -1,11 +1,12 @@
 package dev.heapsmith.cli.trace;
 
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.regex.Pattern;
-import java.util.Set;
 import static com.google.common.base.Preconditions.checkArgument;
 import static java.util.Objects.requireNonNull;
+
+import java.util.List;
+import java.util.Set;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** glibc's {@code mtrace} log. Lines are read from the right, as the caller may hold spaces. */
 final class MtraceFormat implements LineFormat {
@@ -39,9 +40,12 @@ final class MtraceFormat implements LineFormat {
     int length = hasSize ? 3 : 2;
     String operation = fromRight(words, length);
     checkArgument(
-        (!hasSize || Set.of("+", ">", "!").contains(operation)) && (words.size() == length || words.getFirst().equals("@")),
+        (!hasSize || Set.of("+", ">", "!").contains(operation))
+            && (words.size() == length || words.getFirst().equals("@")),
         "expected [@ CALLER] and then + PTR SIZE, - PTR, < OLD, > NEW SIZE or ! OLD SIZE");
-    checkArgument((reallocating != null) == operation.equals(">"), "the < and > lines of a reallocation must come as a pair");
+    checkArgument(
+        (reallocating != null) == operation.equals(">"),
+        "the < and > lines of a reallocation must come as a pair");
     long pointer = pointer(fromRight(words, length - 1));
     switch (operation) {
       case "+" -> allocate(pointer, words.getLast());
@@ -53,7 +57,9 @@ final class MtraceFormat implements LineFormat {
   }
 
   private boolean isWholeFree(List<String> words) {
-    return fromRight(words, 2).equals("-") && HEX.matcher(words.getLast()).matches() && trace.isLive(hex(words.getLast()));
+    return fromRight(words, 2).equals("-")
+        && HEX.matcher(words.getLast()).matches()
+        && trace.isLive(hex(words.getLast()));
   }
 
   private void allocate(long pointer, String size) {
@@ -102,7 +108,8 @@ final class MtraceFormat implements LineFormat {
 
   private static long hex(String word) {
     if (!HEX.matcher(word).matches()) {
-      throw new IllegalArgumentException(LineFormat.quote(word) + " is not a hexadecimal number with 0x");
+      throw new IllegalArgumentException(
+          LineFormat.quote(word) + " is not a hexadecimal number with 0x");
     }
     return word.equals("0") ? 0 : Long.parseUnsignedLong(word.substring(2), 16);
   }

@@ -1,9 +1,10 @@
 package dev.heapsmith.cli.trace;
 
-import java.util.List;
-import com.google.common.primitives.Longs;
-import java.util.regex.Pattern;
 import static com.google.common.base.Preconditions.checkArgument;
+
+import com.google.common.primitives.Longs;
+import java.util.List;
+import java.util.regex.Pattern;
 
 /** The {@code .rep} format of malloc courses, and the superset that {@code record} writes. */
 final class RepFormat implements LineFormat {
@@ -37,8 +38,11 @@ final class RepFormat implements LineFormat {
 
   private void comment(List<String> words) {
     if (words.size() == 3 && words.get(1).equals("heapsmith-trace")) {
-      checkArgument(words.get(2).equals(VERSION), "this is version %s of the format; this release reads version %s",
-          LineFormat.quote(words.get(2)), VERSION);
+      checkArgument(
+          words.get(2).equals(VERSION),
+          "this is version %s of the format; this release reads version %s",
+          LineFormat.quote(words.get(2)),
+          VERSION);
       recorded = true;
     }
   }
@@ -46,10 +50,12 @@ final class RepFormat implements LineFormat {
   private void operation(List<String> words) {
     switch (words.getFirst()) {
       case "a", "A" -> {
-        checkArgument(words.size() == 3 || words.size() == 4, "expected a ID SIZE, or a ID SIZE ALIGNMENT");
+        checkArgument(
+            words.size() == 3 || words.size() == 4, "expected a ID SIZE, or a ID SIZE ALIGNMENT");
         long id = number(words.get(1), "id");
         long alignment = words.size() == 4 ? number(words.get(3), "alignment") : 1;
-        checkArgument(Long.bitCount(alignment) == 1, "alignment %s is not a power of two", alignment);
+        checkArgument(
+            Long.bitCount(alignment) == 1, "alignment %s is not a power of two", alignment);
         checkArgument(!trace.isLive(id), "id %s is allocated while it is live", id);
         trace.allocate(id, number(words.get(2), "size"), alignment);
       }
@@ -66,8 +72,11 @@ final class RepFormat implements LineFormat {
         checkArgument(words.size() == 2, "expected f ID");
         free(words.get(1));
       }
-      default -> throw new IllegalArgumentException(
-          "unknown operation " + LineFormat.quote(words.getFirst()) + "; a trace is UTF-8 text with lines of a, r and f");
+      default ->
+          throw new IllegalArgumentException(
+              "unknown operation "
+                  + LineFormat.quote(words.getFirst())
+                  + "; a trace is UTF-8 text with lines of a, r and f");
     }
   }
 
@@ -84,7 +93,8 @@ final class RepFormat implements LineFormat {
   private static long number(String word, String what) {
     Long value = Longs.tryParse(word);
     if (value == null || value < 0) {
-      throw new IllegalArgumentException(what + " " + LineFormat.quote(word) + " is not a whole number from 0 to 2^63 - 1");
+      throw new IllegalArgumentException(
+          what + " " + LineFormat.quote(word) + " is not a whole number from 0 to 2^63 - 1");
     }
     return value;
   }

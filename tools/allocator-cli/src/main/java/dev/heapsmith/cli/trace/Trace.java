@@ -1,16 +1,16 @@
 package dev.heapsmith.cli.trace;
 
 import java.io.IOException;
-import java.util.stream.IntStream;
-import java.util.List;
-import java.util.stream.LongStream;
 import java.io.ObjectInputStream;
 import java.io.ObjectOutputStream;
 import java.io.Serializable;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 
 /**
- * A sequence of calls, ready to replay. Blocks are numbered densely as slots, so that a replay keeps
- * their addresses in a small array.
+ * A sequence of calls, ready to replay. Blocks are numbered densely as slots, so that a replay
+ * keeps their addresses in a small array.
  */
 public final class Trace {
   /** The kind of a free. An allocation's kind is the logarithm of its alignment, from 0 up. */
@@ -29,8 +29,16 @@ public final class Trace {
    * @param skippedFrees frees of blocks from before tracing began
    * @param skippedLines half lines, which a killed program leaves
    */
-  public record Summary(int operations, int slots, long peakLiveBytes, int peakOperation, long neverFreedBlocks,
-      long neverFreedBytes, long skippedFrees, long skippedLines) implements Serializable {}
+  public record Summary(
+      int operations,
+      int slots,
+      long peakLiveBytes,
+      int peakOperation,
+      long neverFreedBlocks,
+      long neverFreedBytes,
+      long skippedFrees,
+      long skippedLines)
+      implements Serializable {}
 
   private final Summary summary;
   private final byte[] kinds;
@@ -82,6 +90,10 @@ public final class Trace {
   }
 
   public static Trace readFrom(ObjectInputStream in) throws IOException, ClassNotFoundException {
-    return new Trace((Summary) in.readObject(), (byte[]) in.readObject(), (int[]) in.readObject(), (long[]) in.readObject());
+    return new Trace(
+        (Summary) in.readObject(),
+        (byte[]) in.readObject(),
+        (int[]) in.readObject(),
+        (long[]) in.readObject());
   }
 }

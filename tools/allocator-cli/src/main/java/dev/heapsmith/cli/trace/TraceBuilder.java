@@ -1,8 +1,9 @@
 package dev.heapsmith.cli.trace;
 
-import java.util.Arrays;
-import dev.heapsmith.core.LongMap;
 import static com.google.common.base.Preconditions.checkArgument;
+
+import dev.heapsmith.core.LongMap;
+import java.util.Arrays;
 
 /** Collects operations on blocks that a file knows by id or address. */
 final class TraceBuilder {
@@ -80,7 +81,8 @@ final class TraceBuilder {
   }
 
   private void add(byte kind, int slot, long size) {
-    checkArgument(operations < maxOperations, "the trace passes the limit of %s operations", maxOperations);
+    checkArgument(
+        operations < maxOperations, "the trace passes the limit of %s operations", maxOperations);
     long others = liveBytes - slotSizes[slot];
     checkArgument(others + size >= 0, "the live bytes pass 2^63");
     if (operations == kinds.length) {
@@ -103,7 +105,17 @@ final class TraceBuilder {
 
   Trace build() {
     return new Trace(
-        new Trace.Summary(operations, slotCount, peakBytes, peakOperation, liveBlocks, liveBytes, skippedFrees, skippedLines),
-        Arrays.copyOf(kinds, operations), Arrays.copyOf(slots, operations), Arrays.copyOf(sizes, operations));
+        new Trace.Summary(
+            operations,
+            slotCount,
+            peakBytes,
+            peakOperation,
+            liveBlocks,
+            liveBytes,
+            skippedFrees,
+            skippedLines),
+        Arrays.copyOf(kinds, operations),
+        Arrays.copyOf(slots, operations),
+        Arrays.copyOf(sizes, operations));
   }
 }

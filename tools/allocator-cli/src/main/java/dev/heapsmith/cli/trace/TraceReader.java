@@ -1,20 +1,21 @@
 package dev.heapsmith.cli.trace;
 
-import java.util.Arrays;
+import static com.google.common.base.Preconditions.checkArgument;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.google.common.base.CharMatcher;
+import com.google.common.base.Splitter;
 import java.io.FileInputStream;
-import java.util.zip.GZIPInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InputStreamReader;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.nio.file.Path;
 import java.io.PushbackInputStream;
 import java.io.Reader;
-import com.google.common.base.Splitter;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static com.google.common.base.Preconditions.checkArgument;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.zip.GZIPInputStream;
+import org.jspecify.annotations.Nullable;
 
 /** Reads a trace of either format, plain or gzipped, whatever the file is called. */
 public final class TraceReader {
@@ -24,7 +25,8 @@ public final class TraceReader {
   /** Room for a second line per operation and as many blank ones; it stops a flood of those. */
   private static final int LINES_PER_OPERATION = 4;
 
-  private static final Splitter WORDS = Splitter.on(CharMatcher.anyOf(" \t\f\u00A0\uFEFF")).omitEmptyStrings();
+  private static final Splitter WORDS =
+      Splitter.on(CharMatcher.anyOf(" \t\f\u00A0\uFEFF")).omitEmptyStrings();
 
   private final TraceBuilder trace;
   private final long maxLines;
@@ -52,7 +54,8 @@ public final class TraceReader {
     try (Reader text = new InputStreamReader(unzipped(in), UTF_8)) {
       return reader.readLines(text);
     } catch (IOException e) {
-      throw new TraceException(name + ":" + reader.lineNumber + ": the file is damaged or cut short: " + e.getMessage());
+      throw new TraceException(
+          name + ":" + reader.lineNumber + ": the file is damaged or cut short: " + e.getMessage());
     } catch (IllegalArgumentException e) {
       throw new TraceException(name + ":" + reader.lineNumber + ": " + e.getMessage());
     }
@@ -62,7 +65,9 @@ public final class TraceReader {
     PushbackInputStream peekable = new PushbackInputStream(in, 2);
     byte[] magic = peekable.readNBytes(2);
     peekable.unread(magic);
-    return Arrays.equals(magic, new byte[] {0x1f, (byte) 0x8b}) ? new GZIPInputStream(peekable, 1 << 16) : peekable;
+    return Arrays.equals(magic, new byte[] {0x1f, (byte) 0x8b})
+        ? new GZIPInputStream(peekable, 1 << 16)
+        : peekable;
   }
 
   // BufferedReader would hold an endless line in memory, and not say how the last one ended.
@@ -74,9 +79,13 @@ public final class TraceReader {
         char c = buffer[i];
         if (c == '\r' || (c == '\n' && previous != '\r')) {
           endLine(true);
-          checkArgument(++lineNumber <= maxLines, "the trace passes the limit of %s lines", maxLines);
+          checkArgument(
+              ++lineNumber <= maxLines, "the trace passes the limit of %s lines", maxLines);
         } else if (c != '\n') {
-          checkArgument(line.length() < MAX_LINE_LENGTH, "the line passes the limit of %s characters", MAX_LINE_LENGTH);
+          checkArgument(
+              line.length() < MAX_LINE_LENGTH,
+              "the line passes the limit of %s characters",
+              MAX_LINE_LENGTH);
           line.append(c);
         }
       }
