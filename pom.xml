@@ -27,6 +27,12 @@
     <module>allocator-testkit</module>
     <module>tests/allocator-tests</module>
     <module>tools/allocator-cli</module>
+    <module>integrations/allocator-netty</module>
+    <module>integrations/allocator-arrow</module>
+    <module>integrations/allocator-micrometer</module>
+    <module>examples/buddy</module>
+    <module>examples/programs</module>
+    <module>tools/allocator-bench</module>
   </modules>
 
   <properties>
@@ -136,6 +142,13 @@
         <plugin>
           <artifactId>maven-compiler-plugin</artifactId>
           <version>3.14.1</version>
+          <configuration>
+            <compilerArgs>
+              <!-- exports: users need not have the nullness annotations. module: exports to a sibling
+                   that is built later. requires-*: Micrometer. classfile: dependencies' annotations. -->
+              <arg>-Xlint:all,-processing,-exports,-module,-requires-automatic,-requires-transitive-automatic,-classfile</arg>
+            </compilerArgs>
+          </configuration>
           <executions>
             <execution>
               <id>default-testCompile</id>
@@ -266,10 +279,7 @@
                     <version>0.12.12</version>
                   </path>
                 </annotationProcessorPaths>
-                <compilerArgs>
-                  <!-- exports: the nullness annotations are optional for users. requires-*, module: Arrow,
-                       Micrometer and sibling modules. classfile: annotations that dependencies omit. -->
-                  <arg>-Xlint:all,-processing,-exports,-module,-requires-automatic,-requires-transitive-automatic,-classfile</arg>
+                <compilerArgs combine.children="append">
                   <arg>-XDcompilePolicy=simple</arg>
                   <arg>--should-stop=ifError=FLOW</arg>
                   <arg>-J-XX:TieredStopAtLevel=1</arg>
@@ -291,7 +301,7 @@
                   <id>default-compile</id>
                   <configuration>
                     <compilerArgs combine.children="append">
-                      <arg>${errorprone} -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=dev.heapsmith</arg>
+                      <arg>${errorprone} -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=dev.heapsmith,com.example</arg>
                     </compilerArgs>
                   </configuration>
                 </execution>
@@ -299,7 +309,7 @@
                   <id>default-testCompile</id>
                   <configuration>
                     <compilerArgs combine.children="append">
-                      <arg>${errorprone} -Xep:NullAway:OFF -XepOpt:NullAway:AnnotatedPackages=dev.heapsmith</arg>
+                      <arg>${errorprone} -Xep:NullAway:OFF -XepOpt:NullAway:AnnotatedPackages=dev.heapsmith,com.example</arg>
                     </compilerArgs>
                   </configuration>
                 </execution>

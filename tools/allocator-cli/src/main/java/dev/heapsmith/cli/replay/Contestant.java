@@ -71,7 +71,14 @@ public record Contestant(String spec) {
     return settings;
   }
 
-  Heap open() {
+  /** Replays a trace once in this JVM, checking every block. */
+  public Footprint footprint(Trace trace) {
+    try (Heap heap = open()) {
+      return new CheckingPass(trace, new HeapTarget(heap)).run();
+    }
+  }
+
+  public Heap open() {
     HeapConfig.Builder config = HeapConfig.builder("replay");
     settings().forEach(config::option);
     return Heaps.create(config.option("on-failure", "throw").build());

@@ -1,0 +1,9 @@
+package com.example.buddy;
+
+import dev.heapsmith.testkit.HeapContract;
+
+class BuddyContractTest extends HeapContract {
+  BuddyContractTest() {
+    super("buddy");
+  }
+}

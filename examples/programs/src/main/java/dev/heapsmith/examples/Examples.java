@@ -1,0 +1,57 @@
+package dev.heapsmith.examples;
+
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Collectors;
+
+/** Lists the examples, or runs one. */
+public final class Examples {
+  record Example(String name, String shows, Runnable program) {}
+
+  static final List<Example> ALL =
+      List.of(
+          new Example(
+              "fifty-kib", "freelist: blocks split and merge in one fixed region", FiftyKib::run),
+          new Example(
+              "chunk-size",
+              "what a badly fitting chunk size wastes, and two cures",
+              ChunkSize::run),
+          new Example("symbol-cache", "a frozen heap whose handler evicts", SymbolCache::run),
+          new Example(
+              "budgets", "two heaps under one limit, from heapsmith.properties", Budgets::run),
+          new Example("tlsf", "a buffer that grows in place", GrowingBuffer::run),
+          new Example(
+              "slab", "messages allocated on one thread and freed on others", Messages::run),
+          new Example(
+              "tiny-objects",
+              "pool: records off the heap, beside Java objects and malloc",
+              TinyObjects::run),
+          new Example("native-call", "qsort and strlen on an arena", NativeCall::run),
+          new Example(
+              "leak-hunt", "debug: a leak and an overrun, with their stacks", LeakHunt::run),
+          new Example(
+              "failure-paths",
+              "testkit: a leak that only shows when memory runs out",
+              FailurePaths::run),
+          new Example("netty", "Netty's buffers on a heap", NettyBuffers::run),
+          new Example("arrow", "Arrow's vectors on a heap", ArrowVectors::run),
+          new Example("micrometer", "a heap's meters", Meters::run));
+
+  private Examples() {}
+
+  public static void main(String[] args) {
+    if (args.length == 0) {
+      ALL.forEach(example -> System.out.printf("%-14s %s%n", example.name, example.shows));
+      return;
+    }
+    Optional<Example> chosen =
+        ALL.stream().filter(example -> List.of(args).equals(List.of(example.name))).findFirst();
+    if (chosen.isEmpty()) {
+      System.err.println(
+          "heapsmith: name one example: "
+              + ALL.stream().map(Example::name).collect(Collectors.joining(", ")));
+      System.exit(2);
+    }
+    chosen.orElseThrow().program.run();
+  }
+}

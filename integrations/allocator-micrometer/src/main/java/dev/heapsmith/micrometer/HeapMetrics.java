@@ -1,0 +1,83 @@
+package dev.heapsmith.micrometer;
+
+import dev.heapsmith.Heap;
+import dev.heapsmith.HeapStats;
+import io.micrometer.core.instrument.FunctionCounter;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Tags;
+import io.micrometer.core.instrument.binder.BaseUnits;
+import io.micrometer.core.instrument.binder.MeterBinder;
+import java.util.function.ToDoubleFunction;
+import java.util.function.ToLongFunction;
+
+/**
+ * Shows a heap's statistics as meters named {@code heapsmith.*}, tagged with its name and type.
+ * They are read when they are published, so calls to the heap cost no more. They hold the heap
+ * weakly.
+ */
+public final class HeapMetrics implements MeterBinder {
+  private final Heap heap;
+  private final Tags tags;
+
+  /** Creates a binder. */
+  public HeapMetrics(Heap heap) {
+    this(heap, Tags.empty());
+  }
+
+  /** Creates a binder with more tags, which tell heaps of one name apart. */
+  public HeapMetrics(Heap heap, Tags tags) {
+    this.heap = heap;
+    this.tags = tags.and("heap", heap.config().name(), "type", heap.config().type());
+  }
+
+  @Override
+  public void bindTo(MeterRegistry registry) {
+    bytes(registry, "used", "Usable bytes of live blocks", HeapStats::usedBytes);
+    bytes(registry, "used.peak", "Most bytes used so far", HeapStats::peakUsedBytes);
+    bytes(registry, "reserved", "Bytes held from the source", HeapStats::reservedBytes);
+    bytes(registry, "reserved.peak", "Most bytes reserved so far", HeapStats::peakReservedBytes);
+    bytes(
+        registry,
+        "largest.free",
+        "Largest request that needs no more memory",
+        HeapStats::largestFreeBlock);
+    Gauge.builder("heapsmith.max", heap, HeapMetrics::limit)
+        .description("The limit on reserved bytes, or -1")
+        .baseUnit(BaseUnits.BYTES)
+        .tags(tags)
+        .register(registry);
+    Gauge.builder("heapsmith.blocks", heap, read(HeapStats::liveBlocks))
+        .description("Live blocks")
+        .tags(tags)
+        .register(registry);
+    count(registry, "allocations", "Blocks handed out", HeapStats::allocations);
+    count(registry, "frees", "Blocks freed", HeapStats::frees);
+    count(registry, "failures", "Calls that ended without a block", HeapStats::failures);
+  }
+
+  private void bytes(
+      MeterRegistry registry, String name, String description, ToLongFunction<HeapStats> value) {
+    Gauge.builder("heapsmith." + name, heap, read(value))
+        .description(description)
+        .baseUnit(BaseUnits.BYTES)
+        .tags(tags)
+        .register(registry);
+  }
+
+  private void count(
+      MeterRegistry registry, String name, String description, ToLongFunction<HeapStats> value) {
+    FunctionCounter.builder("heapsmith." + name, heap, read(value))
+        .description(description)
+        .tags(tags)
+        .register(registry);
+  }
+
+  private static ToDoubleFunction<Heap> read(ToLongFunction<HeapStats> value) {
+    return heap -> (double) value.applyAsLong(heap.stats());
+  }
+
+  private static double limit(Heap heap) {
+    return heap.config().maxSize() == Long.MAX_VALUE ? -1 : (double) heap.config().maxSize();
+  }
+}

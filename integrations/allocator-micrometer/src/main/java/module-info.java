@@ -1,0 +1,8 @@
+/** A heap's statistics as Micrometer meters. */
+module dev.heapsmith.micrometer {
+  requires transitive dev.heapsmith.api;
+  requires transitive micrometer.core;
+  requires static org.jspecify;
+
+  exports dev.heapsmith.micrometer;
+}

@@ -1,0 +1,9 @@
+/** A Netty allocator over any heap. */
+module dev.heapsmith.netty {
+  requires transitive dev.heapsmith.api;
+  requires transitive io.netty.buffer;
+  requires static org.jspecify;
+  requires io.netty.common;
+
+  exports dev.heapsmith.netty;
+}

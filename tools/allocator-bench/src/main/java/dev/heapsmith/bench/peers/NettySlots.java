@@ -1,0 +1,34 @@
+package dev.heapsmith.bench.peers;
+
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufAllocator;
+
+final class NettySlots implements Slots {
+  private final ByteBufAllocator allocator;
+  private final ByteBuf[] buffers;
+
+  NettySlots(ByteBufAllocator allocator, int count) {
+    this.allocator = allocator;
+    buffers = new ByteBuf[count];
+  }
+
+  @Override
+  public void allocate(int slot, int size) {
+    buffers[slot] = allocator.directBuffer(size).setByte(0, 1);
+  }
+
+  @Override
+  public void allocateZeroed(int slot, int size) {
+    buffers[slot] = allocator.directBuffer(size).setZero(0, size).setByte(0, 1);
+  }
+
+  @Override
+  public void resize(int slot, int size) {
+    buffers[slot].capacity(size).setByte(0, 1);
+  }
+
+  @Override
+  public void free(int slot) {
+    buffers[slot].release();
+  }
+}

@@ -1,0 +1,5 @@
+/** Each allocator, behind the one interface that the workloads drive. */
+@NullMarked
+package dev.heapsmith.bench.peers;
+
+import org.jspecify.annotations.NullMarked;
