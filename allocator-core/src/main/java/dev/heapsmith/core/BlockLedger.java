@@ -12,15 +12,16 @@ import java.util.Arrays;
  * last      . . 1 . . 1 . .
  * </pre>
  *
- * <p>Each 64 KiB has a leaf, made when first needed: 64 pairs of (first, last) words, then a word
- * that tells which pairs are not zero. Every query takes a bounded number of steps.
+ * <p>Each 64 KiB has a leaf, made when first needed: 64 pairs of (first, last) words, a pair of
+ * zeros, then a word that tells which pairs are not zero. Every query takes a bounded number of
+ * steps.
  */
 final class BlockLedger {
   private static final int GRANULE_SHIFT = 4;
   private static final int LEAF_SHIFT = 12;
   private static final int FIRST = 0;
   private static final int LAST = 1;
-  private static final int SUMMARY = 128;
+  private static final int SUMMARY = 130;
   private static final long[] EMPTY_LEAF = new long[SUMMARY + 1];
 
   private final long start;
@@ -70,14 +71,16 @@ final class BlockLedger {
   /** Returns the size of the block that starts at an address. */
   long sizeAt(long address) {
     long first = granule(address);
-    long last = isMarked(first, LAST) ? first : nextMark(first + 1);
+    long near = window(first, LAST);
+    long last = near != 0 ? first + Long.numberOfTrailingZeros(near) : nextMark(first + 1);
     return (last - first + 1) << GRANULE_SHIFT;
   }
 
   /** Returns how many free bytes follow an address: 0 if it is in a block, or at the end. */
   long gapAt(long address) {
     long from = granule(address);
-    long next = nextMark(from);
+    long near = window(from, FIRST) | window(from, LAST);
+    long next = near != 0 ? from + Long.numberOfTrailingZeros(near) : nextMark(from);
     return next == granules || isMarked(next, FIRST) ? (next - from) << GRANULE_SHIFT : 0;
   }
 
@@ -91,6 +94,13 @@ final class BlockLedger {
 
   private boolean isMarked(long granule, int kind) {
     return (leaves[(int) (granule >> LEAF_SHIFT)][2 * pair(granule) + kind] & (1L << granule)) != 0;
+  }
+
+  /** Returns the next 64 marks of a leaf, without a branch on whether they span two words. */
+  private long window(long from, int kind) {
+    long[] leaf = leaves[(int) (from >> LEAF_SHIFT)];
+    int word = 2 * pair(from) + kind;
+    return leaf[word] >>> from | leaf[word + 2] << 1 << ~from;
   }
 
   @SuppressWarnings("ReferenceEquality")
@@ -114,11 +124,10 @@ final class BlockLedger {
     long[] leaf = leaves[(int) (granule >> LEAF_SHIFT)];
     int pair = pair(granule);
     leaf[2 * pair + kind] &= ~(1L << granule);
-    if (marks(leaf, pair) == 0) {
-      leaf[SUMMARY] &= ~(1L << pair);
-      if (leaf[SUMMARY] == 0) {
-        markedLeaves.remove((int) (granule >> LEAF_SHIFT));
-      }
+    // A count of 64 zeros says that the pair is empty. A branch here would be mispredicted.
+    leaf[SUMMARY] &= ~((long) (Long.numberOfTrailingZeros(marks(leaf, pair)) >> 6) << pair);
+    if (leaf[SUMMARY] == 0) {
+      markedLeaves.remove((int) (granule >> LEAF_SHIFT));
     }
   }
 

@@ -40,18 +40,21 @@ final class CheckedPlacement {
     return chunk;
   }
 
-  /** Occupies a block and returns its address, or returns 0. */
+  /**
+   * Occupies a block, counts it among its chunk's occupants and returns its address, or returns 0.
+   */
   long take(long size, long alignment, boolean thoroughly) {
     try {
       Placement strategy = sound();
       long address =
           thoroughly ? strategy.takeThoroughly(size, alignment) : strategy.take(size, alignment);
       if (address != 0) {
-        BlockLedger ledger = chunkAt(address).ledger;
-        if ((address & (alignment - 1)) != 0 || ledger.gapAt(address) < size) {
+        Chunk chunk = chunkAt(address);
+        if ((address & (alignment - 1)) != 0 || chunk.ledger.gapAt(address) < size) {
           throw badChoice(address, size);
         }
-        ledger.add(address, size);
+        chunk.ledger.add(address, size);
+        chunk.occupants++;
         freeBytes -= size;
       }
       return address;

@@ -59,7 +59,7 @@ public final class Chunk {
 
   /** Tells whether an address lies inside. */
   public boolean contains(long address) {
-    return address >= start && address - start < size;
+    return Long.compareUnsigned(address - start, size) < 0;
   }
 
   /** Tells whether free memory of this chunk starts at a boundary between blocks. */

@@ -23,7 +23,18 @@ final class ChunkMap {
   private int[] hashes = new int[16];
   private int entries;
 
+  /**
+   * Where the last lookup ended. One call makes several, mostly for one chunk. Races do no harm.
+   */
+  private int lastSlot;
+
   @Nullable Chunk find(long address) {
+    @Nullable Chunk[] table = slots;
+    Chunk last = table[lastSlot & (table.length - 1)];
+    return last != null && last.contains(address) ? last : search(address);
+  }
+
+  private @Nullable Chunk search(long address) {
     @Nullable Chunk[] table = slots;
     int mask = table.length - 1;
     for (long shifts = shiftsInUse; shifts != 0; shifts &= shifts - 1) {
@@ -33,6 +44,7 @@ final class ChunkMap {
         if (chunk == null) {
           break;
         } else if (chunk.contains(address)) {
+          lastSlot = i;
           return chunk;
         }
       }

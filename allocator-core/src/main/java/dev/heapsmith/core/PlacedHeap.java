@@ -18,7 +18,13 @@ public class PlacedHeap extends ChunkedHeap {
   /** By address: the alignment of each block that asked for more than 16, or {@link #HELD}. */
   private final LongMap notes = new LongMap();
 
+  /** Returns the size of a live block. No lock is held. */
+  @SuppressWarnings("this-escape") // Not called before there is a block.
+  protected final OutOfLine sizeOfLive = new OutOfLine(this::usableSize);
+
   private volatile long minSize;
+
+  private final NewestBlock newest = new NewestBlock();
 
   /** Creates a heap with no memory yet. */
   public PlacedHeap(HeapConfig config, Placement.Factory strategy) {
@@ -81,16 +87,13 @@ public class PlacedHeap extends ChunkedHeap {
       notes.put(address, alignment);
     }
     usage.allocated(size);
+    newest.set(address, size);
     return address;
   }
 
   /** Occupies a range that is not counted as a block, or returns 0. The lock is held. */
   protected final long occupyRange(long size, long alignment, boolean thoroughly) {
-    long address = placement.take(size, Math.max(alignment, Alignments.GRANULE), thoroughly);
-    if (address != 0) {
-      occupy(chunkOf(address));
-    }
-    return address;
+    return placement.take(size, Math.max(alignment, Alignments.GRANULE), thoroughly);
   }
 
   /** Undoes {@link #occupyRange}, without fail; {@code overdue} is as for {@link #noteFreed}. */
@@ -110,6 +113,7 @@ public class PlacedHeap extends ChunkedHeap {
       Chunk chunk = chunkOf(address);
       long size = liveSize(chunk, address);
       placement.free(chunk, address, size);
+      newest.forget();
       if (notes.size() != 0) {
         notes.remove(address);
       }
@@ -123,13 +127,14 @@ public class PlacedHeap extends ChunkedHeap {
 
   @Override
   public MemorySegment segment(long address) {
-    long size = usableSize(address);
+    long known = newest.sizeIfAt(address);
+    long size = known != 0 ? known : sizeOfLive.apply(address);
     MemorySegment memory = memoryAround(address);
     return memory.asSlice(address - memory.address(), size);
   }
 
   /** Returns the size of a live block. No lock is held. */
-  protected final long usableSize(long address) {
+  protected long usableSize(long address) {
     lock();
     try {
       return liveSize(chunkOf(address), address);
@@ -200,6 +205,7 @@ public class PlacedHeap extends ChunkedHeap {
       noteFreed(chunk, false);
     }
     usage.resized(size - oldSize);
+    newest.forget();
     return true;
   }
 
@@ -227,6 +233,7 @@ public class PlacedHeap extends ChunkedHeap {
 
   @Override
   protected void forgetAll() {
+    newest.forget();
     placement.forgetAll();
   }
 

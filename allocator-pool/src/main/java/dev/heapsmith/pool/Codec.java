@@ -1,6 +1,7 @@
 package dev.heapsmith.pool;
 
 import com.google.common.base.Throwables;
+import dev.heapsmith.Heap;
 import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
@@ -43,6 +44,17 @@ record Codec(MemoryLayout layout, MethodHandle check, MethodHandle write, Method
       write.invokeExact(segment, offset, value);
     } catch (Throwable e) {
       throw unchecked(e);
+    }
+  }
+
+  /** Fills a new block and returns its address. A record's own accessor may throw meanwhile. */
+  long writeOrFree(Heap heap, MemorySegment around, long address, Object value) {
+    try {
+      writeValue(around, address - around.address(), value);
+      return address;
+    } catch (RuntimeException | Error e) {
+      heap.free(address);
+      throw e;
     }
   }
 

@@ -10,6 +10,7 @@ import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.core.Alignments;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Records that live off the Java heap, each known by a {@code long}.
@@ -31,18 +32,24 @@ import java.util.List;
 public final class ObjectPool<T extends Record> implements AutoCloseable {
   private final Struct<T> struct;
   private final Codec codec;
+  private final boolean allPrimitive;
   private final long size;
   private final long alignment;
   private final Heap heap;
   private final boolean ownsHeap;
 
+  /** The heap, if it is an undecorated pool whose blocks suit the struct. */
+  private final @Nullable PoolHeap plainPool;
+
   private ObjectPool(Struct<T> struct, Heap heap, boolean ownsHeap) {
     this.struct = struct;
     this.codec = struct.codec();
+    this.allPrimitive = struct.isAllPrimitive();
     this.size = struct.byteSize();
     this.alignment = struct.layout().byteAlignment();
     this.heap = heap;
     this.ownsHeap = ownsHeap;
+    this.plainPool = heap instanceof PoolHeap pool && pool.serves(size, alignment) ? pool : null;
   }
 
   /**
@@ -78,13 +85,17 @@ public final class ObjectPool<T extends Record> implements AutoCloseable {
 
   /** Stores a value in a new block. Returns 0 if the heap's handler says {@code RETURN_NULL}. */
   public long create(T value) {
-    codec.checkValue(value);
-    long reference = heap.malloc(size, alignment);
-    if (reference != 0) {
-      MemorySegment memory = memoryAround(reference);
-      codec.writeValue(memory, reference - memory.address(), value);
+    // Writing primitives cannot fail, so only the value itself can be at fault.
+    if (value == null || !allPrimitive) {
+      codec.checkValue(value);
     }
-    return reference;
+    long reference = plainPool == null ? 0 : plainPool.tryCreate(codec, value);
+    return reference != 0 ? reference : createSlowly(value);
+  }
+
+  private long createSlowly(T value) {
+    long reference = heap.malloc(size, alignment);
+    return reference == 0 ? 0 : codec.writeOrFree(heap, memoryAround(reference), reference, value);
   }
 
   /** Reads an object as a new record. */
@@ -111,9 +122,7 @@ public final class ObjectPool<T extends Record> implements AutoCloseable {
 
   /** Returns memory that holds a live object. In a plain pool that takes no new segment. */
   MemorySegment memoryAround(long reference) {
-    return heap instanceof PoolHeap pool && size <= pool.blockLimit()
-        ? pool.memoryAroundLive(reference)
-        : heap.segment(reference);
+    return plainPool != null ? plainPool.memoryAroundLive(reference) : heap.segment(reference);
   }
 
   /** Returns the accessor of an enum, string or record component, at a path like {@code a.b}. */

@@ -32,7 +32,9 @@ final class PoolHeap extends ChunkedHeap {
   private final long alignment;
   private final long stride;
   private final long pageBytes;
-  private final PageMap<SlotPage> pages = new PageMap<>();
+  private @Nullable SlotPage[] pageGuesses = new SlotPage[1];
+  private final PageMap<SlotPage> pages =
+      new PageMap<>(SlotPage[]::new, entries -> pageGuesses = entries);
   private final PageList<SlotPage> open = new PageList<>();
   private long slots;
   private long reservedBlocks;
@@ -68,8 +70,12 @@ final class PoolHeap extends ChunkedHeap {
     return super.take(size, alignment);
   }
 
+  boolean serves(long size, long asked) {
+    return size <= blockSize && asked <= alignment;
+  }
+
   private void checkFits(long size, long asked) throws Refusal {
-    if (size > blockSize || asked > alignment) {
+    if (!serves(size, asked)) {
       checkOpen();
       throw new Refusal(
           AllocationFailure.Reason.TOO_LARGE,
@@ -80,18 +86,45 @@ final class PoolHeap extends ChunkedHeap {
 
   @Override
   protected long place(long size, long asked, boolean lastResort) {
+    SlotPage page = pageWithRoom();
+    return page == null ? 0 : page.addressOf(takeSlot(page));
+  }
+
+  // A page that fills stays listed until it is in the way: often the next call frees one of its
+  // slots.
+  private @Nullable SlotPage pageWithRoom() {
     SlotPage page = open.first();
-    if (page == null) {
-      return 0;
+    for (; page != null && page.available() == 0; page = open.first()) {
+      PageList.unlist(page);
+    }
+    return page;
+  }
+
+  private int takeSlot(SlotPage page) {
+    if (page.isEmpty()) {
+      occupy(page.chunk());
     }
     int slot = page.takeSlot();
     page.setState(slot, LIVE);
-    if (page.available() == 0) {
-      PageList.unlist(page);
-    }
-    occupy(page.chunk());
     usage.allocated(blockSize);
-    return page.addressOf(slot);
+    return slot;
+  }
+
+  /** Allocates a block and stores a value there, or returns 0 if that takes more memory. */
+  long tryCreate(Codec codec, Object value) {
+    SlotPage page;
+    int slot;
+    lock();
+    try {
+      page = pageWithRoom();
+      if (page == null) {
+        return 0;
+      }
+      slot = takeSlot(page);
+    } finally {
+      unlock();
+    }
+    return codec.writeOrFree(this, page.memory(), page.addressOf(slot), value);
   }
 
   @Override
@@ -108,7 +141,9 @@ final class PoolHeap extends ChunkedHeap {
       file(page);
       usage.freed(blockSize);
       noteFreed(page.chunk(), false);
-      vacate(page.chunk());
+      if (page.isEmpty()) {
+        vacate(page.chunk());
+      }
     } finally {
       unlock();
     }
@@ -134,8 +169,13 @@ final class PoolHeap extends ChunkedHeap {
   }
 
   private SlotPage pageOfLive(long address) {
+    SlotPage page = PageMap.guess(pageGuesses, address);
+    return page != null && page.isLive(address) ? page : findPageOfLive(address);
+  }
+
+  private SlotPage findPageOfLive(long address) {
     SlotPage page = pages.find(address);
-    if (page == null || page.liveSlotAt(address) < 0) {
+    if (page == null || !page.isLive(address)) {
       checkOpen();
       throw notABlock(
           address,

@@ -69,6 +69,10 @@ public final class Struct<T extends Record> {
     return type.cast(codec.readValue(segment, offset));
   }
 
+  boolean isAllPrimitive() {
+    return members.values().stream().allMatch(member -> member.codec().type().isPrimitive());
+  }
+
   Codec codec() {
     return codec;
   }

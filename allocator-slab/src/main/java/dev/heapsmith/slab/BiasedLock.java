@@ -57,7 +57,8 @@ class BiasedLock {
     if (biased) {
       return true;
     }
-    exitBiased();
+    // Not exitBiased: so rare a call is not inlined, and would spill the fast path's registers.
+    INSIDE.setRelease(this, 0L);
     return false;
   }
 
@@ -70,8 +71,9 @@ class BiasedLock {
     lock.lock();
   }
 
-  final boolean tryLock() {
-    return lock.tryLock();
+  /** Takes the real lock of a cache that belongs to no thread, if it is free. */
+  final boolean tryLockStripe() {
+    return owner == null && lock.tryLock();
   }
 
   final void unlock() {

@@ -6,15 +6,23 @@ import dev.heapsmith.core.Usage;
 import dev.heapsmith.pool.page.PageMap;
 import dev.heapsmith.pool.page.SlotPage;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A stack of free slots for each size class, and the pages that they come from. It belongs to one
  * platform thread, or is a stripe that virtual threads share.
  *
  * <pre>
- * stacks[class * ROW]             how many slots the class has
- * stacks[class * ROW + 1 ...]     their addresses, oldest first
+ * stacks[class * ROW]             allocations &lt;&lt; 8 | how many slots the class has
+ * stacks[class * ROW + 1]         0, the top of an empty stack
+ * stacks[class * ROW + 2 ...]     the slots' addresses, oldest first
+ *
+ * live blocks = drawn - slots in the stack
+ * frees       = allocations - live blocks
  * </pre>
+ *
+ * <p>So the fast paths count without a counter of their own, which would cost a seventh of their
+ * time.
  *
  * <p>The stacks hold addresses and not pages, because storing a reference costs a collector's write
  * barrier. Methods need the lock, by bias or not, unless they say that they take it.
@@ -22,6 +30,10 @@ import java.util.stream.IntStream;
 final class Cache extends BiasedLock {
   /** Odd, so that the classes' counts fall in different sets of the processor's cache. */
   private static final int ROW = 73;
+
+  private static final int BOTTOM = 2;
+  private static final int COUNT_BITS = 8;
+  private static final long ONE_ALLOCATION = 1L << COUNT_BITS;
 
   private static final int STACK_BYTES = 256 * 1024;
   private static final int MIN_DEPTH = 8;
@@ -31,17 +43,19 @@ final class Cache extends BiasedLock {
           .map(
               sizeClass ->
                   Math.clamp(
-                      STACK_BYTES / Math.max(1, SizeClasses.size(sizeClass)), MIN_DEPTH, ROW - 1))
+                      STACK_BYTES / Math.max(1, SizeClasses.size(sizeClass)),
+                      MIN_DEPTH,
+                      ROW - BOTTOM))
           .toArray();
 
-  final PageOwner pages = new PageOwner();
+  final PageOwner pages = new PageOwner(this);
   private final long[] stacks = new long[SizeClasses.COUNT * ROW];
   private final PageMap<SlabPage> map;
   private final Ground ground;
   private final Depot depot;
-  private long allocations;
-  private long frees;
-  private long usedBytes;
+
+  /** By class: the slots that came from pages to the stack, less those that went back. */
+  private final long[] drawn = new long[SizeClasses.COUNT];
 
   Cache(Ground ground, Depot depot, PageMap<SlabPage> map) {
     this.ground = ground;
@@ -50,12 +64,22 @@ final class Cache extends BiasedLock {
   }
 
   /** The owner's fast malloc, which takes the lock by bias. Returns 0 if more work is needed. */
-  long tryAllocate(int sizeClass, byte state) {
+  long tryAllocate(int sizeClass, @Nullable SlabPage[] guesses) {
     if (!enterBiased()) {
       return 0;
     }
     try {
-      return pop(sizeClass, state);
+      long[] stacks = this.stacks;
+      int row = sizeClass * ROW;
+      long word = stacks[row];
+      long address = stacks[row + BOTTOM - 1 + countIn(word)];
+      SlabPage page = PageMap.guess(guesses, address);
+      if (page == null || !page.contains(address)) {
+        return 0;
+      }
+      stacks[row] = word + ONE_ALLOCATION - 1;
+      page.setState(page.slotAt(address), SlabPage.LIVE);
+      return address;
     } finally {
       exitBiased();
     }
@@ -73,34 +97,25 @@ final class Cache extends BiasedLock {
     }
   }
 
-  private long pop(int sizeClass, byte state) {
-    int row = sizeClass * ROW;
-    int count = (int) stacks[row];
-    if (count == 0) {
-      return 0;
-    }
-    long address = stacks[row + count];
-    SlabPage page = pageOf(address);
-    stacks[row] = count - 1L;
-    page.setState(page.slotAt(address), state);
-    allocations++;
-    usedBytes += page.slotSize();
-    return address;
-  }
-
   private boolean push(SlabPage page, long address) {
-    int slot = page.liveSlotAt(address);
+    long[] stacks = this.stacks;
     int row = page.sizeClass * ROW;
-    int count = (int) stacks[row];
-    if (slot < 0 || page.owner != pages || count == page.stackDepth) {
+    long word = stacks[row];
+    if (page.cache != this || countIn(word) == page.stackDepth || !page.isLive(address)) {
       return false;
     }
-    page.setState(slot, SlotPage.FREE);
-    stacks[row + count + 1] = address;
-    stacks[row] = count + 1L;
-    frees++;
-    usedBytes -= page.slotSize();
+    page.setState(page.slotAt(address), SlotPage.FREE);
+    stacks[row + BOTTOM + countIn(word)] = address;
+    stacks[row] = word + 1;
     return true;
+  }
+
+  private static int countIn(long word) {
+    return (int) (word & (ONE_ALLOCATION - 1));
+  }
+
+  private int count(int sizeClass) {
+    return countIn(stacks[sizeClass * ROW]);
   }
 
   static int depthOf(int sizeClass) {
@@ -140,50 +155,60 @@ final class Cache extends BiasedLock {
 
   /** Returns a slot, or 0 if that takes a page for which the heap has no room. */
   long allocate(int sizeClass, byte state) {
-    if (stacks[sizeClass * ROW] == 0) {
-      refill(sizeClass);
+    if (count(sizeClass) == 0 && !refill(sizeClass)) {
+      return 0;
     }
-    return pop(sizeClass, state);
+    int row = sizeClass * ROW;
+    long address = stacks[row + BOTTOM - 1 + count(sizeClass)];
+    SlabPage page = pageOf(address);
+    stacks[row] += ONE_ALLOCATION - 1;
+    page.setState(page.slotAt(address), state);
+    return address;
   }
 
   /** Returns false unless the address is a live slot of this cache's. */
   boolean free(SlabPage page, long address) {
-    if (stacks[page.sizeClass * ROW] == page.stackDepth) {
+    if (count(page.sizeClass) == page.stackDepth) {
       spill(page.sizeClass, page.stackDepth / 2);
       handOverExcess();
     }
     return push(page, address);
   }
 
-  private void refill(int sizeClass) {
-    if (pages.hasPost()) {
-      collect();
-    }
+  private boolean refill(int sizeClass) {
     SlabPage page = pages.openPage(sizeClass);
+    // Only now: the longer remote frees wait, the fewer cache lines cross over for each.
+    if (page == null && pages.hasPost()) {
+      collect();
+      page = pages.openPage(sizeClass);
+    }
     if (page == null) {
       page = depot.fetch(pages, sizeClass);
     }
     if (page != null) {
       int row = sizeClass * ROW;
       int count = Math.min(page.available(), page.stackDepth / 2);
-      for (int i = count; i > 0; i--) {
-        stacks[row + i] = page.addressOf(page.takeSlot());
-      }
-      stacks[row] = count;
+      page.takeSlots(stacks, row + BOTTOM, count);
+      stacks[row] += count;
+      drawn[sizeClass] += count;
       pages.file(page);
     }
     handOverExcess();
+    return page != null;
   }
 
   /** Gives a stack's oldest slots back to their pages. */
   private void spill(int sizeClass, int count) {
     int row = sizeClass * ROW;
-    for (int i = 1; i <= count; i++) {
-      SlabPage page = pageOf(stacks[row + i]);
-      pages.giveSlot(page, page.slotAt(stacks[row + i]));
+    int bottom = row + BOTTOM;
+    SlabPage page = pageOf(stacks[bottom]);
+    for (int i = bottom; i < bottom + count; i++) {
+      page = page.contains(stacks[i]) ? page : pageOf(stacks[i]);
+      pages.giveSlot(page, page.slotAt(stacks[i]));
     }
     stacks[row] -= count;
-    System.arraycopy(stacks, row + 1 + count, stacks, row + 1, (int) stacks[row]);
+    drawn[sizeClass] -= count;
+    System.arraycopy(stacks, bottom + count, stacks, bottom, count(sizeClass));
   }
 
   private void handOverExcess() {
@@ -215,19 +240,28 @@ final class Cache extends BiasedLock {
   private void spillAll() {
     collect();
     for (int sizeClass = 1; sizeClass < SizeClasses.COUNT; sizeClass++) {
-      if (stacks[sizeClass * ROW] > 0) {
-        spill(sizeClass, (int) stacks[sizeClass * ROW]);
+      if (count(sizeClass) > 0) {
+        spill(sizeClass, count(sizeClass));
       }
     }
   }
 
   long usedBytes() {
-    return usedBytes - pages.collectedBytes();
+    long bytes = -pages.collectedBytes();
+    for (int sizeClass = 1; sizeClass < SizeClasses.COUNT; sizeClass++) {
+      bytes += (drawn[sizeClass] - count(sizeClass)) * SizeClasses.size(sizeClass);
+    }
+    return bytes;
   }
 
   /** Adds this cache's counters, with no lock: they are exact if no call is under way. */
   void addTo(Usage total) {
-    total.add(allocations, frees, usedBytes);
+    for (int sizeClass = 1; sizeClass < SizeClasses.COUNT; sizeClass++) {
+      long word = stacks[sizeClass * ROW];
+      long allocations = word >>> COUNT_BITS;
+      long live = drawn[sizeClass] - countIn(word);
+      total.add(allocations, allocations - live, live * SizeClasses.size(sizeClass));
+    }
     pages.addCollectedTo(total);
   }
 }

@@ -22,6 +22,7 @@ final class Caches {
   private static final int SLOTS_PER_THREAD = 8;
 
   private final Supplier<Cache> newCache;
+  private final Consumer<@Nullable Cache[]> onNewTable;
   private final ReentrantLock registry = new ReentrantLock();
   private final AtomicReferenceArray<@Nullable Cache> stripes =
       new AtomicReferenceArray<>(
@@ -33,8 +34,10 @@ final class Caches {
   private volatile List<Cache> all = List.of();
   private volatile @Nullable Cache[] byThreadId = new Cache[1];
 
-  Caches(Supplier<Cache> newCache) {
+  /** Creates a registry that hands each new table for {@link #guess} to {@code onNewTable}. */
+  Caches(Supplier<Cache> newCache, Consumer<@Nullable Cache[]> onNewTable) {
     this.newCache = newCache;
+    this.onNewTable = onNewTable;
   }
 
   List<Cache> all() {
@@ -42,9 +45,8 @@ final class Caches {
   }
 
   /** Returns the calling thread's cache, or null if it has none or must {@link #find} it. */
-  @Nullable Cache guess() {
+  static @Nullable Cache guess(@Nullable Cache[] table) {
     Thread thread = Thread.currentThread();
-    @Nullable Cache[] table = byThreadId;
     Cache cache = table[(int) thread.threadId() & (table.length - 1)];
     return cache != null && cache.owner == thread ? cache : null;
   }
@@ -105,8 +107,9 @@ final class Caches {
     @Nullable Cache[] table =
         new Cache[2 * Integer.highestOneBit(SLOTS_PER_THREAD * all.size() + 1)];
     for (Cache cache : all) {
-      if (cache.owner != null) {
-        int i = (int) cache.owner.threadId();
+      Thread owner = cache.owner;
+      if (owner != null) {
+        int i = (int) owner.threadId();
         while (table[i & (table.length - 1)] != null) {
           i++;
         }
@@ -114,11 +117,7 @@ final class Caches {
       }
     }
     byThreadId = table;
-  }
-
-  /** Returns the stripe that the calling virtual thread tries first, if it exists. */
-  @Nullable Cache homeStripe() {
-    return stripes.get((int) Thread.currentThread().threadId() & (stripes.length() - 1));
+    onNewTable.accept(table);
   }
 
   /** Locks a stripe for the calling virtual thread, passing over those that are busy. */
@@ -128,7 +127,7 @@ final class Caches {
       int index = (home + step) & (stripes.length() - 1);
       Cache existing = stripes.get(index);
       Cache stripe = existing != null ? existing : createStripe(index);
-      if (stripe.tryLock()) {
+      if (stripe.tryLockStripe()) {
         return stripe;
       }
       SpinLock.backOff(step);

@@ -2,6 +2,7 @@ package dev.heapsmith.slab;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.heapsmith.HeapConfig;
 import dev.heapsmith.core.Hole;
 import dev.heapsmith.core.Usage;
 import dev.heapsmith.pool.page.PageMap;
@@ -11,9 +12,11 @@ import org.jspecify.annotations.Nullable;
 
 /** Makes and dissolves pages, and keeps those that no cache wants. The heap's lock guards it. */
 final class Depot {
+  private static final int MAX_ALLOWANCE_PAGES = 16;
+
   private final Ground ground;
   private final PageMap<SlabPage> map;
-  private final PageOwner pages = new PageOwner();
+  private final PageOwner pages = new PageOwner(null);
 
   /** The slots that came straight from here, and the counts of caches that have gone. */
   private final Usage uncached = new Usage();
@@ -22,6 +25,7 @@ final class Depot {
   private final Consumer<SlabPage> admitFresh = this::admitFresh;
   private final Consumer<SlabPage> touch = this::touch;
 
+  private final Allowance allowance = new Allowance();
   private volatile long maxPageBytes;
   private long pageCount;
 
@@ -30,8 +34,14 @@ final class Depot {
     this.map = map;
   }
 
-  void setMaxPageBytes(long bytes) {
-    maxPageBytes = bytes;
+  /** Suits pages to a heap that may hold {@code capacity} bytes. */
+  void configure(HeapConfig config, long capacity) {
+    maxPageBytes = SizeClasses.maxPageBytes(config, capacity);
+    allowance.setMaxBytes(config.purgeDelay().isZero() ? 0 : MAX_ALLOWANCE_PAGES * maxPageBytes);
+  }
+
+  long maxPageBytes() {
+    return maxPageBytes;
   }
 
   /** Returns a slot for a caller that holds the lock and no cache, or 0. */
@@ -55,7 +65,6 @@ final class Depot {
       if (page != null) {
         pages.disown(page);
         cache.adopt(page);
-        ground.samplePeak();
       }
       return page;
     } finally {
@@ -83,6 +92,8 @@ final class Depot {
       map.add(page);
       pages.adopt(page);
       pageCount++;
+      allowance.noteCarved(page);
+      ground.samplePeak();
       return page;
     } catch (OutOfMemoryError e) {
       // Left occupied, the range would pass for a block.
@@ -125,24 +136,47 @@ final class Depot {
     locked(() -> pages.collect(touch));
   }
 
-  /** Takes the lock, and gives empty pages back to TLSF. */
-  void dissolveEmptyPages(boolean onlyOverdue) {
+  /** Takes the lock, and gives every empty page back to TLSF. */
+  void dissolveAll() {
+    forEachEmptyPage(this::dissolve);
+  }
+
+  /** Takes the lock, and gives TLSF the pages that have been empty for the purge delay. */
+  void dissolveOverdue() {
+    forEachEmptyPage(
+        page -> {
+          if (ground.isOverdue(page.depositTick)) {
+            allowance.noteUnwanted(page);
+            dissolve(page);
+          }
+        });
+  }
+
+  /** Takes the lock, and gives TLSF the empty pages that are beyond the allowance. */
+  void dissolveForRoom() {
+    forEachEmptyPage(
+        page -> {
+          if (pages.emptyBytes() > allowance.bytes()) {
+            allowance.noteDissolvedForRoom(page);
+            dissolve(page);
+          }
+        });
+  }
+
+  private void forEachEmptyPage(Consumer<SlabPage> action) {
     locked(
         () -> {
           pages.collect(touch);
-          pages.forEachOpenPage(
-              false,
-              page -> {
-                boolean overdue = ground.isOverdue(page.depositTick);
-                if (overdue || !onlyOverdue) {
-                  pages.disown(page);
-                  page.owner = null;
-                  map.remove(page);
-                  pageCount--;
-                  ground.vacate(page.start(), page.bytes(), overdue);
-                }
-              });
+          pages.forEachOpenPage(false, action);
         });
+  }
+
+  private void dissolve(SlabPage page) {
+    pages.disown(page);
+    page.owner = null;
+    map.remove(page);
+    pageCount--;
+    ground.vacate(page.start(), page.bytes(), ground.isOverdue(page.depositTick));
   }
 
   /**

@@ -17,11 +17,17 @@ final class PageOwner {
   private final List<PageList<SlabPage>> empty = listPerClass();
   private final long[] ownedBytes = new long[SizeClasses.COUNT];
   private final AtomicReference<@Nullable SlabPage> inbox = new AtomicReference<>();
+  private final @Nullable Cache cache;
   private int pageCount;
   private long emptyBytes;
   private long collected;
   private long collectedBytes;
   private volatile boolean retired;
+
+  /** Creates the owner for a cache, or with null for the depot. */
+  PageOwner(@Nullable Cache cache) {
+    this.cache = cache;
+  }
 
   private static List<PageList<SlabPage>> listPerClass() {
     return Stream.generate(PageList<SlabPage>::new).limit(SizeClasses.COUNT).toList();
@@ -46,6 +52,7 @@ final class PageOwner {
   }
 
   void adopt(SlabPage page) {
+    page.cache = cache;
     page.owner = this;
     pageCount++;
     ownedBytes[page.sizeClass] += page.bytes();

@@ -26,13 +26,13 @@ final class Reclaimer {
     if (caches.all().stream().anyMatch(Caches::isAbandoned)) {
       caches.seize(Caches::isAbandoned, seized -> empty(seized, false));
     }
-    depot.dissolveEmptyPages(false);
+    depot.dissolveForRoom();
   }
 
   /** Takes every free slot. */
   void drain() {
     caches.seize(cache -> true, seized -> empty(seized, false));
-    depot.dissolveEmptyPages(false);
+    depot.dissolveAll();
   }
 
   /** Empties the caches that have been idle for a purge delay, and has the busy ones tidy up. */
@@ -40,7 +40,7 @@ final class Reclaimer {
     if (tick % 2 == 0) {
       caches.seize(Reclaimer::isIdleElseNudge, seized -> empty(seized, true));
     }
-    depot.dissolveEmptyPages(true);
+    depot.dissolveOverdue();
   }
 
   private static boolean isIdleElseNudge(Cache cache) {

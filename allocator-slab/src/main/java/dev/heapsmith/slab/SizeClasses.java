@@ -30,6 +30,9 @@ final class SizeClasses {
   /** A new page adds this fraction to what its owner has of the class. */
   private static final int GROWTH_DIVISOR = 4;
 
+  /** A first page is this fraction of the largest. Few pages keep their records in the L1 cache. */
+  private static final int FIRST_PAGE_DIVISOR = 64;
+
   /** A class needs a heap of this many pages, or a page per class would crowd everything out. */
   private static final int MIN_PAGES_PER_HEAP = 128;
 
@@ -65,9 +68,8 @@ final class SizeClasses {
 
   /** Sizes a page so that rare classes strand little, and busy ones need few pages. */
   static long nextPageBytes(int sizeClass, long ownedBytes, long maxPageBytes) {
-    return pageBytes(
-        sizeClass,
-        Math.min(ownedBytes / GROWTH_DIVISOR, Math.min(USUAL_MAX_PAGE, maxPageBytes / 2)));
+    long wanted = Math.max(ownedBytes / GROWTH_DIVISOR, maxPageBytes / FIRST_PAGE_DIVISOR);
+    return pageBytes(sizeClass, Math.min(wanted, Math.min(USUAL_MAX_PAGE, maxPageBytes / 2)));
   }
 
   /** Returns the smallest page of at least about {@code wanted} bytes whose tail is short. */

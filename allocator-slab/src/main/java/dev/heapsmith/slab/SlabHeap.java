@@ -5,6 +5,7 @@ import dev.heapsmith.HeapConfig;
 import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.Chunk;
 import dev.heapsmith.core.Hole;
+import dev.heapsmith.core.OutOfLine;
 import dev.heapsmith.core.PlacedHeap;
 import dev.heapsmith.core.Refusal;
 import dev.heapsmith.core.Usage;
@@ -22,11 +23,25 @@ import org.jspecify.annotations.Nullable;
  * drop, and the lock is what lets the timer take memory back from an idle cache.
  */
 final class SlabHeap extends PlacedHeap {
-  private final PageMap<SlabPage> pages = new PageMap<>();
+  // What the fast paths read, one load from here. A stale value only sends a call the slow way.
+  private @Nullable SlabPage[] pageGuesses = new SlabPage[1];
+  private @Nullable Cache[] cacheGuesses = new Cache[1];
+
+  private final PageMap<SlabPage> pages =
+      new PageMap<>(SlabPage[]::new, entries -> pageGuesses = entries);
   private final Ground ground = new TlsfGround();
   private final Depot depot = new Depot(ground, pages);
-  private final Caches caches = new Caches(() -> new Cache(ground, depot, pages));
+  private final Caches caches =
+      new Caches(() -> new Cache(ground, depot, pages), entries -> cacheGuesses = entries);
   private final Reclaimer reclaimer = new Reclaimer(caches, depot);
+  // Out of line, so that malloc and free stay small enough to be inlined.
+  private final OutOfLine slowMalloc = new OutOfLine(super::malloc);
+  private final OutOfLine slowFree =
+      new OutOfLine(
+          address -> {
+            freeSlowly(address);
+            return 0;
+          });
   private volatile byte[] classes;
 
   SlabHeap(HeapConfig config) {
@@ -36,39 +51,49 @@ final class SlabHeap extends PlacedHeap {
 
   @Override
   public long malloc(long size) {
-    Cache cache = caches.guess();
-    if (cache != null && Long.compareUnsigned(size, SizeClasses.MAX_SIZE) <= 0) {
-      long address = cache.tryAllocate(classes[SizeClasses.indexOf(size)], SlabPage.LIVE);
-      if (address != 0) {
-        return address;
-      }
-    }
-    return super.malloc(size);
+    long address = takeFast(size);
+    return address != 0 ? address : slowMalloc.apply(size);
+  }
+
+  private long takeFast(long size) {
+    Cache cache = Caches.guess(cacheGuesses);
+    return cache != null && Long.compareUnsigned(size, SizeClasses.MAX_SIZE) <= 0
+        ? cache.tryAllocate(classes[SizeClasses.indexOf(size)], pageGuesses)
+        : 0;
   }
 
   @Override
   public void free(long address) {
-    Cache cache = caches.guess();
-    SlabPage page = pages.guess(address);
-    if (cache == null || page == null || !cache.tryFree(page, address)) {
-      freeSlowly(address);
+    SlabPage page = PageMap.guess(pageGuesses, address);
+    Cache cache = page == null ? null : page.cache;
+    if (page == null
+        || cache == null
+        || cache.owner != Thread.currentThread()
+        || !cache.tryFree(page, address)) {
+      slowFree.apply(address);
     }
   }
 
   @Override
   public MemorySegment segment(long address) {
-    SlabPage page = pages.find(address);
+    SlabPage page = PageMap.guess(pageGuesses, address);
     MemorySegment memory;
     long size;
-    if (page != null && page.liveSlotAt(address) >= 0) {
+    if (page != null && page.isLive(address)) {
       memory = page.memory();
       size = page.slotSize();
     } else {
-      size = usableSize(address);
+      size = sizeOfLive.apply(address);
       memory = memoryAround(address);
     }
     // One slice for both branches, or escape analysis could remove neither.
     return memory.asSlice(address - memory.address(), size);
+  }
+
+  @Override
+  protected long usableSize(long address) {
+    SlabPage page = pages.find(address);
+    return page != null && page.isLive(address) ? page.slotSize() : super.usableSize(address);
   }
 
   private int classOf(long size, long alignment) {
@@ -81,6 +106,11 @@ final class SlabHeap extends PlacedHeap {
 
   @Override
   protected long take(long size, long alignment) throws Refusal {
+    long address = alignment <= Alignments.GRANULE ? takeFast(size) : 0;
+    return address != 0 ? address : takeSlowly(size, alignment);
+  }
+
+  private long takeSlowly(long size, long alignment) throws Refusal {
     int sizeClass = classOf(size, alignment);
     long address =
         sizeClass == SizeClasses.NONE ? 0 : takeCached(sizeClass, SlabPage.liveState(alignment));
@@ -116,10 +146,9 @@ final class SlabHeap extends PlacedHeap {
 
   private void freeSlowly(long address) {
     SlabPage page = pages.find(address);
-    int slot = page == null ? -1 : page.liveSlotAt(address);
-    if (page != null && slot >= 0) {
+    if (page != null && page.isLive(address)) {
       checkNotWalking();
-      if (!freeCached(page, address) && !page.freeRemotely(slot)) {
+      if (!freeCached(page, address) && !page.freeRemotely(page.slotAt(address))) {
         throw notABlock(address, "another thread has just freed it");
       }
     } else {
@@ -129,8 +158,9 @@ final class SlabHeap extends PlacedHeap {
 
   private boolean freeCached(SlabPage page, long address) {
     boolean virtual = Thread.currentThread().isVirtual();
-    Cache cache = virtual ? caches.homeStripe() : caches.find();
-    if (cache == null || page.owner != cache.pages || (virtual && !cache.tryLock())) {
+    Cache cache = page.cache;
+    if (cache == null
+        || (virtual ? !cache.tryLockStripe() : cache.owner != Thread.currentThread())) {
       return false;
     }
     boolean byBias = !virtual && cache.enter();
@@ -147,12 +177,11 @@ final class SlabHeap extends PlacedHeap {
   @Override
   protected long resize(long address, long size) throws Refusal {
     SlabPage page = pages.find(address);
-    int slot = page == null ? -1 : page.liveSlotAt(address);
-    if (page == null || slot < 0) {
+    if (page == null || !page.isLive(address)) {
       return super.resize(address, size);
     }
     long slotSize = page.slotSize();
-    long alignment = page.alignmentOf(slot);
+    long alignment = page.alignmentOf(page.slotAt(address));
     if (size <= slotSize && (size > slotSize / 2 || classOf(size, alignment) == page.sizeClass)) {
       return address;
     }
@@ -212,9 +241,8 @@ final class SlabHeap extends PlacedHeap {
   }
 
   private byte[] configurePages(HeapConfig config) {
-    long maxPageBytes = SizeClasses.maxPageBytes(config, capacity());
-    depot.setMaxPageBytes(maxPageBytes);
-    return SizeClasses.table(config.minAllocSize(), maxPageBytes);
+    depot.configure(config, capacity());
+    return SizeClasses.table(config.minAllocSize(), depot.maxPageBytes());
   }
 
   @Override

@@ -37,6 +37,9 @@ final class SlabPage extends SlotPage {
   /** Null once the page has gone back to TLSF. */
   volatile @Nullable PageOwner owner;
 
+  /** The owner, if that is a cache. A racy read is a hint, to be checked inside that cache. */
+  @Nullable Cache cache;
+
   @Nullable SlabPage nextInInbox;
 
   /** When it last came to the depot. */

@@ -12,6 +12,9 @@ final class SegregatedLists implements FreeIndex {
   private static final int COLUMNS = 1 << COLUMN_BITS;
   private static final int GRANULE_BITS = 4;
 
+  /** The first two rows have one size per list. */
+  private static final int EXACT_LISTS = 2 * COLUMNS;
+
   /** Enough for any size plus any alignment. */
   private static final int ROWS = Long.SIZE - GRANULE_BITS - COLUMN_BITS;
 
@@ -30,7 +33,6 @@ final class SegregatedLists implements FreeIndex {
     this.blocks = blocks;
   }
 
-  /** Returns the list of a size. The first two rows have one size per list. */
   static int listOf(long size) {
     long granules = size >>> GRANULE_BITS;
     int shift = Math.max(0, 63 - Long.numberOfLeadingZeros(granules) - COLUMN_BITS);
@@ -49,27 +51,30 @@ final class SegregatedLists implements FreeIndex {
   public void remove(int block) {
     int list = listOf(blocks.size(block));
     heads[list] = blocks.unlink(heads[list], block);
-    if (heads[list] == NONE) {
-      int row = list >> COLUMN_BITS;
-      columns[row] &= ~(1 << list);
-      if (columns[row] == 0) {
-        rows &= ~(1L << row);
-      }
-    }
+    // A count of 32 zeros says "empty". Branches here would be mispredicted half of the time.
+    int row = list >> COLUMN_BITS;
+    columns[row] &= ~(Integer.numberOfTrailingZeros(heads[list]) >> 5 << list);
+    rows &= ~((long) (Integer.numberOfTrailingZeros(columns[row]) >> 5) << row);
   }
 
   @Override
   public int find(long size, long alignment) {
+    int own = listOf(size);
+    if (alignment == Alignments.GRANULE && own < EXACT_LISTS) {
+      return headOf(firstListFrom(own));
+    }
     // The textbook skips the request's own list, and so splits a larger block beside an exact fit.
-    int list = firstListFrom(listOf(size));
-    int block = list < 0 ? NONE : heads[list];
+    int block = headOf(firstListFrom(own));
     for (int i = 0; i < OWN_LIST_TRIES && block != NONE; i++, block = blocks.next(block)) {
       if (blocks.fits(block, size, alignment)) {
         return block;
       }
     }
     // Every block of a list above this one's fits, wherever it lies.
-    list = firstListFrom(listOf(size + alignment - 2 * Alignments.GRANULE) + 1);
+    return headOf(firstListFrom(listOf(size + alignment - 2 * Alignments.GRANULE) + 1));
+  }
+
+  private int headOf(int list) {
     return list < 0 ? NONE : heads[list];
   }
 

@@ -37,23 +37,21 @@ public final class TaggedPlacement implements Placement {
 
   @Override
   public void give(Chunk chunk, long address, long size) {
-    long start = address;
     long end = address + size;
-    if (combine) {
-      if (chunk.isFreeBelow(start)) {
-        int below = blockEndingAt(chunk, start);
-        start = blocks.address(below);
-        remove(below);
-      }
-      if (chunk.isFreeAbove(end)) {
-        int above = blockStartingAt(chunk, end);
+    int below = combine && chunk.isFreeBelow(address) ? blockEndingAt(chunk, address) : NONE;
+    int above = combine && chunk.isFreeAbove(end) ? blockStartingAt(chunk, end) : NONE;
+    hasUnmergedBlocks |= !combine;
+    if (below == NONE && above == NONE) {
+      add(chunk, address, end);
+    } else if (below == NONE) {
+      moveStart(chunk, above, address);
+    } else {
+      if (above != NONE) {
         end = blocks.end(above);
         remove(above);
       }
-    } else {
-      hasUnmergedBlocks = true;
+      moveEnd(chunk, below, end);
     }
-    add(chunk, start, end);
   }
 
   @Override
@@ -82,11 +80,14 @@ public final class TaggedPlacement implements Placement {
         split == Split.BOTTOM_UP
             ? Alignments.up(start, alignment)
             : Alignments.down(end - size, alignment);
-    remove(block);
-    if (end - start > size) {
+    if (address > start) {
       Chunk chunk = chunkAt.apply(start);
-      add(chunk, start, address);
+      moveEnd(chunk, block, address);
       add(chunk, address + size, end);
+    } else if (address + size < end) {
+      moveStart(chunkAt.apply(start), block, address + size);
+    } else {
+      remove(block);
     }
     return address;
   }
@@ -136,6 +137,22 @@ public final class TaggedPlacement implements Placement {
       BoundaryTags.writeHigh(chunk, end, block);
       index.add(block);
     }
+  }
+
+  private void moveStart(Chunk chunk, int block, long start) {
+    BoundaryTags.writeLow(chunk, start, block);
+    setRange(block, start, blocks.end(block));
+  }
+
+  private void moveEnd(Chunk chunk, int block, long end) {
+    BoundaryTags.writeHigh(chunk, end, block);
+    setRange(block, blocks.address(block), end);
+  }
+
+  private void setRange(int block, long start, long end) {
+    index.remove(block);
+    blocks.setRange(block, start, end);
+    index.add(block);
   }
 
   private void remove(int block) {

@@ -1,13 +1,13 @@
 package dev.heapsmith.pool.page;
 
-import com.google.common.collect.ObjectArrays;
-import java.util.Arrays;
-import java.util.Collections;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.function.Consumer;
+import java.util.function.IntFunction;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,40 +30,56 @@ public final class PageMap<P extends SlotPage> {
   private static final int MAX_LENGTH = 1 << 28;
   private static final int ENTRIES_PER_CELL = 2;
 
-  /** Kept apart from the table so that {@link #guess} has one load less to wait for. */
-  private volatile @Nullable SlotPage[] direct;
+  /** To part pages that collide, a table may double once more, or grow to this length. */
+  private static final int SPARSE_LENGTH = 1 << 17;
 
+  private final IntFunction<@Nullable P[]> newEntries;
+  private final Consumer<@Nullable P[]> onNewEntries;
   private volatile Table table;
   private long cells;
 
-  public PageMap() {
+  /**
+   * Creates an empty map.
+   *
+   * @param onNewEntries is given the array for {@link #guess}, now and whenever it is replaced. A
+   *     fast path that keeps it in a field of its own type saves a load and a cast.
+   */
+  public PageMap(IntFunction<@Nullable P[]> newEntries, Consumer<@Nullable P[]> onNewEntries) {
+    this.newEntries = newEntries;
+    this.onNewEntries = onNewEntries;
     table = new Table(1);
-    direct = table.direct;
+    onNewEntries.accept(table.direct);
   }
 
   /** Returns the page that most likely holds an address; the caller must check. */
-  @SuppressWarnings("unchecked") // Only add stores pages.
-  public @Nullable P guess(long address) {
-    @Nullable SlotPage[] entries = direct;
-    return (P) entries[(int) (address >>> CELL_SHIFT) & (entries.length - 1)];
+  public static <P extends SlotPage> @Nullable P guess(@Nullable P[] entries, long address) {
+    return entries[(int) (address >>> CELL_SHIFT) & (entries.length - 1)];
   }
 
   /** Returns the page that holds an address, or null. */
-  @SuppressWarnings("unchecked")
   public @Nullable P find(long address) {
-    P page = guess(address);
-    return page != null && page.contains(address) ? page : (P) table.find(address);
+    return table.find(address);
   }
 
   public void add(P page) {
-    long needed = ENTRIES_PER_CELL * (cells + cellCount(page));
-    if (needed > table.direct.length && table.direct.length < MAX_LENGTH) {
-      Table larger = new Table(Math.clamp(2 * Long.highestOneBit(needed), MIN_LENGTH, MAX_LENGTH));
-      table.pages().forEach(larger::add);
-      publish(larger);
+    long wanted = ENTRIES_PER_CELL * (cells + cellCount(page));
+    if (wanted > table.direct.length) {
+      grow(Math.max(MIN_LENGTH, 2 * Long.highestOneBit(wanted)));
+    }
+    while (table.direct.length < Math.clamp(2 * wanted, SPARSE_LENGTH, MAX_LENGTH)
+        && table.collides(page)) {
+      grow(2L * table.direct.length);
     }
     table.add(page);
     cells += cellCount(page);
+  }
+
+  private void grow(long length) {
+    if (table.direct.length < MAX_LENGTH) {
+      Table larger = new Table((int) Math.min(length, MAX_LENGTH));
+      table.pages().forEach(larger::add);
+      publish(larger);
+    }
   }
 
   public void remove(P page) {
@@ -72,9 +88,8 @@ public final class PageMap<P extends SlotPage> {
   }
 
   /** Returns every page. It takes time in proportion to the table. */
-  @SuppressWarnings("unchecked")
   public List<P> pages() {
-    return (List<P>) table.pages();
+    return table.pages();
   }
 
   public void clear() {
@@ -84,7 +99,7 @@ public final class PageMap<P extends SlotPage> {
 
   private void publish(Table next) {
     table = next;
-    direct = next.direct;
+    onNewEntries.accept(next.direct);
   }
 
   private static long firstCell(SlotPage page) {
@@ -95,19 +110,17 @@ public final class PageMap<P extends SlotPage> {
     return ((page.start() + page.bytes() - 1) >>> CELL_SHIFT) - firstCell(page) + 1;
   }
 
-  private static final class Table {
+  private final class Table {
     /** Neighbouring entries share a bucket, which keeps the buckets' array small. */
     private static final int BUCKET_SHIFT = 2;
 
-    private static final SlotPage[] NO_PAGES = {};
-
-    final @Nullable SlotPage[] direct;
+    final @Nullable P[] direct;
 
     /** A bucket is never changed, only replaced. */
-    private final AtomicReferenceArray<SlotPage[]> buckets;
+    private final AtomicReferenceArray<List<P>> buckets;
 
     Table(int length) {
-      direct = new SlotPage[length];
+      direct = newEntries.apply(length);
       buckets = new AtomicReferenceArray<>((length >> BUCKET_SHIFT) + 1);
     }
 
@@ -115,37 +128,50 @@ public final class PageMap<P extends SlotPage> {
       return (int) cell & (direct.length - 1);
     }
 
-    private SlotPage[] bucketAcquire(int index) {
-      return Objects.requireNonNullElse(buckets.getAcquire(index >> BUCKET_SHIFT), NO_PAGES);
+    private List<P> bucketAcquire(int index) {
+      return Objects.requireNonNullElse(buckets.getAcquire(index >> BUCKET_SHIFT), List.of());
     }
 
-    @Nullable SlotPage find(long address) {
+    @Nullable P find(long address) {
       int index = index(address >>> CELL_SHIFT);
-      SlotPage first = direct[index];
+      P first = direct[index];
       if (first != null && first.contains(address)) {
         return first;
       }
-      for (SlotPage page : bucketAcquire(index)) {
-        if (page.contains(address)) {
-          return page;
+      List<P> bucket = bucketAcquire(index);
+      for (int i = 0; i < bucket.size(); i++) {
+        if (bucket.get(i).contains(address)) {
+          return bucket.get(i);
         }
       }
       return null;
     }
 
-    void add(SlotPage page) {
+    /** Tells whether a page far away has one of this page's entries. */
+    boolean collides(P page) {
+      for (long cell = firstCell(page), end = cell + cellCount(page); cell < end; cell++) {
+        P other = direct[index(cell)];
+        if (other != null && Long.compareUnsigned(cell - firstCell(other), cellCount(other)) >= 0) {
+          return true;
+        }
+      }
+      return false;
+    }
+
+    void add(P page) {
       for (long cell = firstCell(page), end = cell + cellCount(page); cell < end; cell++) {
         int index = index(cell);
         if (direct[index] == null) {
           direct[index] = page;
-        } else if (!Arrays.asList(bucketAcquire(index)).contains(page)) {
+        } else if (!bucketAcquire(index).contains(page)) {
           buckets.setRelease(
-              index >> BUCKET_SHIFT, ObjectArrays.concat(bucketAcquire(index), page));
+              index >> BUCKET_SHIFT,
+              Stream.concat(bucketAcquire(index).stream(), Stream.of(page)).toList());
         }
       }
     }
 
-    void remove(SlotPage page) {
+    void remove(P page) {
       for (long cell = firstCell(page), end = cell + cellCount(page); cell < end; cell++) {
         int index = index(cell);
         if (direct[index] == page) {
@@ -153,24 +179,22 @@ public final class PageMap<P extends SlotPage> {
         } else {
           buckets.setRelease(
               index >> BUCKET_SHIFT,
-              Arrays.stream(bucketAcquire(index))
-                  .filter(other -> other != page)
-                  .toArray(SlotPage[]::new));
+              bucketAcquire(index).stream().filter(other -> other != page).toList());
         }
       }
     }
 
-    List<SlotPage> pages() {
-      Set<SlotPage> pages = new LinkedHashSet<>();
-      SlotPage last = null;
-      for (SlotPage page : direct) {
+    List<P> pages() {
+      Set<P> pages = new LinkedHashSet<>();
+      P last = null;
+      for (P page : direct) {
         if (page != null && page != last) {
           pages.add(page);
           last = page;
         }
       }
       for (int index = 0; index < direct.length; index += 1 << BUCKET_SHIFT) {
-        Collections.addAll(pages, bucketAcquire(index));
+        pages.addAll(bucketAcquire(index));
       }
       return List.copyOf(pages);
     }

@@ -114,14 +114,15 @@ public class SlotPage {
     return (int) (((address - start) * reciprocal) >>> 32);
   }
 
-  /** Returns the live slot that starts at any address at all, or -1. */
-  public final int liveSlotAt(long address) {
+  /** Tells whether a live slot starts at any address at all. {@link #slotAt} then gives it. */
+  public final boolean isLive(long address) {
     int slot = slotAt(address);
-    return Integer.compareUnsigned(slot, slots) < 0
-            && addressOf(slot) == address
-            && state(slot) > FREE
-        ? slot
-        : -1;
+    // The padding reads as FREE, so the array's own bounds are the only ones to check.
+    int index = PADDING + slot;
+    return addressOf(slot) == address
+        && index >= 0
+        && index < states.length
+        && states[index] > FREE;
   }
 
   /** Reads a state. Whoever was given a block has seen the write that made it live. */
@@ -151,6 +152,23 @@ public class SlotPage {
     }
     available--;
     return (word << 6) + Long.numberOfTrailingZeros(bits);
+  }
+
+  /** Takes the lowest available slots, and stores their addresses with the lowest last. */
+  public final void takeSlots(long[] addresses, int from, int count) {
+    for (int i = from + count - 1; i >= from; ) {
+      int word = Long.numberOfTrailingZeros(wordsWithBits);
+      long bits = availableBits[word];
+      long base = addressOf(word << 6);
+      for (; bits != 0 && i >= from; bits &= bits - 1) {
+        addresses[i--] = base + Long.numberOfTrailingZeros(bits) * slotSize;
+      }
+      availableBits[word] = bits;
+      if (bits == 0) {
+        wordsWithBits &= wordsWithBits - 1;
+      }
+    }
+    available -= count;
   }
 
   /** Makes a slot available again. */
@@ -217,7 +235,7 @@ public class SlotPage {
             "the slot at 0x%x is both in use and available".formatted(addressOf(slot)));
       }
     }
-    if (bits != available || isOpen() != (list != null)) {
+    if (bits != available || (isOpen() && list == null)) {
       throw new HeapCorruptedException(
           "the page at 0x%x has lost count of its free slots".formatted(start));
     }

@@ -49,8 +49,8 @@ final class LeakHunt {
   private static void copyName(Heap heap, String name) {
     MemorySegment original = heap.allocateFrom(name);
     long copy = heap.malloc(name.length()); // The bug: no room for the closing zero.
-    STRCPY.applyAsLong(copy, original.address());
+    long copied = STRCPY.applyAsLong(copy, original.address());
     heap.free(original);
-    heap.free(copy);
+    heap.free(copied);
   }
 }

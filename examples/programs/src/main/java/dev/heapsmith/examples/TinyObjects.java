@@ -80,9 +80,11 @@ final class TinyObjects {
     long before = javaHeapBytes();
     long start = System.nanoTime();
     Arrays.setAll(readings, TinyObjects::reading);
-    Cost cost = new Cost(System.nanoTime() - start, javaHeapBytes() - before);
-    Reference.reachabilityFence(readings);
-    return cost;
+    try {
+      return new Cost(System.nanoTime() - start, javaHeapBytes() - before);
+    } finally {
+      Reference.reachabilityFence(readings);
+    }
   }
 
   @SuppressWarnings("restricted")
