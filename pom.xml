@@ -26,6 +26,7 @@
     <module>allocator-debug</module>
     <module>allocator-testkit</module>
     <module>tests/allocator-tests</module>
+    <module>tests/allocator-races</module>
     <module>tools/allocator-cli</module>
     <module>integrations/allocator-netty</module>
     <module>integrations/allocator-arrow</module>
@@ -169,8 +170,25 @@
             </additionalClasspathElements>
             <systemPropertyVariables>
               <repository>${maven.multiModuleProjectDirectory}</repository>
+              <version>${project.version}</version>
+              <maven.home>${maven.home}</maven.home>
             </systemPropertyVariables>
           </configuration>
+          <executions>
+            <!-- Tests that need the jars. -->
+            <execution>
+              <id>packaged</id>
+              <phase>integration-test</phase>
+              <goals>
+                <goal>test</goal>
+              </goals>
+              <configuration>
+                <includes>
+                  <include>**/*IT.java</include>
+                </includes>
+              </configuration>
+            </execution>
+          </executions>
         </plugin>
         <!-- A module that declares this plugin gets target/NAME.jar, which runs by itself. -->
         <plugin>

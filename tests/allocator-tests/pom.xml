@@ -9,7 +9,7 @@
   </parent>
 
   <artifactId>allocator-tests</artifactId>
-  <description>Tests that span modules: field reports, misuse, sources, discovery and the manual</description>
+  <description>Tests that span modules: field reports, sources, discovery and packaging</description>
 
   <properties>
     <maven.install.skip>true</maven.install.skip>
@@ -38,5 +38,31 @@
       <version>5.20.0</version>
       <scope>test</scope>
     </dependency>
+    <!-- Only so that it is installed for ConsumerIT. -->
+    <dependency>
+      <groupId>dev.heapsmith</groupId>
+      <artifactId>allocator-bom</artifactId>
+      <version>${project.version}</version>
+      <type>pom</type>
+    </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-invoker-plugin</artifactId>
+        <version>3.10.1</version>
+        <executions>
+          <execution>
+            <goals>
+              <goal>install</goal>
+            </goals>
+            <configuration>
+              <localRepositoryPath>${project.build.directory}/installed</localRepositoryPath>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
 </project>

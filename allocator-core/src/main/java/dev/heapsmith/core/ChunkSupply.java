@@ -33,9 +33,10 @@ final class ChunkSupply {
   /** Long enough for any source that works; a bound, so that a stuck one hangs nobody else. */
   private static final Duration PATIENCE = Duration.ofSeconds(5);
 
-  /** How long a small request waits to share another's new chunk, before it gets its own. */
+  /** How long a small request waits to share one other's new chunk, before it gets its own. */
   private static final Duration SHARING_PATIENCE = Duration.ofMillis(50);
 
+  private static final int MAX_SHARING_WAITS = 4;
   private static final long NOT_SHARING = -1;
 
   private final SourceCalls calls;
@@ -136,7 +137,7 @@ final class ChunkSupply {
 
   private synchronized long promise(ChunkRequest request, long capacity, long seen) throws Refusal {
     if (seen != NOT_SHARING) {
-      await(SHARING_PATIENCE, () -> version != seen || inTransit == 0);
+      awaitSharedChunk(seen);
       if (version != seen) {
         return 0;
       }
@@ -165,6 +166,18 @@ final class ChunkSupply {
     promised += size;
     inTransit++;
     return size;
+  }
+
+  // Each chunk under way makes the rest four times as patient. Otherwise a crowd that is slow to
+  // be scheduled, as virtual threads can be, would run out of patience all at once.
+  private void awaitSharedChunk(long seen) {
+    for (int waitedFor = 0;
+        version == seen && waitedFor < Math.min(inTransit, MAX_SHARING_WAITS);
+        waitedFor++) {
+      await(
+          SHARING_PATIENCE.multipliedBy(1L << (2 * waitedFor)),
+          () -> version != seen || inTransit == 0);
+    }
   }
 
   private long room() {

@@ -316,7 +316,7 @@ public abstract class ChunkedHeap extends LockedHeap {
   // A loop that frees a chunk's only block and allocates again should not pay for detaching.
   private void stayOrRetire(Chunk chunk) {
     if (chunk.revivals == REVIVALS_TO_STAY
-        && chunk.size() <= config().chunkSize()
+        && chunk.size() <= Math.max(config().chunkSize(), chunkUnit())
         && !supply.isUnwanted(chunk)) {
       dismissStayingChunk();
       staying = chunk;

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Gives a heap's unused memory back as time passes: old spares, idle caches, and large holes. */
 final class Housekeeper {
-  private static final int TICKS_PER_DELAY = 2;
+  static final int TICKS_PER_DELAY = 2;
   private static final Thread ANY_OTHER_THREAD = PurgeTimer.newThread(() -> {});
 
   private final ChunkedHeap heap;
@@ -88,7 +88,7 @@ final class Housekeeper {
   }
 
   @SuppressWarnings("NonAtomicVolatileUpdate") // Only the timer's thread writes it.
-  private void onTick() {
+  void onTick() {
     tick++;
     try {
       intrude(

@@ -1,5 +1,6 @@
 package dev.heapsmith.freelist;
 
+import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.tagged.FreeBlocks;
 import dev.heapsmith.core.tagged.FreeIndex;
 import java.util.function.IntConsumer;
@@ -9,6 +10,9 @@ final class FirstFit implements FreeIndex {
   private final FreeBlocks blocks;
   private int head = FreeBlocks.NONE;
 
+  /** No block is larger. It spares a request that waits for evictions a search after each. */
+  private long ceiling;
+
   FirstFit(FreeBlocks blocks) {
     this.blocks = blocks;
   }
@@ -16,6 +20,7 @@ final class FirstFit implements FreeIndex {
   @Override
   public void add(int block) {
     head = blocks.push(head, block);
+    ceiling = Math.max(ceiling, blocks.size(block));
   }
 
   @Override
@@ -25,7 +30,15 @@ final class FirstFit implements FreeIndex {
 
   @Override
   public int find(long size, long alignment) {
-    return blocks.firstFit(head, size, alignment);
+    if (size > ceiling) {
+      return FreeBlocks.NONE;
+    }
+    int block = blocks.firstFit(head, size, alignment);
+    if (block == FreeBlocks.NONE) {
+      // A block of this size and room to align it would have fitted.
+      ceiling = Math.min(ceiling, size + alignment - 2 * Alignments.GRANULE);
+    }
+    return block;
   }
 
   @Override

@@ -29,7 +29,7 @@ final class SlabHeap extends PlacedHeap {
 
   private final PageMap<SlabPage> pages =
       new PageMap<>(SlabPage[]::new, entries -> pageGuesses = entries);
-  private final Ground ground = new TlsfGround();
+  final Ground ground = new TlsfGround();
   private final Depot depot = new Depot(ground, pages);
   private final Caches caches =
       new Caches(() -> new Cache(ground, depot, pages), entries -> cacheGuesses = entries);

@@ -48,7 +48,7 @@ abstract class Rules {
 
   /** Closes a heap that is not to be verified. */
   final void close(Heap heap) {
-    heaps.remove(heap);
+    heaps.removeIf(open -> open == heap);
     heap.close();
   }
 

@@ -1,0 +1,104 @@
+package dev.heapsmith.pool;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.heapsmith.HeapConfig;
+import dev.heapsmith.InvalidBlockException;
+import dev.heapsmith.testkit.Garbage;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+
+class ObjectPoolTest {
+  record Point(double x, double y) {}
+
+  record Place(@Capacity(8) String name, Point at, int visits) {}
+
+  private static final Place HOME = new Place("home", new Point(1, 2), 3);
+
+  @AutoClose
+  private final ObjectPool<Place> places =
+      ObjectPool.of(Struct.of(Place.class), HeapConfig.builder("places").build());
+
+  @Test
+  void objectsAreCreatedReadAndOverwritten() {
+    long first = places.create(HOME);
+    long second = places.create(HOME);
+    places.set(second, new Place("work", new Point(4, 5), 6));
+    assertThat(second - first).isEqualTo(32);
+    assertThat(places.get(first)).isEqualTo(HOME);
+    assertThat(places.get(second).name()).isEqualTo("work");
+  }
+
+  @Test
+  void accessorsReachOneField() {
+    long place = places.create(HOME);
+    places.doubleField("at.y").set(place, 9);
+    places.field("name", String.class).set(place, "shed");
+    assertThat(places.intField("visits").get(place)).isEqualTo(3);
+    assertThat(places.get(place)).isEqualTo(new Place("shed", new Point(1, 9), 3));
+    assertThatThrownBy(() -> places.longField("visits"))
+        .hasMessageContaining("Place.visits is a int");
+    assertThatThrownBy(() -> places.intField("visit"))
+        .hasMessageContaining("has no component visit");
+  }
+
+  @Test
+  void aDestroyedReferenceIsRefused() {
+    places.create(HOME);
+    long place = places.create(HOME);
+    Field.OfInt visits = places.intField("visits");
+    places.destroy(place);
+    Stream.<Runnable>of(
+            () -> places.get(place),
+            () -> places.set(place, HOME),
+            () -> places.destroy(place),
+            () -> visits.get(place),
+            () -> visits.set(place, 1))
+        .forEach(call -> assertThatThrownBy(call::run).isInstanceOf(InvalidBlockException.class));
+  }
+
+  record Moody(int value) {
+    @Override
+    public int value() {
+      return Math.toIntExact(2L * value);
+    }
+  }
+
+  @Test
+  void aFailedCreateTakesNoBlock() {
+    assertThatThrownBy(() -> places.create(new Place("far too long", HOME.at(), 0)))
+        .hasMessageContaining("Place.name");
+    ObjectPool<Moody> moods = ObjectPool.in(Struct.of(Moody.class), places.heap());
+    assertThatThrownBy(() -> moods.create(null)).isInstanceOf(IllegalArgumentException.class);
+    assertThatThrownBy(() -> moods.create(new Moody(Integer.MAX_VALUE)))
+        .isInstanceOf(ArithmeticException.class);
+    assertThat(places.heap().stats().liveBlocks()).isZero();
+  }
+
+  @Test
+  void typesThatFitShareAPool() {
+    try (ObjectPool<Point> points = ObjectPool.in(Struct.of(Point.class), places.heap())) {
+      assertThat(points.get(points.create(new Point(7, 8)))).isEqualTo(new Point(7, 8));
+    }
+    assertThat(places.get(places.create(HOME))).isEqualTo(HOME);
+    assertThat(places.heap().stats().liveBlocks()).isEqualTo(2);
+  }
+
+  @Test
+  void createDestroyAndFieldsMakeNoGarbage() {
+    Field.OfDouble x = places.doubleField("at.x");
+    places.create(HOME);
+    assertThat(
+            Garbage.bytesOf(
+                () -> {
+                  for (int i = 0; i < 1000; i++) {
+                    long place = places.create(HOME);
+                    x.set(place, x.get(place) + i);
+                    places.destroy(place);
+                  }
+                }))
+        .isZero();
+  }
+}

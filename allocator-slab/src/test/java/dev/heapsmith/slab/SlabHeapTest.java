@@ -1,0 +1,98 @@
+package dev.heapsmith.slab;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.heapsmith.Heap;
+import dev.heapsmith.HeapConfig;
+import dev.heapsmith.Heaps;
+import dev.heapsmith.testkit.Garbage;
+import java.time.Duration;
+import java.util.SplittableRandom;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+
+class SlabHeapTest {
+  @AutoClose
+  private final Heap heap =
+      Heaps.create(HeapConfig.builder("slab").purgeDelay(HeapConfig.NEVER).build());
+
+  @Test
+  void isTheDefault() {
+    assertThat(heap.config().type()).isEqualTo("slab");
+  }
+
+  @Test
+  void atMostAFifthOfABlockIsRounding() {
+    for (long size = 129; size < 100_000; size += 1 + size / 500) {
+      long address = heap.malloc(size);
+      assertThat(size)
+          .isGreaterThanOrEqualTo(Math.ceilDiv(heap.segment(address).byteSize() * 4, 5));
+      heap.free(address);
+    }
+  }
+
+  @Test
+  void blocksHaveNoHeader() {
+    assertThat(heap.malloc(48) + 48).isEqualTo(heap.malloc(48));
+  }
+
+  @Test
+  void churnMakesNoGarbage() {
+    long[] blocks = new long[1000];
+    int[] sizes = new SplittableRandom(1).ints(20L * blocks.length, 1, 2000).toArray();
+    assertThat(
+            Garbage.bytesOf(
+                () -> {
+                  for (int i = 0; i < sizes.length; i++) {
+                    heap.free(blocks[i % blocks.length]);
+                    blocks[i % blocks.length] = heap.malloc(sizes[i]);
+                  }
+                }))
+        .isZero();
+  }
+
+  @Test
+  void swingingBetweenSizesSettlesAndMakesNoGarbage() {
+    long[] blocks = new long[200];
+    assertThat(
+            Garbage.bytesOf(
+                () -> {
+                  for (int size = 5000; size < 50_000; size *= 2) {
+                    for (int i = 0; i < blocks.length; i++) {
+                      heap.free(blocks[i]);
+                      blocks[i] = heap.malloc(size);
+                    }
+                  }
+                }))
+        .isZero();
+  }
+
+  @Test
+  void aThreadsOwnCallsGoOnWhileAnotherHoldsTheHeapsLock() throws Exception {
+    Ground ground = ((SlabHeap) heap).ground;
+    Runnable calls =
+        () -> IntStream.range(0, 10).forEach(i -> heap.free(heap.segment(heap.malloc(64))));
+    try (ExecutorService owner = Executors.newSingleThreadExecutor()) {
+      owner.submit(calls).get();
+      ground.lock();
+      try {
+        assertThat(owner.submit(calls)).succeedsWithin(Duration.ofSeconds(10));
+      } finally {
+        ground.unlock();
+      }
+    }
+  }
+
+  @Test
+  void memoryOfOneSizeServesAnotherWithoutGrowing() {
+    LongStream.of(LongStream.range(0, 400_000).map(i -> heap.malloc(64)).toArray())
+        .forEach(heap::free);
+    long reserved = heap.stats().reservedBytes();
+    LongStream.range(0, 20_000).forEach(i -> heap.malloc(1024));
+    assertThat(heap.stats().peakReservedBytes()).isEqualTo(reserved);
+  }
+}

@@ -1,0 +1,96 @@
+package dev.heapsmith.arrow;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.heapsmith.Heap;
+import dev.heapsmith.HeapConfig;
+import dev.heapsmith.Heaps;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import org.apache.arrow.memory.ArrowBuf;
+import org.apache.arrow.memory.OutOfMemoryException;
+import org.apache.arrow.memory.RootAllocator;
+import org.apache.arrow.vector.IntVector;
+import org.apache.arrow.vector.VarCharVector;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.ipc.ArrowStreamReader;
+import org.apache.arrow.vector.ipc.ArrowStreamWriter;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+@ParameterizedClass
+@ValueSource(strings = {"slab", "tlsf", "debug"})
+class HeapAllocationManagerFactoryTest {
+  private final Heap heap;
+  private final RootAllocator allocator;
+
+  HeapAllocationManagerFactoryTest(String type) {
+    heap = Heaps.create(HeapConfig.builder("arrow").type(type).maxSize(32 << 20).build());
+    allocator = HeapAllocationManagerFactory.rootAllocator(heap);
+  }
+
+  @AfterEach
+  void nothingIsLeft() {
+    allocator.close();
+    assertThat(heap.stats().liveBlocks()).isZero();
+    heap.close();
+  }
+
+  @Test
+  void buffersAreBlocksAlignedTo64AndNotRoundedToPowersOfTwo() {
+    try (ArrowBuf buffer = allocator.buffer(70_001)) {
+      assertThat(buffer.memoryAddress() % 64).isZero();
+      assertThat(heap.segment(buffer.memoryAddress()).byteSize()).isEqualTo(70_016);
+      assertThat(allocator.getAllocatedMemory()).isEqualTo(70_016);
+    }
+  }
+
+  @Test
+  void arrowsAccountsBalanceWhateverTheHeapRoundsTo() {
+    allocator.buffer(1100).close();
+    assertThat(allocator.getPeakMemoryAllocation()).isEqualTo(1152);
+    assertThat(allocator.getAllocatedMemory()).isZero();
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"throw", "return-null"})
+  void exhaustionIsArrowsException(String onFailure) {
+    heap.reconfigure(config -> config.option("on-failure", onFailure));
+    assertThatThrownBy(() -> allocator.buffer(64 << 20)).isInstanceOf(OutOfMemoryException.class);
+    assertThat(allocator.getAllocatedMemory()).isZero();
+  }
+
+  @Test
+  void vectorsGrowAndSurviveAnIpcRoundTrip() throws IOException {
+    IntVector ids = new IntVector("id", allocator);
+    VarCharVector names = new VarCharVector("name", allocator);
+    try (VectorSchemaRoot table = VectorSchemaRoot.of(ids, names)) {
+      for (int row = 0; row < 50_000; row++) {
+        ids.setSafe(row, row * row);
+        if (row % 7 != 0) {
+          names.setSafe(row, ("näme " + row).getBytes(UTF_8));
+        }
+      }
+      table.setRowCount(50_000);
+      ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+      try (ArrowStreamWriter writer = new ArrowStreamWriter(table, null, bytes)) {
+        writer.writeBatch();
+      }
+      try (ArrowStreamReader reader =
+          new ArrowStreamReader(new ByteArrayInputStream(bytes.toByteArray()), allocator)) {
+        assertThat(reader.loadNextBatch()).isTrue();
+        assertThat(reader.getVectorSchemaRoot().contentToTSVString())
+            .isEqualTo(table.contentToTSVString());
+        assertThat(heap.stats().usedBytes())
+            .isGreaterThanOrEqualTo(allocator.getAllocatedMemory())
+            .isGreaterThan(1 << 20);
+      }
+    }
+  }
+}

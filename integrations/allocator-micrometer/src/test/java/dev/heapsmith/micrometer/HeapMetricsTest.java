@@ -1,0 +1,51 @@
+package dev.heapsmith.micrometer;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.heapsmith.Heap;
+import dev.heapsmith.HeapConfig;
+import dev.heapsmith.Heaps;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+class HeapMetricsTest {
+  private final MeterRegistry registry = new SimpleMeterRegistry();
+
+  private double value(String name) {
+    return registry
+        .get("heapsmith." + name)
+        .tags("heap", "cache", "type", "tlsf")
+        .meter()
+        .measure()
+        .iterator()
+        .next()
+        .getValue();
+  }
+
+  @Test
+  void metersFollowTheHeapEvenAfterItCloses() {
+    Heap heap = Heaps.create(HeapConfig.builder("cache").type("tlsf").maxSize(8192).build());
+    new HeapMetrics(heap).bindTo(registry);
+    heap.malloc(1024);
+    heap.free(heap.malloc(2048));
+    heap.tryMalloc(8000, 1);
+    assertThat(
+            Stream.of(
+                    "used",
+                    "used.peak",
+                    "reserved",
+                    "largest.free",
+                    "max",
+                    "blocks",
+                    "allocations",
+                    "frees",
+                    "failures")
+                .map(this::value))
+        .containsExactly(1024.0, 3072.0, 8192.0, 7168.0, 8192.0, 1.0, 2.0, 1.0, 1.0);
+    heap.close();
+    assertThat(value("reserved")).isZero();
+    assertThat(heap.stats().liveBlocks()).isEqualTo((long) value("blocks"));
+  }
+}

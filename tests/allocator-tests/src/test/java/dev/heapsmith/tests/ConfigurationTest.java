@@ -1,0 +1,123 @@
+package dev.heapsmith.tests;
+
+import static dev.heapsmith.tests.Configs.MIB;
+import static java.nio.charset.StandardCharsets.UTF_16;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.heapsmith.Heap;
+import dev.heapsmith.HeapConfig;
+import dev.heapsmith.HeapConfigException;
+import dev.heapsmith.Heaps;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class ConfigurationTest {
+  @TempDir Path folder;
+
+  private void file(String text) throws IOException {
+    System.setProperty(
+        "heapsmith.config", Files.writeString(folder.resolve("my.properties"), text).toString());
+  }
+
+  @AfterEach
+  void clearProperties() {
+    System.getProperties().keySet().removeIf(key -> key.toString().startsWith("heapsmith."));
+  }
+
+  @Test
+  void propertiesLieOverTheFileAndNamesOverDefaults() throws IOException {
+    file(
+        "heapsmith.cache.type=tlsf\nheapsmith.cache.max-size=1m\nheapsmith.default.chunk-size=64k\nheapsmith.other.chunk-size=32k\n");
+    System.setProperty("heapsmith.cache.max-size", "2m");
+    System.setProperty("heapsmith.default.type", "freelist");
+    assertThat(HeapConfig.load("cache").options())
+        .isEqualTo(Map.of("type", "tlsf", "max-size", "2m", "chunk-size", "64k"));
+  }
+
+  @Test
+  void theClassPathsFileIsReadUnlessAnotherIsNamed() throws IOException {
+    Files.writeString(folder.resolve("heapsmith.properties"), "heapsmith.cache.max-size=3m");
+    ContextLoader.with(
+        folder, () -> assertThat(HeapConfig.load("cache").maxSize()).isEqualTo(3 * MIB));
+    file("");
+    ContextLoader.with(folder, () -> assertThat(HeapConfig.load("cache").options()).isEmpty());
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "\uFEFFheapsmith.cache.max-size=64m",
+        "heapsmith.cache.max-size = 64 MB \r\n\r\n",
+        "  HeapSmith.Cache.MAX-SIZE:\t64MiB\r",
+        "# é\nheapsmith.cache.max-size 65536k",
+        "heapsmith.cache.max-size=64m\nheapsmith.cache.max-size=64m"
+      })
+  void aFileAsPeopleSaveItReadsLikeACleanOne(String text) throws IOException {
+    file(text);
+    assertThat(HeapConfig.load("cache").maxSize()).isEqualTo(64 * MIB);
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      value = {
+        "heapsmith.cache.max-size=1,500 MB | no comma",
+        "heapsmith.cache.max-size= | write a size",
+        "heapsmith.cache.maxsize=1m | max-size, min-alloc-size",
+        "heapsmith.default.max_size=1m | no strategy takes it",
+        "heapsmith.max-size=1m | heapsmith.NAME.KEY",
+        "cache.max-size=1m | heapsmith.NAME.KEY",
+        "heapsmith.cache.fit=best | a slab heap takes",
+        "heapsmith.default.fit=worst | first, best",
+        "heapsmith.cache.type=tslf | debug, freelist, pool, slab, tlsf",
+        "'heapsmith.cache.max-size=1m\nheapsmith.cache.max-size=2m' | set twice"
+      })
+  void aMistakeNamesItsOriginAndTheChoices(String text, String hint) throws IOException {
+    file(text);
+    assertThatThrownBy(() -> Heaps.open("cache"))
+        .isInstanceOf(HeapConfigException.class)
+        .hasMessageContainingAll("my.properties", hint);
+  }
+
+  @Test
+  void aLimitInAFileThatIsNotUtf8IsNotIgnored() throws IOException {
+    file("");
+    Files.writeString(folder.resolve("my.properties"), "heapsmith.cache.max-size=1m", UTF_16);
+    assertThatThrownBy(() -> Heaps.open("cache")).hasMessageContaining("in UTF-8");
+  }
+
+  @Test
+  void aMissingOrHugeFileIsAnError() throws IOException {
+    file("#".repeat(2 << 20));
+    assertThatThrownBy(() -> Heaps.open("cache")).hasMessageContaining("limit of 1MiB");
+    Files.delete(folder.resolve("my.properties"));
+    assertThatThrownBy(() -> Heaps.open("cache")).hasMessageContaining("cannot read");
+  }
+
+  @Test
+  void aDefaultKeyIsSkippedForAStrategyThatLacksIt() throws IOException {
+    file("heapsmith.default.fit=best\nheapsmith.classic.type=freelist");
+    try (Heap slab = Heaps.open("cache");
+        Heap classic = Heaps.open("classic")) {
+      assertThat(slab.config().option("fit")).isEmpty();
+      assertThat(classic.config().option("fit")).contains("best");
+    }
+  }
+
+  @Test
+  void aDecoratorCannotChangeOnALiveHeap() {
+    try (Heap heap = Heaps.open("cache")) {
+      assertThatThrownBy(() -> heap.reconfigure(c -> c.option("debug", true)))
+          .hasMessageContaining("cannot change debug");
+    }
+  }
+}

@@ -1,0 +1,55 @@
+package dev.heapsmith.tests;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Builds an application outside the checkout, against the installed artifacts. */
+class ConsumerIT {
+  @Test
+  void anApplicationRunsOnBothPathsAndSwitchesStrategyByOneProperty(@TempDir Path project)
+      throws IOException {
+    Path original = Path.of(System.getProperty("repository"), "tests", "consumer");
+    try (Stream<Path> files = Files.walk(original)) {
+      for (Path file : files.skip(1).toList()) {
+        Files.copy(file, project.resolve(original.relativize(file)));
+      }
+    }
+    Programs.run(
+        List.of(
+            Path.of(System.getProperty("maven.home"), "bin", "mvn").toString(),
+            "-B",
+            "-q",
+            "-f",
+            project.toString(),
+            "-Dmaven.repo.local=" + Path.of("target", "installed").toAbsolutePath(),
+            "-Dheapsmith.version=" + System.getProperty("version"),
+            "compile"));
+    String path =
+        project.resolve("target/classes")
+            + File.pathSeparator
+            + Files.readString(project.resolve("target/path.txt"));
+
+    for (List<String> launch :
+        List.of(
+            List.of("-cp", path, "com.example.app.App"),
+            List.of("-p", path, "-m", "com.example.app/com.example.app.App"))) {
+      for (String type : List.of("default", "tlsf", "freelist")) {
+        List<String> command =
+            new ArrayList<>(List.of(Programs.JAVA, "-Dheapsmith.app.type=" + type));
+        command.addAll(launch);
+        assertThat(Programs.run(command).lines())
+            .containsExactly(
+                "hello from " + type.replace("default", "slab"), "Quote[symbol=ACME, price=1.5]");
+      }
+    }
+  }
+}

@@ -1,0 +1,4 @@
+module com.example.app {
+  requires dev.heapsmith.api;
+  requires dev.heapsmith.pool;
+}

@@ -1,0 +1,127 @@
+package dev.heapsmith.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.gson.JsonArray;
+import com.google.gson.JsonObject;
+import dev.heapsmith.cli.replay.Comparison;
+import dev.heapsmith.cli.replay.Contestant;
+import dev.heapsmith.cli.replay.Result;
+import dev.heapsmith.cli.report.DataReport;
+import dev.heapsmith.cli.trace.Trace;
+import dev.heapsmith.cli.trace.TraceReader;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class CommandsTest {
+  @TempDir Path folder;
+
+  private Path file(String name, String text) throws IOException {
+    return Files.writeString(folder.resolve(name), text);
+  }
+
+  @Test
+  void listShowsStrategiesJarsOptionsAndDefaults() {
+    assertThat(Run.of("list").out())
+        .startsWith("slab (default)")
+        .contains("fit=first", "block-size (required)", "purge-delay=1s", "debug-guard=16");
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "sqlite.rep.gz,241151,16228208",
+    "jq.rep.gz,221397,7539917",
+    "cc1.rep.gz,153076,3051033",
+    "sqlite-small.mtrace,973,53727"
+  })
+  void inspectCountsRealTraces(String name, long operations, long peak) {
+    JsonObject summary =
+        Run.of("inspect", Run.trace(name), "--format", "json").json().getAsJsonObject();
+    assertThat(summary.get("operations").getAsLong()).isEqualTo(operations);
+    assertThat(summary.get("peakLiveBytes").getAsLong()).isEqualTo(peak);
+  }
+
+  @Test
+  void inspectShowsPercentilesAndLeaks() throws IOException {
+    assertThat(
+            Run.of("inspect", file("t", "a 0 10\na 1 20\na 2 3000\nf 0\n"))
+                .out()
+                .replaceAll(" +", " "))
+        .contains("size, p50 20", "size, max 3,000", "blocks never freed 2");
+  }
+
+  @Test
+  void compareRanksEveryHeapAndEndsWithConfiguration() {
+    Run run = Run.of("compare", Run.trace("sqlite-small.mtrace"));
+    assertThat(run.err()).isEmpty();
+    assertThat(
+            run.out()
+                .lines()
+                .filter(line -> line.endsWith("%"))
+                .map(line -> line.strip().replaceFirst(" .*", "")))
+        .containsExactlyInAnyOrder("slab", "tlsf", "freelist", "freelist,fit=best", "glibc");
+    assertThat(run.out())
+        .containsPattern(
+            "# fastest\nheapsmith.default.type=\\w+\n(?s).*# tightest\nheapsmith.default.type=");
+  }
+
+  @Test
+  void aRequestThatAHeapCannotServeIsARowThatSaysSo() throws IOException {
+    JsonObject trace =
+        Run.of(
+                "compare",
+                file("t", "a 0 60000 4096\nf 0\n"),
+                "--heap",
+                "tlsf,max-size=16k",
+                "--heap",
+                "tlsf,chunk-size=64k",
+                "--format",
+                "json")
+            .json()
+            .getAsJsonArray()
+            .get(0)
+            .getAsJsonObject();
+    JsonArray results = trace.getAsJsonArray("results");
+    assertThat(results.get(0).getAsJsonObject().get("peakReservedBytes").getAsLong())
+        .isEqualTo(65536);
+    assertThat(results.get(1).getAsJsonObject().get("error").getAsString())
+        .contains("60000", "max-size");
+    assertThat(trace.get("tightest"))
+        .hasToString("[\"heapsmith.default.type=tlsf\",\"heapsmith.default.chunk-size=64k\"]");
+  }
+
+  @Test
+  void namesStayTextInASpreadsheet() {
+    Trace trace = TraceReader.read(Run.trace("sqlite-small.mtrace"));
+    Result failed = new Result(new Contestant("tlsf,fit=\"x\""), 0, null, "@no");
+    assertThat(
+            DataReport.csv(List.of(new Comparison("=cmd|calc", trace, List.of(failed))))
+                .lines()
+                .skip(1))
+        .containsExactly("'=cmd|calc,\"tlsf,fit=\"\"x\"\"\",973,53727,,,,'@no");
+  }
+
+  @Test
+  void badInputIsOneLineAndStatusTwo() throws IOException {
+    Path good = file("good.rep", "a 0 1\n");
+    Map.of(
+            "bad.rep:2: size 'ten'", Run.of("compare", file("bad.rep", "a 0 1\na 1 ten\n")),
+            "cannot read", Run.of("inspect", folder.resolve("missing")),
+            "unknown type 'tslf'", Run.of("compare", good, "--heap", "tslf"),
+            "unknown key 'fit'", Run.of("compare", good, "--heap", "tlsf,fit=best"),
+            "is not a jar", Run.of("list", "--plugin", good),
+            "would overwrite a trace", Run.of("compare", good, "--html", good))
+        .forEach(
+            (cause, run) -> {
+              assertThat(run.err()).hasLineCount(1).contains(cause);
+              assertThat(run.status()).isEqualTo(2);
+            });
+  }
+}
