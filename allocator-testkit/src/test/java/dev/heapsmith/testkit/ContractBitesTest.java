@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Disabled;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -26,6 +27,7 @@ import org.junit.platform.engine.discovery.DiscoverySelectors;
 class ContractBitesTest {
   private static Function<HeapConfig, Heap> factory;
 
+  @Disabled("a fixture")
   static class Subject extends HeapContract {
     Subject() {
       super("freelist");

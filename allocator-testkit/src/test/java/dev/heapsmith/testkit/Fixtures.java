@@ -6,7 +6,7 @@ import org.junit.platform.engine.DiscoverySelector;
 import org.junit.platform.engine.TestExecutionResult;
 import org.junit.platform.testkit.engine.EngineTestKit;
 
-/** Runs test classes that are meant to fail, which the build therefore does not run by itself. */
+/** Runs test classes that are meant to fail, and are disabled for everyone else. */
 final class Fixtures {
   private Fixtures() {}
 
@@ -17,6 +17,7 @@ final class Fixtures {
         .configurationParameter("junit.jupiter.execution.parallel.mode.default", "concurrent")
         .configurationParameter("junit.jupiter.execution.parallel.config.strategy", "fixed")
         .configurationParameter("junit.jupiter.execution.parallel.config.fixed.parallelism", "4")
+        .configurationParameter("junit.jupiter.conditions.deactivate", "*DisabledCondition")
         .selectors(tests)
         .execute()
         .testEvents()

@@ -6,12 +6,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.heapsmith.Heap;
 import java.util.Map;
 import java.util.concurrent.CyclicBarrier;
+import org.junit.jupiter.api.Disabled;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.platform.engine.discovery.DiscoverySelectors;
 
 class HeapExtensionTest {
   @ExtendWith(HeapExtension.class)
+  @Disabled("a fixture")
   static class Subject {
     private static final CyclicBarrier TOGETHER = new CyclicBarrier(3);
 

@@ -66,13 +66,15 @@ public final class HandOverRaces {
   public static class TwoFrees {
     private final Heap heap = Fixture.anyHeap();
     private final AtomicLong block = new AtomicLong();
+    private final AtomicLong arrived = new AtomicLong();
 
     @Actor
     public void owner(LLL_Result result) {
       Fixture.churn(heap);
       block.set(heap.malloc(Fixture.BLOCK));
-      // About as long as the other takes to arrive, so that either may win.
-      for (int spins = ThreadLocalRandom.current().nextInt(32); spins > 0; spins--) {
+      Fixture.await(arrived);
+      // About as long as the other's longer way, so that either may win.
+      for (int spins = ThreadLocalRandom.current().nextInt(8); spins > 0; spins--) {
         Thread.onSpinWait();
       }
       result.r1 = free(block.get());
@@ -80,7 +82,9 @@ public final class HandOverRaces {
 
     @Actor
     public void other(LLL_Result result) {
-      result.r2 = free(Fixture.await(block));
+      long address = Fixture.await(block);
+      arrived.set(1);
+      result.r2 = free(address);
     }
 
     private boolean free(long address) {

@@ -4,7 +4,6 @@ import static org.openjdk.jcstress.annotations.Expect.ACCEPTABLE;
 
 import dev.heapsmith.Heap;
 import dev.heapsmith.core.Ticks;
-import java.util.concurrent.atomic.AtomicLong;
 import org.openjdk.jcstress.annotations.Actor;
 import org.openjdk.jcstress.annotations.Arbiter;
 import org.openjdk.jcstress.annotations.JCStressTest;
@@ -16,29 +15,21 @@ import org.openjdk.jcstress.infra.results.LL_Result;
 public final class IntrusionRaces {
   private IntrusionRaces() {}
 
-  /** Says when the caller has a cache, so that the other actor meets its fast path. */
-  private static String call(Heap heap, AtomicLong started) {
-    String first = Fixture.churn(heap);
-    started.set(1);
-    return first.equals(Fixture.OK) ? Fixture.churn(heap) : first;
-  }
-
   @JCStressTest
   @Outcome(id = "ok, ok", expect = ACCEPTABLE)
   @State
   public static class Trim {
     private final Heap heap = Fixture.anyHeap();
-    private final AtomicLong started = new AtomicLong();
+    private final Overlap overlap = new Overlap();
 
     @Actor
     public void caller(LL_Result result) {
-      result.r1 = call(heap, started);
+      result.r1 = overlap.call(heap);
     }
 
     @Actor
     public void trimmer() {
-      Fixture.await(started);
-      heap.trim();
+      overlap.intrude(heap::trim);
     }
 
     @Arbiter
@@ -52,17 +43,16 @@ public final class IntrusionRaces {
   @State
   public static class Timer {
     private final Heap heap = Fixture.anyHeap();
-    private final AtomicLong started = new AtomicLong();
+    private final Overlap overlap = new Overlap();
 
     @Actor
     public void caller(LL_Result result) {
-      result.r1 = call(heap, started);
+      result.r1 = overlap.call(heap);
     }
 
     @Actor
     public void timer() {
-      Fixture.await(started);
-      Ticks.passThePurgeDelayTwice(heap);
+      overlap.intrude(() -> Ticks.passThePurgeDelayTwice(heap));
     }
 
     @Arbiter
@@ -76,17 +66,19 @@ public final class IntrusionRaces {
   @State
   public static class Reconfigure {
     private final Heap heap = Fixture.slab();
-    private final AtomicLong started = new AtomicLong();
+    private final Overlap overlap = new Overlap();
 
     @Actor
     public void caller(LL_Result result) {
-      result.r1 = call(heap, started);
+      result.r1 = overlap.call(heap);
     }
 
     @Actor
     public void operator() {
-      heap.reconfigure(
-          config -> config.minAllocSize(200).chunkSize(4096).maxSize(4 * Fixture.CHUNK));
+      overlap.intrude(
+          () ->
+              heap.reconfigure(
+                  config -> config.minAllocSize(200).chunkSize(4096).maxSize(4 * Fixture.CHUNK)));
     }
 
     @Arbiter
@@ -102,12 +94,12 @@ public final class IntrusionRaces {
   @State
   public static class Close {
     private final Heap heap = Fixture.anyHeap();
-    private final AtomicLong started = new AtomicLong();
+    private final Overlap overlap = new Overlap();
 
     @Actor
     public void caller(LL_Result result) {
       try {
-        result.r1 = call(heap, started);
+        result.r1 = overlap.call(heap);
       } catch (IllegalStateException e) {
         result.r1 = "closed";
       }
@@ -115,8 +107,7 @@ public final class IntrusionRaces {
 
     @Actor
     public void closer() {
-      Fixture.await(started);
-      heap.close();
+      overlap.intrude(heap::close);
     }
 
     @Arbiter
