@@ -2,7 +2,6 @@ package dev.heapsmith.core;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.BlockVisitor;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapCorruptedException;
@@ -12,7 +11,6 @@ import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
-import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,32 +24,30 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public abstract class ChunkedHeap extends LockedHeap {
-  /** A chunk that came back from the spares this often stays attached while it is empty. */
-  private static final int REVIVALS_TO_STAY = 16;
-
-  /** Bounds the retries of a request while other threads keep changing what there is. */
-  private static final int MAX_RETRIES = 32;
 
   /** The live blocks. */
   protected final Usage usage = new Usage();
 
   final ChunkSupply supply;
   final ChunkMap chunks = new ChunkMap();
+  final EmptyChunks empties;
   final Housekeeper housekeeper;
   final Borrowers borrowers = new Borrowers();
   private final boolean alwaysSynchronised;
-  private @Nullable Chunk staying;
+  private final Growth growth;
 
   /**
    * Creates a heap with no memory.
    *
    * @param alwaysSynchronised whether to lock even with {@code thread-safe=false}
    */
-  @SuppressWarnings("this-escape") // The housekeeper rests until the first chunk.
+  @SuppressWarnings("this-escape") // The helpers rest until the first chunk.
   protected ChunkedHeap(HeapConfig config, boolean alwaysSynchronised) {
     super(config, alwaysSynchronised || config.threadSafe());
     this.alwaysSynchronised = alwaysSynchronised;
     supply = new ChunkSupply(config);
+    empties = new EmptyChunks(this, supply, chunks);
+    growth = new Growth(this, supply, chunks, empties);
     housekeeper = new Housekeeper(this);
   }
 
@@ -123,129 +119,14 @@ public abstract class ChunkedHeap extends LockedHeap {
 
   @Override
   protected long take(long size, long alignment) throws Refusal {
-    return obtain(size, alignment, 0);
-  }
-
-  /** Allocates; a chunk made for this block alone gets {@code headroom} for it to grow into. */
-  final long obtain(long size, long alignment, long headroom) throws Refusal {
-    long address = placeLocked(size, alignment, false);
-    return address != 0 ? address : grow(size, alignment, headroom);
-  }
-
-  private long grow(long size, long alignment, long headroom) throws Refusal {
-    ChunkRequest request = chunkRequest(footprint(size), alignment, headroom);
-    shedCaches();
-    for (int refusals = 0, waits = 0; ; ) {
-      long seen = supply.version();
-      long address = placeLocked(size, alignment, false);
-      if (address != 0) {
-        return address;
-      }
-      try {
-        Chunk chunk =
-            request.isShareable() && ++waits < MAX_RETRIES
-                ? supply.acquireUnlessChanged(request, seen)
-                : supply.acquire(request);
-        if (chunk != null) {
-          return placeInNew(chunk, size, alignment);
-        }
-      } catch (Refusal refusal) {
-        if (refusal.reason() == AllocationFailure.Reason.TOO_LARGE) {
-          throw refusal;
-        }
-        reclaim();
-        address = placeLocked(size, alignment, true);
-        if (address != 0) {
-          return address;
-        }
-        supply.releaseSpares();
-        if (++refusals == MAX_RETRIES || !supply.awaitChange(seen)) {
-          throw refusal.reason() == AllocationFailure.Reason.FROZEN
-              ? frozenRefusal(refusal, request)
-              : refusal;
-        }
-      }
-    }
-  }
-
-  private ChunkRequest chunkRequest(long footprint, long alignment, long headroom) {
-    long wanted = Math.max(config().chunkSize(), footprint + headroom);
-    return new ChunkRequest(
-        footprint, wanted, chunkUnit(), Math.max(alignment, Alignments.GRANULE));
-  }
-
-  private Refusal frozenRefusal(Refusal refusal, ChunkRequest request) {
-    Predicate<Chunk> bigEnough = chunk -> chunk.couldHold(request.minimum(), request.alignment());
-    return observe(() -> chunks.all().stream().anyMatch(bigEnough))
-        ? refusal
-        : new Refusal(
-            AllocationFailure.Reason.TOO_LARGE,
-            request.alignment(),
-            "it is frozen, and none of its chunks is large enough");
-  }
-
-  private long placeLocked(long size, long alignment, boolean lastResort) {
-    lock();
-    try {
-      long address = place(size, alignment, lastResort);
-      return address != 0 ? address : placeInSpare(size, alignment);
-    } finally {
-      unlock();
-    }
-  }
-
-  private long placeInSpare(long size, long alignment) {
-    Chunk spare = supply.takeSpare(footprint(size), alignment);
-    if (spare == null) {
-      return 0;
-    }
-    spare.revivals = Math.min(spare.revivals + 1, REVIVALS_TO_STAY);
-    return attachAndPlace(spare, size, alignment);
-  }
-
-  private long placeInNew(Chunk chunk, long size, long alignment) {
-    lockEvenIfClosed();
-    try {
-      admit(chunk);
-      long address = attachAndPlace(chunk, size, alignment);
-      if (address == 0) {
-        throw new HeapCorruptedException(this + ": the strategy cannot use an empty chunk");
-      }
-      return address;
-    } finally {
-      supply.arrived();
-      unlock();
-    }
-  }
-
-  private void admit(Chunk fresh) {
-    if (isClosed()) {
-      makeSpare(fresh);
-      checkOpen();
-    } else if (chunks.find(fresh.start()) != null || chunks.find(fresh.end() - 1) != null) {
-      supply.disown(fresh);
-      throw new HeapCorruptedException(this + ": the source gave a chunk that overlaps one in use");
-    }
-    housekeeper.watch(fresh);
-  }
-
-  private long attachAndPlace(Chunk chunk, long size, long alignment) {
-    chunks.add(chunk);
-    try {
-      attach(chunk);
-      return placeIn(chunk, size, alignment);
-    } finally {
-      if (chunk.occupants == 0) {
-        retire(chunk);
-      }
-    }
+    return growth.obtain(size, alignment, 0);
   }
 
   /** Takes back all that is hoarded, here and in the heaps nested in this one. */
   final void reclaim() {
     borrowers.relieveAll();
     drainCaches();
-    locked(this::dismissStayingChunk);
+    locked(empties::dismissStayingChunk);
   }
 
   /** Returns the attached chunk that holds an address, or null. */
@@ -286,8 +167,8 @@ public abstract class ChunkedHeap extends LockedHeap {
 
   /** Undoes {@link #occupy}. After the last, the chunk may be {@linkplain #detach detached}. */
   protected final void vacate(Chunk chunk) {
-    if (--chunk.occupants == 0 && chunk != staying && !chunk.permanent) {
-      stayOrRetire(chunk);
+    if (--chunk.occupants == 0) {
+      empties.noteEmptied(chunk);
     }
   }
 
@@ -313,98 +194,14 @@ public abstract class ChunkedHeap extends LockedHeap {
     return housekeeper.isOverdue(since);
   }
 
-  // A loop that frees a chunk's only block and allocates again should not pay for detaching.
-  private void stayOrRetire(Chunk chunk) {
-    if (chunk.revivals == REVIVALS_TO_STAY
-        && chunk.size() <= Math.max(config().chunkSize(), chunkUnit())
-        && !supply.isUnwanted(chunk)) {
-      dismissStayingChunk();
-      staying = chunk;
-    } else {
-      retire(chunk);
-    }
-  }
-
-  final void dismissStayingChunk() {
-    Chunk chunk = staying;
-    staying = null;
-    if (chunk != null && chunk.occupants == 0 && !chunk.permanent) {
-      retire(chunk);
-    }
-  }
-
-  final void dismissStayingChunkIfOverdue() {
-    if (staying != null && isOverdue(staying.lastFreeTick)) {
-      dismissStayingChunk();
-    }
-  }
-
-  private void retire(Chunk chunk) {
-    try {
-      detach(chunk);
-    } finally {
-      chunks.remove(chunk);
-      makeSpare(chunk);
-    }
-  }
-
-  private void makeSpare(Chunk chunk) {
-    if (supply.putSpare(chunk)) {
-      deferWork();
-    }
-  }
-
   @Override
   final void workAfterUnlock() {
     supply.releaseUnwanted();
   }
 
-  /**
-   * Makes chunks of at least {@code bytes} in all stay resident for good, taking what is missing
-   * from the source. No lock is held.
-   */
+  /** Makes chunks of at least {@code bytes} in all stay resident for good. No lock is held. */
   protected final void keepResident(long bytes) throws Refusal {
-    for (long missing = markPermanent(bytes); missing > 0; ) {
-      long wanted = Math.min(missing, config().chunkSize());
-      Chunk chunk =
-          supply.acquire(
-              new ChunkRequest(
-                  chunkUnit(),
-                  wanted,
-                  chunkUnit(),
-                  Math.max(naturalAlignment(), Alignments.GRANULE)));
-      chunk.permanent = true;
-      lockEvenIfClosed();
-      try {
-        admit(chunk);
-        chunks.add(chunk);
-        attach(chunk);
-        chunk.memory().fill((byte) 0);
-      } finally {
-        supply.arrived();
-        unlock();
-      }
-      missing -= chunk.size();
-    }
-  }
-
-  private long markPermanent(long bytes) {
-    lock();
-    try {
-      dismissStayingChunk();
-      long missing = bytes;
-      for (Chunk chunk :
-          chunks.all().stream().sorted(Comparator.comparing(held -> !held.permanent)).toList()) {
-        chunk.permanent = missing > 0;
-        missing -= chunk.size();
-        if (!chunk.permanent && chunk.occupants == 0) {
-          retire(chunk);
-        }
-      }
-      return missing;
-    } finally {
-      unlock();
-    }
+    growth.keepResident(bytes);
   }
 
   /** Returns a snapshot of the attached chunks. */
@@ -418,7 +215,8 @@ public abstract class ChunkedHeap extends LockedHeap {
     boolean growsLarge =
         size > Math.max(oldSize, config().chunkSize())
             && config().largeBlocks() == HeapConfig.LargeBlocks.RETAINED;
-    long target = growsLarge ? obtain(size, alignment, footprint(size) / 4) : take(size, alignment);
+    long target =
+        growsLarge ? growth.obtain(size, alignment, footprint(size) / 4) : take(size, alignment);
     try {
       MemorySegment from = memoryAround(address);
       MemorySegment to = memoryAround(target);
@@ -437,7 +235,7 @@ public abstract class ChunkedHeap extends LockedHeap {
     checkNotWalking();
     supply.configure(next);
     housekeeper.configure(alwaysSynchronised || next.threadSafe());
-    locked(this::dismissStayingChunk);
+    locked(empties::dismissStayingChunk);
   }
 
   @Override

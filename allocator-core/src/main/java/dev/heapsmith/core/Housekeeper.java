@@ -94,7 +94,7 @@ final class Housekeeper {
       intrude(
           () -> {
             heap.ageCaches();
-            heap.locked(heap::dismissStayingChunkIfOverdue);
+            heap.locked(heap.empties::dismissStayingChunkIfOverdue);
             purgeHoles(chunk -> isOverdue(chunk.lastFreeTick));
           });
     } finally {

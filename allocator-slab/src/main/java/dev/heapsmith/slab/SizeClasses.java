@@ -3,6 +3,7 @@ package dev.heapsmith.slab;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.core.Alignments;
 import dev.heapsmith.pool.page.PageMap;
+import dev.heapsmith.pool.page.SlotPage;
 import java.util.Arrays;
 import java.util.stream.IntStream;
 
@@ -29,6 +30,9 @@ final class SizeClasses {
 
   /** A new page adds this fraction to what its owner has of the class. */
   private static final int GROWTH_DIVISOR = 4;
+
+  /** Past the usual size it adds this fraction, so that a huge heap's records stay in a cache. */
+  private static final int LARGE_GROWTH_DIVISOR = 32;
 
   /** A first page is this fraction of the largest. Few pages keep their records in the L1 cache. */
   private static final int FIRST_PAGE_DIVISOR = 64;
@@ -68,8 +72,14 @@ final class SizeClasses {
 
   /** Sizes a page so that rare classes strand little, and busy ones need few pages. */
   static long nextPageBytes(int sizeClass, long ownedBytes, long maxPageBytes) {
-    long wanted = Math.max(ownedBytes / GROWTH_DIVISOR, maxPageBytes / FIRST_PAGE_DIVISOR);
-    return pageBytes(sizeClass, Math.min(wanted, Math.min(USUAL_MAX_PAGE, maxPageBytes / 2)));
+    long usual =
+        Math.min(
+            Math.max(ownedBytes / GROWTH_DIVISOR, maxPageBytes / FIRST_PAGE_DIVISOR),
+            USUAL_MAX_PAGE);
+    long wanted = Math.max(usual, ownedBytes / LARGE_GROWTH_DIVISOR);
+    return pageBytes(
+        sizeClass,
+        Math.min(wanted, Math.min(maxPageBytes / 2, (long) SlotPage.MAX_SLOTS * size(sizeClass))));
   }
 
   /** Returns the smallest page of at least about {@code wanted} bytes whose tail is short. */

@@ -29,7 +29,7 @@ public final class Peers {
 
   public static Slots.Factory open(String name) {
     return switch (name) {
-      case "slab", "tlsf", "freelist" -> on(HeapConfig.builder("bench").type(name));
+      case "slab", "tlsf", "freelist" -> on(HeapConfig.load("bench").toBuilder().type(name));
       case "tlsf-unsynchronised" -> on(HeapConfig.builder("bench").type("tlsf").threadSafe(false));
       case "object-pool" -> ObjectPoolSlots::new;
       case "netty-adaptive" -> on(new AdaptiveByteBufAllocator(true, true));
