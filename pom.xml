@@ -233,6 +233,8 @@
         <version>3.3.0</version>
         <executions>
           <execution>
+            <!-- Maven prints the id in the line that says no toolchain matches. -->
+            <id>JDK 25 is needed: install one, or set JAVA25_HOME to it</id>
             <goals>
               <goal>select-jdk-toolchain</goal>
             </goals>

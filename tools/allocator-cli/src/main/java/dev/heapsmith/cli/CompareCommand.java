@@ -7,7 +7,6 @@ import dev.heapsmith.cli.report.HtmlReport;
 import dev.heapsmith.cli.report.TableReport;
 import dev.heapsmith.cli.report.Text;
 import dev.heapsmith.cli.trace.Trace;
-import dev.heapsmith.cli.trace.TraceReader;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -59,7 +58,7 @@ final class CompareCommand extends Subcommand {
     named.forEach(Contestant::check);
     List<Trace> traces = new ArrayList<>();
     for (Path file : files) {
-      traces.add(read(file));
+      traces.add(readToReplay(file));
     }
     if (html != null) {
       checkWritable(html);
@@ -88,13 +87,11 @@ final class CompareCommand extends Subcommand {
     };
   }
 
-  private Trace read(Path file) throws IOException {
-    Trace trace = TraceReader.read(file);
+  private Trace readToReplay(Path file) throws IOException {
+    Trace trace = read(file);
     if (trace.operations() == 0) {
       throw new IOException(file + " has no operations to replay");
     }
-    Text.skipped(trace.summary())
-        .ifPresent(note -> spec.commandLine().getErr().println(Text.printable(file + ": " + note)));
     return trace;
   }
 

@@ -3,7 +3,6 @@ package dev.heapsmith.cli;
 import com.google.common.collect.ImmutableMap;
 import dev.heapsmith.cli.report.Text;
 import dev.heapsmith.cli.trace.Trace;
-import dev.heapsmith.cli.trace.TraceReader;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -36,7 +35,7 @@ final class InspectCommand extends Subcommand {
 
   @Override
   String output() {
-    Trace trace = TraceReader.read(file);
+    Trace trace = read(file);
     Trace.Summary summary = trace.summary();
     long[] sizes = trace.requestedSizes().toArray();
     Arrays.sort(sizes);
@@ -70,7 +69,7 @@ final class InspectCommand extends Subcommand {
     percentiles.forEach((name, size) -> rows.add(row("size, " + name, size)));
     rows.add(row("blocks never freed", summary.neverFreedBlocks()));
     rows.add(row("bytes never freed", summary.neverFreedBytes()));
-    return Text.table(rows) + Text.skipped(summary).map(note -> "  " + note + "\n").orElse("");
+    return Text.table(rows);
   }
 
   private static List<String> row(String name, long value) {

@@ -1,7 +1,11 @@
 package dev.heapsmith.cli;
 
+import dev.heapsmith.cli.report.Text;
+import dev.heapsmith.cli.trace.Trace;
+import dev.heapsmith.cli.trace.TraceReader;
 import java.io.IOException;
 import java.io.PrintWriter;
+import java.nio.file.Path;
 import java.util.concurrent.Callable;
 import picocli.CommandLine;
 
@@ -12,6 +16,22 @@ abstract class Subcommand implements Callable<Integer> {
   @CommandLine.ParentCommand Main main;
 
   abstract String output() throws IOException;
+
+  /** Reads a trace, and says on standard error what was left out of it. */
+  final Trace read(Path file) {
+    Trace trace = TraceReader.read(file);
+    Trace.Summary summary = trace.summary();
+    if (summary.skippedFrees() + summary.skippedLines() > 0) {
+      spec.commandLine()
+          .getErr()
+          .println(
+              Text.printable(
+                  Text.format(
+                      "%s: skipped %,d frees of blocks from before the trace, and %,d unfinished last lines",
+                      file, summary.skippedFrees(), summary.skippedLines())));
+    }
+    return trace;
+  }
 
   @Override
   public final Integer call() throws IOException {

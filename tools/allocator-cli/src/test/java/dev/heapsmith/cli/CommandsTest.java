@@ -58,6 +58,12 @@ class CommandsTest {
   }
 
   @Test
+  void whatIsSkippedIsCounted() throws IOException {
+    assertThat(Run.of("inspect", file("t", "- 0x1\n+ 0x2 0x"), "--format", "json").err())
+        .contains("skipped 1 frees", "1 unfinished");
+  }
+
+  @Test
   void compareRanksEveryHeapAndEndsWithConfiguration() {
     Run run = Run.of("compare", Run.trace("sqlite-small.mtrace"));
     assertThat(run.err()).isEmpty();

@@ -15,7 +15,11 @@ import java.util.stream.Stream;
 public record Comparison(String traceName, Trace trace, List<Result> results) {
   private static final Duration WARM_UP = Duration.ofMillis(700);
   private static final Duration ROUND = Duration.ofMillis(80);
-  private static final int ROUNDS = 5;
+  private static final int MIN_ROUNDS = 2;
+  private static final int MAX_ROUNDS = 5;
+
+  /** A long trace evens out the noise by itself, so it gets fewer rounds. */
+  private static final int OPERATIONS_TO_TIME = 5_000_000;
 
   /** Replays a trace. The contestants take turns, so that a busy moment of the machine hits all. */
   public static Comparison run(
@@ -33,8 +37,9 @@ public record Comparison(String traceName, Trace trace, List<Result> results) {
         workers.getLast().check(trace);
         workers.getLast().time(WARM_UP, false);
       }
-      for (int round = 1; round <= ROUNDS; round++) {
-        progress.accept("timing, round " + round + " of " + ROUNDS);
+      int rounds = Math.clamp(OPERATIONS_TO_TIME / trace.operations(), MIN_ROUNDS, MAX_ROUNDS);
+      for (int round = 1; round <= rounds; round++) {
+        progress.accept("timing, round " + round + " of " + rounds);
         workers.forEach(worker -> worker.time(ROUND, true));
       }
       return new Comparison(

@@ -3,10 +3,8 @@ package dev.heapsmith.cli.report;
 import com.google.common.base.Strings;
 import com.google.errorprone.annotations.FormatMethod;
 import com.google.gson.GsonBuilder;
-import dev.heapsmith.cli.trace.Trace;
 import java.util.List;
 import java.util.Locale;
-import java.util.Optional;
 
 /** Formatting that the reports share. */
 public final class Text {
@@ -53,15 +51,5 @@ public final class Text {
       text.append(line.toString().stripTrailing()).append('\n');
     }
     return text.toString();
-  }
-
-  /** Says what was left out of a trace, or nothing. */
-  public static Optional<String> skipped(Trace.Summary summary) {
-    return summary.skippedFrees() + summary.skippedLines() == 0
-        ? Optional.empty()
-        : Optional.of(
-            format(
-                "skipped %,d frees of blocks from before the trace, and %,d half lines",
-                summary.skippedFrees(), summary.skippedLines()));
   }
 }
