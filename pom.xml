@@ -356,7 +356,12 @@
       </build>
     </profile>
     <profile>
-      <id>release</id>
+      <id>sources-and-javadoc</id>
+      <activation>
+        <property>
+          <name>!quick</name>
+        </property>
+      </activation>
       <build>
         <plugins>
           <plugin>
@@ -364,6 +369,7 @@
             <version>3.3.1</version>
             <executions>
               <execution>
+                <phase>verify</phase>
                 <goals>
                   <goal>jar-no-fork</goal>
                 </goals>
@@ -374,6 +380,8 @@
             <artifactId>maven-javadoc-plugin</artifactId>
             <version>3.12.0</version>
             <configuration>
+              <!-- In module mode, Maven on Java 17 would have to read a class file of 25. -->
+              <legacyMode>true</legacyMode>
               <doclint>all,-missing</doclint>
               <quiet>true</quiet>
               <detectOfflineLinks>false</detectOfflineLinks>
@@ -387,6 +395,7 @@
             </configuration>
             <executions>
               <execution>
+                <phase>verify</phase>
                 <goals>
                   <goal>jar</goal>
                 </goals>
