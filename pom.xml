@@ -38,7 +38,6 @@
 
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
-    <project.build.outputTimestamp>2026-01-01T00:00:00Z</project.build.outputTimestamp>
     <maven.compiler.release>25</maven.compiler.release>
     <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
     <arrow.version>19.0.0</arrow.version>
@@ -129,8 +128,10 @@
           <version>3.3.1</version>
         </plugin>
         <plugin>
+          <!-- Later versions pass a module through the jar tool of the JDK that runs Maven, which
+               may be 17 and then cannot read it. -->
           <artifactId>maven-jar-plugin</artifactId>
-          <version>3.4.2</version>
+          <version>3.1.0</version>
         </plugin>
         <plugin>
           <artifactId>maven-install-plugin</artifactId>
