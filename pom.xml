@@ -146,9 +146,9 @@
           <version>3.14.1</version>
           <configuration>
             <compilerArgs>
-              <!-- exports: users need not have the nullness annotations. module: exports to a sibling
+              <!-- path: a module of tests alone. exports: users need not have the nullness annotations. module: exports to a sibling
                    that is built later. requires-*: Micrometer. classfile: dependencies' annotations. -->
-              <arg>-Xlint:all,-processing,-exports,-module,-requires-automatic,-requires-transitive-automatic,-classfile</arg>
+              <arg>-Xlint:all,-processing,-path,-exports,-module,-requires-automatic,-requires-transitive-automatic,-classfile</arg>
             </compilerArgs>
           </configuration>
           <executions>

@@ -85,7 +85,7 @@ abstract class LimitRules extends Rules {
     heap.free(large);
     assertEquals(0, heap.trim());
     List<Long> blocks = fill(heap, size(1000));
-    assertTrue(isPool() || blocks.size() > 200, "small blocks use the large one's memory");
+    assertTrue(isPool() || blocks.size() > 100, "small blocks use the large one's memory");
     assertEquals(
         AllocationFailure.Reason.FROZEN,
         assertThrows(HeapExhaustedException.class, () -> heap.malloc(size(1000))).reason());

@@ -8,6 +8,8 @@ import java.time.Duration;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ForkJoinPool;
+import java.util.concurrent.Phaser;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.function.IntConsumer;
 import java.util.random.RandomGenerator;
@@ -62,8 +64,22 @@ abstract class ThreadRules extends Rules {
       Concurrently.run(1, visit);
     }
     assertTrue(source.peakBytes() <= 512 * KIB);
-    Concurrently.run(Thread.ofVirtual(), 5000, visit);
-    long cached = source.peakBytes() - 2 * heap.stats().peakUsedBytes();
+    // Few hold blocks at a time, but all stay alive, so whatever each kept would add up.
+    Semaphore turns = new Semaphore(4);
+    Phaser allHaveVisited = new Phaser(5000);
+    Concurrently.run(
+        Thread.ofVirtual(),
+        5000,
+        thread -> {
+          turns.acquireUninterruptibly();
+          try {
+            visit.accept(thread);
+          } finally {
+            turns.release();
+            allHaveVisited.arriveAndAwaitAdvance();
+          }
+        });
+    long cached = source.peakBytes();
     assertTrue(
         cached <= Runtime.getRuntime().availableProcessors() * MIB, cached + " bytes are cached");
     heap.trim();

@@ -24,7 +24,7 @@ class PluginIT {
             .redirectErrorStream(true)
             .start();
     assertThat(new String(tool.getInputStream().readAllBytes(), UTF_8))
-        .containsPattern("\n  buddy +[\\d.]+ +[\\d,]+ +[\\d.]+%")
+        .containsPattern("\n  buddy +[\\d,.]+ +[\\d,]+ +[\\d.]+%")
         .contains("  slab ", "  tlsf ");
     assertThat(tool.waitFor()).isZero();
   }

@@ -1,10 +1,9 @@
 package dev.heapsmith.bench.workloads;
 
-import com.google.common.util.concurrent.Futures;
 import io.netty.util.concurrent.DefaultThreadFactory;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
-import java.util.concurrent.Future;
 import java.util.function.Supplier;
 
 /** Runs two halves of a workload at once, on threads that last. Their operations add up. */
@@ -17,13 +16,13 @@ final class TwoThreads implements Workload {
   /** Makes each half on the thread that will run it. */
   TwoThreads(Supplier<Workload> first, Supplier<Workload> second) {
     here = first.get();
-    there = Futures.getUnchecked(other.submit(second::get));
+    there = CompletableFuture.supplyAsync(second, other).join();
   }
 
   @Override
   public int run() {
-    Future<Integer> theirs = other.submit(there::run);
-    return here.run() + Futures.getUnchecked(theirs);
+    CompletableFuture<Integer> theirs = CompletableFuture.supplyAsync(there::run, other);
+    return here.run() + theirs.join();
   }
 
   @Override

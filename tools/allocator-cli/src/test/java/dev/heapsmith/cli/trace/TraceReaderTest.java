@@ -4,20 +4,17 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import com.google.common.collect.Iterators;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
-import java.io.SequenceInputStream;
 import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.random.RandomGenerator;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import java.util.zip.GZIPOutputStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -125,9 +122,20 @@ class TraceReaderTest {
   @CsvSource({"a,characters", "'\n',lines", "'r 0 1\n',operations"})
   void endlessInputIsRefused(String piece, String limit) {
     InputStream endless =
-        new SequenceInputStream(
-            Iterators.asEnumeration(
-                Stream.generate(() -> new ByteArrayInputStream(piece.getBytes(UTF_8))).iterator()));
+        new InputStream() {
+          private long position;
+
+          @Override
+          public int read() {
+            return piece.charAt((int) (position++ % piece.length()));
+          }
+
+          @Override
+          public int read(byte[] bytes, int offset, int length) {
+            bytes[offset] = (byte) read();
+            return 1;
+          }
+        };
     assertThatThrownBy(() -> TraceReader.read("t", endless, 1000))
         .hasMessageContaining("passes the limit of")
         .hasMessageEndingWith(limit);
