@@ -59,7 +59,6 @@ record Forks(boolean quick, List<String> extraJvmOptions) {
     Result<?> operation = requireNonNull(result.getSecondaryResults().get("operations"));
     Result<?> garbage = requireNonNull(result.getSecondaryResults().get("gc.alloc.rate.norm"));
     double operationsPerBatch = result.getPrimaryResult().getScore() / operation.getScore();
-    return new Cost(
-        operation.getStatistics().getPercentile(50), garbage.getScore() / operationsPerBatch);
+    return new Cost(operation.getStatistics().getMin(), garbage.getScore() / operationsPerBatch);
   }
 }

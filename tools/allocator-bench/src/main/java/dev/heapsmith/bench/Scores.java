@@ -1,13 +1,12 @@
 package dev.heapsmith.bench;
 
-import com.google.common.math.Quantiles;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.ToDoubleFunction;
+import java.util.stream.Stream;
 
-/** The costs of one run, by allocator and workload. Each is the median over the rounds. */
+/** The costs of one run. A time is the best of the rounds, since a busy machine only ever adds. */
 final class Scores {
   private final Map<List<String>, List<Forks.Cost>> costs = new LinkedHashMap<>();
 
@@ -17,11 +16,15 @@ final class Scores {
 
   /** Returns NaN for what was not measured, which every ratio then inherits. */
   double nanos(String allocator, String workload) {
-    return median(allocator, workload, Forks.Cost::nanos);
+    return rounds(allocator, workload).mapToDouble(Forks.Cost::nanos).min().orElse(Double.NaN);
   }
 
+  /** Returns the worst of the rounds. */
   double garbage(String allocator, String workload) {
-    return median(allocator, workload, Forks.Cost::garbageBytes);
+    return rounds(allocator, workload)
+        .mapToDouble(Forks.Cost::garbageBytes)
+        .max()
+        .orElse(Double.NaN);
   }
 
   /** Returns how many times as fast as the fastest of some rivals the slab heap is. */
@@ -43,10 +46,7 @@ final class Scores {
             .orElse(Double.NaN));
   }
 
-  private double median(String allocator, String workload, ToDoubleFunction<Forks.Cost> figure) {
-    List<Forks.Cost> rounds = costs.get(List.of(allocator, workload));
-    return rounds == null
-        ? Double.NaN
-        : Quantiles.median().compute(rounds.stream().mapToDouble(figure).toArray());
+  private Stream<Forks.Cost> rounds(String allocator, String workload) {
+    return costs.getOrDefault(List.of(allocator, workload), List.of()).stream();
   }
 }
