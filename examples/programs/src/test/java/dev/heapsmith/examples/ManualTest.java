@@ -3,6 +3,7 @@ package dev.heapsmith.examples;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.heapsmith.HeapConfig;
+import dev.heapsmith.spi.HeapProvider;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.net.URL;
@@ -109,8 +110,13 @@ class ManualTest {
         .as(errors::toString)
         .isZero();
 
-    try (URLClassLoader loader =
-        new URLClassLoader(new URL[] {folder.toUri().toURL()}, getClass().getClassLoader())) {
+    Path services = Files.createDirectories(folder.resolve("META-INF/services"));
+    Files.write(
+        services.resolve(HeapProvider.class.getName()),
+        classes.stream().filter(name -> name.endsWith("Provider")).toList());
+    ClassLoader before = Thread.currentThread().getContextClassLoader();
+    try (URLClassLoader loader = new URLClassLoader(new URL[] {folder.toUri().toURL()}, before)) {
+      Thread.currentThread().setContextClassLoader(loader);
       loader.loadClass("Page").getMethod("run").invoke(null);
       SummaryGeneratingListener tests = new SummaryGeneratingListener();
       LauncherFactory.create()
@@ -125,6 +131,10 @@ class ManualTest {
       assertThat(tests.getSummary().getFailures())
           .map(TestExecutionSummary.Failure::getException)
           .isEmpty();
+      assertThat(tests.getSummary().getTestsSucceededCount() > 0)
+          .isEqualTo(classes.stream().anyMatch(name -> name.endsWith("Test")));
+    } finally {
+      Thread.currentThread().setContextClassLoader(before);
     }
   }
 
