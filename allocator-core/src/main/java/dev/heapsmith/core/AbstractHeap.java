@@ -20,6 +20,8 @@ public abstract class AbstractHeap extends CopyingAllocator {
   private final FailureLoop failures = new FailureLoop();
   private final Object reconfiguring = new Object();
   private final Queue<Runnable> closeActions = new ConcurrentLinkedQueue<>();
+  private final OutOfLine mallocZeroed =
+      new OutOfLine((size, alignment) -> zeroed(malloc(size, alignment), size));
   private volatile HeapConfig config;
 
   AbstractHeap(HeapConfig config) {
@@ -89,19 +91,20 @@ public abstract class AbstractHeap extends CopyingAllocator {
 
   @Override
   public final MemorySegment allocate(long size, long alignment) {
-    long address = malloc(size, alignment);
-    return address == 0 ? MemorySegment.NULL : zeroed(address, size);
+    long address = mallocZeroed.apply(size, alignment);
+    return address == 0 ? MemorySegment.NULL : segment(address).asSlice(0, size);
   }
 
   @Override
   final MemorySegment allocateOrThrow(long size, long alignment) {
-    return zeroed(malloc(size, alignment, false), size);
+    return segment(zeroed(malloc(size, alignment, false), size)).asSlice(0, size);
   }
 
-  private MemorySegment zeroed(long address, long size) {
-    MemorySegment block = segment(address).asSlice(0, size);
-    Zeroing.clear(block);
-    return block;
+  private long zeroed(long address, long size) {
+    if (address != 0) {
+      Zeroing.clear(segment(address).asSlice(0, size));
+    }
+    return address;
   }
 
   @Override

@@ -4,6 +4,7 @@ import com.google.common.base.Throwables;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
+import java.util.function.LongBinaryOperator;
 import java.util.function.LongUnaryOperator;
 
 /**
@@ -20,13 +21,21 @@ public final class OutOfLine {
 
   /** Wraps a function. */
   public OutOfLine(LongUnaryOperator function) {
+    this((argument, unused) -> function.applyAsLong(argument));
+  }
+
+  OutOfLine(LongBinaryOperator function) {
     target = APPLY.bindTo(function);
   }
 
   /** Calls the function. */
   public long apply(long argument) {
+    return apply(argument, 0);
+  }
+
+  long apply(long first, long second) {
     try {
-      return (long) target.invokeExact(argument);
+      return (long) target.invokeExact(first, second);
     } catch (Throwable e) {
       Throwables.throwIfUnchecked(e);
       throw new AssertionError(e);
@@ -37,11 +46,11 @@ public final class OutOfLine {
     try {
       return MethodHandles.publicLookup()
           .findVirtual(
-              LongUnaryOperator.class,
+              LongBinaryOperator.class,
               "applyAsLong",
-              MethodType.methodType(long.class, long.class));
+              MethodType.methodType(long.class, long.class, long.class));
     } catch (ReflectiveOperationException e) {
-      throw new LinkageError("LongUnaryOperator has changed", e);
+      throw new LinkageError("LongBinaryOperator has changed", e);
     }
   }
 }

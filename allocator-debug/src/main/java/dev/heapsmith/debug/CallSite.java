@@ -1,5 +1,6 @@
 package dev.heapsmith.debug;
 
+import dev.heapsmith.core.OutOfLine;
 import java.lang.foreign.SegmentAllocator;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -22,6 +23,7 @@ record CallSite(String thread, List<StackWalker.StackFrame> frames) {
     Class<?> host = frame.getDeclaringClass().getNestHost();
     return host == CallSite.class
         || SegmentAllocator.class.isAssignableFrom(host)
+        || host == OutOfLine.class
         || host.getName().equals("dev.heapsmith.core.FailureLoop")
         || host.getName().equals("dev.heapsmith.pool.ObjectPool");
   }

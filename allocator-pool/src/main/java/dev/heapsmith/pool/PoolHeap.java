@@ -26,6 +26,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class PoolHeap extends ChunkedHeap {
   private static final byte LIVE = 1;
+  private static final int NO_SLOT = -1;
   private static final long MAX_PAGE_BYTES = 1L << 30;
 
   private final long blockSize;
@@ -36,6 +37,11 @@ final class PoolHeap extends ChunkedHeap {
   private final PageMap<SlotPage> pages =
       new PageMap<>(SlotPage[]::new, entries -> pageGuesses = entries);
   private final PageList<SlotPage> open = new PageList<>();
+  // The slot that was freed last. It is FREE, but not available in its page until it is settled.
+  // The next request takes it, warm, and neither call touches the bitmap or the list.
+  private @Nullable SlotPage warmPage;
+  private int warmSlot = NO_SLOT;
+
   private long slots;
   private long reservedBlocks;
 
@@ -93,6 +99,9 @@ final class PoolHeap extends ChunkedHeap {
   // A page that fills stays listed until it is in the way: often the next call frees one of its
   // slots.
   private @Nullable SlotPage pageWithRoom() {
+    if (warmSlot != NO_SLOT) {
+      return warmPage;
+    }
     SlotPage page = open.first();
     for (; page != null && page.available() == 0; page = open.first()) {
       PageList.unlist(page);
@@ -101,10 +110,14 @@ final class PoolHeap extends ChunkedHeap {
   }
 
   private int takeSlot(SlotPage page) {
-    if (page.isEmpty()) {
-      occupy(page.chunk());
+    int slot = warmSlot;
+    warmSlot = NO_SLOT;
+    if (slot == NO_SLOT) {
+      if (page.isEmpty()) {
+        occupy(page.chunk());
+      }
+      slot = page.takeSlot();
     }
-    int slot = page.takeSlot();
     page.setState(slot, LIVE);
     usage.allocated(blockSize);
     return slot;
@@ -137,16 +150,33 @@ final class PoolHeap extends ChunkedHeap {
       SlotPage page = pageOfLive(address);
       int slot = page.slotAt(address);
       page.setState(slot, SlotPage.FREE);
-      page.giveSlot(slot);
-      file(page);
       usage.freed(blockSize);
       noteFreed(page.chunk(), false);
-      if (page.isEmpty()) {
+      settleWarmSlot();
+      if (page.available() == page.slots() - 1) {
+        giveSlot(page, slot);
         vacate(page.chunk());
+      } else {
+        warmSlot = slot;
+        if (warmPage != page) {
+          warmPage = page;
+        } // Storing a reference costs a write barrier.
       }
     } finally {
       unlock();
     }
+  }
+
+  private void settleWarmSlot() {
+    if (warmSlot != NO_SLOT) {
+      giveSlot(requireNonNull(warmPage), warmSlot);
+      warmSlot = NO_SLOT;
+    }
+  }
+
+  private void giveSlot(SlotPage page, int slot) {
+    page.giveSlot(slot);
+    file(page);
   }
 
   private void file(SlotPage page) {
@@ -298,6 +328,7 @@ final class PoolHeap extends ChunkedHeap {
 
   @Override
   protected @Nullable Hole claimHole(Chunk chunk, long from) {
+    settleWarmSlot();
     SlotPage[] cut = pagesOf(chunk);
     for (int i = (int) ((from - chunk.start()) / pageBytes); i < cut.length; i++) {
       SlotPage page = cut[i];

@@ -24,6 +24,8 @@ record Forks(boolean quick, List<String> extraJvmOptions) {
       List.of(
           "-Xms1g",
           "-Xmx4g",
+          // Small enough to be resident after the warm-up, or garbage would be charged page faults.
+          "-Xmn96m",
           "-XX:+UseG1GC",
           "--enable-native-access=ALL-UNNAMED",
           "-Djmh.executor=CUSTOM",
