@@ -75,6 +75,9 @@ final class Soak implements Callable<Integer> {
         heap.verify();
         resident[sample] = residentOutsideJavaHeap();
       }
+      for (int slot = 0; slot < SLOTS && failures.isEmpty(); slot++) {
+        checkAndFree(heap, slots.get(slot));
+      }
     }
     long growth =
         resident[SAMPLES - 1] - Arrays.stream(resident, 0, SAMPLES / 2).max().orElseThrow();
@@ -121,11 +124,14 @@ final class Soak implements Callable<Integer> {
       for (long offset = 0; offset + Long.BYTES <= block.byteSize(); offset += Long.BYTES) {
         block.set(JAVA_LONG_UNALIGNED, offset, pattern(address, offset));
       }
-      long displaced = slots.getAndSet(slot, address);
-      check(heap, displaced);
-      heap.free(displaced);
+      checkAndFree(heap, slots.getAndSet(slot, address));
     }
     operations.add(STEPS_PER_THREAD);
+  }
+
+  private static void checkAndFree(Heap heap, long address) {
+    check(heap, address);
+    heap.free(address);
   }
 
   private static void check(Heap heap, long address) {
