@@ -30,26 +30,26 @@ public abstract sealed class Field {
    * @param <V> its type
    */
   public static final class Of<V> extends Field {
-    private final Codec codec;
+    private final Accessor accessor;
     private final Class<V> type;
 
     Of(ObjectPool<?> pool, RecordCodecs.Member member, Class<V> type) {
       super(pool, member);
-      this.codec = member.codec().as(Object.class);
+      this.accessor = Accessor.of(member.codec());
       this.type = type;
     }
 
     /** Reads the component. */
     public V get(long reference) {
       MemorySegment memory = memory(reference);
-      return type.cast(codec.readValue(memory, offset(memory, reference)));
+      return type.cast(accessor.read(memory, offset(memory, reference)));
     }
 
     /** Writes the component, wholly or not at all. */
     public void set(long reference, V value) {
       MemorySegment memory = memory(reference);
-      codec.checkValue(value);
-      codec.writeValue(memory, offset(memory, reference), value);
+      accessor.check(value);
+      accessor.write(memory, offset(memory, reference), value);
     }
   }
 

@@ -31,8 +31,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class ObjectPool<T extends Record> implements AutoCloseable {
   private final Struct<T> struct;
-  private final Codec codec;
-  private final boolean allPrimitive;
+  private final Accessor accessor;
   private final long size;
   private final long alignment;
   private final Heap heap;
@@ -43,8 +42,7 @@ public final class ObjectPool<T extends Record> implements AutoCloseable {
 
   private ObjectPool(Struct<T> struct, Heap heap, boolean ownsHeap) {
     this.struct = struct;
-    this.codec = struct.codec();
-    this.allPrimitive = struct.isAllPrimitive();
+    this.accessor = struct.accessor();
     this.size = struct.byteSize();
     this.alignment = struct.layout().byteAlignment();
     this.heap = heap;
@@ -85,17 +83,16 @@ public final class ObjectPool<T extends Record> implements AutoCloseable {
 
   /** Stores a value in a new block. Returns 0 if the heap's handler says {@code RETURN_NULL}. */
   public long create(T value) {
-    // Writing primitives cannot fail, so only the value itself can be at fault.
-    if (value == null || !allPrimitive) {
-      codec.checkValue(value);
-    }
-    long reference = plainPool == null ? 0 : plainPool.tryCreate(codec, value);
+    accessor.check(value);
+    long reference = plainPool == null ? 0 : plainPool.tryCreate(accessor, value);
     return reference != 0 ? reference : createSlowly(value);
   }
 
   private long createSlowly(T value) {
     long reference = heap.malloc(size, alignment);
-    return reference == 0 ? 0 : codec.writeOrFree(heap, memoryAround(reference), reference, value);
+    return reference == 0
+        ? 0
+        : accessor.writeOrFree(heap, memoryAround(reference), reference, value);
   }
 
   /** Reads an object as a new record. */

@@ -17,6 +17,7 @@ import dev.heapsmith.pool.page.PageList;
 import dev.heapsmith.pool.page.PageMap;
 import dev.heapsmith.pool.page.SlotPage;
 import java.lang.foreign.MemorySegment;
+import java.lang.invoke.VarHandle;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
@@ -26,7 +27,6 @@ import org.jspecify.annotations.Nullable;
  */
 final class PoolHeap extends ChunkedHeap {
   private static final byte LIVE = 1;
-  private static final int NO_SLOT = -1;
   private static final long MAX_PAGE_BYTES = 1L << 30;
 
   private final long blockSize;
@@ -37,10 +37,10 @@ final class PoolHeap extends ChunkedHeap {
   private final PageMap<SlotPage> pages =
       new PageMap<>(SlotPage[]::new, entries -> pageGuesses = entries);
   private final PageList<SlotPage> open = new PageList<>();
-  // The slot that was freed last. It is FREE, but not available in its page until it is settled.
-  // The next request takes it, warm, and neither call touches the bitmap or the list.
+  // The block that was freed last, or 0. Its page counts it as live until it is settled. The next
+  // request takes it, warm, and neither call changes the page.
+  private long warmAddress;
   private @Nullable SlotPage warmPage;
-  private int warmSlot = NO_SLOT;
 
   private long slots;
   private long reservedBlocks;
@@ -93,13 +93,13 @@ final class PoolHeap extends ChunkedHeap {
   @Override
   protected long place(long size, long asked, boolean lastResort) {
     SlotPage page = pageWithRoom();
-    return page == null ? 0 : page.addressOf(takeSlot(page));
+    return page == null ? 0 : takeBlock(page);
   }
 
   // A page that fills stays listed until it is in the way: often the next call frees one of its
   // slots.
   private @Nullable SlotPage pageWithRoom() {
-    if (warmSlot != NO_SLOT) {
+    if (warmAddress != 0) {
       return warmPage;
     }
     SlotPage page = open.first();
@@ -109,35 +109,35 @@ final class PoolHeap extends ChunkedHeap {
     return page;
   }
 
-  private int takeSlot(SlotPage page) {
-    int slot = warmSlot;
-    warmSlot = NO_SLOT;
-    if (slot == NO_SLOT) {
-      if (page.isEmpty()) {
-        occupy(page.chunk());
-      }
-      slot = page.takeSlot();
-    }
-    page.setState(slot, LIVE);
+  private long takeBlock(SlotPage page) {
     usage.allocated(blockSize);
-    return slot;
+    long address = warmAddress;
+    if (address != 0) {
+      warmAddress = 0;
+      return address;
+    } else if (page.isEmpty()) {
+      occupy(page.chunk());
+    }
+    int slot = page.takeSlot();
+    page.setState(slot, LIVE);
+    return page.addressOf(slot);
   }
 
   /** Allocates a block and stores a value there, or returns 0 if that takes more memory. */
-  long tryCreate(Codec codec, Object value) {
+  long tryCreate(Accessor accessor, Object value) {
     SlotPage page;
-    int slot;
+    long address;
     lock();
     try {
       page = pageWithRoom();
       if (page == null) {
         return 0;
       }
-      slot = takeSlot(page);
+      address = takeBlock(page);
     } finally {
       unlock();
     }
-    return codec.writeOrFree(this, page.memory(), page.addressOf(slot), value);
+    return accessor.writeOrFree(this, page.memory(), address, value);
   }
 
   @Override
@@ -148,33 +148,35 @@ final class PoolHeap extends ChunkedHeap {
     lock();
     try {
       SlotPage page = pageOfLive(address);
-      int slot = page.slotAt(address);
-      page.setState(slot, SlotPage.FREE);
       usage.freed(blockSize);
       noteFreed(page.chunk(), false);
-      settleWarmSlot();
+      settleWarmBlock();
       if (page.available() == page.slots() - 1) {
-        giveSlot(page, slot);
+        giveBlock(page, address);
         vacate(page.chunk());
       } else {
-        warmSlot = slot;
+        warmAddress = address;
+        // Storing a reference costs a write barrier.
         if (warmPage != page) {
           warmPage = page;
-        } // Storing a reference costs a write barrier.
+        }
       }
     } finally {
       unlock();
     }
   }
 
-  private void settleWarmSlot() {
-    if (warmSlot != NO_SLOT) {
-      giveSlot(requireNonNull(warmPage), warmSlot);
-      warmSlot = NO_SLOT;
+  private void settleWarmBlock() {
+    if (warmAddress != 0) {
+      giveBlock(requireNonNull(warmPage), warmAddress);
+      VarHandle.storeStoreFence(); // See isLive.
+      warmAddress = 0;
     }
   }
 
-  private void giveSlot(SlotPage page, int slot) {
+  private void giveBlock(SlotPage page, long address) {
+    int slot = page.slotAt(address);
+    page.setState(slot, SlotPage.FREE);
     page.giveSlot(slot);
     file(page);
   }
@@ -200,12 +202,19 @@ final class PoolHeap extends ChunkedHeap {
 
   private SlotPage pageOfLive(long address) {
     SlotPage page = PageMap.guess(pageGuesses, address);
-    return page != null && page.isLive(address) ? page : findPageOfLive(address);
+    return page != null && isLive(page, address) ? page : findPageOfLive(address);
+  }
+
+  // With no lock, and in this order: a block that is no longer warm is already free in its page.
+  private boolean isLive(SlotPage page, long address) {
+    boolean warm = address == warmAddress;
+    VarHandle.loadLoadFence();
+    return !warm && page.isLive(address);
   }
 
   private SlotPage findPageOfLive(long address) {
     SlotPage page = pages.find(address);
-    if (page == null || !page.isLive(address)) {
+    if (page == null || !isLive(page, address)) {
       checkOpen();
       throw notABlock(
           address,
@@ -315,6 +324,7 @@ final class PoolHeap extends ChunkedHeap {
 
   @Override
   protected void walk(Chunk chunk, BlockVisitor visitor) {
+    settleWarmBlock();
     for (SlotPage page : pagesOf(chunk)) {
       page.walk(visitor, blockSize);
     }
@@ -322,13 +332,14 @@ final class PoolHeap extends ChunkedHeap {
 
   @Override
   protected void verifyRecords() {
+    settleWarmBlock();
     long live = pages.pages().stream().mapToLong(SlotPage::verify).sum();
     require(live == usage.allocations() - usage.frees(), "its counters disagree with its blocks");
   }
 
   @Override
   protected @Nullable Hole claimHole(Chunk chunk, long from) {
-    settleWarmSlot();
+    settleWarmBlock();
     SlotPage[] cut = pagesOf(chunk);
     for (int i = (int) ((from - chunk.start()) / pageBytes); i < cut.length; i++) {
       SlotPage page = cut[i];
@@ -342,6 +353,7 @@ final class PoolHeap extends ChunkedHeap {
 
   @Override
   protected void forgetAll() {
+    settleWarmBlock();
     attachedChunks().forEach(this::detach);
   }
 }

@@ -26,13 +26,15 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Struct<T extends Record> {
   private final Class<T> type;
-  private final Codec codec;
+  private final StructLayout layout;
+  private final Accessor accessor;
   private final Map<String, RecordCodecs.Member> members;
 
   private Struct(Class<T> type, MethodHandles.@Nullable Lookup lookup) {
     RecordCodecs.Derived derived = new RecordCodecs(lookup).derive(type, type.getSimpleName());
     this.type = type;
-    this.codec = derived.codec().as(Object.class);
+    this.layout = (StructLayout) derived.codec().layout();
+    this.accessor = Accessor.of(derived.codec());
     this.members = derived.members();
   }
 
@@ -48,33 +50,29 @@ public final class Struct<T extends Record> {
 
   /** Returns the layout, whose members have the components' names. */
   public StructLayout layout() {
-    return (StructLayout) codec.layout();
+    return layout;
   }
 
   /** Returns the size, padding included. */
   public long byteSize() {
-    return codec.layout().byteSize();
+    return layout.byteSize();
   }
 
   /** Constructs a value at any offset of any segment. If it throws, it has written nothing. */
   public void place(MemorySegment segment, long offset, T value) {
     Objects.checkFromIndexSize(offset, byteSize(), segment.byteSize());
-    codec.checkValue(value);
-    codec.writeValue(segment, offset, value);
+    accessor.check(value);
+    accessor.write(segment, offset, value);
   }
 
   /** Reads back what {@link #place} wrote. */
   public T read(MemorySegment segment, long offset) {
     Objects.checkFromIndexSize(offset, byteSize(), segment.byteSize());
-    return type.cast(codec.readValue(segment, offset));
+    return type.cast(accessor.read(segment, offset));
   }
 
-  boolean isAllPrimitive() {
-    return members.values().stream().allMatch(member -> member.codec().type().isPrimitive());
-  }
-
-  Codec codec() {
-    return codec;
+  Accessor accessor() {
+    return accessor;
   }
 
   RecordCodecs.Member member(String path, Class<?> expected) {

@@ -10,7 +10,10 @@ import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapConfigException;
 import dev.heapsmith.HeapExhaustedException;
 import dev.heapsmith.Heaps;
+import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.testkit.CountingSource;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
 
@@ -29,6 +32,31 @@ class PoolHeapTest {
       assertThat(heap.malloc(1) + 24).isEqualTo(heap.malloc(24));
       assertThat(catchThrowableOfType(HeapExhaustedException.class, () -> heap.malloc(25)).reason())
           .isEqualTo(AllocationFailure.Reason.TOO_LARGE);
+    }
+  }
+
+  @Test
+  void theBlockFreedLastIsFreeToEveryCallAndComesBackFirst() {
+    try (Heap heap = Heaps.create(config.build())) {
+      long kept = heap.malloc(24);
+      long older = heap.malloc(24);
+      long last = heap.malloc(24);
+      heap.free(older);
+      heap.free(last);
+      assertThatThrownBy(() -> heap.free(last)).isInstanceOf(InvalidBlockException.class);
+      assertThatThrownBy(() -> heap.segment(last)).isInstanceOf(InvalidBlockException.class);
+      assertThatThrownBy(() -> heap.realloc(last, 8)).isInstanceOf(InvalidBlockException.class);
+      assertThat(heap.malloc(24)).isEqualTo(last);
+
+      heap.free(last);
+      List<Long> live = new ArrayList<>();
+      heap.walk(
+          (address, size, used) -> {
+            if (used) {
+              live.add(address);
+            }
+          });
+      assertThat(live).containsExactly(kept);
     }
   }
 

@@ -113,6 +113,7 @@ final class SpeedReport {
                 "churn"),
             ratio(
                 "ObjectPool's speed over glibc's", "glibc", "fixed-64", "object-pool", "fixed-64"),
+            ratio("... by critical call", "glibc-critical", "fixed-64", "object-pool", "fixed-64"),
             ratio(
                 "slab's time, ten million blocks over one",
                 "slab",

@@ -1,0 +1,45 @@
+package dev.heapsmith.pool;
+
+import dev.heapsmith.Heap;
+import java.io.IOException;
+import java.io.InputStream;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandles;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs a {@link Codec}. Each codec gets a class of its own, in which its handles are constants,
+ * because the JIT compiler inlines no others.
+ */
+abstract class Accessor {
+  /** Throws if {@link #write} would not store all of a value. */
+  abstract void check(@Nullable Object value);
+
+  abstract void write(MemorySegment segment, long offset, Object value);
+
+  abstract Object read(MemorySegment segment, long offset);
+
+  /** Fills a new block and returns its address. A record's own accessor may throw meanwhile. */
+  final long writeOrFree(Heap heap, MemorySegment around, long address, Object value) {
+    try {
+      write(around, address - around.address(), value);
+      return address;
+    } catch (RuntimeException | Error e) {
+      heap.free(address);
+      throw e;
+    }
+  }
+
+  static Accessor of(Codec codec) {
+    try (InputStream template = Accessor.class.getResourceAsStream("AccessorTemplate.class")) {
+      return MethodHandles.lookup()
+          .defineHiddenClassWithClassData(template.readAllBytes(), codec.as(Object.class), true)
+          .lookupClass()
+          .asSubclass(Accessor.class)
+          .getDeclaredConstructor()
+          .newInstance();
+    } catch (IOException | ReflectiveOperationException e) {
+      throw new LinkageError("cannot copy AccessorTemplate", e);
+    }
+  }
+}
