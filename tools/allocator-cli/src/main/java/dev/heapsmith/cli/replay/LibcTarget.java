@@ -2,6 +2,7 @@ package dev.heapsmith.cli.replay;
 
 import static com.google.common.base.Preconditions.checkState;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import com.google.common.base.Throwables;
@@ -24,6 +25,9 @@ import java.util.stream.LongStream;
 final class LibcTarget implements Target {
   private static final int PAGE_SHIFT = 12;
   private static final int GLIBC_IS_MMAPPED = 2;
+  private static final int M_TRIM_THRESHOLD = -1;
+  private static final int M_MMAP_THRESHOLD = -3;
+  private static final int MAX_MMAP_THRESHOLD = 32 << 20;
   private static final Linker LINKER = Linker.nativeLinker();
   private static final boolean IS_GLIBC =
       LINKER.defaultLookup().find("gnu_get_libc_version").isPresent();
@@ -111,6 +115,25 @@ final class LibcTarget implements Target {
 
   private static LongStream pagesOf(long address, long size) {
     return LongStream.rangeClosed(address >>> PAGE_SHIFT, (address + size) >>> PAGE_SHIFT);
+  }
+
+  /** Our heaps keep their memory between passes, so glibc should not pay to fault it in again. */
+  @Override
+  public void beginTiming() {
+    if (IS_GLIBC) {
+      tune(M_TRIM_THRESHOLD, Integer.MAX_VALUE);
+      // Setting the one above stops glibc from raising this one by itself.
+      tune(M_MMAP_THRESHOLD, MAX_MMAP_THRESHOLD);
+    }
+  }
+
+  private static void tune(int parameter, int value) {
+    MethodHandle mallopt = link("mallopt", FunctionDescriptor.of(JAVA_INT, JAVA_INT, JAVA_INT));
+    try {
+      checkState((int) mallopt.invokeExact(parameter, value) == 1, "mallopt refuses %s", parameter);
+    } catch (Throwable e) {
+      throw unchecked(e);
+    }
   }
 
   @Override

@@ -24,6 +24,9 @@ interface Target {
   /** Is told of each block before the checking pass frees or reallocates it. */
   default void noteLeaving(long address, long size) {}
 
+  /** Is told that memory has been measured, and that only time counts from here on. */
+  default void beginTiming() {}
+
   long reservedBytes();
 
   long peakReservedBytes();

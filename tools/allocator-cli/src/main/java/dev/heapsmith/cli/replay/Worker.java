@@ -37,6 +37,7 @@ public final class Worker {
     Target target = contestant.isHeap() ? new HeapTarget(contestant.open()) : new LibcTarget();
     out.writeObject(new CheckingPass(trace, target).run());
     out.flush();
+    target.beginTiming();
     TimedPasses passes = new TimedPasses(trace, target);
     for (int first = in.read(); first >= 0; first = in.read()) {
       out.writeObject(passes.measure((Duration) in.readObject()));
