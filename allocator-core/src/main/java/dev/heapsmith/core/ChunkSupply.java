@@ -1,7 +1,6 @@
 package dev.heapsmith.core;
 
 import static com.google.common.base.Preconditions.checkState;
-import static java.util.Objects.requireNonNull;
 
 import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.HeapConfig;
@@ -32,12 +31,6 @@ import org.jspecify.annotations.Nullable;
 final class ChunkSupply {
   /** Long enough for any source that works; a bound, so that a stuck one hangs nobody else. */
   private static final Duration PATIENCE = Duration.ofSeconds(5);
-
-  /** How long a small request waits to share one other's new chunk, before it gets its own. */
-  private static final Duration SHARING_PATIENCE = Duration.ofMillis(50);
-
-  private static final int MAX_SHARING_WAITS = 4;
-  private static final long NOT_SHARING = -1;
 
   private final SourceCalls calls;
   private final List<Chunk> spares = new ArrayList<>();
@@ -82,24 +75,13 @@ final class ChunkSupply {
 
   /** Gets a new chunk, which is in transit until the caller calls {@link #arrived}. */
   Chunk acquire(ChunkRequest request) throws Refusal {
-    return requireNonNull(acquireUnlessChanged(request, NOT_SHARING));
-  }
-
-  /**
-   * Like {@link #acquire}, but returns null if memory has arrived since a {@link #version}, or is
-   * about to. Otherwise a crowd of threads that found the heap full would each get a chunk.
-   */
-  @Nullable Chunk acquireUnlessChanged(ChunkRequest request, long seen) throws Refusal {
     calls.checkNotInsideSource();
     MemorySource from = sourceUnlessFrozen(request);
     long capacity = calls.capacity(from, request.alignment());
     checkPossible(request, capacity);
     // Keeping the spares that are too small would let growing requests pile them up.
     release(chunk -> !chunk.couldHold(request.minimum(), request.alignment()), request.wanted());
-    long size = promise(request, capacity, seen);
-    if (size == 0) {
-      return null;
-    }
+    long size = promise(request, capacity);
     Chunk chunk = null;
     try {
       chunk = calls.acquire(from, request, size);
@@ -135,13 +117,7 @@ final class ChunkSupply {
     return new Refusal(AllocationFailure.Reason.TOO_LARGE, request.alignment(), detail);
   }
 
-  private synchronized long promise(ChunkRequest request, long capacity, long seen) throws Refusal {
-    if (seen != NOT_SHARING) {
-      awaitSharedChunk(seen);
-      if (version != seen) {
-        return 0;
-      }
-    }
+  private synchronized long promise(ChunkRequest request, long capacity) throws Refusal {
     // Another's promise may yet be rolled back. Waiters go in turn, so that one who keeps asking
     // for what the source will not give cannot starve the rest.
     Thread me = Thread.currentThread();
@@ -166,18 +142,6 @@ final class ChunkSupply {
     promised += size;
     inTransit++;
     return size;
-  }
-
-  // Each chunk under way makes the rest four times as patient. Otherwise a crowd that is slow to
-  // be scheduled, as virtual threads can be, would run out of patience all at once.
-  private void awaitSharedChunk(long seen) {
-    for (int waitedFor = 0;
-        version == seen && waitedFor < Math.min(inTransit, MAX_SHARING_WAITS);
-        waitedFor++) {
-      await(
-          SHARING_PATIENCE.multipliedBy(1L << (2 * waitedFor)),
-          () -> version != seen || inTransit == 0);
-    }
   }
 
   private long room() {

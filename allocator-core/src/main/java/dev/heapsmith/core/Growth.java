@@ -16,6 +16,7 @@ final class Growth {
   private final ChunkSupply supply;
   private final ChunkMap chunks;
   private final EmptyChunks empties;
+  private final GrowthTurn turn = new GrowthTurn();
 
   Growth(ChunkedHeap heap, ChunkSupply supply, ChunkMap chunks, EmptyChunks empties) {
     this.heap = heap;
@@ -33,26 +34,18 @@ final class Growth {
   private long grow(long size, long alignment, long headroom) throws Refusal {
     ChunkRequest request = chunkRequest(heap.footprint(size), alignment, headroom);
     heap.shedCaches();
-    for (int refusals = 0, waits = 0; ; ) {
+    for (int refusals = 0; ; ) {
       long seen = supply.version();
-      long address = placeLocked(size, alignment, false);
-      if (address != 0) {
-        return address;
-      }
       try {
-        Chunk chunk =
-            request.isShareable() && ++waits < MAX_RETRIES
-                ? supply.acquireUnlessChanged(request, seen)
-                : supply.acquire(request);
-        if (chunk != null) {
-          return placeInNew(chunk, size, alignment);
-        }
+        return request.isShareable()
+            ? placeOrAcquireInTurn(request, size, alignment)
+            : placeOrAcquire(request, size, alignment);
       } catch (Refusal refusal) {
         if (refusal.reason() == AllocationFailure.Reason.TOO_LARGE) {
           throw refusal;
         }
         heap.reclaim();
-        address = placeLocked(size, alignment, true);
+        long address = placeLocked(size, alignment, true);
         if (address != 0) {
           return address;
         }
@@ -64,6 +57,27 @@ final class Growth {
         }
       }
     }
+  }
+
+  private long placeOrAcquireInTurn(ChunkRequest request, long size, long alignment)
+      throws Refusal {
+    for (int round = 0; !turn.tryTake(System.nanoTime()); round++) {
+      GrowthTurn.pause(round);
+      long address = placeLocked(size, alignment, false);
+      if (address != 0) {
+        return address;
+      }
+    }
+    try {
+      return placeOrAcquire(request, size, alignment);
+    } finally {
+      turn.end();
+    }
+  }
+
+  private long placeOrAcquire(ChunkRequest request, long size, long alignment) throws Refusal {
+    long address = placeLocked(size, alignment, false);
+    return address != 0 ? address : placeInNew(supply.acquire(request), size, alignment);
   }
 
   private ChunkRequest chunkRequest(long footprint, long alignment, long headroom) {
