@@ -9,6 +9,7 @@ import dev.heapsmith.pool.Struct;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.MemorySegment;
 import java.lang.management.ManagementFactory;
+import java.lang.management.MemoryType;
 import java.lang.ref.Reference;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -101,8 +102,12 @@ final class TinyObjects {
     return new Cost(nanos, pages * 4096);
   }
 
+  // As the collection left it: the present figure jumps whenever a thread takes a new buffer.
   private static long javaHeapBytes() {
     System.gc();
-    return ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed();
+    return ManagementFactory.getMemoryPoolMXBeans().stream()
+        .filter(pool -> pool.getType() == MemoryType.HEAP)
+        .mapToLong(pool -> pool.getCollectionUsage().getUsed())
+        .sum();
   }
 }
