@@ -122,9 +122,7 @@ final class ChunkSupply {
     // for what the source will not give cannot starve the rest.
     Thread me = Thread.currentThread();
     waitingForBudget.add(me);
-    await(
-        PATIENCE,
-        () -> waitingForBudget.peek() == me && (room() >= request.minimum() || inTransit == 0));
+    await(() -> waitingForBudget.peek() == me && (room() >= request.minimum() || inTransit == 0));
     waitingForBudget.remove(me);
     notifyAll();
     checkOpen();
@@ -185,7 +183,7 @@ final class ChunkSupply {
 
   /** Waits for memory in transit, and tells whether anything changed since {@code seen}. */
   synchronized boolean awaitChange(long seen) {
-    await(PATIENCE, () -> version != seen || inTransit == 0);
+    await(() -> version != seen || inTransit == 0);
     return version != seen;
   }
 
@@ -317,7 +315,7 @@ final class ChunkSupply {
   /** Releases all spares of a closed heap. What a source refuses now is offered again later. */
   void releaseAll() {
     synchronized (this) {
-      await(PATIENCE, () -> inTransit == 0);
+      await(() -> inTransit == 0);
     }
     releaseOrRetry();
   }
@@ -350,9 +348,9 @@ final class ChunkSupply {
     checkState(!closed, "heap '%s' is closed", config.name());
   }
 
-  private void await(Duration patience, BooleanSupplier condition) {
+  private void await(BooleanSupplier condition) {
     boolean interrupted = false;
-    long deadline = System.nanoTime() + patience.toNanos();
+    long deadline = System.nanoTime() + PATIENCE.toNanos();
     while (!condition.getAsBoolean() && deadline - System.nanoTime() > 0) {
       try {
         TimeUnit.NANOSECONDS.timedWait(this, deadline - System.nanoTime());
