@@ -35,7 +35,7 @@ public abstract sealed class Field {
 
     Of(ObjectPool<?> pool, RecordCodecs.Member member, Class<V> type) {
       super(pool, member);
-      this.accessor = Accessor.of(member.codec());
+      this.accessor = member.accessor().get();
       this.type = type;
     }
 

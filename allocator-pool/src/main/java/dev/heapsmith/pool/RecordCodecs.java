@@ -3,6 +3,7 @@ package dev.heapsmith.pool;
 import static com.google.common.base.Preconditions.checkArgument;
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.base.Suppliers;
 import dev.heapsmith.core.Alignments;
 import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.MemorySegment;
@@ -21,12 +22,17 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Derives a record's C layout, and joins its components' handles into one for the whole. */
 final class RecordCodecs {
-  /** A component, at an offset in the outermost record. */
-  record Member(long offset, Codec codec) {}
+  /** A component, at an offset in the outermost record. Its accessor is made once, if asked for. */
+  record Member(long offset, Codec codec, Supplier<Accessor> accessor) {
+    Member(long offset, Codec codec) {
+      this(offset, codec, Suppliers.memoize(() -> Accessor.of(codec)));
+    }
+  }
 
   /** A record's codec, and its components by path, such as {@code position.x}. */
   record Derived(Codec codec, Map<String, Member> members) {}
