@@ -2,6 +2,7 @@ package dev.heapsmith.examples;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
+import com.sun.management.ThreadMXBean;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.pool.Capacity;
 import dev.heapsmith.pool.ObjectPool;
@@ -9,10 +10,7 @@ import dev.heapsmith.pool.Struct;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.MemorySegment;
 import java.lang.management.ManagementFactory;
-import java.lang.management.MemoryType;
-import java.lang.ref.Reference;
 import java.util.Arrays;
-import java.util.Comparator;
 import java.util.Locale;
 import java.util.function.LongConsumer;
 import java.util.function.LongUnaryOperator;
@@ -30,6 +28,9 @@ final class TinyObjects {
       Libc.function("malloc", LongUnaryOperator.class, FunctionDescriptor.of(JAVA_LONG, JAVA_LONG));
   private static final LongConsumer FREE =
       Libc.function("free", LongConsumer.class, FunctionDescriptor.ofVoid(JAVA_LONG));
+  // Counts bytes as they are allocated. What a collection leaves depends on the collector.
+  private static final ThreadMXBean THREADS =
+      ManagementFactory.getPlatformMXBean(ThreadMXBean.class);
 
   private final long[] references = new long[COUNT];
 
@@ -43,14 +44,15 @@ final class TinyObjects {
     report("malloc", example::withMalloc);
   }
 
-  private record Cost(long nanos, long bytes) {}
+  private record Cost(long nanos, long bytes) {
+    // Each on its own: the first round may be the fastest, but its bytes include loading classes.
+    Cost least(Cost other) {
+      return new Cost(Math.min(nanos, other.nanos), Math.min(bytes, other.bytes));
+    }
+  }
 
   private static void report(String name, Supplier<Cost> round) {
-    Cost best =
-        Stream.generate(round)
-            .limit(ROUNDS)
-            .min(Comparator.comparingLong(Cost::nanos))
-            .orElseThrow();
+    Cost best = Stream.generate(round).limit(ROUNDS).reduce(Cost::least).orElseThrow();
     System.out.printf(
         Locale.ROOT,
         "%-13s %6.1f ns %6.1f bytes per object%n",
@@ -63,29 +65,38 @@ final class TinyObjects {
     return new Reading("sensor-" + i, i);
   }
 
+  private static ObjectPool<Reading> openPool() {
+    return ObjectPool.of(
+        STRUCT,
+        HeapConfig.builder("readings").option("reserve", 96_000).chunkSize(64 * 1024).build());
+  }
+
   private Cost inPool() {
-    long before = javaHeapBytes();
-    HeapConfig config =
-        HeapConfig.builder("readings").option("reserve", 96_000).chunkSize(64 * 1024).build();
-    try (ObjectPool<Reading> pool = ObjectPool.of(STRUCT, config)) {
+    long bytes = poolBytes();
+    try (ObjectPool<Reading> pool = openPool()) {
       long start = System.nanoTime();
       Arrays.setAll(references, i -> pool.create(reading(i)));
-      return new Cost(
-          System.nanoTime() - start,
-          pool.heap().stats().reservedBytes() + javaHeapBytes() - before);
+      return new Cost(System.nanoTime() - start, bytes);
+    }
+  }
+
+  // One record again and again, so that only the pool's tables count, outgrown ones included.
+  private long poolBytes() {
+    Reading any = reading(0);
+    long before = THREADS.getCurrentThreadAllocatedBytes();
+    try (ObjectPool<Reading> pool = openPool()) {
+      Arrays.setAll(references, i -> pool.create(any));
+      long onJavaHeap = THREADS.getCurrentThreadAllocatedBytes() - before;
+      return onJavaHeap + pool.heap().stats().reservedBytes();
     }
   }
 
   private static Cost onJavaHeap() {
     Reading[] readings = new Reading[COUNT];
-    long before = javaHeapBytes();
+    long before = THREADS.getCurrentThreadAllocatedBytes();
     long start = System.nanoTime();
     Arrays.setAll(readings, TinyObjects::reading);
-    try {
-      return new Cost(System.nanoTime() - start, javaHeapBytes() - before);
-    } finally {
-      Reference.reachabilityFence(readings);
-    }
+    return new Cost(System.nanoTime() - start, THREADS.getCurrentThreadAllocatedBytes() - before);
   }
 
   @SuppressWarnings("restricted")
@@ -100,14 +111,5 @@ final class TinyObjects {
     long pages = Arrays.stream(references).map(address -> address / 4096).distinct().count();
     Arrays.stream(references).forEach(FREE);
     return new Cost(nanos, pages * 4096);
-  }
-
-  // As the collection left it: the present figure jumps whenever a thread takes a new buffer.
-  private static long javaHeapBytes() {
-    System.gc();
-    return ManagementFactory.getMemoryPoolMXBeans().stream()
-        .filter(pool -> pool.getType() == MemoryType.HEAP)
-        .mapToLong(pool -> pool.getCollectionUsage().getUsed())
-        .sum();
   }
 }

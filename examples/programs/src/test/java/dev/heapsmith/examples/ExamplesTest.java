@@ -50,7 +50,8 @@ class ExamplesTest {
               "tiny-objects",
               List.of(
                   "240000 records.*",
-                  "pool .* ns +2\\d\\.\\d bytes per object",
+                  // From the record's 24 up: the page table's size depends on where chunks land.
+                  "pool .* ns +(2[4-9]|3\\d)\\.\\d bytes per object",
                   "Java objects .*",
                   "malloc .*")),
           Map.entry(
