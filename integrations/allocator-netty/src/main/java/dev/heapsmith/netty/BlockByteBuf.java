@@ -21,18 +21,24 @@ final class BlockByteBuf extends SegmentByteBuf {
     super(maxCapacity);
     this.allocator = allocator;
     this.heap = heap;
-    this.memory = block(heap.malloc(capacity), capacity);
+    this.memory = resized(0, capacity);
     this.capacity = capacity;
   }
 
-  private MemorySegment block(long address, int size) {
-    if (address == 0) {
-      throw new HeapExhaustedException(
-          new AllocationFailure(heap, size, 1, 1, AllocationFailure.Reason.LIMIT),
-          "its handler said RETURN_NULL, which Netty cannot take",
-          null);
+  private MemorySegment resized(long old, int size) {
+    try {
+      long address = heap.realloc(old, size);
+      if (address == 0) {
+        throw new HeapExhaustedException(
+            new AllocationFailure(heap, size, 1, 1, AllocationFailure.Reason.LIMIT),
+            "its handler said RETURN_NULL, which Netty cannot take",
+            null);
+      }
+      return heap.segment(address);
+    } catch (HeapExhaustedException e) {
+      // Netty's read loop backs out for this error alone, and would spin on any other.
+      throw (OutOfMemoryError) new OutOfMemoryError(e.getMessage()).initCause(e);
     }
-    return heap.segment(address);
   }
 
   @Override
@@ -54,7 +60,7 @@ final class BlockByteBuf extends SegmentByteBuf {
   public ByteBuf capacity(int newCapacity) {
     checkNewCapacity(newCapacity);
     if (newCapacity < capacity || newCapacity > memory.byteSize()) {
-      memory = block(heap.realloc(memory.address(), newCapacity), newCapacity);
+      memory = resized(memory.address(), newCapacity);
     }
     capacity = newCapacity;
     trimIndicesToCapacity(newCapacity);

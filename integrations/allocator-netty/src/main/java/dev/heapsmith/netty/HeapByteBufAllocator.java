@@ -13,7 +13,8 @@ import java.util.concurrent.atomic.LongAdder;
 
 /**
  * Serves Netty's direct buffers from a heap, under Netty's own leak detection. When the heap is
- * full, its handler runs, and then {@link HeapExhaustedException} is thrown.
+ * full, its handler runs, and then {@link OutOfMemoryError} is thrown, as by Netty's own
+ * allocators, with the {@link HeapExhaustedException} as its cause.
  *
  * {@snippet :
  * bootstrap.childOption(ChannelOption.ALLOCATOR, new HeapByteBufAllocator(heap));

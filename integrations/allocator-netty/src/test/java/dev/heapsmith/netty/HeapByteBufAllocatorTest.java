@@ -47,7 +47,9 @@ class HeapByteBufAllocatorTest {
   void aFullHeapThrowsAndLeavesTheBuffer(String onFailure) {
     heap.reconfigure(config -> config.option("on-failure", onFailure));
     ByteBuf buffer = allocator.buffer(8).writeLong(7);
-    assertThatThrownBy(() -> buffer.capacity(100 << 20)).isInstanceOf(HeapExhaustedException.class);
+    assertThatThrownBy(() -> buffer.capacity(100 << 20))
+        .isInstanceOf(OutOfMemoryError.class)
+        .hasCauseInstanceOf(HeapExhaustedException.class);
     assertThat(buffer.readLong()).isEqualTo(7);
     buffer.release();
   }

@@ -15,6 +15,7 @@ import io.netty.channel.Channel;
 import io.netty.channel.ChannelFutureListener;
 import io.netty.channel.ChannelHandler;
 import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.ChannelInitializer;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoopGroup;
@@ -34,11 +35,16 @@ import io.netty.handler.codec.http.HttpServerCodec;
 import io.netty.handler.codec.http.HttpUtil;
 import io.netty.handler.codec.http.HttpVersion;
 import java.net.InetAddress;
+import java.net.Socket;
+import java.util.List;
 import java.util.Random;
 import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.function.BiConsumer;
 import java.util.function.Supplier;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -130,5 +136,46 @@ class HttpTest {
                 });
       }
     };
+  }
+
+  @Test
+  void aServerWhoseHeapIsFullClosesTheConnectionAndDoesNotSpin() throws Exception {
+    List<Throwable> errors = new CopyOnWriteArrayList<>();
+    CountDownLatch closed = new CountDownLatch(1);
+    ChannelHandler watcher =
+        new ChannelInboundHandlerAdapter() {
+          @Override
+          public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+            if (errors.size() < 100) {
+              errors.add(cause);
+            }
+          }
+
+          @Override
+          public void channelInactive(ChannelHandlerContext context) {
+            closed.countDown();
+          }
+        };
+    try (Heap heap = Heaps.create(HeapConfig.builder("full").maxSize(4096).build())) {
+      heap.malloc(4096);
+      EventLoopGroup loops = new MultiThreadIoEventLoopGroup(1, NioIoHandler.newFactory());
+      try (Socket client = new Socket()) {
+        client.connect(
+            new ServerBootstrap()
+                .group(loops)
+                .channel(NioServerSocketChannel.class)
+                .childOption(ChannelOption.ALLOCATOR, new HeapByteBufAllocator(heap))
+                .childHandler(watcher)
+                .bind(InetAddress.getLoopbackAddress(), 0)
+                .sync()
+                .channel()
+                .localAddress());
+        client.getOutputStream().write(1);
+        assertThat(closed.await(10, SECONDS)).isTrue();
+      } finally {
+        loops.shutdownGracefully(0, 10, SECONDS).sync();
+      }
+    }
+    assertThat(errors).singleElement().isInstanceOf(OutOfMemoryError.class);
   }
 }
