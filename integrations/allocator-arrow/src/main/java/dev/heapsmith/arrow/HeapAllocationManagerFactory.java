@@ -4,7 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapExhaustedException;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.arrow.memory.AllocationListener;
 import org.apache.arrow.memory.AllocationManager;
+import org.apache.arrow.memory.AllocationOutcome;
 import org.apache.arrow.memory.ArrowBuf;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.memory.OutOfMemoryException;
@@ -13,7 +17,8 @@ import org.apache.arrow.memory.RootAllocator;
 
 /**
  * Serves Arrow's buffers from a heap, aligned to 64 bytes. When the heap is full, its handler runs,
- * and then Arrow's {@link OutOfMemoryException} is thrown.
+ * then the allocator's {@link AllocationListener#onFailedAllocation}, and then Arrow's {@link
+ * OutOfMemoryException} is thrown.
  *
  * <p>Arrow reaches memory by raw address, so the heap must outlive every buffer. Arrow also needs
  * {@code --add-opens=java.base/java.nio=ALL-UNNAMED}, whatever its allocator.
@@ -30,26 +35,79 @@ public final class HeapAllocationManagerFactory implements AllocationManager.Fac
   }
 
   /**
-   * Returns a root allocator on a heap, to be closed before the heap is. It rounds sizes to 64
-   * bytes, and not to powers of two.
+   * Returns a root allocator on a heap, to be closed before the heap is. Its limit is the heap's.
+   * It rounds sizes to 64 bytes, and not to powers of two.
    */
   public static RootAllocator rootAllocator(Heap heap) {
+    return rootAllocator(heap, AllocationListener.NOOP);
+  }
+
+  /** Like {@link #rootAllocator(Heap)}, with a listener that may spill when the heap is full. */
+  public static RootAllocator rootAllocator(Heap heap, AllocationListener listener) {
     return new RootAllocator(
         RootAllocator.configBuilder()
             .allocationManagerFactory(new HeapAllocationManagerFactory(heap))
+            .listener(listener)
             .roundingPolicy(size -> Math.max(size, (size + ALIGNMENT - 1) & -ALIGNMENT))
-            .build());
+            .build()) {
+      // Shown, but left to the heap to enforce: its handler may make room, or raise it.
+      @Override
+      public long getLimit() {
+        return Math.min(super.getLimit(), heap.config().maxSize());
+      }
+
+      @Override
+      public long getHeadroom() {
+        return Math.clamp(getLimit() - getAllocatedMemory(), 0, Long.MAX_VALUE);
+      }
+    };
   }
 
   // The block comes first: a manager registers with its allocator as it is constructed.
   @Override
   public AllocationManager create(BufferAllocator accountant, long size) {
-    long address = allocate(size);
+    long address = allocateOrSpill(accountant.getListener(), size);
     try {
       return new Block(accountant, address, size);
     } catch (RuntimeException | Error e) {
       heap.free(address);
       throw e;
+    }
+  }
+
+  // One more try, as Arrow makes at a limit of its own.
+  private long allocateOrSpill(AllocationListener listener, long size) {
+    try {
+      return allocate(size);
+    } catch (OutOfMemoryException full) {
+      if (!listener.onFailedAllocation(size, refusalOf(size))) {
+        throw full;
+      }
+      return allocate(size);
+    }
+  }
+
+  /** Only Arrow can make an outcome, so this asks an allocator that may hold nothing. */
+  private AllocationOutcome refusalOf(long size) {
+    List<AllocationOutcome> outcomes = new ArrayList<>();
+    AllocationListener collector =
+        new AllocationListener() {
+          @Override
+          public boolean onFailedAllocation(long refused, AllocationOutcome outcome) {
+            outcomes.add(outcome);
+            return false;
+          }
+        };
+    try (RootAllocator none =
+        new RootAllocator(
+            RootAllocator.configBuilder()
+                .allocationManagerFactory(this)
+                .listener(collector)
+                .maxAllocation(0)
+                .build())) {
+      throw new AssertionError(none.buffer(size));
+    } catch (OutOfMemoryException expected) {
+      return outcomes.getFirst();
     }
   }
 

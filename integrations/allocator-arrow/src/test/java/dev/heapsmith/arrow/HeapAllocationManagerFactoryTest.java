@@ -10,7 +10,12 @@ import dev.heapsmith.Heaps;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import org.apache.arrow.memory.AllocationListener;
+import org.apache.arrow.memory.AllocationOutcome;
 import org.apache.arrow.memory.ArrowBuf;
+import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.memory.OutOfMemoryException;
 import org.apache.arrow.memory.RootAllocator;
 import org.apache.arrow.vector.IntVector;
@@ -92,5 +97,37 @@ class HeapAllocationManagerFactoryTest {
             .isGreaterThan(1 << 20);
       }
     }
+  }
+
+  @Test
+  void theLimitIsTheHeapsAsItChanges() {
+    assertThat(allocator.getLimit()).isEqualTo(32 << 20);
+    heap.reconfigure(config -> config.maxSize(48 << 20));
+    assertThat(allocator.getLimit()).isEqualTo(48 << 20);
+    assertThat(allocator.getHeadroom()).isEqualTo(48 << 20);
+  }
+
+  @Test
+  void aListenerCanSpillWhenTheHeapIsFull() {
+    Deque<ArrowBuf> held = new ArrayDeque<>();
+    AllocationListener spiller =
+        new AllocationListener() {
+          @Override
+          public boolean onFailedAllocation(long size, AllocationOutcome outcome) {
+            assertThat(outcome.isOk()).isFalse();
+            held.pop().close();
+            return true;
+          }
+        };
+    try (BufferAllocator query = allocator.newChildAllocator("query", spiller, 0, Long.MAX_VALUE)) {
+      held.add(query.buffer(20 << 20));
+      query.buffer(20 << 20).close();
+    }
+    assertThat(held).isEmpty();
+  }
+
+  @Test
+  void theApplicationsOwnChoiceOfDefaultStands() {
+    assertThat(String.valueOf(RootAllocator.defaultConfig())).contains("NettyAllocationManager");
   }
 }
