@@ -4,6 +4,7 @@ import dev.heapsmith.Heap;
 import dev.heapsmith.HeapStats;
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.Meter;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Tags;
 import io.micrometer.core.instrument.binder.BaseUnits;
@@ -14,7 +15,7 @@ import java.util.function.ToLongFunction;
 /**
  * Shows a heap's statistics as meters named {@code heapsmith.*}, tagged with its name and type.
  * They are read when they are published, so calls to the heap cost no more. They hold the heap
- * weakly.
+ * weakly, and replace the meters of an earlier heap with the same tags.
  */
 public final class HeapMetrics implements MeterBinder {
   private final Heap heap;
@@ -42,12 +43,12 @@ public final class HeapMetrics implements MeterBinder {
         "largest.free",
         "Largest request that needs no more memory",
         HeapStats::largestFreeBlock);
-    Gauge.builder("heapsmith.max", heap, HeapMetrics::limit)
+    Gauge.builder(vacated(registry, "max"), heap, HeapMetrics::limit)
         .description("The limit on reserved bytes, or -1")
         .baseUnit(BaseUnits.BYTES)
         .tags(tags)
         .register(registry);
-    Gauge.builder("heapsmith.blocks", heap, read(HeapStats::liveBlocks))
+    Gauge.builder(vacated(registry, "blocks"), heap, read(HeapStats::liveBlocks))
         .description("Live blocks")
         .tags(tags)
         .register(registry);
@@ -58,7 +59,7 @@ public final class HeapMetrics implements MeterBinder {
 
   private void bytes(
       MeterRegistry registry, String name, String description, ToLongFunction<HeapStats> value) {
-    Gauge.builder("heapsmith." + name, heap, read(value))
+    Gauge.builder(vacated(registry, name), heap, read(value))
         .description(description)
         .baseUnit(BaseUnits.BYTES)
         .tags(tags)
@@ -67,10 +68,17 @@ public final class HeapMetrics implements MeterBinder {
 
   private void count(
       MeterRegistry registry, String name, String description, ToLongFunction<HeapStats> value) {
-    FunctionCounter.builder("heapsmith." + name, heap, read(value))
+    FunctionCounter.builder(vacated(registry, name), heap, read(value))
         .description(description)
         .tags(tags)
         .register(registry);
+  }
+
+  /** Returns a meter's full name, having removed any holder: a registry would keep the old one. */
+  private String vacated(MeterRegistry registry, String name) {
+    Meter.Id id = new Meter.Id("heapsmith." + name, tags, null, null, Meter.Type.OTHER);
+    registry.removeByPreFilterId(id);
+    return id.getName();
   }
 
   private static ToDoubleFunction<Heap> read(ToLongFunction<HeapStats> value) {

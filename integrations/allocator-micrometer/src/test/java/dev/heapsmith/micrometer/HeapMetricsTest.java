@@ -7,6 +7,8 @@ import dev.heapsmith.HeapConfig;
 import dev.heapsmith.Heaps;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
+import java.util.List;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
@@ -47,5 +49,16 @@ class HeapMetricsTest {
     heap.close();
     assertThat(value("reserved")).isZero();
     assertThat(heap.stats().liveBlocks()).isEqualTo((long) value("blocks"));
+  }
+
+  @Test
+  void aHeapThatIsOpenedAgainTakesOverTheMeters() {
+    for (int blocks = 1; blocks <= 2; blocks++) {
+      try (Heap heap = Heaps.create(HeapConfig.builder("cache").type("tlsf").build())) {
+        new HeapMetrics(heap).bindTo(registry);
+        IntStream.range(0, blocks).forEach(i -> heap.malloc(16));
+        assertThat(List.of(value("blocks"), value("allocations"))).containsOnly((double) blocks);
+      }
+    }
   }
 }
