@@ -96,7 +96,22 @@ final class Catalog {
         factory = outer -> decorator.decorate(outer, inner);
       }
     }
-    return factory.apply(resolved);
+    Heap heap = factory.apply(resolved);
+    if (log.isInfoEnabled()) {
+      log.info(
+          "Heap '{}' has type={} ({}) and max-size={} ({})",
+          config.name(),
+          resolved.type(),
+          originOf(CommonKeys.TYPE, config),
+          config.option(CommonKeys.MAX_SIZE.key()).orElse("none"),
+          originOf(CommonKeys.MAX_SIZE, config));
+    }
+    return heap;
+  }
+
+  private static String originOf(Option<?> option, HeapConfig config) {
+    Setting setting = config.settings().get(option.key());
+    return setting == null ? "by default" : setting.origin();
   }
 
   private void checkSomeStrategyTakes(String key, Setting setting, Schema schema) {

@@ -13,10 +13,14 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Properties;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Finds one heap's settings in the system properties and {@code heapsmith.properties}. */
 final class ConfigLoader {
@@ -26,12 +30,15 @@ final class ConfigLoader {
   private static final Pattern KEY = Pattern.compile("heapsmith\\.([^.]+)\\.(.+)");
   private static final int MAX_FILE_BYTES = 1 << 20;
 
+  private static final Logger log = LoggerFactory.getLogger(Heaps.class);
+
   private ConfigLoader() {}
 
   static Map<String, Setting> settingsOf(String heapName) {
     Map<String, Setting> all = new HashMap<>(readFile());
     all.putAll(readSystemProperties());
     Map<String, Setting> settings = new TreeMap<>();
+    Set<String> names = new TreeSet<>();
     all.forEach(
         (property, setting) -> {
           Matcher key = KEY.matcher(property);
@@ -40,6 +47,7 @@ final class ConfigLoader {
                 "unknown key (%s): write heapsmith.NAME.KEY or heapsmith.default.KEY, in UTF-8"
                     .formatted(setting.origin()));
           }
+          names.add(key.group(1));
           if (key.group(1).equals("default")) {
             settings.putIfAbsent(
                 key.group(2), new Setting(setting.value(), setting.origin(), true));
@@ -47,7 +55,20 @@ final class ConfigLoader {
             settings.put(key.group(2), setting);
           }
         });
+    warnOfNearMiss(heapName, names);
     return settings;
+  }
+
+  private static void warnOfNearMiss(String heapName, Set<String> configured) {
+    String name = heapName.toLowerCase(Locale.ROOT);
+    for (String other : configured) {
+      if (!configured.contains(name) && NearMisses.areClose(name, other)) {
+        log.warn(
+            "Nothing is configured for heap '{}', but something is for '{}': is one mistyped?",
+            heapName,
+            other);
+      }
+    }
   }
 
   private static Map<String, Setting> readSystemProperties() {

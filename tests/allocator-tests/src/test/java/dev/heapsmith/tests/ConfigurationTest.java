@@ -120,4 +120,35 @@ class ConfigurationTest {
           .hasMessageContaining("cannot change debug");
     }
   }
+
+  @Test
+  void aHeapsTypeLimitAndTheirOriginsAreLoggedOnce() throws IOException {
+    file("heapsmith.cache.max-size=64m");
+    assertThat(Logs.of(Heaps.class, () -> Heaps.open("cache").close()))
+        .singleElement()
+        .asString()
+        .contains(
+            "INFO",
+            "'cache'",
+            "type=slab (by default)",
+            "max-size=64m (heapsmith.cache.max-size in ");
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "cahce,cache,1",
+    "caches,cache,1",
+    "page_cache,page-cache,1",
+    "images,cache,0",
+    "io,db,0",
+    "cache,cache,0"
+  })
+  void aNameThatNearlyMatchesAConfiguredOneGetsAWarning(
+      String opened, String configured, int warnings) throws IOException {
+    file("heapsmith." + configured + ".max-size=64m");
+    assertThat(Logs.of(Heaps.class, () -> Heaps.open(opened).close()))
+        .filteredOn(line -> line.startsWith("WARN"))
+        .hasSize(warnings)
+        .allSatisfy(line -> assertThat(line).contains("'" + opened + "'", "'" + configured + "'"));
+  }
 }

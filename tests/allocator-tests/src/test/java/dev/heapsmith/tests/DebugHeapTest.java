@@ -9,8 +9,6 @@ import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
-import ch.qos.logback.classic.spi.ILoggingEvent;
-import ch.qos.logback.core.read.ListAppender;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapCorruptedException;
@@ -32,7 +30,6 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.ValueSource;
-import org.slf4j.LoggerFactory;
 
 @ParameterizedClass
 @ValueSource(strings = {"debug", "tlsf debug=true", "freelist debug=true", "pool debug=true"})
@@ -168,17 +165,8 @@ class DebugHeapTest {
         .containsExactly("4 of 40", "1 of 30");
     assertThat(DebugHeap.of(heap).leaksSince(checkpoint).bytes()).isEqualTo(40);
 
-    ch.qos.logback.classic.Logger logger =
-        (ch.qos.logback.classic.Logger) LoggerFactory.getLogger(DebugHeap.class);
-    ListAppender<ILoggingEvent> log = new ListAppender<>();
-    log.start();
-    logger.addAppender(log);
-    logger.setAdditive(false);
-    logger.setLevel(ch.qos.logback.classic.Level.WARN);
-    heap.close();
-    logger.detachAppender(log);
-    assertThat(log.list.getFirst().getFormattedMessage())
-        .startsWith("heap 'tested' leaks 70 bytes in 5 blocks");
+    assertThat(Logs.of(DebugHeap.class, heap::close).getFirst())
+        .startsWith("WARN heap 'tested' leaks 70 bytes in 5 blocks");
   }
 
   @Test
