@@ -1,5 +1,6 @@
 package dev.heapsmith.cli;
 
+import dev.heapsmith.HeapConfig;
 import dev.heapsmith.cli.replay.Comparison;
 import dev.heapsmith.cli.replay.Contestant;
 import dev.heapsmith.cli.report.DataReport;
@@ -12,6 +13,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -51,9 +53,28 @@ final class CompareCommand extends Subcommand {
       description = "Also write a page with charts and maps.")
   @Nullable Path html;
 
+  @CommandLine.Option(
+      names = "--max-size",
+      paramLabel = "SIZE",
+      description = "The limit that the program runs under. Every heap must serve within it.")
+  @Nullable String maxSize;
+
+  private final List<String> unserved = new ArrayList<>();
+
+  @Override
+  Optional<String> shortfall() {
+    return unserved.isEmpty()
+        ? Optional.empty()
+        : Optional.of("no heap can serve " + String.join(", ", unserved));
+  }
+
   @Override
   String output() throws IOException {
     // All input is checked before the first slow step.
+    long limit =
+        maxSize == null
+            ? Long.MAX_VALUE
+            : HeapConfig.builder("compare").option("max-size", maxSize).build().maxSize();
     List<Contestant> named = heaps.stream().map(Contestant::new).toList();
     named.forEach(Contestant::check);
     List<Trace> traces = new ArrayList<>();
@@ -72,9 +93,13 @@ final class CompareCommand extends Subcommand {
           Comparison.run(
               name,
               traces.get(i),
-              contestants,
+              contestants.stream().map(contestant -> contestant.limitedTo(limit)).toList(),
               main.plugins(),
               step -> progress(name + ": " + step)));
+      if (comparisons.getLast().fastest().isEmpty()
+          && contestants.stream().anyMatch(Contestant::isHeap)) {
+        unserved.add(name);
+      }
     }
     progress("");
     if (html != null) {

@@ -6,6 +6,7 @@ import dev.heapsmith.cli.trace.TraceReader;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Path;
+import java.util.Optional;
 import java.util.concurrent.Callable;
 import picocli.CommandLine;
 
@@ -16,6 +17,11 @@ abstract class Subcommand implements Callable<Integer> {
   @CommandLine.ParentCommand Main main;
 
   abstract String output() throws IOException;
+
+  /** Says what the output lacks, which makes the exit status 1. */
+  Optional<String> shortfall() {
+    return Optional.empty();
+  }
 
   /** Reads a trace, and says on standard error what was left out of it. */
   final Trace read(Path file) {
@@ -36,8 +42,17 @@ abstract class Subcommand implements Callable<Integer> {
   @Override
   public final Integer call() throws IOException {
     PrintWriter out = spec.commandLine().getOut();
-    out.print(output());
+    try {
+      out.print(output());
+    } catch (OutOfMemoryError e) {
+      throw new IOException(
+          "the trace is too big for a Java heap of %s MiB: raise it, as with JDK_JAVA_OPTIONS=-Xmx8g"
+              .formatted(Runtime.getRuntime().maxMemory() >> 20),
+          e);
+    }
     out.flush();
-    return 0;
+    shortfall()
+        .ifPresent(why -> spec.commandLine().getErr().println("heapsmith: " + Text.printable(why)));
+    return shortfall().isPresent() ? 1 : 0;
   }
 }

@@ -1,5 +1,6 @@
 package dev.heapsmith.cli;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.JsonArray;
@@ -129,5 +130,52 @@ class CommandsTest {
               assertThat(run.err()).hasLineCount(1).contains(cause);
               assertThat(run.status()).isEqualTo(2);
             });
+  }
+
+  @Test
+  void onlyAHeapThatFitsTheLimitIsRecommended() throws IOException {
+    Run run =
+        Run.of(
+            "compare",
+            file("t", "a 0 30000\na 1 100\n"),
+            "--max-size",
+            "32k",
+            "--heap",
+            "pool,block-size=30000,max-size=1m",
+            "--heap",
+            "tlsf");
+    assertThat(run.status()).isZero();
+    assertThat(run.out())
+        .contains("type=tlsf\nheapsmith.default.max-size=32KiB")
+        .doesNotContain("type=pool");
+  }
+
+  @Test
+  void whenNoHeapServesTheStatusIsOne() throws IOException {
+    Run run =
+        Run.of(
+            "compare", file("t", "a 0 60000\n"), "--heap", "tlsf,max-size=16k", "--heap", "glibc");
+    assertThat(run.status()).isEqualTo(1);
+    assertThat(run.err()).hasLineCount(1).contains("no heap can serve");
+    assertThat(run.out()).doesNotContain("# fastest");
+  }
+
+  @Test
+  void aTraceTooBigForTheJavaHeapIsOneLineAndStatusTwo() throws Exception {
+    Process tool =
+        new ProcessBuilder(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "-Xmx24m",
+                "-cp",
+                System.getProperty("java.class.path"),
+                Main.class.getName(),
+                "inspect",
+                file("big", "a 0 1\nf 0\n".repeat(1_500_000)).toString())
+            .redirectErrorStream(true)
+            .start();
+    assertThat(new String(tool.getInputStream().readAllBytes(), UTF_8))
+        .hasLineCount(1)
+        .contains("-Xmx");
+    assertThat(tool.waitFor()).isEqualTo(2);
   }
 }

@@ -1,10 +1,12 @@
 package dev.heapsmith.cli.replay;
 
+import com.google.common.base.Joiner;
 import com.google.common.base.Splitter;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapConfigException;
 import dev.heapsmith.Heaps;
+import dev.heapsmith.Sizes;
 import dev.heapsmith.cli.trace.Trace;
 import dev.heapsmith.spi.HeapDecorator;
 import dev.heapsmith.spi.HeapProvider;
@@ -71,6 +73,17 @@ public record Contestant(String spec) {
     return settings;
   }
 
+  /** Returns this heap with a limit, unless it has a lower one. */
+  public Contestant limitedTo(long maxSize) {
+    if (!isHeap() || config().maxSize() <= maxSize) {
+      return this;
+    }
+    Map<String, String> limited = settings();
+    limited.put("max-size", Sizes.format(maxSize));
+    return new Contestant(
+        Joiner.on(',').withKeyValueSeparator('=').join(limited).replaceFirst("^type=", ""));
+  }
+
   /** Replays a trace once in this JVM, checking every block. */
   public Footprint footprint(Trace trace) {
     try (Heap heap = open()) {
@@ -79,9 +92,13 @@ public record Contestant(String spec) {
   }
 
   public Heap open() {
+    return Heaps.create(config());
+  }
+
+  private HeapConfig config() {
     HeapConfig.Builder config = HeapConfig.builder("replay");
     settings().forEach(config::option);
-    return Heaps.create(config.option("on-failure", "throw").build());
+    return config.option("on-failure", "throw").build();
   }
 
   /** Throws {@link HeapConfigException} unless such a heap can be made. */

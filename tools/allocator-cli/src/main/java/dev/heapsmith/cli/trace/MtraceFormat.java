@@ -1,21 +1,28 @@
 package dev.heapsmith.cli.trace;
 
 import static com.google.common.base.Preconditions.checkArgument;
-import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.Iterables;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.regex.Pattern;
-import org.jspecify.annotations.Nullable;
 
 /** glibc's {@code mtrace} log. Lines are read from the right, as the caller may hold spaces. */
 final class MtraceFormat implements LineFormat {
   private static final Pattern HEX = Pattern.compile("0|0[xX]\\p{XDigit}{1,16}");
 
+  private static final int MAX_BEGUN = 4096;
+
   private final TraceBuilder trace;
 
-  /** The first half of a reallocation. */
-  private @Nullable Long reallocating;
+  /** A {@code <} line. Its block waits under an id that is no address, as that may be reused. */
+  private record Reallocation(List<String> caller, long id) {}
+
+  /** Other threads' lines may stand between the two of a reallocation. */
+  private final List<Reallocation> begun = new ArrayList<>();
+
+  private long nextWaitingId = Long.MIN_VALUE;
 
   MtraceFormat(TraceBuilder trace) {
     this.trace = trace;
@@ -33,7 +40,7 @@ final class MtraceFormat implements LineFormat {
     if (!terminated && !isWholeFree(words)) {
       // glibc ends every line, so this one may have lost digits.
       trace.skipLine();
-      reallocating = null;
+      begun.clear();
       return;
     }
     boolean hasSize = !Set.of("-", "<").contains(fromRight(words, 2));
@@ -43,15 +50,13 @@ final class MtraceFormat implements LineFormat {
         (!hasSize || Set.of("+", ">", "!").contains(operation))
             && (words.size() == length || words.getFirst().equals("@")),
         "expected [@ CALLER] and then + PTR SIZE, - PTR, < OLD, > NEW SIZE or ! OLD SIZE");
-    checkArgument(
-        (reallocating != null) == operation.equals(">"),
-        "the < and > lines of a reallocation must come as a pair");
+    List<String> caller = words.subList(0, words.size() - length);
     long pointer = pointer(fromRight(words, length - 1));
     switch (operation) {
       case "+" -> allocate(pointer, words.getLast());
       case "-" -> free(pointer);
-      case "<" -> reallocating = pointer;
-      case ">" -> reallocate(requireNonNull(reallocating), pointer, words.getLast());
+      case "<" -> begin(caller, pointer);
+      case ">" -> reallocate(finish(caller), pointer, words.getLast());
       default -> hex(words.getLast());
     }
   }
@@ -64,6 +69,7 @@ final class MtraceFormat implements LineFormat {
 
   private void allocate(long pointer, String size) {
     if (pointer != 0) {
+      makeWayAt(pointer);
       trace.allocate(pointer, size(size), 1);
     }
   }
@@ -76,9 +82,33 @@ final class MtraceFormat implements LineFormat {
     }
   }
 
+  // A reallocation is logged after it has freed, so another thread's use of the address may be
+  // first.
+  private void makeWayAt(long pointer) {
+    if (trace.isLive(pointer)) {
+      trace.rename(pointer, ~pointer);
+    }
+  }
+
+  private void begin(List<String> caller, long pointer) {
+    checkArgument(begun.size() < MAX_BEGUN, "more than %s < lines wait for their >", MAX_BEGUN);
+    long id = trace.isLive(~pointer) ? ~pointer : pointer;
+    if (trace.isLive(id)) {
+      trace.rename(id, nextWaitingId);
+    }
+    begun.add(new Reallocation(caller, nextWaitingId++));
+  }
+
+  /** Returns the id of the oldest reallocation that this caller began, or else that any did. */
+  private long finish(List<String> caller) {
+    checkArgument(!begun.isEmpty(), "the < and > lines of a reallocation must come as a pair");
+    return begun.remove(Math.max(0, Iterables.indexOf(begun, first -> first.caller.equals(caller))))
+        .id;
+  }
+
   private void reallocate(long old, long pointer, String size) {
-    reallocating = null;
     if (trace.isLive(old)) {
+      makeWayAt(pointer);
       trace.reallocate(old, pointer, size(size));
     } else {
       allocate(pointer, size);
@@ -87,9 +117,7 @@ final class MtraceFormat implements LineFormat {
 
   @Override
   public void end() {
-    if (reallocating != null) {
-      trace.skipLine();
-    }
+    begun.forEach(unfinished -> trace.skipLine());
   }
 
   private static String fromRight(List<String> words, int place) {

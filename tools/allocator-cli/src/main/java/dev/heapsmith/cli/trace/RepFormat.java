@@ -3,7 +3,9 @@ package dev.heapsmith.cli.trace;
 import static com.google.common.base.Preconditions.checkArgument;
 
 import com.google.common.primitives.Longs;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.regex.Pattern;
 
 /** The {@code .rep} format of malloc courses, and the superset that {@code record} writes. */
@@ -15,6 +17,9 @@ final class RepFormat implements LineFormat {
   private final TraceBuilder trace;
   private int headerLinesLeft = MAX_HEADER_LINES;
   private boolean recorded;
+
+  /** Ids that {@code r ID 0} has freed. Some courses then free them again, as null. */
+  private final Set<Long> nulled = new HashSet<>();
 
   RepFormat(TraceBuilder trace) {
     this.trace = trace;
@@ -57,16 +62,12 @@ final class RepFormat implements LineFormat {
         checkArgument(
             Long.bitCount(alignment) == 1, "alignment %s is not a power of two", alignment);
         checkArgument(!trace.isLive(id), "id %s is allocated while it is live", id);
+        nulled.remove(id);
         trace.allocate(id, number(words.get(2), "size"), alignment);
       }
       case "r", "R" -> {
         checkArgument(words.size() == 3, "expected r ID SIZE");
-        long id = number(words.get(1), "id");
-        if (trace.isLive(id)) {
-          trace.reallocate(id, id, number(words.get(2), "size"));
-        } else {
-          trace.allocate(id, number(words.get(2), "size"), 1);
-        }
+        reallocate(number(words.get(1), "id"), number(words.get(2), "size"));
       }
       case "f", "F" -> {
         checkArgument(words.size() == 2, "expected f ID");
@@ -74,14 +75,25 @@ final class RepFormat implements LineFormat {
       }
       default ->
           throw new IllegalArgumentException(
-              "unknown operation "
-                  + LineFormat.quote(words.getFirst())
-                  + "; a trace is UTF-8 text with lines of a, r and f");
+              "unknown operation " + LineFormat.quote(words.getFirst()) + "; expected a, r or f");
+    }
+  }
+
+  private void reallocate(long id, long size) {
+    if (!trace.isLive(id)) {
+      nulled.remove(id);
+      trace.allocate(id, size, 1);
+    } else if (size == 0 && !recorded) {
+      // As C's realloc does. A heap's leaves an empty block.
+      trace.free(id);
+      nulled.add(id);
+    } else {
+      trace.reallocate(id, id, size);
     }
   }
 
   private void free(String word) {
-    if (word.equals("-1")) {
+    if (word.equals("-1") || nulled.remove(number(word, "id"))) {
       trace.freeNull();
     } else {
       long id = number(word, "id");

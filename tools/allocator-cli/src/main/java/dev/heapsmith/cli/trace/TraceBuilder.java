@@ -48,6 +48,15 @@ final class TraceBuilder {
     add(Trace.REALLOC, slot, size);
   }
 
+  /** Gives a live block another id, which is no operation. */
+  void rename(long id, long newId) {
+    slotById.put(newId, slotById.remove(id));
+  }
+
+  boolean isEmpty() {
+    return operations == 0;
+  }
+
   void free(long id) {
     int slot = (int) slotById.remove(id);
     add(Trace.FREE, slot, 0);

@@ -14,6 +14,7 @@ import java.io.Reader;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
+import java.util.regex.Pattern;
 import java.util.zip.GZIPInputStream;
 import org.jspecify.annotations.Nullable;
 
@@ -27,6 +28,10 @@ public final class TraceReader {
 
   private static final Splitter WORDS =
       Splitter.on(CharMatcher.anyOf(" \t\f\u00A0\uFEFF")).omitEmptyStrings();
+
+  private static final Pattern BINARY = Pattern.compile("[\\p{Cc}\\uFFFD&&[^\\t\\f]]");
+  private static final String FORMATS =
+      "heapsmith reads .rep traces and glibc's mtrace logs, as UTF-8 text, plain or gzipped";
 
   private final TraceBuilder trace;
   private final long maxLines;
@@ -57,8 +62,15 @@ public final class TraceReader {
       throw new TraceException(
           name + ":" + reader.lineNumber + ": the file is damaged or cut short: " + e.getMessage());
     } catch (IllegalArgumentException e) {
-      throw new TraceException(name + ":" + reader.lineNumber + ": " + e.getMessage());
+      throw new TraceException(name + ":" + reader.lineNumber + ": " + reader.explain(e));
     }
+  }
+
+  private String explain(IllegalArgumentException fault) {
+    if (BINARY.matcher(line).find()) {
+      return "this is not text; " + FORMATS;
+    }
+    return fault.getMessage() + (trace.isEmpty() && lineNumber == 1 ? "; " + FORMATS : "");
   }
 
   private static InputStream unzipped(InputStream in) throws IOException {

@@ -137,8 +137,7 @@ class TraceReaderTest {
           }
         };
     assertThatThrownBy(() -> TraceReader.read("t", endless, 1000))
-        .hasMessageContaining("passes the limit of")
-        .hasMessageEndingWith(limit);
+        .hasMessageMatching(".*passes the limit of \\d+ " + limit + ".*");
   }
 
   @Test
@@ -163,5 +162,36 @@ class TraceReaderTest {
       }
     }
     assertThat(refused).isBetween(1000, 5900);
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      value = {
+        "+ 0xa 0x1;< 0xa;+ 0xb 0x2;> 0xc 0x3;- 0xc                           | a1:1 a2:2 r1:3 f1",
+        "+ 0xa 0x1;< 0xa;+ 0xa 0x2;> 0xc 0x3;- 0xa                           | a1:1 a2:2 r1:3 f2",
+        "+ 0xa 0x1;+ 0xa 0x2;< 0xa;> 0xc 0x3;- 0xa                           | a1:1 a2:2 r1:3 f2",
+        "+ 0xa 0x1;+ 0xb 0x2;@ f < 0xa;@ g < 0xb;@ g > 0xb 0x4;@ f > 0xd 0x3 | a1:1 a2:2 r2:4 r1:3"
+      })
+  void theLinesOfTwoThreadsMayCross(String lines, String expected) {
+    assertThat(calls(read(lines.replace(';', '\n') + "\n"))).isEqualTo(expected);
+  }
+
+  @Test
+  void reallocatingToZeroFreesInACourseTraceButNotInARecordedOne() {
+    assertThat(calls(read("a 0 5\nr 0 0\na 0 7\n"))).isEqualTo("a1:5 f1 a1:7");
+    assertThat(calls(read("a 0 5\nr 0 0\nf 0\n"))).isEqualTo("a1:5 f1 f0");
+    assertThat(calls(read("# heapsmith-trace 1\na 0 5\nr 0 0\nf 0\n"))).isEqualTo("a1:5 r1:0 f1");
+  }
+
+  @Test
+  void anotherFormatIsAnsweredWithThoseThatAreRead() throws IOException {
+    byte[] zstd = {0x28, (byte) 0xB5, 0x2F, (byte) 0xFD, 4, 'X', 'y', 0, 1, '\n'};
+    for (byte[] file : List.of(zstd, gzip("v 10400 3\nx /bin/ls\n"), new byte[100_000])) {
+      assertThatThrownBy(() -> read(file))
+          .hasMessageContainingAll(".rep", "mtrace", "gzip")
+          .message()
+          .doesNotContain("?");
+    }
   }
 }
