@@ -21,6 +21,7 @@
     <module>allocator-api</module>
     <module>allocator-core</module>
     <module>allocator-tlsf</module>
+    <module>allocator-handles</module>
     <module>allocator-pool</module>
     <module>allocator-slab</module>
     <module>allocator-debug</module>
@@ -30,9 +31,13 @@
     <module>tools/allocator-cli</module>
     <module>integrations/allocator-netty</module>
     <module>integrations/allocator-arrow</module>
+    <module>integrations/allocator-arrow-default</module>
     <module>integrations/allocator-micrometer</module>
+    <module>integrations/allocator-spark</module>
+    <module>examples/spark</module>
     <module>examples/buddy</module>
     <module>examples/programs</module>
+    <module>tests/manual</module>
     <module>tools/allocator-bench</module>
   </modules>
 
@@ -42,10 +47,15 @@
     <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
     <arrow.version>19.0.0</arrow.version>
     <netty.version>4.2.21.Final</netty.version>
+    <spark.version>4.2.1</spark.version>
+    <spark.jvm.options>--add-opens=java.base/java.nio=ALL-UNNAMED --add-opens=java.base/sun.nio.ch=ALL-UNNAMED --add-opens=java.base/java.lang.invoke=ALL-UNNAMED --add-opens=java.base/java.util=ALL-UNNAMED --sun-misc-unsafe-memory-access=allow</spark.jvm.options>
     <jmh.version>1.37</jmh.version>
     <!-- What a module adds to the command line of its tests. -->
     <test.jvm.options />
-    <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/.*</errorprone>
+    <!-- The formatter's mode. CONTRIBUTING.md says how to make it rewrite the files. -->
+    <format>--dry-run --set-exit-if-changed</format>
+    <!-- ReferenceEquality: threads, pages, caches and sources are compared by identity throughout. -->
+    <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/.* -Xep:ReferenceEquality:OFF</errorprone>
   </properties>
 
   <dependencyManagement>
@@ -165,7 +175,7 @@
           <version>3.5.4</version>
           <configuration>
             <useModulePath>false</useModulePath>
-            <argLine>-Xmx2g -XX:+EnableDynamicAgentLoading -Xshare:off --enable-native-access=ALL-UNNAMED ${test.jvm.options}</argLine>
+            <argLine>-Xmx2g -XX:+EnableDynamicAgentLoading --enable-native-access=ALL-UNNAMED ${test.jvm.options}</argLine>
             <additionalClasspathElements>
               <element>${maven.multiModuleProjectDirectory}/tests/config</element>
             </additionalClasspathElements>
@@ -235,37 +245,13 @@
         <executions>
           <execution>
             <!-- Maven prints the id in the line that says no toolchain matches. -->
-            <id>JDK 25 is needed: install one, or set JAVA25_HOME to it</id>
+            <id>JDK 25 or later is needed: install one, or set JAVA25_HOME to it</id>
             <goals>
               <goal>select-jdk-toolchain</goal>
             </goals>
             <configuration>
-              <version>[25,26)</version>
+              <version>[25,)</version>
             </configuration>
-          </execution>
-        </executions>
-      </plugin>
-      <plugin>
-        <groupId>com.diffplug.spotless</groupId>
-        <artifactId>spotless-maven-plugin</artifactId>
-        <version>3.1.0</version>
-        <inherited>false</inherited>
-        <configuration>
-          <java>
-            <includes>
-              <include>**/src/*/java/**/*.java</include>
-            </includes>
-            <!-- The last release that runs on Java 17, as Maven may. It parses Java 17 syntax. -->
-            <googleJavaFormat>
-              <version>1.28.0</version>
-            </googleJavaFormat>
-          </java>
-        </configuration>
-        <executions>
-          <execution>
-            <goals>
-              <goal>check</goal>
-            </goals>
           </execution>
         </executions>
       </plugin>
@@ -292,12 +278,12 @@
                   <path>
                     <groupId>com.google.errorprone</groupId>
                     <artifactId>error_prone_core</artifactId>
-                    <version>2.44.0</version>
+                    <version>2.50.0</version>
                   </path>
                   <path>
                     <groupId>com.uber.nullaway</groupId>
                     <artifactId>nullaway</artifactId>
-                    <version>0.12.12</version>
+                    <version>0.13.8</version>
                   </path>
                 </annotationProcessorPaths>
                 <compilerArgs combine.children="append">
@@ -338,6 +324,71 @@
             </plugin>
           </plugins>
         </pluginManagement>
+        <!-- The formatter runs on the toolchain's JDK, as Maven's own may be too old to parse the sources. -->
+        <plugins>
+          <plugin>
+            <artifactId>maven-toolchains-plugin</artifactId>
+            <configuration>
+              <useJdk>Never</useJdk>
+            </configuration>
+          </plugin>
+          <plugin>
+            <artifactId>maven-antrun-plugin</artifactId>
+            <version>3.2.0</version>
+            <inherited>false</inherited>
+            <dependencies>
+              <dependency>
+                <groupId>com.google.googlejavaformat</groupId>
+                <artifactId>google-java-format</artifactId>
+                <version>1.33.0</version>
+                <classifier>all-deps</classifier>
+              </dependency>
+            </dependencies>
+            <executions>
+              <execution>
+                <id>list-sources</id>
+                <phase>initialize</phase>
+                <goals>
+                  <goal>run</goal>
+                </goals>
+                <configuration>
+                  <target>
+                    <copy tofile="target/formatter.jar">
+                      <restrict>
+                        <path refid="maven.plugin.classpath" />
+                        <name name="*google-java-format*" />
+                      </restrict>
+                    </copy>
+                    <pathconvert property="sources" pathsep="${line.separator}">
+                      <fileset dir="." includes="**/src/*/java/**/*.java" excludes="**/target/**" />
+                      <map from="${basedir}${file.separator}" to="" />
+                    </pathconvert>
+                    <echo file="target/sources.txt" message="${sources}" />
+                  </target>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <groupId>org.codehaus.mojo</groupId>
+            <artifactId>exec-maven-plugin</artifactId>
+            <version>3.6.2</version>
+            <inherited>false</inherited>
+            <executions>
+              <execution>
+                <id>format</id>
+                <phase>process-sources</phase>
+                <goals>
+                  <goal>exec</goal>
+                </goals>
+                <configuration>
+                  <executable>java</executable>
+                  <commandlineArgs>-XX:TieredStopAtLevel=1 -jar target/formatter.jar --skip-reflowing-long-strings ${format} @target/sources.txt</commandlineArgs>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
       </build>
     </profile>
     <!-- Apart from the rest, so that classes which skipped the linter never pass for checked ones. -->
@@ -350,7 +401,6 @@
       </activation>
       <properties>
         <maven.test.skip>true</maven.test.skip>
-        <spotless.check.skip>true</spotless.check.skip>
       </properties>
       <build>
         <directory>${project.basedir}/target/quick</directory>

@@ -65,6 +65,21 @@
       </dependency>
       <dependency>
         <groupId>dev.heapsmith</groupId>
+        <artifactId>allocator-arrow-default</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.heapsmith</groupId>
+        <artifactId>allocator-spark</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.heapsmith</groupId>
+        <artifactId>allocator-handles</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.heapsmith</groupId>
         <artifactId>allocator-micrometer</artifactId>
         <version>${project.version}</version>
       </dependency>

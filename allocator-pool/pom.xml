@@ -27,5 +27,10 @@
       <version>${project.version}</version>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>dev.heapsmith</groupId>
+      <artifactId>allocator-handles</artifactId>
+      <version>${project.version}</version>
+    </dependency>
   </dependencies>
 </project>

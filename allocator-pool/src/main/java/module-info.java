@@ -1,6 +1,8 @@
 /** The pool heap, and typed objects. */
 module dev.heapsmith.pool {
   requires transitive dev.heapsmith.core;
+  requires transitive dev.heapsmith.handles;
+  requires static com.google.errorprone.annotations;
   requires static org.jspecify;
   requires com.google.common;
 

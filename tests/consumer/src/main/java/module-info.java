@@ -1,4 +1,5 @@
 module com.example.app {
   requires dev.heapsmith.api;
+  requires dev.heapsmith.handles;
   requires dev.heapsmith.pool;
 }

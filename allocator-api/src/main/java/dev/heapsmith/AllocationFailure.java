@@ -1,5 +1,8 @@
 package dev.heapsmith;
 
+import java.util.List;
+import java.util.function.Supplier;
+
 /** A request that a heap could not serve. */
 public final class AllocationFailure {
   /** Why a request failed. */
@@ -14,6 +17,11 @@ public final class AllocationFailure {
     TOO_LARGE
   }
 
+  /** A heap that draws on the one that is full. */
+  public record Child(Heap heap, long reservedBytes) {}
+
+  private final Supplier<long[]> victims;
+  private final Supplier<List<Child>> children;
   private final Heap heap;
   private final long size;
   private final long alignment;
@@ -22,6 +30,20 @@ public final class AllocationFailure {
 
   /** Describes a failure; for heaps, and for tests of handlers. */
   public AllocationFailure(Heap heap, long size, long alignment, int attempt, Reason reason) {
+    this(heap, size, alignment, attempt, reason, () -> new long[0], List::of);
+  }
+
+  /** Describes a failure, with the answers that are only worked out if a handler asks. */
+  public AllocationFailure(
+      Heap heap,
+      long size,
+      long alignment,
+      int attempt,
+      Reason reason,
+      Supplier<long[]> victims,
+      Supplier<List<Child>> children) {
+    this.victims = victims;
+    this.children = children;
     this.heap = heap;
     this.size = size;
     this.alignment = alignment;
@@ -52,6 +74,19 @@ public final class AllocationFailure {
   /** Returns why it failed this time. */
   public Reason reason() {
     return reason;
+  }
+
+  /**
+   * Returns the live blocks whose freeing makes room for this request at the least cost in bytes,
+   * or none if nothing would. It walks the heap.
+   */
+  public long[] victims() {
+    return reason == Reason.TOO_LARGE ? new long[0] : victims.get();
+  }
+
+  /** Returns the open heaps that draw on this one, the largest holder first. */
+  public List<Child> children() {
+    return children.get();
   }
 
   @Override

@@ -14,8 +14,10 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.ServiceConfigurationError;
 import java.util.ServiceLoader;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -60,6 +62,17 @@ final class Catalog {
     return decorators.values().stream()
         .sorted(Comparator.comparingInt(HeapDecorator::order))
         .toList();
+  }
+
+  /** Returns every key that some heap takes. */
+  Set<String> keys() {
+    return Stream.of(
+            CommonKeys.ALL.stream(),
+            providers.values().stream().flatMap(provider -> provider.options().stream()),
+            decorators.values().stream().flatMap(decorator -> decorator.options().stream()))
+        .flatMap(Function.identity())
+        .map(Option::key)
+        .collect(Collectors.toSet());
   }
 
   /** Chooses the strategy, and checks every key against it. */

@@ -51,8 +51,27 @@ final class CommonKeys {
           .fixed();
   static final Option<Long> MAX_SIZE =
       Option.of("max-size", "none", "most bytes held from the source", CommonKeys::parseLimit);
+
+  /** The value of {@link #CHUNK_SIZE} for {@code auto}. */
+  static final long AUTO = 0;
+
   static final Option<Long> CHUNK_SIZE =
-      Option.size("chunk-size", "2MiB", 16, MAX_CHUNK, "bytes asked of the source at a time");
+      Option.of(
+          "chunk-size",
+          "auto",
+          "bytes asked of the source at a time; auto grows with the heap",
+          text -> text.equalsIgnoreCase("auto") ? AUTO : parseChunkSize(text));
+  static final Option<Long> MIN_SIZE =
+      Option.size("min-size", "0", 0, Long.MAX_VALUE, "bytes taken up front, touched and kept");
+  static final Option<HeapConfig.HugePages> HUGE_PAGES =
+      Option.choice(
+          "huge-pages",
+          HeapConfig.HugePages.AUTO,
+          "auto: for the dense chunks of a big heap; always; never");
+  static final Option<Boolean> PROFILE =
+      Option.flag("profile", false, "sample allocations, with their stacks");
+  static final Option<Long> PROFILE_INTERVAL =
+      Option.size("profile-interval", "2MiB", 1, MAX_CHUNK, "mean bytes between samples");
   static final Option<HeapConfig.LargeBlocks> LARGE_BLOCKS =
       Option.choice(
           "large-blocks",
@@ -62,7 +81,7 @@ final class CommonKeys {
       Option.size(
           "min-alloc-size", "0", 0, MAX_CHUNK, "smallest block, if above the strategy's own");
   static final Option<Boolean> THREAD_SAFE =
-      Option.flag("thread-safe", true, "false leaves it to the caller to keep threads apart");
+      Option.flag("thread-safe", true, "false promises that the caller keeps threads apart");
   static final Option<OnFailure> ON_FAILURE =
       Option.choice("on-failure", OnFailure.THROW, "throw or return-null");
   static final Option<Duration> PURGE_DELAY =
@@ -73,12 +92,16 @@ final class CommonKeys {
       List.of(
           TYPE,
           MAX_SIZE,
+          MIN_SIZE,
           CHUNK_SIZE,
           LARGE_BLOCKS,
+          HUGE_PAGES,
           MIN_ALLOC_SIZE,
           THREAD_SAFE,
           ON_FAILURE,
-          PURGE_DELAY);
+          PURGE_DELAY,
+          PROFILE,
+          PROFILE_INTERVAL);
 
   private CommonKeys() {}
 
@@ -91,6 +114,15 @@ final class CommonKeys {
       return "never";
     }
     return BigDecimal.valueOf(delay.toNanos(), 9).stripTrailingZeros().toPlainString() + "s";
+  }
+
+  private static long parseChunkSize(String text) {
+    long size = Sizes.parse(text);
+    if (size < 16 || size > MAX_CHUNK) {
+      throw new IllegalArgumentException(
+          "it must be auto, or at least 16 and at most " + Sizes.format(MAX_CHUNK));
+    }
+    return size;
   }
 
   private static long parseLimit(String text) {

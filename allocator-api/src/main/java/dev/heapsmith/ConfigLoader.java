@@ -16,13 +16,14 @@ import java.util.Properties;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Finds one heap's settings in the system properties and {@code heapsmith.properties}. */
+/** Finds one heap's settings in {@code heapsmith.properties} and all that lies over it. */
 final class ConfigLoader {
   private static final String FILE_PROPERTY = "heapsmith.config";
   private static final String RESOURCE = "heapsmith.properties";
@@ -34,8 +35,14 @@ final class ConfigLoader {
 
   private ConfigLoader() {}
 
-  static Map<String, Setting> settingsOf(String heapName) {
+  static Map<String, Setting> settingsOf(
+      String heapName, Map<String, String> given, Supplier<Set<String>> knownKeys) {
+    Map<String, Setting> fromCaller = new HashMap<>();
+    given.forEach(
+        (key, value) -> add(fromCaller, key.strip(), value, key + " in the given properties"));
     Map<String, Setting> all = new HashMap<>(readFile());
+    all.putAll(fromCaller);
+    all.putAll(Environment.settings(heapName, knownKeys));
     all.putAll(readSystemProperties());
     Map<String, Setting> settings = new TreeMap<>();
     Set<String> names = new TreeSet<>();

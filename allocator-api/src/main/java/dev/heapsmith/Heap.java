@@ -3,6 +3,9 @@ package dev.heapsmith;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SegmentAllocator;
+import java.lang.foreign.ValueLayout;
+import java.nio.ByteBuffer;
+import java.util.List;
 import java.util.function.Consumer;
 
 /**
@@ -16,7 +19,7 @@ import java.util.function.Consumer;
  *   MemorySegment text = heap.allocateFrom("hello");
  *   heap.free(text);
  *   long node = heap.malloc(48);
- *   heap.segment(node).set(ValueLayout.JAVA_LONG, 0, 42L);
+ *   heap.set(ValueLayout.JAVA_LONG, node, 0, 42L);
  *   heap.free(node);
  * }
  * }
@@ -27,8 +30,14 @@ import java.util.function.Consumer;
  * Size 0 gives a distinct block. A call that fails changes nothing. Unless the heap is configured
  * otherwise, any thread may call any method and free any block.
  *
- * <p>A segment or address that outlives its block reaches whatever block lies there now, and a
- * segment throws once its memory has left the process. {@link #openArena} rules the first out.
+ * <p>A segment or address that outlives its block reaches whatever block lies there now, but never
+ * another heap's, and a segment throws once the heap has closed. {@link #openArena} rules that out.
+ *
+ * <h2>Accessors</h2>
+ *
+ * <p>{@code get(layout, address, offset)} and {@code set} refuse all that {@code
+ * segment(address).get(layout, offset)} refuses, and make no object. They cannot crash the JVM,
+ * whatever other threads free, trim or close meanwhile.
  *
  * <h2>Errors</h2>
  *
@@ -38,7 +47,7 @@ import java.util.function.Consumer;
  * throws {@link InvalidBlockException}. After {@link #close}, only {@code close}, {@link #config},
  * {@link #isFrozen} and {@link #stats} work; the rest throw {@link IllegalStateException}.
  */
-public interface Heap extends SegmentAllocator, AutoCloseable {
+public interface Heap extends SegmentAllocator, BlockAccess, AutoCloseable {
   /**
    * Allocates a zeroed block of exactly {@code size} bytes. If the handler says {@code RETURN_NULL}
    * the result is {@link MemorySegment#NULL}, and the {@code allocateFrom} methods throw.
@@ -78,6 +87,116 @@ public interface Heap extends SegmentAllocator, AutoCloseable {
 
   /** Returns all the usable bytes of a live block, which may be more than were asked for. */
   MemorySegment segment(long address);
+
+  @Override
+  default long sizeOf(long address) {
+    return segment(address).byteSize();
+  }
+
+  @Override
+  default boolean get(ValueLayout.OfBoolean layout, long address, long offset) {
+    return segment(address).get(layout, offset);
+  }
+
+  @Override
+  default void set(ValueLayout.OfBoolean layout, long address, long offset, boolean value) {
+    segment(address).set(layout, offset, value);
+  }
+
+  @Override
+  default byte get(ValueLayout.OfByte layout, long address, long offset) {
+    return segment(address).get(layout, offset);
+  }
+
+  @Override
+  default void set(ValueLayout.OfByte layout, long address, long offset, byte value) {
+    segment(address).set(layout, offset, value);
+  }
+
+  @Override
+  default char get(ValueLayout.OfChar layout, long address, long offset) {
+    return segment(address).get(layout, offset);
+  }
+
+  @Override
+  default void set(ValueLayout.OfChar layout, long address, long offset, char value) {
+    segment(address).set(layout, offset, value);
+  }
+
+  @Override
+  default short get(ValueLayout.OfShort layout, long address, long offset) {
+    return segment(address).get(layout, offset);
+  }
+
+  @Override
+  default void set(ValueLayout.OfShort layout, long address, long offset, short value) {
+    segment(address).set(layout, offset, value);
+  }
+
+  @Override
+  default int get(ValueLayout.OfInt layout, long address, long offset) {
+    return segment(address).get(layout, offset);
+  }
+
+  @Override
+  default void set(ValueLayout.OfInt layout, long address, long offset, int value) {
+    segment(address).set(layout, offset, value);
+  }
+
+  @Override
+  default long get(ValueLayout.OfLong layout, long address, long offset) {
+    return segment(address).get(layout, offset);
+  }
+
+  @Override
+  default void set(ValueLayout.OfLong layout, long address, long offset, long value) {
+    segment(address).set(layout, offset, value);
+  }
+
+  @Override
+  default float get(ValueLayout.OfFloat layout, long address, long offset) {
+    return segment(address).get(layout, offset);
+  }
+
+  @Override
+  default void set(ValueLayout.OfFloat layout, long address, long offset, float value) {
+    segment(address).set(layout, offset, value);
+  }
+
+  @Override
+  default double get(ValueLayout.OfDouble layout, long address, long offset) {
+    return segment(address).get(layout, offset);
+  }
+
+  @Override
+  default void set(ValueLayout.OfDouble layout, long address, long offset, double value) {
+    segment(address).set(layout, offset, value);
+  }
+
+  /**
+   * Moves a live block if that helps to empty a page or a chunk, and returns where it is now. It
+   * keeps the contents and the alignment, takes no more memory, and calls no handler. Call it for
+   * every block that can be repointed, and then {@link #trim}.
+   */
+  default long relocate(long address) {
+    sizeOf(address);
+    return address;
+  }
+
+  /** Allocates a zeroed direct buffer, which throws where the handler says {@code RETURN_NULL}. */
+  default ByteBuffer allocateBuffer(int size) {
+    return allocate(size).asByteBuffer();
+  }
+
+  /** Frees a buffer from {@link #allocateBuffer}, whatever its position and limit. */
+  default void free(ByteBuffer buffer) {
+    free(MemorySegment.ofBuffer(buffer.position() == 0 ? buffer : buffer.duplicate().clear()));
+  }
+
+  /** Returns who holds the memory, as sampled while {@code profile} has been on. */
+  default HeapProfile profile() {
+    return new HeapProfile(config().name(), List.of());
+  }
 
   /** Returns the configuration in force, with the chosen strategy as its type. */
   HeapConfig config();
@@ -120,13 +239,17 @@ public interface Heap extends SegmentAllocator, AutoCloseable {
   void verify();
 
   /**
-   * Opens a confined arena whose segments are blocks of this heap. Closing it frees them all, and
-   * the JDK refuses any later access.
+   * Opens a confined arena whose segments lie in blocks of this heap. Closing it frees them all,
+   * and the JDK refuses any later access.
    *
-   * <p>This needs native access: {@code --enable-native-access=dev.heapsmith.core} on the module
-   * path, or {@code --enable-native-access=ALL-UNNAMED} on the class path.
+   * <p>This throws {@link IllegalCallerException} where the JVM denies native access.
    */
   Arena openArena();
+
+  /** Like {@link #openArena}, for an arena that any thread may use and close. */
+  default Arena openSharedArena() {
+    throw new UnsupportedOperationException(this + " has no shared arenas");
+  }
 
   /**
    * Gives all memory back to its source, live blocks included. Does nothing the second time.

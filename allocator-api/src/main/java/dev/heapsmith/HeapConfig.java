@@ -30,12 +30,27 @@ public final class HeapConfig {
     DIRECT
   }
 
+  /** Which chunks from the operating system get transparent huge pages. */
+  public enum HugePages {
+    /** Those of a big heap that hold small blocks, until a hole in them is purged. */
+    AUTO,
+    /** All that are large enough. */
+    ALWAYS,
+    /** None, whatever the system's setting. */
+    NEVER
+  }
+
+  private static final long USUAL_CHUNK = 2 << 20;
+
   private final String name;
   private final Map<String, Setting> settings;
   private final Schema schema;
   private final @Nullable MemorySource source;
   private final HeapErrorHandler errorHandler;
   private final long maxSize;
+  private final long minSize;
+  private final HugePages hugePages;
+  private final long profileInterval;
   private final long chunkSize;
   private final LargeBlocks largeBlocks;
   private final long minAllocSize;
@@ -49,6 +64,9 @@ public final class HeapConfig {
     source = builder.source;
     errorHandler = builder.handler != null ? builder.handler : CommonKeys.ON_FAILURE.in(this);
     maxSize = CommonKeys.MAX_SIZE.in(this);
+    minSize = CommonKeys.MIN_SIZE.in(this);
+    hugePages = CommonKeys.HUGE_PAGES.in(this);
+    profileInterval = CommonKeys.PROFILE.in(this) ? CommonKeys.PROFILE_INTERVAL.in(this) : 0;
     chunkSize = CommonKeys.CHUNK_SIZE.in(this);
     largeBlocks = CommonKeys.LARGE_BLOCKS.in(this);
     minAllocSize = CommonKeys.MIN_ALLOC_SIZE.in(this);
@@ -66,16 +84,25 @@ public final class HeapConfig {
 
   /**
    * Reads {@code heapsmith.NAME.KEY}, or else {@code heapsmith.default.KEY}, from the system
-   * properties laid over {@code heapsmith.properties}. That is the file which {@code
-   * -Dheapsmith.config} names, or else the class path's.
+   * properties, laid over the environment, laid over {@code heapsmith.properties}. That is the file
+   * which {@code -Dheapsmith.config} names, or else the class path's.
    *
    * @throws HeapConfigException for an unknown type or key, a bad value, or an unreadable file
    */
   public static HeapConfig load(String name) {
+    return load(name, Map.of());
+  }
+
+  /**
+   * Like {@link #load(String)}, with keys from another configuration system. They are written as in
+   * {@code heapsmith.properties}, and lie between that file and the environment.
+   */
+  public static HeapConfig load(String name, Map<String, String> properties) {
     Builder builder = builder(name);
-    ConfigLoader.settingsOf(name).forEach(builder::put);
+    Catalog catalog = Catalog.discover();
+    ConfigLoader.settingsOf(name, properties, catalog::keys).forEach(builder::put);
     HeapConfig config = builder.build();
-    Catalog.discover().resolve(config);
+    catalog.resolve(config);
     return config;
   }
 
@@ -123,9 +150,32 @@ public final class HeapConfig {
     return maxSize;
   }
 
-  /** Returns the bytes to ask of the source at a time. */
+  /** Returns the bytes to take up front, touch and keep. */
+  public long minSize() {
+    return minSize;
+  }
+
+  /**
+   * Returns the bytes to ask of the source at a time; for {@code auto}, the size that chunks grow
+   * to.
+   */
   public long chunkSize() {
-    return chunkSize;
+    return isChunkSizeAuto() ? USUAL_CHUNK : chunkSize;
+  }
+
+  /** Tells whether chunks start small and grow with the heap. */
+  public boolean isChunkSizeAuto() {
+    return chunkSize == CommonKeys.AUTO;
+  }
+
+  /** Returns which chunks get huge pages. */
+  public HugePages hugePages() {
+    return hugePages;
+  }
+
+  /** Returns the mean bytes between samples, or 0 while {@code profile} is off. */
+  public long profileInterval() {
+    return profileInterval;
   }
 
   /** Returns what becomes of a block too big for a chunk. */
@@ -209,6 +259,11 @@ public final class HeapConfig {
       return option(CommonKeys.MAX_SIZE.key(), bytes);
     }
 
+    /** Sets the bytes that are taken up front, touched and kept. */
+    public Builder minSize(long bytes) {
+      return option(CommonKeys.MIN_SIZE.key(), bytes);
+    }
+
     /** Sets the bytes asked of the source at a time. */
     public Builder chunkSize(long bytes) {
       return option(CommonKeys.CHUNK_SIZE.key(), bytes);
@@ -224,7 +279,10 @@ public final class HeapConfig {
       return option(CommonKeys.MIN_ALLOC_SIZE.key(), bytes);
     }
 
-    /** With false the caller keeps threads apart, also while it changes this on a live heap. */
+    /**
+     * With false the caller promises to keep threads apart. The built-in heaps gain nothing from
+     * it.
+     */
     public Builder threadSafe(boolean threadSafe) {
       return option(CommonKeys.THREAD_SAFE.key(), threadSafe);
     }

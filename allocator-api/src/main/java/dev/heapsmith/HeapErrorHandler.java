@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import java.lang.foreign.MemorySegment;
 import java.util.function.BooleanSupplier;
+import java.util.function.LongConsumer;
 
 /**
  * Decides what happens when a heap cannot serve a request.
@@ -39,5 +40,17 @@ public interface HeapErrorHandler {
         failure.reason() != AllocationFailure.Reason.TOO_LARGE && evictOne.getAsBoolean()
             ? Action.TRY_AGAIN
             : Action.THROW;
+  }
+
+  /**
+   * Returns a handler that evicts in the cache's own order until the request's bytes are free, and
+   * then, if they do not lie together, the {@linkplain AllocationFailure#victims victims}.
+   *
+   * @param evictOne frees something and returns true, or returns false
+   * @param evictBlock frees the block at an address, unless that is not the cache's to free
+   */
+  static HeapErrorHandler evicting(BooleanSupplier evictOne, LongConsumer evictBlock) {
+    return new Eviction(
+        requireNonNull(evictOne, "evictOne"), requireNonNull(evictBlock, "evictBlock"));
   }
 }

@@ -61,6 +61,16 @@ public final class HeapStats {
     return values.failures;
   }
 
+  /** Returns how often the error handler was called. */
+  public long handlerCalls() {
+    return values.handlerCalls;
+  }
+
+  /** Returns the bytes of all holes whose pages were ever dropped. */
+  public long purgedBytes() {
+    return values.purged;
+  }
+
   /** Returns how many free blocks there are. A slab heap's unused slots are not among them. */
   public long freeBlocks() {
     return values.freeBlocks;
@@ -95,6 +105,8 @@ public final class HeapStats {
       allocations(),
       frees(),
       failures(),
+      handlerCalls(),
+      purgedBytes(),
       freeBlocks(),
       freeBytes(),
       largestFreeBlock()
@@ -128,6 +140,8 @@ public final class HeapStats {
     private long allocations;
     private long frees;
     private long failures;
+    private long handlerCalls;
+    private long purged;
     private long freeBlocks;
     private long freeBytes;
     private long largestFree;
@@ -161,6 +175,18 @@ public final class HeapStats {
       return this;
     }
 
+    /** Sets how often the handler was called. */
+    public Builder handlerCalls(long count) {
+      handlerCalls = count;
+      return this;
+    }
+
+    /** Sets the bytes of purged holes. */
+    public Builder purged(long bytes) {
+      purged = bytes;
+      return this;
+    }
+
     /** Sets the count and bytes of the free blocks, and the largest size that fits. */
     public Builder free(long blocks, long bytes, long largest) {
       freeBlocks = blocks;
@@ -180,6 +206,8 @@ public final class HeapStats {
           .reserved(reserved, peakReserved)
           .calls(allocations, frees)
           .failures(failures)
+          .handlerCalls(handlerCalls)
+          .purged(purged)
           .free(freeBlocks, freeBytes, largestFree);
     }
   }

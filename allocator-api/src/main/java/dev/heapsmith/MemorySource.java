@@ -28,6 +28,16 @@ public interface MemorySource {
     return false;
   }
 
+  /**
+   * Gives a chunk another size, keeping the bytes that fit, in place or at another multiple of
+   * {@code alignment}. The result replaces the chunk, which is not released.
+   *
+   * @return null if nothing has changed; the heap then copies the block
+   */
+  default @Nullable MemorySegment resize(MemorySegment chunk, long size, long alignment) {
+    return null;
+  }
+
   /** Returns the most that this source could ever give. */
   default long capacity() {
     return Long.MAX_VALUE;

@@ -20,7 +20,7 @@ final class ShippedJars {
           new Plugin("pool", "allocator-pool", "pool/PoolProvider"),
           new Plugin("debug", "allocator-debug", "debug/DebugProvider"),
           new Plugin("record", "allocator-debug", "debug/RecordDecorator"),
-          new Plugin("jmx", "allocator-core", "core/JmxDecorator"));
+          new Plugin("jmx", "allocator-core", "core/front/JmxDecorator"));
 
   /** The candidates for the default, best first. */
   static final List<String> DEFAULTS = List.of("slab", "tlsf", "freelist");

@@ -1,28 +1,31 @@
 package dev.heapsmith.core;
 
-import static com.google.common.base.Preconditions.checkState;
-
-import dev.heapsmith.BlockVisitor;
+import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
-import dev.heapsmith.HeapCorruptedException;
-import dev.heapsmith.HeapExhaustedException;
-import dev.heapsmith.HeapStats;
+import dev.heapsmith.core.chunk.Refusal;
+import dev.heapsmith.core.front.Front;
+import dev.heapsmith.core.front.Fronts;
+import dev.heapsmith.core.front.InnerHeap;
 import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 
 /**
- * A heap in front of another. This one runs the error handler, so the handler sees the outer heap,
- * and only after the decorator has given up what it holds back.
+ * A heap in front of another, to which it passes every call. This one runs the error handler, so
+ * the handler sees the outer heap.
+ *
+ * <p>Every allocation comes through {@link #take}, every reallocation through {@link #resize}, and
+ * every free through {@link #free(long)}. A decorator that changes addresses or sizes also
+ * overrides {@link #segment}.
  */
-public abstract class DecoratingHeap extends AbstractHeap {
+public abstract class DecoratingHeap extends Front {
   /** The heap that holds the memory. */
   protected final Heap inner;
 
-  private final UnaryOperator<HeapConfig> rewrite;
-  private volatile boolean closed;
+  private final boolean hasOwnSegments;
 
   /**
    * Creates the inner heap.
@@ -31,57 +34,43 @@ public abstract class DecoratingHeap extends AbstractHeap {
    */
   protected DecoratingHeap(
       HeapConfig config, Function<HeapConfig, Heap> factory, UnaryOperator<HeapConfig> rewrite) {
-    super(config);
-    this.rewrite = outer -> rewrite.apply(outer).toBuilder().option("on-failure", "throw").build();
-    this.inner = factory.apply(this.rewrite.apply(config));
+    InnerHeap store = new InnerHeap(config, factory, rewrite);
+    super(config, store);
+    inner = store.heap;
+    hasOwnSegments =
+        Arrays.stream(getClass().getMethods())
+            .anyMatch(
+                method ->
+                    method.getName().equals("segment")
+                        && method.getDeclaringClass() != DecoratingHeap.class);
   }
 
   /** Finds a decorator of a given class: the heap itself, or one inside it. */
   protected static <H extends Heap> Optional<H> unwrap(Heap heap, Class<H> type) {
-    if (type.isInstance(heap)) {
-      return Optional.of(type.cast(heap));
-    }
-    return heap instanceof DecoratingHeap decorator
-        ? unwrap(decorator.inner, type)
-        : Optional.empty();
+    return Fronts.unwrap(heap, type);
   }
 
-  /** Gives a heap that was not built on core the hooks of one that was. */
-  static AbstractHeap adapt(HeapConfig config, Heap foreign) {
-    AbstractHeap heap = new DecoratingHeap(config, unused -> foreign, UnaryOperator.identity()) {};
-    heap.apply(config);
-    return heap;
+  /**
+   * Returns what {@link #take} or {@link #resize} throws to send a request to the error handler.
+   */
+  protected static RuntimeException refusal(
+      AllocationFailure.Reason reason, long alignment, String detail) {
+    return new Refusal(reason, alignment, detail);
   }
 
+  /**
+   * Allocates from the inner heap once, with checked arguments. What this throws must be let
+   * through.
+   */
   @Override
-  protected long take(long size, long alignment) throws Refusal {
-    try {
-      return inner instanceof AbstractHeap ours
-          ? ours.take(size, alignment)
-          : inner.malloc(size, alignment);
-    } catch (HeapExhaustedException e) {
-      throw refusal(e);
-    }
+  protected long take(long size, long alignment) {
+    return super.take(size, alignment);
   }
 
+  /** Reallocates in the inner heap once. What this throws must be let through. */
   @Override
-  protected long resize(long address, long size) throws Refusal {
-    try {
-      return inner instanceof AbstractHeap ours
-          ? ours.resize(address, size)
-          : inner.realloc(address, size);
-    } catch (HeapExhaustedException e) {
-      throw refusal(e);
-    }
-  }
-
-  private static Refusal refusal(HeapExhaustedException e) {
-    return new Refusal(e.reason(), e.alignment(), "the inner heap refused", e);
-  }
-
-  @Override
-  public void free(long address) {
-    inner.free(address);
+  protected long resize(long address, long size) {
+    return super.resize(address, size);
   }
 
   @Override
@@ -90,108 +79,23 @@ public abstract class DecoratingHeap extends AbstractHeap {
   }
 
   @Override
-  protected void apply(HeapConfig next) {
-    HeapConfig rewritten = rewrite.apply(next);
-    inner.reconfigure(
-        builder -> {
-          rewritten.options().forEach(builder::option);
-          builder.source(MemorySources.configuredIn(rewritten));
-        });
+  public long sizeOf(long address) {
+    return hasOwnSegments ? segment(address).byteSize() : inner.sizeOf(address);
   }
 
   @Override
-  protected long naturalAlignment() {
-    return inner instanceof AbstractHeap ours ? ours.naturalAlignment() : Alignments.GRANULE;
+  protected final MemorySegment reach(long address, long offset, long bytes) {
+    return hasOwnSegments
+        ? segment(address).asSlice(offset, bytes)
+        : super.reach(address, offset, bytes);
   }
 
+  /**
+   * Moves nothing, as a decorator may keep records by address. One that does not can pass this on.
+   */
   @Override
-  final long freeCount() {
-    return heldBackCount()
-        + (inner instanceof AbstractHeap ours ? ours.freeCount() : inner.stats().frees());
-  }
-
-  /** Returns how many frees were ever held back from the inner heap. */
-  protected long heldBackCount() {
-    return 0;
-  }
-
-  @Override
-  public final void freeze() {
-    inner.freeze();
-  }
-
-  @Override
-  public final void unfreeze() {
-    inner.unfreeze();
-  }
-
-  @Override
-  public final boolean isFrozen() {
-    return inner.isFrozen();
-  }
-
-  @Override
-  public long trim() {
-    return inner.trim();
-  }
-
-  @Override
-  public HeapStats stats() {
-    return inner.stats().toBuilder().failures(failureCount()).build();
-  }
-
-  @Override
-  public void walk(BlockVisitor visitor) {
-    inner.walk(visitor);
-  }
-
-  @Override
-  public void verify() {
-    inner.verify();
-  }
-
-  /** Runs a timer's work on the inner heap, unless only its callers may touch it. */
-  protected final void intrude(Runnable work) {
-    if (Lease.innermost(this) instanceof ChunkedHeap ours) {
-      ours.housekeeper.intrude(work);
-    } else if (config().threadSafe() && !closed) {
-      work.run();
-    }
-  }
-
-  /** Has what this decorator holds back given up when a heap that it is nested in runs short. */
-  protected final void whenParentIsShort(Runnable giveUp) {
-    if (Lease.innermost(this) instanceof ChunkedHeap ours) {
-      ours.housekeeper.beforeRelieving(giveUp);
-    }
-  }
-
-  /** Tells whether {@link #close} has succeeded. */
-  protected final boolean isClosed() {
-    return closed;
-  }
-
-  @Override
-  protected final void checkOpen() {
-    checkState(!closed, "%s is closed", this);
-    if (inner instanceof AbstractHeap ours) {
-      ours.checkOpen();
-    }
-  }
-
-  @Override
-  public void close() {
-    try {
-      inner.close();
-    } catch (HeapCorruptedException closedWithDamage) {
-      markClosed();
-      throw closedWithDamage;
-    }
-    markClosed();
-  }
-
-  private void markClosed() {
-    closed = true;
-    runCloseActions();
+  public long relocate(long address) {
+    sizeOf(address);
+    return address;
   }
 }

@@ -1,13 +1,6 @@
 /**
- * What all heaps share. Applications need only {@link dev.heapsmith.core.MemorySources}; a new
- * strategy implements {@link dev.heapsmith.core.Placement}.
- *
- * <pre>
- * AbstractHeap          argument checks, the segment tier, the handler loop, arenas
- * +- ChunkedHeap        chunks, the limit, freezing, purging, the lock
- * |  +- PlacedHeap      blocks of any size: the ledger of live ones, and a Placement for the rest
- * +- DecoratingHeap     another heap, seen through debug or record
- * </pre>
+ * Applications need only {@link dev.heapsmith.core.MemorySources}. A new strategy implements {@link
+ * dev.heapsmith.core.Placement}, and a decorator extends {@link dev.heapsmith.core.DecoratingHeap}.
  */
 @NullMarked
 package dev.heapsmith.core;

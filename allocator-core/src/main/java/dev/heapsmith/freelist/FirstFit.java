@@ -13,6 +13,14 @@ final class FirstFit implements FreeIndex {
   /** No block is larger. It spares a request that waits for evictions a search after each. */
   private long ceiling;
 
+  /** The largest block, or none if that is not known. */
+  private int top = FreeBlocks.NONE;
+
+  /**
+   * No block but {@link #top} is larger. So what is left of a split one is known to be the largest.
+   */
+  private long runnerUp;
+
   FirstFit(FreeBlocks blocks) {
     this.blocks = blocks;
   }
@@ -21,11 +29,23 @@ final class FirstFit implements FreeIndex {
   public void add(int block) {
     head = blocks.push(head, block);
     ceiling = Math.max(ceiling, blocks.size(block));
+    rank(block);
+  }
+
+  private void rank(int block) {
+    long size = blocks.size(block);
+    if (size >= Math.max(runnerUp, blocks.size(top))) {
+      runnerUp = Math.max(runnerUp, blocks.size(top));
+      top = block;
+    } else {
+      runnerUp = Math.max(runnerUp, size);
+    }
   }
 
   @Override
   public void remove(int block) {
     head = blocks.unlink(head, block);
+    top = block == top ? FreeBlocks.NONE : top;
   }
 
   @Override
@@ -43,7 +63,18 @@ final class FirstFit implements FreeIndex {
 
   @Override
   public long largest() {
-    return blocks.largest(head);
+    if (top == FreeBlocks.NONE) {
+      long bound = runnerUp;
+      runnerUp = 0;
+      for (int block = head; block != FreeBlocks.NONE; block = blocks.next(block)) {
+        rank(block);
+        if (blocks.size(block) == bound) {
+          runnerUp = bound;
+          break;
+        }
+      }
+    }
+    return blocks.size(top);
   }
 
   @Override

@@ -63,4 +63,9 @@ public final class FreeListProvider implements HeapProvider {
         SPLIT.in(config),
         COMBINE.in(config));
   }
+
+  /** The {@link Placement.Factory} of best fit from the bottom up, whatever the options. */
+  public static Placement bestFit(HeapConfig config, LongFunction<Chunk> chunkAt) {
+    return new TaggedPlacement(chunkAt, BestFit::new, Split.BOTTOM_UP, true);
+  }
 }

@@ -6,6 +6,7 @@ import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.Heaps;
 import java.io.IOException;
+import java.lang.management.BufferPoolMXBean;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Path;
 import java.util.stream.Stream;
@@ -21,7 +22,7 @@ class ObservabilityTest {
   private final HeapConfig.Builder config = HeapConfig.builder("watched").maxSize(1 << 20);
 
   @Test
-  void eachHeapHasABeanForAsLongAsItLives() throws JMException {
+  void eachHeapHasABeanForAsLongAsItLives() throws JMException, IOException {
     MBeanServer server = ManagementFactory.getPlatformMBeanServer();
     ObjectName all = new ObjectName("dev.heapsmith:*");
     try (Heap unwatched = Heaps.create(config.build());
@@ -29,6 +30,10 @@ class ObservabilityTest {
         Heap namesake = Heaps.create(config.build())) {
       Stream.of(unwatched, heap, namesake, namesake).forEach(each -> each.malloc(1024));
       assertThat(server.queryNames(all, null)).hasSize(2);
+      assertThat(ManagementFactory.getPlatformMXBeans(server, BufferPoolMXBean.class))
+          .filteredOn(pool -> pool.getName().equals("heapsmith-watched"))
+          .map(BufferPoolMXBean::getTotalCapacity)
+          .containsExactlyInAnyOrder(1024L, 2048L);
       assertThat(
               server.getAttribute(
                   new ObjectName("dev.heapsmith:type=Heap,name=watched"), "UsedBytes"))

@@ -17,7 +17,12 @@ class BestFitTest {
   @Test
   void alwaysTakesTheSmallestHoleThatFits() {
     try (Heap heap =
-        Heaps.create(HeapConfig.builder("best").type("freelist").option("fit", "best").build())) {
+        Heaps.create(
+            HeapConfig.builder("best")
+                .type("freelist")
+                .chunkSize(2 << 20)
+                .option("fit", "best")
+                .build())) {
       RandomGenerator random = new SplittableRandom(1);
       List<Long> live = new ArrayList<>(List.of(heap.malloc(16)));
       for (int step = 0; step < 3000; step++) {

@@ -4,12 +4,11 @@ import static com.google.common.base.Preconditions.checkState;
 
 import com.google.common.collect.Maps;
 import dev.heapsmith.BlockVisitor;
-import dev.heapsmith.Heap;
 import dev.heapsmith.HeapCorruptedException;
 import dev.heapsmith.HeapStats;
 import dev.heapsmith.InvalidBlockException;
-import dev.heapsmith.core.Usage;
-import java.util.HashMap;
+import dev.heapsmith.core.block.Usage;
+import dev.heapsmith.core.source.Bulk;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
@@ -18,19 +17,35 @@ import org.jspecify.annotations.Nullable;
 
 /** What a debug heap knows of its live and quarantined blocks. It never calls the inner heap. */
 final class BlockRecords {
-  private final Heap heap;
-  private final Map<Long, GuardedBlock> live = new HashMap<>();
+  private final String heap;
+
+  /** Inner blocks for whose record the Java heap had no room. */
+  private final long[] unrecorded = new long[256];
+
+  private int unrecordedCount;
+  private final BlockTable live = new BlockTable();
   private final Quarantine quarantine = new Quarantine();
   private final Usage usage = new Usage();
   private @Nullable HeapCorruptedException unreported;
   private boolean visiting;
 
-  BlockRecords(Heap heap) {
+  BlockRecords(String heap) {
     this.heap = heap;
   }
 
+  synchronized void noteUnrecorded(long innerAddress) {
+    if (unrecordedCount < unrecorded.length) {
+      unrecorded[unrecordedCount++] = innerAddress;
+    }
+  }
+
+  /** Returns an inner block that nothing else knows of, or 0. */
+  synchronized long pollUnrecorded() {
+    return unrecordedCount == 0 ? 0 : unrecorded[--unrecordedCount];
+  }
+
   synchronized void add(GuardedBlock block) {
-    live.put(block.address(), block);
+    live.add(block);
     usage.allocated(block.size);
   }
 
@@ -65,13 +80,13 @@ final class BlockRecords {
     check(block);
     remove(block);
     block.freed = caller;
-    block.segment().fill(Guards.FREED);
+    Bulk.fill(block.segment(), Guards.FREED);
     quarantine.add(block);
   }
 
   /** Forgets a live block; returns false if a racing call did. */
   synchronized boolean remove(GuardedBlock block) {
-    boolean removed = live.remove(block.address(), block);
+    boolean removed = live.remove(block);
     if (removed) {
       usage.freed(block.size);
     }
@@ -80,15 +95,26 @@ final class BlockRecords {
 
   /** Undoes {@link #remove}. */
   synchronized void restore(GuardedBlock block) {
-    live.put(block.address(), block);
-    usage.add(0, -1, block.size);
+    live.add(block);
+    usage.add(0, 1, block.size);
   }
 
-  /** Takes the oldest blocks out of the quarantine, noting any damage for {@link #throwNoted}. */
-  synchronized List<GuardedBlock> release(long keepBytes) {
-    List<GuardedBlock> leaving = quarantine.shrinkTo(keepBytes);
-    leaving.forEach(this::note);
+  /**
+   * Takes the oldest block out of a quarantine that holds too much, noting any damage for {@link
+   * #throwNoted}.
+   */
+  synchronized @Nullable GuardedBlock release(long keepBytes) {
+    GuardedBlock leaving = quarantine.pollIfOver(keepBytes);
+    if (leaving != null) {
+      note(leaving);
+    }
     return leaving;
+  }
+
+  /** Undoes {@link #release}, noting why. */
+  synchronized void holdAgain(GuardedBlock block, HeapCorruptedException why) {
+    quarantine.add(block);
+    unreported = unreported != null ? unreported : why;
   }
 
   /** Looks at every block, noting any damage that has not been reported. */

@@ -1,40 +1,31 @@
 package dev.heapsmith.debug;
 
-import dev.heapsmith.core.OutOfLine;
-import java.lang.foreign.SegmentAllocator;
+import dev.heapsmith.core.monitor.Stacks;
 import java.util.List;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
-/** The thread and stack of a call to the heap, from the caller's own frame outwards. */
-record CallSite(String thread, List<StackWalker.StackFrame> frames) {
-  private static final StackWalker WALKER =
-      StackWalker.getInstance(StackWalker.Option.RETAIN_CLASS_REFERENCE);
-
+/** The thread and stack of a call to the heap. The frames are named only when they are reported. */
+record CallSite(String thread, long threadId, @Nullable Throwable captured, long depth) {
   static CallSite capture(long depth) {
     Thread thread = Thread.currentThread();
     return new CallSite(
-        thread.getName().isEmpty() ? "#" + thread.threadId() : thread.getName(),
-        depth == 0
-            ? List.of()
-            : WALKER.walk(stack -> stack.dropWhile(CallSite::isOurs).limit(depth).toList()));
+        thread.getName(), thread.threadId(), depth == 0 ? null : new Throwable(), depth);
   }
 
-  private static boolean isOurs(StackWalker.StackFrame frame) {
-    Class<?> host = frame.getDeclaringClass().getNestHost();
-    return host == CallSite.class
-        || SegmentAllocator.class.isAssignableFrom(host)
-        || host == OutOfLine.class
-        || host.getName().equals("dev.heapsmith.core.FailureLoop")
-        || host.getName().equals("dev.heapsmith.pool.ObjectPool");
-  }
-
+  /** Returns the stack from the caller's own frame outwards. */
   List<StackTraceElement> stack() {
-    return frames.stream().map(StackWalker.StackFrame::toStackTraceElement).toList();
+    return captured == null ? List.of() : Stacks.ofCaller(captured, depth);
   }
 
   /** Returns lines such as "freed by thread main", each starting with a line break. */
   String describe(String verb) {
-    return "\n  " + verb + " by thread \"" + thread + "\"" + format(stack());
+    return "\n  "
+        + verb
+        + " by thread \""
+        + (thread.isEmpty() ? "#" + threadId : thread)
+        + "\""
+        + format(stack());
   }
 
   static String format(List<StackTraceElement> stack) {

@@ -10,18 +10,25 @@ import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapCorruptedException;
 import dev.heapsmith.HeapStats;
-import dev.heapsmith.core.DecoratingHeap;
-import dev.heapsmith.core.PurgeTimer;
-import dev.heapsmith.core.Refusal;
-import dev.heapsmith.core.SpinLock;
+import dev.heapsmith.InvalidBlockException;
+import dev.heapsmith.core.chunk.Chunks;
+import dev.heapsmith.core.chunk.Refusal;
+import dev.heapsmith.core.chunk.Tenant;
+import dev.heapsmith.core.front.Front;
+import dev.heapsmith.core.front.Fronts;
+import dev.heapsmith.core.front.InnerHeap;
+import dev.heapsmith.core.source.Bulk;
+import dev.heapsmith.core.sync.Backoff;
+import dev.heapsmith.core.sync.Headroom;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -36,7 +43,7 @@ import org.slf4j.LoggerFactory;
  * System.out.println(debug.leaksSince(checkpoint));
  * }
  */
-public final class DebugHeap extends DecoratingHeap {
+public final class DebugHeap extends Front {
   private static final Logger log = LoggerFactory.getLogger(DebugHeap.class);
   private static final int LIMIT_SHARE_OF_QUARANTINE = 8;
   private static final int MAX_ROUNDS = 1000;
@@ -44,11 +51,14 @@ public final class DebugHeap extends DecoratingHeap {
   /** However short the purge delay, a stale write has this long to be caught. */
   private static final Duration SHORTEST_QUARANTINE = Duration.ofSeconds(1);
 
+  private final InnerHeap store;
+  private final Heap inner;
   private final Guards guards;
   private final long quarantineBytes;
   private final long stackDepth;
   private final boolean verifyAlways;
-  private final BlockRecords records = new BlockRecords(this);
+  private final BlockRecords records;
+
   private final AtomicLong serials = new AtomicLong();
   private final AtomicLong attempts = new AtomicLong();
   private final Map<Long, Runnable> breakpoints = new ConcurrentHashMap<>();
@@ -58,12 +68,17 @@ public final class DebugHeap extends DecoratingHeap {
 
   private final AtomicLong released = new AtomicLong();
 
-  private final Future<?> timer;
+  private final Supplier<CallSite> caller = this::caller;
   private volatile long failAt;
   private volatile long lastFreeNanos = System.nanoTime();
 
   DebugHeap(HeapConfig config, Function<HeapConfig, Heap> factory, Guards guards) {
-    super(config, factory, guards::enlarge);
+    BlockRecords records = new BlockRecords("heap '" + config.name() + "'");
+    InnerHeap store = new GuardedStore(config, factory, guards, records);
+    super(config, store);
+    this.records = records;
+    this.store = store;
+    inner = store.heap;
     this.guards = guards;
     quarantineBytes = DebugDecorator.QUARANTINE.in(config);
     stackDepth = DebugDecorator.STACK_DEPTH.in(config);
@@ -71,8 +86,18 @@ public final class DebugHeap extends DecoratingHeap {
     failAt = DebugDecorator.FAIL_AT.in(config);
     long breakAt = DebugDecorator.BREAK_AT.in(config);
     breakAt(breakAt, () -> breakpoint(breakAt));
-    whenParentIsShort(() -> release(0));
-    timer = PurgeTimer.every(SHORTEST_QUARANTINE.dividedBy(4), this, DebugHeap::releaseIfIdle);
+    Chunks chunks = store.chunks();
+    if (chunks != null) {
+      chunks.addTenant(
+          new Tenant() {
+            @Override
+            public void giveUp(Need need) {
+              if (need != Need.GROWTH && (need != Need.TIME || isIdle())) {
+                release(0);
+              }
+            }
+          });
+    }
   }
 
   /**
@@ -81,7 +106,7 @@ public final class DebugHeap extends DecoratingHeap {
    * @throws IllegalArgumentException if the heap was made without {@code debug=true}
    */
   public static DebugHeap of(Heap heap) {
-    return unwrap(heap, DebugHeap.class)
+    return Fronts.unwrap(heap, DebugHeap.class)
         .orElseThrow(() -> new IllegalArgumentException(heap + " was made without debug=true"));
   }
 
@@ -122,13 +147,14 @@ public final class DebugHeap extends DecoratingHeap {
   }
 
   @Override
-  protected long take(long size, long alignment) throws Refusal {
+  protected long take(long size, long alignment) {
     enter();
+    Headroom.ensure();
     injectFailure(alignment);
     return allocateGuarded(size, alignment).address();
   }
 
-  private void injectFailure(long alignment) throws Refusal {
+  private void injectFailure(long alignment) {
     if (attempts.incrementAndGet() == failAt) {
       throw new Refusal(
           AllocationFailure.Reason.SOURCE,
@@ -137,7 +163,7 @@ public final class DebugHeap extends DecoratingHeap {
     }
   }
 
-  private GuardedBlock allocateGuarded(long size, long alignment) throws Refusal {
+  private GuardedBlock allocateGuarded(long size, long alignment) {
     guards.checkFits(size, alignment);
     long lead = guards.lead(alignment);
     long width = guards.width();
@@ -153,7 +179,14 @@ public final class DebugHeap extends DecoratingHeap {
       width = 0;
       innerAddress = takeInner(size, alignment);
     }
-    GuardedBlock block = record(innerAddress, lead, width, size, alignment, 0);
+    GuardedBlock block;
+    try {
+      block = record(innerAddress, lead, width, size, alignment, 0);
+    } catch (OutOfMemoryError e) {
+      // Freeing it now could need the Java heap too.
+      records.noteUnrecorded(innerAddress);
+      throw e;
+    }
     Runnable callback = breakpoints.remove(block.serial);
     if (callback != null) {
       callback.run();
@@ -172,12 +205,12 @@ public final class DebugHeap extends DecoratingHeap {
             size,
             alignment,
             caller());
-    block.segment().asSlice(kept).fill(Guards.NEW);
+    Bulk.fill(block.segment().asSlice(kept), Guards.NEW);
     records.add(block);
     return block;
   }
 
-  private long takeInner(long size, long alignment) throws Refusal {
+  private long takeInner(long size, long alignment) {
     for (int round = 0; ; round++) {
       long seen = released.get();
       try {
@@ -189,7 +222,7 @@ public final class DebugHeap extends DecoratingHeap {
         release(0);
         records.throwNoted();
         if (releasing.get() > 0) {
-          SpinLock.backOff(round);
+          Backoff.pause(round);
         } else if (released.get() == seen) {
           throw refusal;
         }
@@ -199,9 +232,10 @@ public final class DebugHeap extends DecoratingHeap {
 
   // A block moves whenever it can, so that a stale address from before is caught.
   @Override
-  protected long resize(long address, long size) throws Refusal {
+  protected long resize(long address, long size) {
     enter();
-    GuardedBlock old = records.live(address, "realloc", this::caller);
+    Headroom.ensure();
+    GuardedBlock old = records.live(address, "realloc", caller);
     records.check(old);
     guards.checkFits(size, old.alignment);
     injectFailure(old.alignment);
@@ -212,7 +246,7 @@ public final class DebugHeap extends DecoratingHeap {
       return resizeInner(old, size);
     }
     try {
-      MemorySegment.copy(old.segment(), 0, block.segment(), 0, Math.min(size, old.size));
+      Bulk.copy(old.segment(), 0, block.segment(), 0, Math.min(size, old.size));
       records.free(address, caller());
     } catch (RuntimeException e) {
       records.free(block.address(), caller());
@@ -223,15 +257,15 @@ public final class DebugHeap extends DecoratingHeap {
     return block.address();
   }
 
-  private long resizeInner(GuardedBlock old, long size) throws Refusal {
+  private long resizeInner(GuardedBlock old, long size) {
     if (!records.remove(old)) {
-      throw notABlock(old.address(), "another thread has just freed it");
+      throw justFreed(old);
     }
     long innerAddress;
     try {
       innerAddress =
           super.resize(old.innerAddress(), LongMath.saturatedAdd(size, old.lead() + old.width()));
-    } catch (Refusal | RuntimeException e) {
+    } catch (RuntimeException e) {
       records.restore(old);
       throw e;
     }
@@ -244,6 +278,7 @@ public final class DebugHeap extends DecoratingHeap {
   public void free(long address) {
     if (address != 0) {
       enter();
+      Headroom.ensure();
       records.free(address, caller());
       lastFreeNanos = System.nanoTime();
       release(quarantineLimit());
@@ -255,11 +290,23 @@ public final class DebugHeap extends DecoratingHeap {
     return Math.min(quarantineBytes, config().maxSize() / LIMIT_SHARE_OF_QUARANTINE);
   }
 
+  // One at a time, so that whatever a free throws, the others are still in the quarantine.
   private void release(long keepBytes) {
     releasing.incrementAndGet();
     try {
-      for (GuardedBlock block : records.release(keepBytes)) {
-        inner.free(block.innerAddress());
+      for (long orphan = records.pollUnrecorded(); orphan != 0; orphan = records.pollUnrecorded()) {
+        inner.free(orphan);
+      }
+      for (GuardedBlock block = records.release(keepBytes);
+          block != null;
+          block = records.release(keepBytes)) {
+        try {
+          inner.free(block.innerAddress());
+        } catch (HeapCorruptedException innerDamage) {
+          // The inner heap has kept the block, and will have rebuilt its records by the next try.
+          records.holdAgain(block, innerDamage);
+          return;
+        }
         released.incrementAndGet();
       }
     } finally {
@@ -267,21 +314,53 @@ public final class DebugHeap extends DecoratingHeap {
     }
   }
 
-  private void releaseIfIdle() {
+  private boolean isIdle() {
     Duration idle = Duration.ofNanos(System.nanoTime() - lastFreeNanos);
-    if (idle.compareTo(SHORTEST_QUARANTINE) > 0 && idle.compareTo(config().purgeDelay()) > 0) {
-      intrude(() -> release(0));
+    return idle.compareTo(SHORTEST_QUARANTINE) > 0 && idle.compareTo(config().purgeDelay()) > 0;
+  }
+
+  @Override
+  public long relocate(long address) {
+    enter();
+    GuardedBlock old = records.live(address, "relocate", caller);
+    records.check(old);
+    if (!records.remove(old)) {
+      throw justFreed(old);
     }
+    GuardedBlock block = old;
+    try {
+      block = old.movedTo(inner.segment(inner.relocate(old.innerAddress())));
+      return block.address();
+    } finally {
+      records.restore(block);
+    }
+  }
+
+  private InvalidBlockException justFreed(GuardedBlock block) {
+    return new InvalidBlockException(
+        this + " has no " + block + ": another thread has just freed it");
+  }
+
+  @Override
+  public long sizeOf(long address) {
+    return segment(address).byteSize();
+  }
+
+  @Override
+  protected MemorySegment reach(long address, long offset, long bytes) {
+    MemorySegment block = segment(address);
+    Objects.checkFromIndexSize(offset, bytes, block.byteSize());
+    return block;
   }
 
   @Override
   public MemorySegment segment(long address) {
     enter();
-    return records.live(address, "segment", this::caller).segment();
+    return records.live(address, "segment", caller).segment();
   }
 
   private void enter() {
-    checkOpen();
+    store.checkCallable();
     if (verifyAlways) {
       records.checkAll();
     }
@@ -292,18 +371,8 @@ public final class DebugHeap extends DecoratingHeap {
   }
 
   @Override
-  protected long naturalAlignment() {
-    return guards.naturalAlignment();
-  }
-
-  @Override
-  protected long heldBackCount() {
-    return records.frees();
-  }
-
-  @Override
   public long trim() {
-    checkOpen();
+    store.checkCallable();
     long before = inner.stats().reservedBytes();
     release(0);
     inner.trim();
@@ -327,14 +396,14 @@ public final class DebugHeap extends DecoratingHeap {
 
   @Override
   public void verify() {
-    checkOpen();
+    store.checkCallable();
     records.checkAll();
     inner.verify();
   }
 
   @Override
   public void close() {
-    if (isClosed()) {
+    if (store.isClosed()) {
       return;
     }
     try {
@@ -343,7 +412,7 @@ public final class DebugHeap extends DecoratingHeap {
       log.debug("{} cannot look at its blocks once more: their memory has gone", this, e);
     }
     super.close();
-    timer.cancel(false);
+
     if (log.isWarnEnabled() && stats().liveBlocks() > 0) {
       log.warn("{}", leaks());
     }

@@ -3,7 +3,6 @@ package dev.heapsmith.debug;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
-import dev.heapsmith.Heap;
 import dev.heapsmith.HeapCorruptedException;
 import java.lang.foreign.MemorySegment;
 import java.util.HexFormat;
@@ -23,6 +22,7 @@ final class GuardedBlock {
   boolean reported;
 
   private final MemorySegment inner;
+  private final MemorySegment segment;
   private final long lead;
   private final long width;
 
@@ -41,6 +41,7 @@ final class GuardedBlock {
     this.size = size;
     this.alignment = alignment;
     this.allocated = allocated;
+    segment = inner.asSlice(lead, size);
     inner.asSlice(lead - width, width).fill(Guards.GUARD);
     inner.asSlice(lead + size, width).fill(Guards.GUARD);
   }
@@ -66,11 +67,16 @@ final class GuardedBlock {
   }
 
   MemorySegment segment() {
-    return inner.asSlice(lead, size);
+    return segment;
+  }
+
+  /** Returns this block's record, once its bytes lie in another inner block. */
+  GuardedBlock movedTo(MemorySegment newInner) {
+    return new GuardedBlock(serial, newInner, lead, width, size, alignment, allocated);
   }
 
   /** Returns the report of this block's first damaged byte, or null if it is whole. */
-  @Nullable HeapCorruptedException damage(Heap heap) {
+  @Nullable HeapCorruptedException damage(String heap) {
     long offset = firstNot(Guards.GUARD, -width, 0);
     if (offset < 0) {
       return report(heap, freed == null ? "underrun" : "write after free", offset, Guards.GUARD);
@@ -101,7 +107,7 @@ final class GuardedBlock {
     return offset;
   }
 
-  private HeapCorruptedException report(Heap heap, String kind, long offset, byte expected) {
+  private HeapCorruptedException report(String heap, String kind, long offset, byte expected) {
     long from = Math.max(-width, offset - DUMP_BYTES / 2);
     long to = Math.min(size + width, from + DUMP_BYTES);
     String dump =

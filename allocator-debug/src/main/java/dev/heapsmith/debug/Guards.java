@@ -3,7 +3,7 @@ package dev.heapsmith.debug;
 import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.core.Alignments;
-import dev.heapsmith.core.Refusal;
+import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.spi.Option;
 
 /**
@@ -56,7 +56,7 @@ final class Guards {
   }
 
   /** Refuses what a pool would refuse if its blocks had not been enlarged. */
-  void checkFits(long size, long alignment) throws Refusal {
+  void checkFits(long size, long alignment) {
     if (poolBlockSize != 0 && (size > poolBlockSize || alignment > naturalAlignment)) {
       throw new Refusal(
           AllocationFailure.Reason.TOO_LARGE,

@@ -1,9 +1,8 @@
 package dev.heapsmith.debug;
 
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;
-import java.util.List;
+import java.util.Map;
 import java.util.SequencedMap;
 import org.jspecify.annotations.Nullable;
 
@@ -23,19 +22,20 @@ final class Quarantine {
     bytes += block.innerSize();
   }
 
-  /** Removes the oldest blocks until at most {@code maxBytes} remain. */
-  List<GuardedBlock> shrinkTo(long maxBytes) {
-    List<GuardedBlock> leaving = new ArrayList<>();
-    while (bytes > maxBytes || held.size() > MAX_BLOCKS) {
-      GuardedBlock block = held.pollFirstEntry().getValue();
-      bytes -= block.innerSize();
-      leaving.add(block);
-      departed.putLast(block.address(), block);
-      if (departed.size() > REMEMBERED) {
-        departed.pollFirstEntry();
-      }
+  /** Removes the oldest block, if more than {@code maxBytes} or too many are held. */
+  @Nullable GuardedBlock pollIfOver(long maxBytes) {
+    if (held.isEmpty() || (bytes <= maxBytes && held.size() <= MAX_BLOCKS)) {
+      return null;
     }
-    return leaving;
+    // What may find the Java heap full comes first.
+    Map.Entry<Long, GuardedBlock> oldest = held.firstEntry();
+    if (departed.size() == REMEMBERED) {
+      departed.pollFirstEntry();
+    }
+    departed.putLast(oldest.getKey(), oldest.getValue());
+    held.remove(oldest.getKey());
+    bytes -= oldest.getValue().innerSize();
+    return oldest.getValue();
   }
 
   Collection<GuardedBlock> blocks() {

@@ -3,9 +3,12 @@ package dev.heapsmith.debug;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapCorruptedException;
-import dev.heapsmith.core.DecoratingHeap;
-import dev.heapsmith.core.LongMap;
-import dev.heapsmith.core.Refusal;
+import dev.heapsmith.core.block.LongMap;
+import dev.heapsmith.core.front.Front;
+import dev.heapsmith.core.front.Fronts;
+import dev.heapsmith.core.front.InnerHeap;
+import dev.heapsmith.core.sync.Headroom;
+import java.lang.foreign.MemorySegment;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
@@ -17,14 +20,17 @@ import java.util.function.UnaryOperator;
  * attached after the inner heap has given it. So the order is valid under any threads, with no lock
  * held round the inner call.
  */
-final class RecordingHeap extends DecoratingHeap {
+final class RecordingHeap extends Front {
+  private final Heap inner;
   private final TraceWriter trace;
   private final LongMap ids = new LongMap();
   private long nextId;
 
   RecordingHeap(
       HeapConfig config, Function<HeapConfig, Heap> factory, Supplier<TraceWriter> openTrace) {
-    super(config, factory, UnaryOperator.identity());
+    InnerHeap store = new InnerHeap(config, factory, UnaryOperator.identity());
+    super(config, store);
+    inner = store.heap;
     try {
       trace = openTrace.get();
     } catch (RuntimeException e) {
@@ -34,7 +40,8 @@ final class RecordingHeap extends DecoratingHeap {
   }
 
   @Override
-  protected long take(long size, long alignment) throws Refusal {
+  protected long take(long size, long alignment) {
+    Headroom.ensure();
     long address = super.take(size, alignment);
     synchronized (ids) {
       trace.allocated(nextId, size, alignment);
@@ -44,7 +51,7 @@ final class RecordingHeap extends DecoratingHeap {
   }
 
   @Override
-  protected long resize(long address, long size) throws Refusal {
+  protected long resize(long address, long size) {
     long id = detach(address);
     long now = address;
     try {
@@ -72,7 +79,30 @@ final class RecordingHeap extends DecoratingHeap {
     }
   }
 
+  @Override
+  public long relocate(long address) {
+    long id = detach(address);
+    long now = address;
+    try {
+      now = inner.relocate(address);
+      return now;
+    } finally {
+      attach(now, id);
+    }
+  }
+
+  @Override
+  public MemorySegment segment(long address) {
+    return inner.segment(address);
+  }
+
+  @Override
+  protected MemorySegment reach(long address, long offset, long bytes) {
+    return Fronts.reach(inner, address, offset, bytes);
+  }
+
   private long detach(long address) {
+    Headroom.ensure();
     synchronized (ids) {
       return ids.remove(address);
     }

@@ -2,7 +2,7 @@ package dev.heapsmith.debug;
 
 import dev.heapsmith.HeapConfigException;
 import dev.heapsmith.core.Alignments;
-import dev.heapsmith.core.PurgeTimer;
+import dev.heapsmith.core.sync.PurgeTimer;
 import java.io.IOException;
 import java.io.Writer;
 import java.nio.file.FileAlreadyExistsException;
@@ -10,7 +10,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.time.Duration;
-import java.util.concurrent.Future;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -25,7 +24,7 @@ final class TraceWriter {
   private final String file;
   private final Writer out;
   private final Thread flushAtExit = PurgeTimer.newThread(this::flush);
-  private final Future<?> timer;
+  private final PurgeTimer.Task<?> timer;
   private boolean stopped;
 
   TraceWriter(String file, Writer out) {
@@ -70,7 +69,7 @@ final class TraceWriter {
   }
 
   synchronized void close() {
-    timer.cancel(false);
+    timer.cancel();
     unlessExiting(() -> Runtime.getRuntime().removeShutdownHook(flushAtExit));
     attempt(out::close);
     stopped = true;

@@ -1,6 +1,5 @@
 package dev.heapsmith.pool;
 
-import dev.heapsmith.Heap;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.foreign.MemorySegment;
@@ -18,17 +17,6 @@ abstract class Accessor {
   abstract void write(MemorySegment segment, long offset, Object value);
 
   abstract Object read(MemorySegment segment, long offset);
-
-  /** Fills a new block and returns its address. A record's own accessor may throw meanwhile. */
-  final long writeOrFree(Heap heap, MemorySegment around, long address, Object value) {
-    try {
-      write(around, address - around.address(), value);
-      return address;
-    } catch (RuntimeException | Error e) {
-      heap.free(address);
-      throw e;
-    }
-  }
 
   static Accessor of(Codec codec) {
     try (InputStream template = Accessor.class.getResourceAsStream("AccessorTemplate.class")) {

@@ -8,12 +8,12 @@ import java.lang.annotation.Target;
 
 /**
  * Gives a {@code String} component of a {@link Struct} its room: a C {@code char} array that holds
- * the text in UTF-8 and a zero after it.
+ * the text in UTF-8 and a zero after it. Or gives an array component its length.
  */
 @Documented
 @Retention(RetentionPolicy.RUNTIME)
 @Target(ElementType.RECORD_COMPONENT)
 public @interface Capacity {
-  /** The bytes of the array. The text may have one less. */
+  /** The elements of the array. A text may have one byte less. */
   int value();
 }

@@ -1,55 +1,50 @@
 package dev.heapsmith.pool;
 
-import java.lang.foreign.MemorySegment;
+import dev.heapsmith.BlockAccess;
 import java.lang.foreign.ValueLayout;
+import java.lang.invoke.VarHandle;
 
 /**
  * Reads and writes one component of an {@link ObjectPool}'s objects, without making a record. Get
  * one from the pool, and keep it.
  */
 public abstract sealed class Field {
-  private final ObjectPool<?> pool;
-  private final long offset;
+  final ObjectPool<?> pool;
+  final BlockAccess blocks;
+  final long offset;
 
   private Field(ObjectPool<?> pool, RecordCodecs.Member member) {
     this.pool = pool;
+    this.blocks = pool.blocks();
     this.offset = member.offset();
   }
 
-  final MemorySegment memory(long reference) {
-    return pool.memoryAround(reference);
-  }
-
-  final long offset(MemorySegment memory, long reference) {
-    return reference - memory.address() + offset;
-  }
-
   /**
-   * An enum, string or record component.
+   * A component that is no primitive.
    *
    * @param <V> its type
    */
   public static final class Of<V> extends Field {
     private final Accessor accessor;
     private final Class<V> type;
+    private final long bytes;
 
     Of(ObjectPool<?> pool, RecordCodecs.Member member, Class<V> type) {
       super(pool, member);
       this.accessor = member.accessor().get();
       this.type = type;
+      this.bytes = member.codec().layout().byteSize();
     }
 
     /** Reads the component. */
     public V get(long reference) {
-      MemorySegment memory = memory(reference);
-      return type.cast(accessor.read(memory, offset(memory, reference)));
+      return type.cast(pool.read(reference, accessor, offset, bytes));
     }
 
     /** Writes the component, wholly or not at all. */
     public void set(long reference, V value) {
-      MemorySegment memory = memory(reference);
       accessor.check(value);
-      accessor.write(memory, offset(memory, reference), value);
+      pool.write(reference, accessor, offset, bytes, value);
     }
   }
 
@@ -61,14 +56,12 @@ public abstract sealed class Field {
 
     /** Reads the component. */
     public boolean get(long reference) {
-      MemorySegment memory = memory(reference);
-      return memory.get(ValueLayout.JAVA_BOOLEAN, offset(memory, reference));
+      return blocks.get(ValueLayout.JAVA_BOOLEAN, reference, offset);
     }
 
     /** Writes the component. */
     public void set(long reference, boolean value) {
-      MemorySegment memory = memory(reference);
-      memory.set(ValueLayout.JAVA_BOOLEAN, offset(memory, reference), value);
+      blocks.set(ValueLayout.JAVA_BOOLEAN, reference, offset, value);
     }
   }
 
@@ -80,14 +73,12 @@ public abstract sealed class Field {
 
     /** Reads the component. */
     public byte get(long reference) {
-      MemorySegment memory = memory(reference);
-      return memory.get(ValueLayout.JAVA_BYTE, offset(memory, reference));
+      return blocks.get(ValueLayout.JAVA_BYTE, reference, offset);
     }
 
     /** Writes the component. */
     public void set(long reference, byte value) {
-      MemorySegment memory = memory(reference);
-      memory.set(ValueLayout.JAVA_BYTE, offset(memory, reference), value);
+      blocks.set(ValueLayout.JAVA_BYTE, reference, offset, value);
     }
   }
 
@@ -99,14 +90,12 @@ public abstract sealed class Field {
 
     /** Reads the component. */
     public char get(long reference) {
-      MemorySegment memory = memory(reference);
-      return memory.get(ValueLayout.JAVA_CHAR_UNALIGNED, offset(memory, reference));
+      return blocks.get(ValueLayout.JAVA_CHAR_UNALIGNED, reference, offset);
     }
 
     /** Writes the component. */
     public void set(long reference, char value) {
-      MemorySegment memory = memory(reference);
-      memory.set(ValueLayout.JAVA_CHAR_UNALIGNED, offset(memory, reference), value);
+      blocks.set(ValueLayout.JAVA_CHAR_UNALIGNED, reference, offset, value);
     }
   }
 
@@ -118,52 +107,97 @@ public abstract sealed class Field {
 
     /** Reads the component. */
     public short get(long reference) {
-      MemorySegment memory = memory(reference);
-      return memory.get(ValueLayout.JAVA_SHORT_UNALIGNED, offset(memory, reference));
+      return blocks.get(ValueLayout.JAVA_SHORT_UNALIGNED, reference, offset);
     }
 
     /** Writes the component. */
     public void set(long reference, short value) {
-      MemorySegment memory = memory(reference);
-      memory.set(ValueLayout.JAVA_SHORT_UNALIGNED, offset(memory, reference), value);
+      blocks.set(ValueLayout.JAVA_SHORT_UNALIGNED, reference, offset, value);
     }
   }
 
   /** An {@code int} component. */
   public static final class OfInt extends Field {
+    private static final VarHandle INT = ValueLayout.JAVA_INT.varHandle();
+
     OfInt(ObjectPool<?> pool, RecordCodecs.Member member) {
       super(pool, member);
     }
 
     /** Reads the component. */
     public int get(long reference) {
-      MemorySegment memory = memory(reference);
-      return memory.get(ValueLayout.JAVA_INT_UNALIGNED, offset(memory, reference));
+      return blocks.get(ValueLayout.JAVA_INT_UNALIGNED, reference, offset);
     }
 
     /** Writes the component. */
     public void set(long reference, int value) {
-      MemorySegment memory = memory(reference);
-      memory.set(ValueLayout.JAVA_INT_UNALIGNED, offset(memory, reference), value);
+      blocks.set(ValueLayout.JAVA_INT_UNALIGNED, reference, offset, value);
+    }
+
+    /** Writes the component if it has the expected value, atomically. Returns whether it had. */
+    public boolean compareAndSet(long reference, int expected, int value) {
+      return pool.update(
+              reference,
+              offset,
+              Integer.BYTES,
+              expected,
+              value,
+              (memory, at, from, to) -> INT.compareAndSet(memory, at, (int) from, (int) to) ? 1 : 0)
+          != 0;
+    }
+
+    /** Adds to the component atomically, and returns its value from before. */
+    public int getAndAdd(long reference, int delta) {
+      return (int)
+          pool.update(
+              reference,
+              offset,
+              Integer.BYTES,
+              delta,
+              0,
+              (memory, at, more, _) -> (int) INT.getAndAdd(memory, at, (int) more));
     }
   }
 
   /** A {@code long} component. */
   public static final class OfLong extends Field {
+    private static final VarHandle LONG = ValueLayout.JAVA_LONG.varHandle();
+
     OfLong(ObjectPool<?> pool, RecordCodecs.Member member) {
       super(pool, member);
     }
 
     /** Reads the component. */
     public long get(long reference) {
-      MemorySegment memory = memory(reference);
-      return memory.get(ValueLayout.JAVA_LONG_UNALIGNED, offset(memory, reference));
+      return blocks.get(ValueLayout.JAVA_LONG_UNALIGNED, reference, offset);
     }
 
     /** Writes the component. */
     public void set(long reference, long value) {
-      MemorySegment memory = memory(reference);
-      memory.set(ValueLayout.JAVA_LONG_UNALIGNED, offset(memory, reference), value);
+      blocks.set(ValueLayout.JAVA_LONG_UNALIGNED, reference, offset, value);
+    }
+
+    /** Writes the component if it has the expected value, atomically. Returns whether it had. */
+    public boolean compareAndSet(long reference, long expected, long value) {
+      return pool.update(
+              reference,
+              offset,
+              Long.BYTES,
+              expected,
+              value,
+              (memory, at, from, to) -> LONG.compareAndSet(memory, at, from, to) ? 1 : 0)
+          != 0;
+    }
+
+    /** Adds to the component atomically, and returns its value from before. */
+    public long getAndAdd(long reference, long delta) {
+      return pool.update(
+          reference,
+          offset,
+          Long.BYTES,
+          delta,
+          0,
+          (memory, at, more, _) -> (long) LONG.getAndAdd(memory, at, more));
     }
   }
 
@@ -175,14 +209,12 @@ public abstract sealed class Field {
 
     /** Reads the component. */
     public float get(long reference) {
-      MemorySegment memory = memory(reference);
-      return memory.get(ValueLayout.JAVA_FLOAT_UNALIGNED, offset(memory, reference));
+      return blocks.get(ValueLayout.JAVA_FLOAT_UNALIGNED, reference, offset);
     }
 
     /** Writes the component. */
     public void set(long reference, float value) {
-      MemorySegment memory = memory(reference);
-      memory.set(ValueLayout.JAVA_FLOAT_UNALIGNED, offset(memory, reference), value);
+      blocks.set(ValueLayout.JAVA_FLOAT_UNALIGNED, reference, offset, value);
     }
   }
 
@@ -194,14 +226,12 @@ public abstract sealed class Field {
 
     /** Reads the component. */
     public double get(long reference) {
-      MemorySegment memory = memory(reference);
-      return memory.get(ValueLayout.JAVA_DOUBLE_UNALIGNED, offset(memory, reference));
+      return blocks.get(ValueLayout.JAVA_DOUBLE_UNALIGNED, reference, offset);
     }
 
     /** Writes the component. */
     public void set(long reference, double value) {
-      MemorySegment memory = memory(reference);
-      memory.set(ValueLayout.JAVA_DOUBLE_UNALIGNED, offset(memory, reference), value);
+      blocks.set(ValueLayout.JAVA_DOUBLE_UNALIGNED, reference, offset, value);
     }
   }
 }

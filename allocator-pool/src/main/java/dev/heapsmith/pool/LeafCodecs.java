@@ -9,6 +9,7 @@ import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
@@ -20,14 +21,17 @@ import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
 import java.lang.invoke.VarHandle;
+import java.lang.reflect.Array;
 import java.lang.reflect.Method;
+import java.nio.ByteOrder;
 import java.util.Arrays;
 import java.util.Map;
+import java.util.UUID;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The codecs of primitives, enums and strings. {@code path} names the component in errors. */
+/** The codecs of all but records. {@code path} names the component in errors. */
 final class LeafCodecs {
   private static final Map<Class<?>, ValueLayout> PRIMITIVES =
       Stream.of(
@@ -41,7 +45,30 @@ final class LeafCodecs {
               JAVA_DOUBLE)
           .collect(Collectors.toUnmodifiableMap(ValueLayout::carrier, layout -> layout));
 
+  private static final ValueLayout.OfLong UUID_HALF =
+      JAVA_LONG_UNALIGNED.withOrder(ByteOrder.BIG_ENDIAN);
+
   private LeafCodecs() {}
+
+  static Codec uuid(String path) {
+    return new Codec(
+            MemoryLayout.sequenceLayout(2 * Long.BYTES, JAVA_BYTE),
+            notNull(path),
+            bound("writeUuid"),
+            bound("readUuid"))
+        .as(UUID.class);
+  }
+
+  static Codec array(Class<?> type, Codec element, int length, String path) {
+    Accessor accessor = Accessor.of(element);
+    long stride = element.layout().byteSize();
+    return new Codec(
+            MemoryLayout.sequenceLayout(length, element.layout()),
+            bound("checkArray", path, accessor, length),
+            bound("writeArray", accessor, stride),
+            bound("readArray", accessor, stride, type.getComponentType(), length))
+        .as(type);
+  }
 
   static Codec primitive(Class<?> type) {
     ValueLayout layout = requireNonNull(PRIMITIVES.get(type));
@@ -105,6 +132,64 @@ final class LeafCodecs {
         path,
         ordinal);
     return constants[ordinal];
+  }
+
+  static void writeUuid(MemorySegment segment, long offset, UUID value) {
+    segment.set(UUID_HALF, offset, value.getMostSignificantBits());
+    segment.set(UUID_HALF, offset + Long.BYTES, value.getLeastSignificantBits());
+  }
+
+  static UUID readUuid(MemorySegment segment, long offset) {
+    return new UUID(segment.get(UUID_HALF, offset), segment.get(UUID_HALF, offset + Long.BYTES));
+  }
+
+  static void checkArray(String path, Accessor element, int length, Object array) {
+    checkNotNull(path, array);
+    checkArgument(
+        Array.getLength(array) == length,
+        "%s has %s elements, and its capacity is %s",
+        path,
+        Array.getLength(array),
+        length);
+    for (int i = 0; array instanceof Object[] objects && i < length; i++) {
+      element.check(objects[i]);
+    }
+  }
+
+  static void writeArray(
+      Accessor element, long stride, MemorySegment segment, long offset, Object array) {
+    ValueLayout layout = bulkLayoutOf(array);
+    if (layout != null) {
+      MemorySegment.copy(array, 0, segment, layout, offset, Array.getLength(array));
+    }
+    for (int i = 0; layout == null && i < Array.getLength(array); i++) {
+      element.write(segment, offset + i * stride, Array.get(array, i));
+    }
+  }
+
+  static Object readArray(
+      Accessor element,
+      long stride,
+      Class<?> elementType,
+      int length,
+      MemorySegment segment,
+      long offset) {
+    Object array = Array.newInstance(elementType, length);
+    ValueLayout layout = bulkLayoutOf(array);
+    if (layout != null) {
+      MemorySegment.copy(segment, layout, offset, array, 0, length);
+    }
+    for (int i = 0; layout == null && i < length; i++) {
+      Array.set(array, i, element.read(segment, offset + i * stride));
+    }
+    return array;
+  }
+
+  /** Returns the layout of the elements, if the JDK can copy them all at once. */
+  private static @Nullable ValueLayout bulkLayoutOf(Object array) {
+    ValueLayout layout =
+        array instanceof boolean[] ? null : PRIMITIVES.get(array.getClass().getComponentType());
+    return layout == null ? null : layout.withByteAlignment(1);
   }
 
   static void checkString(String path, int capacity, String text) {

@@ -1,13 +1,18 @@
 package dev.heapsmith.pool;
 
 import static com.google.common.base.Preconditions.checkArgument;
+import static java.lang.ref.Reference.reachabilityFence;
 
+import dev.heapsmith.BlockAccess;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapConfigException;
 import dev.heapsmith.Heaps;
 import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.core.Alignments;
+import dev.heapsmith.core.front.Fronts;
+import dev.heapsmith.handles.Handles;
+import dev.heapsmith.handles.Pin;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -24,8 +29,9 @@ import org.jspecify.annotations.Nullable;
  * }
  * }
  *
- * <p>A reference is a block's address. One that was destroyed throws {@link InvalidBlockException}
- * until its block is used again. Threads that share an object order their accesses themselves.
+ * <p>In a heap, a reference is a block's address, and one that was destroyed throws {@link
+ * InvalidBlockException} until its block is used again. In {@link Handles} it throws for good, as
+ * does one of another type. Threads that share an object order their accesses themselves.
  *
  * @param <T> the record
  */
@@ -35,19 +41,19 @@ public final class ObjectPool<T extends Record> implements AutoCloseable {
   private final long size;
   private final long alignment;
   private final Heap heap;
+  private final boolean isAlignedAnyway;
   private final boolean ownsHeap;
+  private final @Nullable Handles handles;
 
-  /** The heap, if it is an undecorated pool whose blocks suit the struct. */
-  private final @Nullable PoolHeap plainPool;
-
-  private ObjectPool(Struct<T> struct, Heap heap, boolean ownsHeap) {
+  private ObjectPool(Struct<T> struct, Heap heap, boolean ownsHeap, @Nullable Handles handles) {
+    this.handles = handles;
     this.struct = struct;
     this.accessor = struct.accessor();
     this.size = struct.byteSize();
     this.alignment = struct.layout().byteAlignment();
     this.heap = heap;
     this.ownsHeap = ownsHeap;
-    this.plainPool = heap instanceof PoolHeap pool && pool.serves(size, alignment) ? pool : null;
+    isAlignedAnyway = alignment <= Fronts.naturalAlignment(heap);
   }
 
   /**
@@ -73,43 +79,56 @@ public final class ObjectPool<T extends Record> implements AutoCloseable {
           .type(PoolProvider.NAME)
           .option(key, Alignments.up(blockSize, struct.layout().byteAlignment()));
     }
-    return new ObjectPool<>(struct, Heaps.create(builder.build()), true);
+    return new ObjectPool<>(struct, Heaps.create(builder.build()), true, null);
   }
 
   /** Creates a pool in a heap that other types may share, and that {@link #close} leaves open. */
   public static <T extends Record> ObjectPool<T> in(Struct<T> struct, Heap heap) {
-    return new ObjectPool<>(struct, heap, false);
+    return new ObjectPool<>(struct, heap, false, null);
+  }
+
+  /** Creates a pool whose references are handles, which {@link #close} leaves open. */
+  public static <T extends Record> ObjectPool<T> in(Struct<T> struct, Handles handles) {
+    return new ObjectPool<>(struct, handles.heap(), false, handles.ofKind(struct.type()));
   }
 
   /** Stores a value in a new block. Returns 0 if the heap's handler says {@code RETURN_NULL}. */
   public long create(T value) {
     accessor.check(value);
-    long reference = plainPool == null ? 0 : plainPool.tryCreate(accessor, value);
-    return reference != 0 ? reference : createSlowly(value);
-  }
-
-  private long createSlowly(T value) {
-    long reference = heap.malloc(size, alignment);
-    return reference == 0
-        ? 0
-        : accessor.writeOrFree(heap, memoryAround(reference), reference, value);
+    long reference =
+        handles != null
+            ? handles.malloc(size, alignment)
+            : isAlignedAnyway ? heap.malloc(size) : heap.malloc(size, alignment);
+    try {
+      if (reference != 0) {
+        write(reference, accessor, 0, size, value);
+      }
+      return reference;
+    } catch (RuntimeException | Error e) {
+      // A record's own accessor may throw.
+      destroy(reference);
+      throw e;
+    }
   }
 
   /** Reads an object as a new record. */
   public T get(long reference) {
-    MemorySegment memory = memoryAround(reference);
-    return struct.read(memory, reference - memory.address());
+    return struct.type().cast(read(reference, accessor, 0, size));
   }
 
   /** Overwrites an object, wholly or not at all. */
   public void set(long reference, T value) {
-    MemorySegment memory = memoryAround(reference);
-    struct.place(memory, reference - memory.address(), value);
+    accessor.check(value);
+    write(reference, accessor, 0, size, value);
   }
 
   /** Frees an object. Ignores 0. */
   public void destroy(long reference) {
-    heap.free(reference);
+    if (handles != null) {
+      handles.free(reference);
+    } else {
+      heap.free(reference);
+    }
   }
 
   /** Returns the heap, for its statistics and limits. */
@@ -117,12 +136,55 @@ public final class ObjectPool<T extends Record> implements AutoCloseable {
     return heap;
   }
 
-  /** Returns memory that holds a live object. In a plain pool that takes no new segment. */
-  MemorySegment memoryAround(long reference) {
-    return plainPool != null ? plainPool.memoryAroundLive(reference) : heap.segment(reference);
+  BlockAccess blocks() {
+    return handles != null ? handles : heap;
   }
 
-  /** Returns the accessor of an enum, string or record component, at a path like {@code a.b}. */
+  /** Work on part of an object. It captures nothing, and so is no garbage. */
+  interface Update {
+    long apply(MemorySegment memory, long offset, long first, long second);
+  }
+
+  Object read(long reference, Accessor part, long offset, long bytes) {
+    try (Pin pin = pin(reference)) {
+      MemorySegment memory = reach(pin, reference, offset, bytes);
+      return part.read(memory, startIn(memory, pin, reference) + offset);
+    } finally {
+      reachabilityFence(heap);
+    }
+  }
+
+  void write(long reference, Accessor part, long offset, long bytes, Object value) {
+    try (Pin pin = pin(reference)) {
+      MemorySegment memory = reach(pin, reference, offset, bytes);
+      part.write(memory, startIn(memory, pin, reference) + offset, value);
+    } finally {
+      reachabilityFence(heap);
+    }
+  }
+
+  long update(long reference, long offset, long bytes, long first, long second, Update update) {
+    try (Pin pin = pin(reference)) {
+      MemorySegment memory = reach(pin, reference, offset, bytes);
+      return update.apply(memory, startIn(memory, pin, reference) + offset, first, second);
+    } finally {
+      reachabilityFence(heap);
+    }
+  }
+
+  private @Nullable Pin pin(long reference) {
+    return handles != null ? handles.pin(reference) : null;
+  }
+
+  private MemorySegment reach(@Nullable Pin pin, long reference, long offset, long bytes) {
+    return pin != null ? pin.segment() : Fronts.reach(heap, reference, offset, bytes);
+  }
+
+  private static long startIn(MemorySegment memory, @Nullable Pin pin, long reference) {
+    return pin != null ? 0 : reference - memory.address();
+  }
+
+  /** Returns the accessor of any component that is no primitive, at a path like {@code a.b}. */
   public <V> Field.Of<V> field(String path, Class<V> type) {
     checkArgument(!type.isPrimitive(), "for %s, use %sField", path, type);
     return new Field.Of<>(this, struct.member(path, type), type);

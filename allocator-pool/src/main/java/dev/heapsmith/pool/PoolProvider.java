@@ -5,6 +5,8 @@ import static com.google.common.base.Preconditions.checkArgument;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.Sizes;
+import dev.heapsmith.freelist.FreeListProvider;
+import dev.heapsmith.pool.page.PagedHeap;
 import dev.heapsmith.spi.HeapProvider;
 import dev.heapsmith.spi.Option;
 import java.util.List;
@@ -53,13 +55,6 @@ public final class PoolProvider implements HeapProvider {
 
   @Override
   public Heap create(HeapConfig config) {
-    PoolHeap heap = new PoolHeap(config);
-    try {
-      heap.reserve(config);
-      return heap;
-    } catch (RuntimeException | Error e) {
-      heap.close();
-      throw e;
-    }
+    return new PagedHeap(config, FreeListProvider::bestFit, new OneSize(config));
   }
 }

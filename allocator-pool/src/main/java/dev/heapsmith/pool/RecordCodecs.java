@@ -22,6 +22,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.UUID;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -92,13 +93,32 @@ final class RecordCodecs {
           path);
       return new Derived(LeafCodecs.string(capacity.value(), path), Map.of());
     }
-    checkArgument(capacity == null, "%s has a @Capacity, but is no String", path);
+    if (type.isArray()) {
+      checkArgument(
+          capacity != null && capacity.value() > 0,
+          "%s is an array, and needs a @Capacity above 0",
+          path);
+      return new Derived(
+          LeafCodecs.array(
+              type,
+              deriveFixed(type.getComponentType(), path + "[]").codec(),
+              capacity.value(),
+              path),
+          Map.of());
+    }
+    checkArgument(capacity == null, "%s has a @Capacity, but is no String or array", path);
+    return deriveFixed(type, path);
+  }
+
+  private Derived deriveFixed(Class<?> type, String path) {
     if (type.isRecord()) {
       return derive(type, path);
+    } else if (type == UUID.class) {
+      return new Derived(LeafCodecs.uuid(path), Map.of());
     }
     checkArgument(
         type.isPrimitive() || type.isEnum(),
-        "%s is a %s; a struct holds primitives, enums, records and strings",
+        "%s is a %s; a struct holds primitives, enums, UUIDs, records, arrays of those, and strings",
         path,
         type.getTypeName());
     return new Derived(

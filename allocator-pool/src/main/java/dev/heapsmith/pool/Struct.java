@@ -7,6 +7,7 @@ import java.lang.foreign.StructLayout;
 import java.lang.invoke.MethodHandles;
 import java.util.Map;
 import java.util.Objects;
+import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,8 +20,10 @@ import org.jspecify.annotations.Nullable;
  * Quote quote = struct.read(segment, 0);
  * }
  *
- * <p>A component is a primitive, an enum (an {@code int} ordinal), another such record, or a string
- * with a {@link Capacity}. Every error is an {@link IllegalArgumentException} that names it.
+ * <p>A component is a primitive, an enum (an {@code int} ordinal), a {@link UUID} (16 bytes, in the
+ * order in which it is written), another such record, or a string or an array of any of these but
+ * strings, with a {@link Capacity}. Every error is an {@link IllegalArgumentException} that names
+ * it.
  *
  * @param <T> the record
  */
@@ -69,6 +72,10 @@ public final class Struct<T extends Record> {
   public T read(MemorySegment segment, long offset) {
     Objects.checkFromIndexSize(offset, byteSize(), segment.byteSize());
     return type.cast(accessor.read(segment, offset));
+  }
+
+  Class<T> type() {
+    return type;
   }
 
   Accessor accessor() {

@@ -3,7 +3,7 @@
  *
  * <table>
  *   <caption>Costs</caption>
- *   <tr><th>Overhead of a block<td>none in the chunk; 9 bits on the Java heap
+ *   <tr><th>Overhead of a block<td>none in the chunk; in the tables, a byte for each 8 to 128 bytes
  *   <tr><th>Smallest block<td>1 byte
  *   <tr><th>Worst rounding<td>none, unless {@code alignment} does not divide {@code block-size}
  *   <tr><th>Allocate, free<td>constant
@@ -13,7 +13,7 @@
  * +--------+--------+--------+--------+
  * |  used  |  free  |  used  |  used  |    in the chunk: user data only
  * +--------+--------+--------+--------+
- *     1        0        1        1         on the Java heap
+ *     1        0        1        1         in the tables
  * </pre>
  */
 @NullMarked

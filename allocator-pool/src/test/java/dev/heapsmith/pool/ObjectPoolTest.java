@@ -5,10 +5,16 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.InvalidBlockException;
+import dev.heapsmith.handles.Handles;
+import dev.heapsmith.testkit.Concurrently;
 import dev.heapsmith.testkit.Garbage;
+import java.util.List;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class ObjectPoolTest {
   record Point(double x, double y) {}
@@ -100,5 +106,55 @@ class ObjectPoolTest {
                   }
                 }))
         .isZero();
+  }
+
+  record Counter(int small, long large) {}
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void fieldsAddAndCompareAtomically(boolean byHandle) {
+    try (Handles handles = Handles.create(HeapConfig.builder("counters").build())) {
+      ObjectPool<Counter> counters =
+          byHandle
+              ? ObjectPool.in(Struct.of(Counter.class), handles)
+              : ObjectPool.in(Struct.of(Counter.class), places.heap());
+      long counter = counters.create(new Counter(0, 0));
+      Field.OfInt small = counters.intField("small");
+      Field.OfLong large = counters.longField("large");
+      Concurrently.run(
+          4,
+          _ ->
+              IntStream.range(0, 10_000)
+                  .forEach(
+                      _ -> large.getAndAdd(counter, 1 + small.getAndAdd(counter, 1) / 1_000_000)));
+      assertThat(
+              List.of(
+                  small.compareAndSet(counter, 1, 2),
+                  small.compareAndSet(counter, 40_000, 2),
+                  large.compareAndSet(counter, 40_000, 3)))
+          .containsExactly(false, true, true);
+      assertThat(counters.get(counter)).isEqualTo(new Counter(2, 3));
+    }
+  }
+
+  @Test
+  void handlesRefuseAStaleReferenceAndOneOfAnotherType() {
+    try (Handles handles = Handles.create(HeapConfig.builder("typed").build())) {
+      ObjectPool<Point> points = ObjectPool.in(Struct.of(Point.class), handles);
+      long stale = points.create(new Point(1, 2));
+      points.destroy(stale);
+      long point = points.create(new Point(3, 4));
+      long counter = ObjectPool.in(Struct.of(Counter.class), handles).create(new Counter(1, 1));
+      for (long wrong : new long[] {stale, counter, handles.malloc(16)}) {
+        Stream.<Runnable>of(
+                () -> points.get(wrong),
+                () -> points.doubleField("x").get(wrong),
+                () -> points.doubleField("x").set(wrong, 0),
+                () -> points.destroy(wrong))
+            .forEach(
+                call -> assertThatThrownBy(call::run).isInstanceOf(InvalidBlockException.class));
+      }
+      assertThat(points.get(point)).isEqualTo(new Point(3, 4));
+    }
   }
 }

@@ -1,11 +1,14 @@
 package dev.heapsmith.pool;
 
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.params.provider.Arguments.arguments;
 
 import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.UUID;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -114,5 +117,45 @@ class StructTest {
         .hasMessageContainingAll("Unbounded.name", "@Capacity");
     assertThatThrownBy(() -> Struct.of(Node.class))
         .hasMessageContaining("Node.next contains itself");
+  }
+
+  @SuppressWarnings("ArrayRecordComponent")
+  record Shape(
+      byte tag,
+      UUID id,
+      @Capacity(3) int[] sides,
+      @Capacity(2) Point[] ends,
+      @Capacity(2) boolean[] flags) {}
+
+  @Test
+  void arraysAndUuidsLieInPlaceAsInC() {
+    Struct<Shape> struct = Struct.of(Shape.class);
+    Point[] ends = {new Point((byte) 1, 2), new Point((byte) 3, 4)};
+    Shape shape =
+        new Shape(
+            (byte) 9,
+            UUID.fromString("01020304-0506-0708-090a-0b0c0d0e0f10"),
+            new int[] {3, 4, 5},
+            ends,
+            new boolean[] {false, true});
+    MemorySegment memory = MemorySegment.ofArray(new byte[100]);
+    struct.place(memory, 0, shape);
+    assertThat(struct.byteSize()).isEqualTo(72);
+    assertThat(
+            List.of(memory.get(JAVA_BYTE, 1), memory.get(JAVA_BYTE, 16), memory.get(JAVA_BYTE, 48)))
+        .containsExactly((byte) 1, (byte) 16, (byte) 3);
+    assertThat(struct.read(memory, 0)).usingRecursiveComparison().isEqualTo(shape);
+    assertThatThrownBy(
+            () ->
+                struct.place(
+                    memory, 0, new Shape((byte) 0, shape.id(), new int[2], ends, new boolean[2])))
+        .hasMessageContaining("Shape.sides has 2");
+    assertThatThrownBy(
+            () ->
+                struct.place(
+                    memory,
+                    0,
+                    new Shape((byte) 0, shape.id(), new int[3], new Point[2], new boolean[2])))
+        .hasMessageContaining("Shape.ends[] is null");
   }
 }

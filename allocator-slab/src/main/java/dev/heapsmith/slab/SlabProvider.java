@@ -2,7 +2,9 @@ package dev.heapsmith.slab;
 
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
+import dev.heapsmith.pool.page.PagedHeap;
 import dev.heapsmith.spi.HeapProvider;
+import dev.heapsmith.tlsf.TlsfProvider;
 import java.util.ServiceLoader;
 
 /** The {@code slab} strategy. */
@@ -27,6 +29,6 @@ public final class SlabProvider implements HeapProvider {
 
   @Override
   public Heap create(HeapConfig config) {
-    return new SlabHeap(config);
+    return new PagedHeap(config, TlsfProvider::placement, new SlabClasses());
   }
 }

@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.Heaps;
+import dev.heapsmith.core.chunk.Chunks;
+import dev.heapsmith.core.front.Fronts;
 import dev.heapsmith.testkit.Garbage;
 import java.time.Duration;
 import java.util.SplittableRandom;
@@ -73,16 +75,13 @@ class SlabHeapTest {
 
   @Test
   void aThreadsOwnCallsGoOnWhileAnotherHoldsTheHeapsLock() throws Exception {
-    Ground ground = ((SlabHeap) heap).ground;
+    Chunks lock = Fronts.chunksOf(heap);
     Runnable calls =
         () -> IntStream.range(0, 10).forEach(i -> heap.free(heap.segment(heap.malloc(64))));
     try (ExecutorService owner = Executors.newSingleThreadExecutor()) {
       owner.submit(calls).get();
-      ground.lock();
-      try {
+      synchronized (lock) {
         assertThat(owner.submit(calls)).succeedsWithin(Duration.ofSeconds(10));
-      } finally {
-        ground.unlock();
       }
     }
   }

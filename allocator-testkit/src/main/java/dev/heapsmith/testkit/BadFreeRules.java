@@ -1,5 +1,6 @@
 package dev.heapsmith.testkit;
 
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -26,6 +27,9 @@ abstract class BadFreeRules extends Rules {
   private static void assertNoBlock(Heap heap, long address) {
     assertRefused(heap, InvalidBlockException.class, () -> heap.free(address));
     assertRefused(heap, InvalidBlockException.class, () -> heap.segment(address));
+    assertRefused(
+        heap, InvalidBlockException.class, () -> heap.set(JAVA_BYTE, address, 0, (byte) 1));
+    assertRefused(heap, InvalidBlockException.class, () -> heap.relocate(address));
     assertRefused(heap, InvalidBlockException.class, () -> heap.realloc(address, 1));
   }
 

@@ -2,6 +2,7 @@ package dev.heapsmith.testkit;
 
 import dev.heapsmith.MemorySource;
 import dev.heapsmith.core.MemorySources;
+import dev.heapsmith.core.source.SystemBacked;
 import java.lang.foreign.MemorySegment;
 import java.util.Collections;
 import java.util.IdentityHashMap;
@@ -10,8 +11,9 @@ import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /** A source for tests, which counts what a heap holds of another source. */
-public final class CountingSource implements MemorySource {
-  private final MemorySource delegate;
+public final class CountingSource implements SystemBacked {
+  private final Counted direct;
+  private final AtomicLong offered = new AtomicLong();
   private final Set<MemorySegment> lent =
       Collections.synchronizedSet(Collections.newSetFromMap(new IdentityHashMap<>()));
   private final AtomicLong outstanding = new AtomicLong();
@@ -27,10 +29,13 @@ public final class CountingSource implements MemorySource {
 
   /** Counts another source's memory. */
   public CountingSource(MemorySource delegate) {
-    this.delegate = delegate;
+    direct = new Counted(delegate);
   }
 
-  /** Runs an action inside each later {@code acquire}, {@code release} and {@code purge}. */
+  /**
+   * Runs an action inside each later {@code acquire}, {@code release}, {@code resize} and {@code
+   * purge}.
+   */
   public void beforeEachCall(Runnable action) {
     beforeEachCall = action;
   }
@@ -50,6 +55,11 @@ public final class CountingSource implements MemorySource {
     return acquisitions.get();
   }
 
+  /** Returns the bytes of all ranges that {@code purge} was given. */
+  public long purgedBytes() {
+    return offered.get();
+  }
+
   /** Returns how many chunks came back. */
   public long releases() {
     return releases.get();
@@ -57,36 +67,94 @@ public final class CountingSource implements MemorySource {
 
   @Override
   public @Nullable MemorySegment acquire(long size, long alignment) {
-    acquisitions.incrementAndGet();
-    beforeEachCall.run();
-    MemorySegment chunk = delegate.acquire(size, alignment);
-    if (chunk != null) {
-      lent.add(chunk);
-      peak.accumulateAndGet(outstanding.addAndGet(size), Math::max);
-    }
-    return chunk;
+    return direct.acquire(size, alignment);
   }
 
   @Override
   public void release(MemorySegment chunk) {
-    beforeEachCall.run();
-    if (!lent.contains(chunk)) {
-      throw new IllegalArgumentException(chunk + " is not a segment that acquire gave");
-    }
-    delegate.release(chunk);
-    lent.remove(chunk);
-    releases.incrementAndGet();
-    outstanding.addAndGet(-chunk.byteSize());
+    direct.release(chunk);
+  }
+
+  @Override
+  public @Nullable MemorySegment resize(MemorySegment chunk, long size, long alignment) {
+    return direct.resize(chunk, size, alignment);
   }
 
   @Override
   public boolean purge(MemorySegment range) {
-    beforeEachCall.run();
-    return delegate.purge(range);
+    return direct.purge(range);
   }
 
   @Override
   public long capacity() {
-    return delegate.capacity();
+    return direct.capacity();
+  }
+
+  /** For heaps: counts one heap's own memory, so that it behaves as on the default source. */
+  @Override
+  public MemorySource over(MemorySource addressSpace) {
+    MemorySource view = SystemBacked.over(direct.source, addressSpace);
+    return view == direct.source ? this : new Counted(view);
+  }
+
+  private final class Counted implements MemorySource {
+    private final MemorySource source;
+
+    Counted(MemorySource source) {
+      this.source = source;
+    }
+
+    @Override
+    public @Nullable MemorySegment acquire(long size, long alignment) {
+      acquisitions.incrementAndGet();
+      beforeEachCall.run();
+      return countIn(source.acquire(size, alignment));
+    }
+
+    private @Nullable MemorySegment countIn(@Nullable MemorySegment chunk) {
+      if (chunk != null) {
+        lent.add(chunk);
+        peak.accumulateAndGet(outstanding.addAndGet(chunk.byteSize()), Math::max);
+      }
+      return chunk;
+    }
+
+    @Override
+    public void release(MemorySegment chunk) {
+      beforeEachCall.run();
+      if (!lent.contains(chunk)) {
+        throw new IllegalArgumentException(chunk + " is not a segment that acquire gave");
+      }
+      source.release(chunk);
+      releases.incrementAndGet();
+      countOut(chunk);
+    }
+
+    private void countOut(MemorySegment chunk) {
+      lent.remove(chunk);
+      outstanding.addAndGet(-chunk.byteSize());
+    }
+
+    @Override
+    public @Nullable MemorySegment resize(MemorySegment chunk, long size, long alignment) {
+      beforeEachCall.run();
+      MemorySegment resized = source.resize(chunk, size, alignment);
+      if (resized != null) {
+        countOut(chunk);
+      }
+      return countIn(resized);
+    }
+
+    @Override
+    public boolean purge(MemorySegment range) {
+      beforeEachCall.run();
+      offered.addAndGet(range.byteSize());
+      return source.purge(range);
+    }
+
+    @Override
+    public long capacity() {
+      return source.capacity();
+    }
   }
 }

@@ -150,6 +150,7 @@ abstract class HandlerRules extends Rules {
         heap,
         HeapExhaustedException.class,
         () -> heap.allocateFrom(JAVA_BYTE, new byte[(int) MIB]));
+    assumeArenas();
     try (Arena arena = heap.openArena()) {
       assertRefused(heap, HeapExhaustedException.class, () -> arena.allocate(MIB));
     }

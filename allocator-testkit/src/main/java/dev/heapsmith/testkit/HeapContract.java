@@ -19,7 +19,7 @@ import org.junit.jupiter.api.Nested;
  * }
  *
  * <p>A strategy with a {@code block-size} option is taken to be a pool, and is asked for no more.
- * The tests of arenas need {@code --enable-native-access}.
+ * The tests of arenas are skipped where the JVM denies native access.
  */
 public abstract class HeapContract {
   private final String type;
@@ -42,6 +42,14 @@ public abstract class HeapContract {
 
   /** Changes the strategy's own options at random, for the test that reconfigures between calls. */
   protected void reconfigureAtRandom(HeapConfig.Builder config, RandomGenerator random) {}
+
+  /**
+   * Returns how many blocks of 1,000 bytes 256 KiB must hold more than. Others' strategies may
+   * round coarsely.
+   */
+  final int smallBlocksInALargeOne() {
+    return List.of("slab", "tlsf", "freelist").contains(type) ? 200 : 100;
+  }
 
   final HeapConfig.Builder config() {
     HeapConfig.Builder config = HeapConfig.builder("contract").type(type);
@@ -118,6 +126,20 @@ public abstract class HeapContract {
   @Nested
   final class Rule10Stats extends StatsRules {
     Rule10Stats() {
+      super(HeapContract.this);
+    }
+  }
+
+  @Nested
+  final class Rule11Errors extends ErrorRules {
+    Rule11Errors() {
+      super(HeapContract.this);
+    }
+  }
+
+  @Nested
+  final class Rule12Access extends AccessRules {
+    Rule12Access() {
       super(HeapContract.this);
     }
   }

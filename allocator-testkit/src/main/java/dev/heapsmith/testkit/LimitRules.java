@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
+import dev.heapsmith.HeapConfigException;
 import dev.heapsmith.HeapExhaustedException;
 import dev.heapsmith.core.MemorySources;
 import java.lang.foreign.Arena;
@@ -30,6 +31,28 @@ abstract class LimitRules extends Rules {
     assertEquals(
         AllocationFailure.Reason.LIMIT,
         assertThrows(HeapExhaustedException.class, () -> heap.malloc(size(200))).reason());
+  }
+
+  @Test
+  void theMinSizeIsTakenAtCreationAndNeverGivenBack() {
+    Heap heap =
+        open(
+            contract
+                .config()
+                .source(source)
+                .minSize(MIB)
+                .maxSize(4 * MIB)
+                .purgeDelay(Duration.ZERO));
+    long held = source.outstandingBytes();
+    assertTrue(held >= MIB && held < MIB + 64 * KIB);
+    freeAll(heap, allocate(heap, 100, size(5000)));
+    heap.trim();
+    assertEquals(
+        List.of(held, held, 0L),
+        List.of(source.outstandingBytes(), source.peakBytes(), source.purgedBytes()));
+    Exception tooMuch =
+        assertThrows(HeapConfigException.class, () -> open(config().minSize(2 * MIB).maxSize(MIB)));
+    assertTrue(String.valueOf(tooMuch.getMessage()).contains("min-size"));
   }
 
   @Test
@@ -85,7 +108,9 @@ abstract class LimitRules extends Rules {
     heap.free(large);
     assertEquals(0, heap.trim());
     List<Long> blocks = fill(heap, size(1000));
-    assertTrue(isPool() || blocks.size() > 100, "small blocks use the large one's memory");
+    assertTrue(
+        isPool() || blocks.size() > contract.smallBlocksInALargeOne(),
+        "small blocks use the large one's memory");
     assertEquals(
         AllocationFailure.Reason.FROZEN,
         assertThrows(HeapExhaustedException.class, () -> heap.malloc(size(1000))).reason());

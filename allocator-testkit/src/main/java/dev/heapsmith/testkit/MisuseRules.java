@@ -14,6 +14,7 @@ import dev.heapsmith.Heap;
 import dev.heapsmith.HeapCorruptedException;
 import dev.heapsmith.HeapExhaustedException;
 import dev.heapsmith.InvalidBlockException;
+import dev.heapsmith.MemorySource;
 import dev.heapsmith.core.MemorySources;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -26,6 +27,7 @@ import java.util.SplittableRandom;
 import java.util.TreeMap;
 import java.util.random.RandomGenerator;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.function.Executable;
 
@@ -51,11 +53,14 @@ abstract class MisuseRules extends Rules {
             heap::trim,
             heap::verify,
             heap::freeze,
-            heap::openArena,
+            () -> heap.get(JAVA_BYTE, block.address(), 0),
+            () -> heap.relocate(block.address()),
             () -> heap.walk((address, size, used) -> {}),
             () -> heap.reconfigure(c -> {}),
             () -> block.get(JAVA_BYTE, 0))
         .forEach(call -> assertThrows(IllegalStateException.class, call));
+    assumeArenas();
+    assertThrows(IllegalStateException.class, heap::openArena);
   }
 
   @Test
@@ -84,6 +89,7 @@ abstract class MisuseRules extends Rules {
 
   @Test
   void anArenaKeepsItsHeapOpenAndFreesItsBlocks() {
+    assumeArenas();
     Heap heap = open(config());
     MemorySegment segment;
     try (Arena arena = heap.openArena()) {
@@ -104,6 +110,7 @@ abstract class MisuseRules extends Rules {
 
   @Test
   void anArenaOnANestedHeapKeepsTheParentOpen() {
+    assumeArenas();
     assumeFalse(isPool(), "a pool's blocks are too small to be chunks");
     Heap parent = open(config());
     try (Arena arena = open(config().source(MemorySources.of(parent))).openArena()) {
@@ -115,7 +122,22 @@ abstract class MisuseRules extends Rules {
 
   @Test
   void anArenasMemoryStaysMappedEvenIfItsBlockIsFreed() {
-    Heap heap = open(config().purgeDelay(Duration.ZERO));
+    assumeArenas();
+    // Unlike the default source, this one unmaps what it is given back.
+    CountingSource unmapping =
+        new CountingSource(
+            new MemorySource() {
+              @Override
+              public @Nullable MemorySegment acquire(long size, long alignment) {
+                return source.acquire(size, alignment);
+              }
+
+              @Override
+              public void release(MemorySegment chunk) {
+                source.release(chunk);
+              }
+            });
+    Heap heap = open(config().source(unmapping).purgeDelay(Duration.ZERO));
     Arena arena = heap.openArena();
     heap.free(arena.allocate(8).address());
     heap.trim();
@@ -128,7 +150,12 @@ abstract class MisuseRules extends Rules {
     Heap heap = open(config());
     long block = heap.malloc(8);
     Stream.<Runnable>of(
-            () -> heap.malloc(8), () -> heap.free(block), heap::trim, heap::verify, heap::close)
+            () -> heap.malloc(8),
+            () -> heap.free(block),
+            () -> heap.reconfigure(c -> {}),
+            heap::trim,
+            heap::verify,
+            heap::close)
         .forEach(
             call ->
                 assertRefused(

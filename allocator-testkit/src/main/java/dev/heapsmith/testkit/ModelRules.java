@@ -62,6 +62,10 @@ abstract class ModelRules extends Rules {
         long address = addresses.remove(random.nextInt(addresses.size()));
         check(heap, address, requireNonNull(model.remove(address)));
         heap.free(address);
+      } else if (choice < 84) {
+        long old = addresses.remove(random.nextInt(addresses.size()));
+        Block block = requireNonNull(model.remove(old));
+        add(heap, heap.relocate(old), block, block.size);
       } else if (choice < 98) {
         reallocate(heap, random);
       } else if (reconfigure) {
@@ -108,7 +112,9 @@ abstract class ModelRules extends Rules {
 
   private void reconfigure(HeapConfig.Builder config, RandomGenerator random) {
     config
-        .chunkSize(KIB << random.nextInt(2, 11))
+        .option("chunk-size", random.nextInt(3) == 0 ? "auto" : KIB << random.nextInt(2, 11))
+        .option("profile", random.nextBoolean())
+        .option("profile-interval", "64k")
         .maxSize(random.nextBoolean() ? Long.MAX_VALUE : KIB << random.nextInt(8, 14))
         .largeBlocks(
             random.nextBoolean() ? HeapConfig.LargeBlocks.DIRECT : HeapConfig.LargeBlocks.RETAINED)

@@ -58,7 +58,7 @@ abstract class PurgeRules extends Rules {
 
   @Test
   void purgingHolesSparesTheBlocksBetween() {
-    Heap heap = open(config());
+    Heap heap = open(config().chunkSize(2 * MIB));
     List<Long> blocks = allocate(heap, 4000, size(500));
     List<MemorySegment> kept = new ArrayList<>();
     for (int i = 0; i < blocks.size(); i++) {
@@ -70,6 +70,9 @@ abstract class PurgeRules extends Rules {
       }
     }
     heap.trim();
+    assertTrue(
+        source.purgedBytes() >= 1000 * size(500),
+        "only " + source.purgedBytes() + " bytes were purged");
     kept.forEach(block -> Contents.check(block, block.address()));
   }
 }

@@ -3,11 +3,13 @@ package dev.heapsmith.testkit;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapStats;
 import dev.heapsmith.Sizes;
+import java.lang.management.ManagementFactory;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -54,6 +56,15 @@ abstract class Rules {
 
   final boolean isPool() {
     return contract.config().build().option("block-size").isPresent();
+  }
+
+  /** Skips the rest of a test where there can be no arenas. */
+  static void assumeArenas() {
+    assumeFalse(
+        ManagementFactory.getRuntimeMXBean()
+            .getInputArguments()
+            .contains("--illegal-native-access=deny"),
+        "native access is denied");
   }
 
   /** Cuts a size to what the strategy can serve. */

@@ -13,6 +13,8 @@ import java.util.function.LongFunction;
 
 /** The {@code tlsf} strategy. */
 public final class TlsfProvider implements HeapProvider {
+  private static final int KEPT_PER_SIZE = 32;
+
   /** For {@link ServiceLoader}. */
   public TlsfProvider() {}
 
@@ -38,6 +40,6 @@ public final class TlsfProvider implements HeapProvider {
 
   @Override
   public Heap create(HeapConfig config) {
-    return new PlacedHeap(config, TlsfProvider::placement);
+    return new PlacedHeap(config, TlsfProvider::placement, KEPT_PER_SIZE);
   }
 }

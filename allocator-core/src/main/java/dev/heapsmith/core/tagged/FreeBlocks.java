@@ -87,8 +87,7 @@ public final class FreeBlocks {
   /** Returns the size of the largest block in a list. */
   public long largest(int head) {
     long largest = 0;
-    int steps = count; // A reader without the lock must come to an end too.
-    for (int block = head; block != NONE && steps-- > 0; block = next(block)) {
+    for (int block = head; block != NONE; block = next(block)) {
       largest = Math.max(largest, size(block));
     }
     return largest;

@@ -18,6 +18,10 @@ public final class Examples {
               ChunkSize::run),
           new Example("symbol-cache", "a frozen heap whose handler evicts", SymbolCache::run),
           new Example(
+              "concurrent-cache",
+              "handles: a cache for many threads, through a shift in sizes",
+              ConcurrentCache::run),
+          new Example(
               "budgets", "two heaps under one limit, from heapsmith.properties", Budgets::run),
           new Example("tlsf", "a buffer that grows in place", GrowingBuffer::run),
           new Example(
@@ -41,7 +45,7 @@ public final class Examples {
 
   public static void main(String[] args) {
     if (args.length == 0) {
-      ALL.forEach(example -> System.out.printf("%-14s %s%n", example.name, example.shows));
+      ALL.forEach(example -> System.out.printf("%-16s %s%n", example.name, example.shows));
       return;
     }
     Optional<Example> chosen =

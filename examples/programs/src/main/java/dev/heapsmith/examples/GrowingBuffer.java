@@ -10,7 +10,8 @@ final class GrowingBuffer {
   private GrowingBuffer() {}
 
   static void run() {
-    try (Heap heap = Heaps.create(HeapConfig.builder("log").type("tlsf").build())) {
+    try (Heap heap =
+        Heaps.create(HeapConfig.builder("log").type("tlsf").chunkSize(1 << 20).build())) {
       MemorySegment log = heap.allocate(1);
       int moves = 0;
       for (int i = 1; i <= 10_000; i++) {

@@ -10,6 +10,7 @@ import dev.heapsmith.cli.trace.TraceReader;
 import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
 import java.nio.file.Path;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
@@ -44,14 +45,18 @@ class ExamplesTest {
                   "sessions .*: SOURCE",
                   "sessions .* 2048 KiB: LIMIT",
                   "application held 4096 KiB at most")),
+          Map.entry(
+              "concurrent-cache",
+              Collections.nCopies(
+                  3,
+                  "values .* [1-9]\\d+ hits, 0 wrong, data in at least (7[6-9]|[89]\\d)% of the limit")),
           Map.entry("tlsf", List.of("10000 lines .* moved 0 times")),
           Map.entry("slab", List.of(".* sum 5000050000; 0 blocks are live")),
           Map.entry(
               "tiny-objects",
               List.of(
                   "240000 records.*",
-                  // From the record's 24 up: the page table's size depends on where chunks land.
-                  "pool .* ns +(2[4-9]|3\\d)\\.\\d bytes per object",
+                  "pool .* ns +2\\d\\.\\d bytes per object",
                   "Java objects .*",
                   "malloc .*")),
           Map.entry(

@@ -55,6 +55,8 @@ public final class HeapMetrics implements MeterBinder {
     count(registry, "allocations", "Blocks handed out", HeapStats::allocations);
     count(registry, "frees", "Blocks freed", HeapStats::frees);
     count(registry, "failures", "Calls that ended without a block", HeapStats::failures);
+    count(registry, "handler.calls", "Calls of the error handler", HeapStats::handlerCalls);
+    count(registry, "purged", "Bytes of holes whose pages were dropped", HeapStats::purgedBytes);
   }
 
   private void bytes(

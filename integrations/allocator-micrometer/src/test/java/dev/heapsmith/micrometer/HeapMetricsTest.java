@@ -27,6 +27,26 @@ class HeapMetricsTest {
   }
 
   @Test
+  void handlerCallsAndPurgedBytesAreCounted() {
+    try (Heap heap =
+        Heaps.create(
+            HeapConfig.builder("cache")
+                .type("tlsf")
+                .maxSize(1 << 20)
+                .option("on-failure", "return-null")
+                .build())) {
+      new HeapMetrics(heap).bindTo(registry);
+      long hole = heap.malloc(1 << 19);
+      heap.malloc(16);
+      heap.malloc(1 << 19);
+      heap.free(hole);
+      heap.trim();
+      assertThat(value("handler.calls")).isEqualTo(1);
+      assertThat(value("purged")).isGreaterThan(500_000);
+    }
+  }
+
+  @Test
   void metersFollowTheHeapEvenAfterItCloses() {
     Heap heap = Heaps.create(HeapConfig.builder("cache").type("tlsf").maxSize(8192).build());
     new HeapMetrics(heap).bindTo(registry);

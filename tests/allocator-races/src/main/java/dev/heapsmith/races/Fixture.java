@@ -1,13 +1,15 @@
 package dev.heapsmith.races;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static java.util.Objects.requireNonNull;
 
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapStats;
 import dev.heapsmith.Heaps;
 import dev.heapsmith.MemorySource;
-import dev.heapsmith.core.SpinLock;
+import dev.heapsmith.core.front.Fronts;
+import dev.heapsmith.core.sync.Backoff;
 import dev.heapsmith.spi.HeapProvider;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -22,8 +24,8 @@ final class Fixture {
   static final long BLOCK = 64;
   static final long CHUNK = 16 * 1024;
 
-  /** JDK arenas that the collector frees: closing one per trial would be all that a run did. */
-  private static final MemorySource MEMORY =
+  /** JDK arenas that the collector frees. Their pages are not flat. */
+  private static final MemorySource FOREIGN =
       new MemorySource() {
         @Override
         public MemorySegment acquire(long size, long alignment) {
@@ -37,17 +39,14 @@ final class Fixture {
   private static final List<Supplier<Heap>> STRATEGIES =
       List.of(
           factory(config("slab")),
+          factory(config("slab").source(FOREIGN)),
           factory(config("tlsf")),
           factory(config("pool").option("block-size", BLOCK)));
 
   private Fixture() {}
 
   static HeapConfig.Builder config(String type) {
-    return HeapConfig.builder("race")
-        .type(type)
-        .source(MEMORY)
-        .chunkSize(CHUNK)
-        .purgeDelay(HeapConfig.NEVER);
+    return HeapConfig.builder("race").type(type).chunkSize(CHUNK).purgeDelay(HeapConfig.NEVER);
   }
 
   /** Finds the strategy once, as that takes longer than a trial. */
@@ -65,7 +64,7 @@ final class Fixture {
   }
 
   static Heap slab() {
-    return STRATEGIES.getFirst().get();
+    return STRATEGIES.get(ThreadLocalRandom.current().nextInt(2)).get();
   }
 
   static Heap anyHeap() {
@@ -103,10 +102,19 @@ final class Fixture {
     }
   }
 
+  /**
+   * Does the purge timer's work on the calling thread, until even an idle cache has been emptied.
+   */
+  static void passThePurgeDelayTwice(Heap heap) {
+    for (int tick = 0; tick < 5; tick++) {
+      requireNonNull(Fronts.chunksOf(heap)).purger.onTick();
+    }
+  }
+
   /** Waits for an address from the other actor, which is not yet there while it is 0. */
   static long await(AtomicLong address) {
     for (int round = 0; address.get() == 0; round++) {
-      SpinLock.backOff(round);
+      Backoff.pause(round);
     }
     return address.get();
   }

@@ -6,6 +6,7 @@ import static org.openjdk.jcstress.annotations.Expect.ACCEPTABLE_INTERESTING;
 import com.google.common.util.concurrent.Uninterruptibles;
 import dev.heapsmith.Heap;
 import dev.heapsmith.InvalidBlockException;
+import java.util.Arrays;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
@@ -126,6 +127,41 @@ public final class HandOverRaces {
     public void heir(LL_Result result) {
       heap.free(Fixture.await(legacy));
       result.r1 = Fixture.churn(heap);
+    }
+
+    @Arbiter
+    public void audit(LL_Result result) {
+      result.r2 = Fixture.audit(heap);
+    }
+  }
+
+  /**
+   * Pages go from a stripe to the depot and on to a thread's own cache, while their blocks are
+   * freed.
+   */
+  @JCStressTest
+  @Outcome(id = "ok, ok", expect = ACCEPTABLE)
+  @State
+  public static class Adoption {
+    private final Heap heap = Fixture.slab();
+    private final long[] blocks = new long[8];
+
+    /** Has a virtual thread allocate, which uses a stripe. */
+    public Adoption() {
+      Uninterruptibles.joinUninterruptibly(
+          Thread.startVirtualThread(() -> Arrays.setAll(blocks, _ -> heap.malloc(Fixture.BLOCK))));
+    }
+
+    @Actor
+    public void adopter(LL_Result result) {
+      result.r1 = Fixture.churn(heap);
+      Arrays.stream(blocks, 0, 4).forEach(heap::free);
+    }
+
+    @Actor
+    public void recaller() {
+      heap.trim();
+      Arrays.stream(blocks, 4, 8).forEach(heap::free);
     }
 
     @Arbiter

@@ -3,7 +3,6 @@ package dev.heapsmith.races;
 import static org.openjdk.jcstress.annotations.Expect.ACCEPTABLE;
 
 import dev.heapsmith.Heap;
-import dev.heapsmith.core.Ticks;
 import org.openjdk.jcstress.annotations.Actor;
 import org.openjdk.jcstress.annotations.Arbiter;
 import org.openjdk.jcstress.annotations.JCStressTest;
@@ -52,7 +51,7 @@ public final class IntrusionRaces {
 
     @Actor
     public void timer() {
-      overlap.intrude(() -> Ticks.passThePurgeDelayTwice(heap));
+      overlap.intrude(() -> Fixture.passThePurgeDelayTwice(heap));
     }
 
     @Arbiter

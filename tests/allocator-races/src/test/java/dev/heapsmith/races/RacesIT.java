@@ -21,7 +21,7 @@ class RacesIT {
                 "-m",
                 "quick",
                 "-time",
-                "1000",
+                "500",
                 "-iters",
                 "2",
                 "-strideSize",

@@ -12,9 +12,13 @@ import dev.heapsmith.Heaps;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -150,5 +154,59 @@ class ConfigurationTest {
         .filteredOn(line -> line.startsWith("WARN"))
         .hasSize(warnings)
         .allSatisfy(line -> assertThat(line).contains("'" + opened + "'", "'" + configured + "'"));
+  }
+
+  @Test
+  void givenPropertiesLieOverTheFileAndABadOneIsNamed() throws IOException {
+    file("heapsmith.cache.max-size=1m\nheapsmith.cache.type=tlsf");
+    assertThat(HeapConfig.load("cache", Map.of("heapsmith.cache.max-size", "2m")).options())
+        .isEqualTo(Map.of("max-size", "2m", "type", "tlsf"));
+    assertThatThrownBy(() -> HeapConfig.load("cache", Map.of("heapsmith.cache.max-sise", "2m")))
+        .hasMessageContaining("heapsmith.cache.max-sise in the given properties");
+  }
+
+  @Test
+  @EnabledOnOs({OS.LINUX, OS.MAC})
+  void theEnvironmentLiesBetweenTheFileAndSystemProperties() throws IOException {
+    file("heapsmith.page-cache.max-size=1m\nheapsmith.page-cache.min-alloc-size=32");
+    List<String> command =
+        new ArrayList<>(
+            List.of(
+                "env",
+                "HEAPSMITH_PAGE_CACHE_MAX_SIZE=2m",
+                "HEAPSMITH_PAGE_CACHE_TYPE=slab",
+                "HEAPSMITH_DEFAULT_PURGE_DELAY=5s",
+                "HEAPSMITH_SERVICE_HOST=x",
+                "HEAPSMITH_BAD_MAX_SIZE=much",
+                "HEAPSMITH_TYPO_MAX_SISE=1m"));
+    command.addAll(
+        Programs.java(
+            List.of(
+                "-Dheapsmith.config=" + System.getProperty("heapsmith.config"),
+                "-Dheapsmith.page-cache.type=tlsf"),
+            Loads.class,
+            "page-cache",
+            "bad",
+            "typo"));
+    assertThat(Programs.run(command).lines())
+        .satisfiesExactly(
+            line ->
+                assertThat(line)
+                    .isEqualTo(
+                        "page-cache{max-size=2m, min-alloc-size=32, purge-delay=5s, type=tlsf}"),
+            line -> assertThat(line).contains("bad value 'much'", "HEAPSMITH_BAD_MAX_SIZE"),
+            line -> assertThat(line).contains("unknown key", "HEAPSMITH_TYPO_MAX_SISE"));
+  }
+
+  static final class Loads {
+    public static void main(String[] names) {
+      for (String name : names) {
+        try {
+          IO.println(HeapConfig.load(name));
+        } catch (HeapConfigException e) {
+          IO.println(e.getMessage());
+        }
+      }
+    }
   }
 }

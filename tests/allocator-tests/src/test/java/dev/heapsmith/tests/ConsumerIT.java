@@ -46,9 +46,11 @@ class ConsumerIT {
         List<String> command =
             new ArrayList<>(List.of(Programs.JAVA, "-Dheapsmith.app.type=" + type));
         command.addAll(launch);
-        assertThat(Programs.run(command).lines())
+        assertThat(Programs.withoutJvmWarning(Programs.run(command)))
             .containsExactly(
-                "hello from " + type.replace("default", "slab"), "Quote[symbol=ACME, price=1.5]");
+                "hello from " + type.replace("default", "slab"),
+                "Quote[symbol=ACME, price=1.5]",
+                "newest 19999, held by runCache");
       }
     }
   }

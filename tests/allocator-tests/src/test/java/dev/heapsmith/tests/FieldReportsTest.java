@@ -75,7 +75,7 @@ class FieldReportsTest {
 
   @ParameterizedTest
   @MethodSource(Configs.GENERAL)
-  void report2IdleCachesCauseNoFailure(String type) throws Exception {
+  void idleCachesCauseNoFailure(String type) throws Exception {
     open(config(type, 0).maxSize(256 * MIB).purgeDelay(HeapConfig.NEVER));
     try (ExecutorService parked = Executors.newSingleThreadExecutor()) {
       parked
@@ -93,7 +93,7 @@ class FieldReportsTest {
 
   @ParameterizedTest
   @MethodSource(Configs.ALL)
-  void report4AChunkIsNotMadePerCall(String type) {
+  void aChunkIsNotMadePerCall(String type) {
     for (long size : new long[] {659_225, 9 * MIB}) {
       open(config(type, size));
       long before = source.acquisitions();
@@ -108,7 +108,7 @@ class FieldReportsTest {
 
   @ParameterizedTest
   @MethodSource(Configs.ALL)
-  void report5AClosedHeapLeavesNothing(String type) {
+  void aClosedHeapLeavesNothing(String type) {
     Set<Thread> before = Thread.getAllStackTraces().keySet();
     HeapConfig config = config(type, 100).build();
     WeakReference<Heap> last = null;
@@ -134,7 +134,7 @@ class FieldReportsTest {
 
   @ParameterizedTest
   @MethodSource(Configs.ALL)
-  void report6ProducerAndConsumerDoNotGrow(String type) {
+  void producerAndConsumerDoNotGrow(String type) {
     open(config(type, 8 * KIB));
     BlockingQueue<Long> queue = new ArrayBlockingQueue<>(1024);
     Concurrently.run(
@@ -153,7 +153,7 @@ class FieldReportsTest {
 
   @ParameterizedTest
   @MethodSource(Configs.ALL)
-  void report7VirtualThreadsHaveNoStateOfTheirOwn(String type) {
+  void virtualThreadsHaveNoStateOfTheirOwn(String type) {
     open(config(type, 256));
     CountDownLatch allHold = new CountDownLatch(100_000);
     Concurrently.run(
@@ -171,7 +171,7 @@ class FieldReportsTest {
 
   @ParameterizedTest
   @MethodSource(Configs.ALL)
-  void report8ASteadyStateReleasesNoChunk(String type) {
+  void aSteadyStateReleasesNoChunk(String type) {
     open(config(type, 1024));
     long[] blocks = Configs.allocate(heap, 1024, 1024);
     RandomGenerator random = new SplittableRandom(1);
@@ -185,7 +185,7 @@ class FieldReportsTest {
 
   @ParameterizedTest
   @MethodSource(Configs.ALL)
-  void report9SixteenThreadsNeverPassTheLimit(String type) {
+  void sixteenThreadsNeverPassTheLimit(String type) {
     open(config(type, 9000).maxSize(3 * MIB).chunkSize(100 * KIB).purgeDelay(Duration.ZERO));
     Concurrently.run(
         16,
@@ -197,7 +197,7 @@ class FieldReportsTest {
 
   @ParameterizedTest
   @MethodSource(Configs.ALL)
-  void report9NothingIsLostWhicheverSourceCallThrows(String type) {
+  void nothingIsLostWhicheverSourceCallThrows(String type) {
     AtomicInteger countdown = new AtomicInteger();
     source.beforeEachCall(
         () -> {
@@ -224,7 +224,7 @@ class FieldReportsTest {
 
   @ParameterizedTest
   @MethodSource(Configs.GENERAL)
-  void report9AGreedyThreadStarvesNoSmallRequest(String type) {
+  void aGreedyThreadStarvesNoSmallRequest(String type) {
     open(config(type, 0).maxSize(4 * MIB).chunkSize(64 * KIB).purgeDelay(Duration.ZERO));
     heap.malloc(2 * MIB);
     AtomicBoolean done = new AtomicBoolean();
@@ -250,7 +250,7 @@ class FieldReportsTest {
 
   @ParameterizedTest
   @MethodSource(Configs.GENERAL)
-  void report12EvictionDoesNeitherTooMuchNorTooLittle(String type) {
+  void evictionDoesNeitherTooMuchNorTooLittle(String type) {
     Deque<Long> cache = new ArrayDeque<>();
     open(
         config(type, 0)
@@ -272,7 +272,7 @@ class FieldReportsTest {
 
   @ParameterizedTest
   @MethodSource(Configs.ALL)
-  void report16WhatFitsIsNotRefused(String type) {
+  void whatFitsIsNotRefused(String type) {
     open(config(type, 100_001).maxSize(MIB));
     List<Long> blocks = Configs.fill(heap, 100_001);
     Configs.fill(heap, 1);
@@ -284,7 +284,7 @@ class FieldReportsTest {
 
   @ParameterizedTest
   @MethodSource(Configs.ALL)
-  void report17HugeSizesGiveWholeBlocks(String type) {
+  void hugeSizesGiveWholeBlocks(String type) {
     assumeTrue(System.getProperty("os.name").equals("Linux"), "untouched pages must cost nothing");
     for (long size : new long[] {(1L << 31) - 1, 1L << 31, (1L << 32) + 1}) {
       try (Heap roomy = Heaps.create(config(type, size).build())) {
@@ -303,7 +303,7 @@ class FieldReportsTest {
 
   @ParameterizedTest
   @MethodSource(Configs.GENERAL)
-  void report18AlignmentHoldsOverAnOddlyPlacedRegion(String type) {
+  void alignmentHoldsOverAnOddlyPlacedRegion(String type) {
     MemorySegment region = Arena.ofAuto().allocate(16 * MIB).asSlice(4099);
     open(Configs.of(type, 0).source(MemorySources.of(region)));
     for (long alignment = 1; alignment <= 2 * MIB; alignment *= 2) {

@@ -1,18 +1,22 @@
 package dev.heapsmith.tests;
 
+import static dev.heapsmith.tests.Configs.KIB;
 import static dev.heapsmith.tests.Configs.MIB;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import com.google.common.base.Splitter;
 import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.Heap;
+import dev.heapsmith.HeapConfigException;
 import dev.heapsmith.HeapExhaustedException;
 import dev.heapsmith.Heaps;
 import dev.heapsmith.pool.Capacity;
 import dev.heapsmith.pool.ObjectPool;
 import dev.heapsmith.pool.Struct;
 import dev.heapsmith.testkit.Concurrently;
+import dev.heapsmith.testkit.HeapContract;
 import java.io.File;
 import java.lang.ref.WeakReference;
 import java.net.URL;
@@ -20,22 +24,105 @@ import java.net.URLClassLoader;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.platform.engine.discovery.DiscoverySelectors;
+import org.junit.platform.launcher.core.LauncherDiscoveryRequestBuilder;
+import org.junit.platform.launcher.core.LauncherFactory;
+import org.junit.platform.launcher.listeners.SummaryGeneratingListener;
+import org.junit.platform.launcher.listeners.TestExecutionSummary;
 
 /** What only a JVM of its own can show. */
 class JvmTest {
   @ParameterizedTest
-  @ValueSource(strings = {"-Dno.option", "--illegal-native-access=deny"})
-  void noFlagIsNeededNoWarningIsPrintedAndAForgottenHeapLetsTheJvmExit(
-      String option, @TempDir Path folder) {
+  @ValueSource(strings = {Programs.NATIVE_ACCESS, "--illegal-native-access=deny"})
+  void nothingIsPrintedAndAForgottenHeapLetsTheJvmExit(String option, @TempDir Path folder) {
     assertThat(
             Programs.run(Programs.java(List.of(option), UsesEverything.class, folder.toString())))
         .isEmpty();
+  }
+
+  @Test
+  void withNoOptionTheJvmsOwnWarningNamesTheFlag(@TempDir Path folder) {
+    String output = Programs.run(Programs.java(List.of(), UsesEverything.class, folder.toString()));
+    assertThat(output).contains(Programs.NATIVE_ACCESS);
+    assertThat(Programs.withoutJvmWarning(output)).isEmpty();
+  }
+
+  @Test
+  void givingBackAGibibyteStopsTheWorldOnceAtMost() {
+    assertThat(
+            Programs.run(
+                    Programs.java(
+                        List.of(Programs.NATIVE_ACCESS, "-Xlog:handshake"), GivesBack.class))
+                .lines()
+                .filter(line -> line.contains("CloseScopedMemory")))
+        .hasSize(1);
+  }
+
+  static final class GivesBack {
+    public static void main(String[] args) {
+      try (Heap heap = Heaps.create(Configs.of("slab", 0).build())) {
+        LongStream.of(Configs.allocate(heap, 65_536, 16 * KIB)).forEach(heap::free);
+        assertThat(heap.trim()).isGreaterThanOrEqualTo(1024 * MIB);
+      }
+    }
+  }
+
+  @Test
+  void theContractHoldsWithoutNativeAccessAndSoWithoutTables() {
+    assertThat(
+            Programs.run(
+                Programs.java(List.of("--illegal-native-access=deny"), WithoutTables.class)))
+        .isEmpty();
+  }
+
+  static final class WithoutTables extends HeapContract {
+    WithoutTables() {
+      super("slab");
+    }
+
+    public static void main(String[] args) {
+      SummaryGeneratingListener tests = new SummaryGeneratingListener();
+      LauncherFactory.create()
+          .execute(
+              LauncherDiscoveryRequestBuilder.request()
+                  .selectors(DiscoverySelectors.selectClass(WithoutTables.class))
+                  .build(),
+              tests);
+      assertThat(tests.getSummary().getFailures())
+          .map(TestExecutionSummary.Failure::getException)
+          .isEmpty();
+      assertThat(tests.getSummary().getTestsSucceededCount()).isGreaterThan(50);
+    }
+  }
+
+  @Test
+  void theMonitoringModulesAreOptional() {
+    assertThat(
+            Programs.run(
+                Programs.java(
+                    List.of(
+                        Programs.NATIVE_ACCESS, "--limit-modules=java.base,java.xml,java.naming"),
+                    Unmonitored.class)))
+        .isEmpty();
+  }
+
+  static final class Unmonitored {
+    public static void main(String[] args) {
+      try (Heap heap = Heaps.create(Configs.of("slab", 0).maxSize(MIB).build())) {
+        heap.free(heap.malloc(100));
+        assertThat(heap.tryMalloc(2 * MIB, 1)).isZero();
+      }
+      assertThatThrownBy(() -> Heaps.create(Configs.of("slab jmx=true", 0).build()))
+          .isInstanceOf(HeapConfigException.class)
+          .hasMessageContaining("java.management");
+    }
   }
 
   static final class UsesEverything {
@@ -65,7 +152,7 @@ class JvmTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"-Dno.option", "--enable-native-access=ALL-UNNAMED"})
+  @ValueSource(strings = {"--illegal-native-access=deny", Programs.NATIVE_ACCESS})
   @EnabledOnOs(OS.LINUX)
   void realExhaustionIsAFailureOfTheSource(String option) {
     List<String> command =

@@ -13,7 +13,14 @@ import java.util.stream.Stream;
 final class Programs {
   static final String JAVA = Path.of(System.getProperty("java.home"), "bin", "java").toString();
 
+  static final String NATIVE_ACCESS = "--enable-native-access=ALL-UNNAMED";
+
   private Programs() {}
+
+  /** Returns the lines of an output, less the JVM's own warning about native access. */
+  static List<String> withoutJvmWarning(String output) {
+    return output.lines().filter(line -> !line.isEmpty() && !line.startsWith("WARNING: ")).toList();
+  }
 
   /** Returns the command that runs a class of these tests in a JVM of its own. */
   static List<String> java(List<String> options, Class<?> main, String... arguments) {

@@ -14,12 +14,14 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CyclicBarrier;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -38,15 +40,63 @@ class ResidentMemoryTest {
 
   @ParameterizedTest
   @MethodSource(Configs.ALL)
-  void report1ABurstLeavesNothingAndReport3HolesAreReusedAndPurged(String type) {
-    List<String> options = new ArrayList<>(FIXED_JAVA_HEAP);
-    options.add("--enable-native-access=ALL-UNNAMED");
-    assertThat(Programs.run(Programs.java(options, Program.class, type))).isEmpty();
+  void withNoOptionABurstLeavesNothingAndHolesAreReusedAndPurged(String type) {
+    assertThat(
+            Programs.withoutJvmWarning(
+                Programs.run(Programs.java(FIXED_JAVA_HEAP, Program.class, type))))
+        .isEmpty();
+  }
+
+  @Test
+  void untouchedBlocksAreNotResidentAndOnlyDenseChunksGetHugePages() {
+    assertThat(
+            Programs.withoutJvmWarning(
+                Programs.run(Programs.java(FIXED_JAVA_HEAP, Untouched.class))))
+        .isEmpty();
+  }
+
+  static final class Untouched {
+    public static void main(String[] args) throws IOException {
+      long start = Program.resident();
+      try (Heap heap = Heaps.create(Configs.of("slab", 0).build())) {
+        heap.reallocate(heap.allocate(256 * MIB), 512 * MIB);
+        long sparse =
+            LongStream.range(0, 200).map(_ -> heap.allocate(MIB).address()).max().orElseThrow();
+        assertThat(Program.resident() - start).isLessThan(16 * MIB);
+        long[] dense = Configs.allocate(heap, 200_000, 100);
+        long last = dense[dense.length - 1];
+        assertThat(List.of(advice(sparse), advice(last))).containsExactly("nh", "hg");
+        Arrays.stream(dense, 0, dense.length - 1).forEach(heap::free);
+        heap.trim();
+        assertThat(advice(last)).isEqualTo("nh");
+      }
+      try (Heap small = Heaps.create(Configs.of("slab chunk-size=2m", 0).build());
+          Heap kept = Heaps.create(Configs.of("slab min-size=256m huge-pages=never", 0).build())) {
+        assertThat(List.of(advice(small.malloc(1)), advice(kept.malloc(1)))).containsOnly("nh");
+        kept.trim();
+        assertThat(Program.resident() - start).isGreaterThan(256 * MIB);
+      }
+    }
+
+    /** Returns the kernel's flag for the mapping round an address: huge pages, or none. */
+    private static String advice(long address) throws IOException {
+      return Pattern.compile("(?ms)^(\\p{XDigit}+)-(\\p{XDigit}+) .*?^VmFlags:[^\n]*?(hg|nh|$)")
+          .matcher(Files.readString(Path.of("/proc/self/smaps")))
+          .results()
+          .filter(
+              mapping ->
+                  Long.parseUnsignedLong(mapping.group(1), 16) <= address
+                      && address < Long.parseUnsignedLong(mapping.group(2), 16))
+          .findFirst()
+          .orElseThrow()
+          .group(3);
+    }
   }
 
   static final class Program {
     public static void main(String[] args) {
       burst(args[0]);
+      oneBlockOutlivesABurst(args[0]);
       survivors(args[0]);
     }
 
@@ -63,6 +113,16 @@ class ResidentMemoryTest {
               LongStream.of(blocks).forEach(heap::free);
               Concurrently.await("the burst is gone", () -> resident() - start < 48 * MIB);
             });
+      }
+    }
+
+    private static void oneBlockOutlivesABurst(String type) {
+      try (Heap heap = Heaps.create(Configs.of(type, 64 * KIB).build())) {
+        long start = resident();
+        long[] blocks = touched(heap, 16_384, 64 * KIB);
+        touched(heap, 1, 64 * KIB);
+        LongStream.of(blocks).forEach(heap::free);
+        Concurrently.await("the burst is gone", () -> resident() - start < 32 * MIB);
       }
     }
 
@@ -84,7 +144,9 @@ class ResidentMemoryTest {
     }
 
     private static long[] touched(Heap heap, int count, long size) {
-      return LongStream.generate(() -> heap.allocate(size).address()).limit(count).toArray();
+      return LongStream.generate(() -> heap.allocate(size).fill((byte) 1).address())
+          .limit(count)
+          .toArray();
     }
 
     private static long resident() {

@@ -1,6 +1,5 @@
 package dev.heapsmith.bench;
 
-import dev.heapsmith.bench.peers.Peers;
 import dev.heapsmith.bench.workloads.Workload;
 import dev.heapsmith.bench.workloads.Workloads;
 import io.netty.util.concurrent.DefaultThreadFactory;
@@ -15,7 +14,7 @@ import org.openjdk.jmh.annotations.Setup;
 import org.openjdk.jmh.annotations.State;
 import org.openjdk.jmh.annotations.TearDown;
 
-/** The one JMH benchmark: a workload on an allocator. */
+/** The one JMH benchmark, for garbage and profiles: a workload on an allocator. */
 @State(Scope.Thread)
 @SuppressWarnings("NullAway.Init") // JMH sets the fields.
 public class AllocatorBenchmark {
@@ -56,7 +55,7 @@ public class AllocatorBenchmark {
 
   @Setup
   public void open() {
-    batch = Workloads.create(workload, Peers.open(allocator));
+    batch = Workloads.create(workload, allocator);
   }
 
   @TearDown

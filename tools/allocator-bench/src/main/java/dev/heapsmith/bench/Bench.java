@@ -1,47 +1,52 @@
 package dev.heapsmith.bench;
 
-import com.google.common.base.Throwables;
+import com.google.common.collect.Multimaps;
 import dev.heapsmith.bench.peers.Peers;
 import dev.heapsmith.bench.workloads.Workloads;
-import dev.heapsmith.cli.report.Text;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Arrays;
+import java.util.Collection;
+import java.util.HashMap;
 import java.util.List;
-import java.util.Objects;
+import java.util.Map;
 import java.util.concurrent.Callable;
-import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import org.openjdk.jmh.runner.RunnerException;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 
-/** The entry point. With no subcommand, it times every allocator on every workload. */
+/** The entry point. With no subcommand, it times our allocators beside their rivals. */
 @Command(
     name = "bench",
     mixinStandardHelpOptions = true,
-    scope = CommandLine.ScopeType.INHERIT,
     description = "Time the heaps beside their peers.",
-    subcommands = {MemoryBench.class, LatencyBench.class, Soak.class})
+    subcommands = {
+      MemoryBench.class,
+      LatencyBench.class,
+      GarbageBench.class,
+      CallsBench.class,
+      StartupBench.class,
+      Soak.class
+    })
 public final class Bench implements Callable<Integer> {
-  @CommandLine.Option(names = "--quick", description = "One short round: about five minutes.")
+  @CommandLine.Option(names = "--workload", split = ",", description = "Time only these.")
+  List<String> workloads = new ArrayList<>();
+
+  @CommandLine.Option(
+      names = "--against",
+      paramLabel = "RIVAL",
+      description = "May be repeated. Options for its JVM may follow the name.")
+  List<String> rivals = new ArrayList<>();
+
+  @CommandLine.Option(
+      names = "--subject",
+      description = "What to time against them. May be repeated. The default is slab.")
+  List<String> subjects = new ArrayList<>();
+
+  @CommandLine.Option(names = "--quick", description = "Fewer turns.")
   boolean quick;
-
-  @CommandLine.Option(
-      names = "--rounds",
-      description = "How often to take all the rivals in turn. The default is 3.")
-  @Nullable Integer rounds;
-
-  @CommandLine.Option(
-      names = "--allocators",
-      paramLabel = "REGEX",
-      description = "Time only these.")
-  Pattern allocators = Pattern.compile(".*");
-
-  @CommandLine.Option(names = "--workloads", paramLabel = "REGEX", description = "Time only these.")
-  Pattern workloads = Pattern.compile(".*");
 
   @CommandLine.Option(
       names = "--histogram",
@@ -52,7 +57,8 @@ public final class Bench implements Callable<Integer> {
   @CommandLine.Option(
       names = "--mimalloc3",
       paramLabel = "FILE",
-      description = "The library, if the loader cannot find it.")
+      description = "The library, if the loader cannot find it.",
+      scope = CommandLine.ScopeType.INHERIT)
   @Nullable Path mimalloc3;
 
   @CommandLine.Option(names = "--chart", paramLabel = "SVG", description = "Also draw the ratios.")
@@ -61,66 +67,90 @@ public final class Bench implements Callable<Integer> {
   @CommandLine.Option(
       names = "--jvm",
       paramLabel = "OPTION",
-      description = "An option for the timed JVMs, such as a profiler's.")
+      description = "An option for the timed JVMs, such as a profiler's.",
+      scope = CommandLine.ScopeType.INHERIT)
   List<String> jvmOptions = new ArrayList<>();
 
   private Bench() {}
 
   public static void main(String[] args) {
-    System.exit(new CommandLine(new Bench()).execute(args));
+    System.exit(
+        new CommandLine(new Bench())
+            .setExecutionExceptionHandler(
+                (e, command, parsed) -> {
+                  if (!(e instanceof IOException)) {
+                    throw e;
+                  }
+                  System.err.println("heapsmith: " + e.getMessage());
+                  return CommandLine.ExitCode.USAGE;
+                })
+            .execute(args));
+  }
+
+  Jvms jvms() {
+    List<String> options = new ArrayList<>(jvmOptions);
+    if (histogram != null) {
+      options.add("-D" + Workloads.HISTOGRAM + "=" + histogram.toAbsolutePath());
+    }
+    if (mimalloc3 != null) {
+      System.setProperty(Peers.MIMALLOC3, mimalloc3.toAbsolutePath().toString());
+      options.add("-D" + Peers.MIMALLOC3 + "=" + mimalloc3.toAbsolutePath());
+    }
+    return new Jvms(options);
   }
 
   @Override
   public Integer call() throws IOException {
-    if (histogram != null && !Files.isReadable(histogram)) {
-      System.err.println("heapsmith: cannot read " + histogram);
-      return CommandLine.ExitCode.USAGE;
+    if (histogram != null ? !Files.isReadable(histogram) : workloads.contains("histogram")) {
+      throw new IOException("the histogram workload needs --histogram and a file that can be read");
     }
-    pass(Workloads.HISTOGRAM, histogram);
-    pass(Peers.MIMALLOC3, mimalloc3);
-    List<Plan.Entry> entries = Plan.entries().stream().filter(this::isWanted).toList();
-    Forks forks = new Forks(quick, jvmOptions);
-    Scores scores = new Scores();
-    int failures = 0;
-    for (int round = 1; round <= Objects.requireNonNullElse(rounds, quick ? 1 : 3); round++) {
-      for (Plan.Entry entry : entries) {
-        failures += measure(forks, entry, scores) ? 0 : 1;
-      }
+    Jvms jvms = jvms();
+    List<Question> questions = questions();
+    Map<String, Match> matches = new HashMap<>();
+    for (Map.Entry<String, Collection<Question>> asked :
+        Multimaps.index(questions, Question::workload).asMap().entrySet()) {
+      System.err.println(asked.getKey());
+      matches.put(
+          asked.getKey(),
+          Match.play(
+              jvms,
+              asked.getKey(),
+              asked.getValue().stream().flatMap(Question::peers).distinct().toList(),
+              quick ? 15 : 41));
     }
-    System.out.print(new SpeedReport(scores).text());
-    if (histogram == null) {
-      System.out.println("\nThe histogram workload needs --histogram CSV.");
-    }
+    Answers answers = new Answers(questions, matches);
+    System.out.print(answers.text());
     if (chart != null) {
-      Files.writeString(chart, SpeedChart.svg(scores));
+      Files.writeString(chart, SpeedChart.svg(answers));
     }
-    return failures == 0 ? 0 : CommandLine.ExitCode.SOFTWARE;
+    return 0;
   }
 
-  private static boolean measure(Forks forks, Plan.Entry entry, Scores scores) {
-    System.err.printf("%-18s %-20s", entry.workload(), entry.allocator());
-    try {
-      Forks.Cost cost = forks.measure(entry.allocator(), entry.workload());
-      scores.add(entry.allocator(), entry.workload(), cost);
-      System.err.println(Text.format("%8.1f ns %8.2f B", cost.nanos(), cost.garbageBytes()));
-      return true;
-    } catch (RunnerException e) {
-      System.err.println("failed: " + Arrays.toString(Throwables.getRootCause(e).getSuppressed()));
-      return false;
+  private List<Question> questions() throws IOException {
+    List<String> ours = subjects.isEmpty() ? List.of("slab") : subjects;
+    Stream<Question> all =
+        rivals.isEmpty()
+            ? Question.all().stream()
+                .filter(
+                    question ->
+                        (workloads.isEmpty() || workloads.contains(question.workload()))
+                            && (subjects.isEmpty() || subjects.contains(question.subject())))
+            : ours.stream()
+                .flatMap(
+                    subject ->
+                        Question.on(
+                            subject,
+                            rivals,
+                            workloads.isEmpty() ? Question.SMALL_BLOCKS : workloads)
+                            .stream());
+    List<Question> questions =
+        all.filter(question -> histogram != null || !question.workload().equals("histogram"))
+            .toList();
+    if (questions.isEmpty()) {
+      throw new IOException(
+          "name a rival with --against, or a workload of "
+              + Question.all().stream().map(Question::workload).distinct().toList());
     }
-  }
-
-  private void pass(String property, @Nullable Path file) {
-    if (file != null) {
-      System.setProperty(property, file.toAbsolutePath().toString());
-      jvmOptions.add("-D" + property + "=" + file.toAbsolutePath());
-    }
-  }
-
-  private boolean isWanted(Plan.Entry entry) {
-    return allocators.matcher(entry.allocator()).matches()
-        && workloads.matcher(entry.workload()).matches()
-        && Peers.obstacle(entry.allocator()).isEmpty()
-        && (histogram != null || !entry.workload().equals("histogram"));
+    return questions;
   }
 }

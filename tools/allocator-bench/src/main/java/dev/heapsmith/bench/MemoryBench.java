@@ -4,17 +4,22 @@ import dev.heapsmith.Heap;
 import dev.heapsmith.HeapExhaustedException;
 import dev.heapsmith.Heaps;
 import dev.heapsmith.arrow.HeapAllocationManagerFactory;
+import dev.heapsmith.bench.peers.Peers;
+import dev.heapsmith.bench.workloads.Crowd;
 import dev.heapsmith.bench.workloads.Workloads;
 import dev.heapsmith.cli.replay.Contestant;
 import dev.heapsmith.cli.report.Text;
 import dev.heapsmith.cli.trace.Trace;
 import dev.heapsmith.cli.trace.TraceReader;
+import dev.heapsmith.core.source.Tables;
+import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.SplittableRandom;
+import java.util.concurrent.Callable;
 import java.util.random.RandomGenerator;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
@@ -22,16 +27,20 @@ import java.util.stream.Stream;
 import org.apache.arrow.memory.ArrowBuf;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.memory.RootAllocator;
+import picocli.CommandLine;
 import picocli.CommandLine.Command;
 
 @Command(name = "memory", description = "Measure utilisation, the fill test and footprints.")
-final class MemoryBench implements Runnable {
+@SuppressWarnings("NullAway.Init") // picocli sets the field.
+final class MemoryBench implements Callable<Integer> {
+  @CommandLine.ParentCommand Bench bench;
   private static final String TIGHT = ",large-blocks=direct,purge-delay=0s,chunk-size=";
   private static final long FILL_BYTES = 128L << 20;
   private static final int FILL_SEEDS = 20;
+  private static final double MIB = 1 << 20;
 
   @Override
-  public void run() {
+  public Integer call() throws IOException {
     List<Trace> traces =
         Workloads.TRACES.stream().map(name -> TraceReader.read(Workloads.traceFile(name))).toList();
     List<List<String>> rows =
@@ -41,12 +50,7 @@ final class MemoryBench implements Runnable {
                     "Utilisation, %",
                     Stream.concat(Workloads.TRACES.stream(), Stream.of("mean")))));
     for (String spec :
-        List.of(
-            "tlsf" + TIGHT + "64k",
-            "freelist,fit=best" + TIGHT + "64k",
-            "freelist" + TIGHT + "64k",
-            "slab" + TIGHT + "256k",
-            "slab")) {
+        List.of("slab", "tlsf", "freelist", "freelist,fit=best", "tlsf" + TIGHT + "64k")) {
       double[] scores =
           traces.stream()
               .mapToDouble(
@@ -62,6 +66,7 @@ final class MemoryBench implements Runnable {
                   .mapToObj(score -> Markdown.number(score, 1))));
     }
     System.out.println(Markdown.table(rows));
+    System.out.println(residence(traces));
     System.out.println(
         Markdown.table(
             Stream.concat(
@@ -85,9 +90,65 @@ final class MemoryBench implements Runnable {
                 .toList()));
     System.out.println(
         Text.format(
-            "Four million live blocks of 24 bytes in a pool: %.2f bytes each, Java heap included",
+            "Four million live blocks of 24 bytes in a pool: %.2f bytes each, with the tables and the Java heap",
             poolFootprint()));
+    measureCrowd();
     compareArrow();
+    return 0;
+  }
+
+  private String residence(List<Trace> traces) throws IOException {
+    List<String> loads =
+        Stream.concat(Workloads.TRACES.stream(), Stream.of(Residence.BURST)).toList();
+    List<List<String>> rows =
+        new ArrayList<>(
+            List.of(
+                Markdown.row("Resident MiB", loads.stream()),
+                Markdown.row(
+                    "live",
+                    Stream.concat(
+                        traces.stream()
+                            .map(
+                                trace -> Markdown.number(trace.summary().peakLiveBytes() / MIB, 1)),
+                        Stream.of("0.0")))));
+    Jvms jvms = bench.jvms();
+    for (String peer :
+        Stream.of(
+                "slab",
+                "tlsf",
+                "glibc",
+                "jemalloc",
+                "mimalloc2",
+                "mimalloc3",
+                "netty-adaptive",
+                "netty-pooled")
+            .filter(Peers::isPresent)
+            .toList()) {
+      List<String> row = new ArrayList<>(List.of(peer));
+      for (String load : loads) {
+        row.add(
+            Markdown.number(
+                jvms.numbersFrom(Residence.class, peer + Residence.JVM_OPTIONS, load)[0] / MIB, 1));
+      }
+      rows.add(row);
+    }
+    return Markdown.table(rows);
+  }
+
+  private static void measureCrowd() {
+    long[] javaBytes = new long[2];
+    try (Heap unused = new Contestant("tlsf").open();
+        Heap heap = new Contestant("slab").open()) {
+      // The threads' own objects are in both figures.
+      Crowd.gather(unused, 500, () -> javaBytes[0] = javaHeapBytes());
+      Crowd.gather(heap, 500, () -> javaBytes[1] = javaHeapBytes());
+      System.out.println(
+          Text.format(
+              "500 threads that hold %.1f MiB of small blocks reserve %.1f MiB, and take %.1f MiB of Java heap",
+              heap.stats().usedBytes() / MIB,
+              heap.stats().reservedBytes() / MIB,
+              (javaBytes[1] - javaBytes[0]) / MIB));
+    }
   }
 
   /** The fill test of talc's benchmarks: returns live bytes over heap size at the first failure. */
@@ -122,8 +183,19 @@ final class MemoryBench implements Runnable {
     long before = javaHeapBytes();
     try (Heap heap = new Contestant("pool,block-size=24").open()) {
       IntStream.range(0, blocks).forEach(i -> heap.malloc(24));
-      return (double) (javaHeapBytes() - before + heap.stats().reservedBytes()) / blocks;
+      return (double)
+              (javaHeapBytes()
+                  - before
+                  + heap.stats().reservedBytes()
+                  + tableBytes(heap.stats().reservedBytes()))
+          / blocks;
     }
+  }
+
+  // Too little to be seen beside a JVM's own resident memory: a mark for each 16 bytes, and the
+  // cells.
+  private static long tableBytes(long reserved) {
+    return reserved / 16 + (reserved >> Tables.CELL_SHIFT) * 2 * Long.BYTES;
   }
 
   private static void compareArrow() {

@@ -10,8 +10,6 @@ import dev.heapsmith.cli.replay.Contestant;
 import dev.heapsmith.cli.report.Text;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Queue;
@@ -151,11 +149,6 @@ final class Soak implements Callable<Integer> {
 
   /** The Java heap is fixed and touched at the start, so what it holds moves nothing here. */
   private static long residentOutsideJavaHeap() throws IOException {
-    String line =
-        Files.readAllLines(Path.of("/proc/self/status")).stream()
-            .filter(text -> text.startsWith("RssAnon"))
-            .findFirst()
-            .orElseThrow();
-    return 1024 * Long.parseLong(line.replaceAll("\\D", "")) - Runtime.getRuntime().totalMemory();
+    return Residence.bytes() - Runtime.getRuntime().totalMemory();
   }
 }

@@ -1,8 +1,8 @@
 package dev.heapsmith.bench;
 
+import com.google.common.html.HtmlEscapers;
 import dev.heapsmith.cli.report.Text;
 import java.util.List;
-import java.util.Map;
 
 /** Draws how many times as fast as each rival the slab heap is, on a logarithmic scale. */
 final class SpeedChart {
@@ -14,29 +14,38 @@ final class SpeedChart {
 
   private SpeedChart() {}
 
-  static String svg(Scores scores) {
-    int height = TOP + ROW * Plan.WORKLOADS.size() + 10;
+  static String svg(Answers answers) {
+    Question first = answers.questions().getFirst();
+    List<Question> rows =
+        answers.questions().stream()
+            .filter(
+                question ->
+                    question.subject().equals(first.subject())
+                        && question.rivals().equals(first.rivals()))
+            .toList();
+    int height = TOP + ROW * rows.size() + 10;
     StringBuilder svg =
         new StringBuilder(
             Text.format(
                 "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 %d %d\" font-family=\"sans-serif\" font-size=\"12\">%n"
                     + "<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>%n",
-                LEFT + PANEL * SpeedReport.RIVALS.size(), height));
+                LEFT + PANEL * first.rivals().size(), height));
     svg.append(
         text(
             10,
             18,
             "start",
-            "How many times as fast slab is. Blue is a win, orange a loss; the scale is logarithmic."));
-    for (int row = 0; row < Plan.WORKLOADS.size(); row++) {
-      svg.append(text(10, TOP + row * ROW + 12, "start", Plan.WORKLOADS.get(row)));
+            "How many times as fast "
+                + first.subject()
+                + " is. Blue is a win, orange a loss; the scale is logarithmic."));
+    for (int row = 0; row < rows.size(); row++) {
+      svg.append(text(10, TOP + row * ROW + 12, "start", rows.get(row).workload()));
     }
     int axis = LEFT + PANEL / 3;
-    for (Map.Entry<String, List<String>> rival : SpeedReport.RIVALS.entrySet()) {
-      svg.append(text(axis, TOP - 12, "middle", rival.getKey()));
-      for (int row = 0; row < Plan.WORKLOADS.size(); row++) {
-        svg.append(
-            bar(axis, TOP + row * ROW, scores.speedup(rival.getValue(), Plan.WORKLOADS.get(row))));
+    for (String rival : first.rivals()) {
+      svg.append(text(axis, TOP - 12, "middle", rival));
+      for (int row = 0; row < rows.size(); row++) {
+        svg.append(bar(axis, TOP + row * ROW, answers.speedup(rows.get(row), rival)));
       }
       svg.append(
           Text.format("<path d=\"M%d %dV%d\" stroke=\"#202124\"/>%n", axis, TOP - 4, height - 10));
@@ -58,6 +67,7 @@ final class SpeedChart {
 
   private static String text(double x, int y, String anchor, String text) {
     return Text.format(
-        "<text x=\"%.0f\" y=\"%d\" text-anchor=\"%s\">%s</text>%n", x, y, anchor, text);
+        "<text x=\"%.0f\" y=\"%d\" text-anchor=\"%s\">%s</text>%n",
+        x, y, anchor, HtmlEscapers.htmlEscaper().escape(text));
   }
 }

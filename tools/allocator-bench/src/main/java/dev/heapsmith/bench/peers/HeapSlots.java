@@ -6,8 +6,8 @@ import dev.heapsmith.Heap;
 import java.lang.foreign.MemorySegment;
 
 /** One of our heaps, by the address tier, or by the segment tier for zeroed blocks. */
-final class HeapSlots implements Slots {
-  private final Heap heap;
+class HeapSlots implements Slots {
+  final Heap heap;
   private final long[] addresses;
 
   HeapSlots(Heap heap, int count) {
@@ -33,8 +33,29 @@ final class HeapSlots implements Slots {
   }
 
   private void keep(int slot, long address) {
-    heap.segment(address).set(JAVA_BYTE, 0, (byte) 1);
+    write(address, 0);
     addresses[slot] = address;
+  }
+
+  void write(long address, int offset) {
+    heap.set(JAVA_BYTE, address, offset, (byte) 1);
+  }
+
+  @Override
+  public void touch(int slot, int offset) {
+    write(addresses[slot], offset);
+  }
+
+  /** Writes through a segment, and not by accessor. */
+  static final class BySegment extends HeapSlots {
+    BySegment(Heap heap, int count) {
+      super(heap, count);
+    }
+
+    @Override
+    void write(long address, int offset) {
+      heap.segment(address).set(JAVA_BYTE, offset, (byte) 1);
+    }
   }
 
   @Override

@@ -2,15 +2,12 @@ package dev.heapsmith.bench.peers;
 
 import static com.google.common.base.Preconditions.checkState;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.util.Objects.requireNonNull;
 
+import dev.heapsmith.cli.replay.CAllocator;
 import java.lang.foreign.Arena;
-import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
-import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SymbolLookup;
-import java.lang.invoke.MethodHandle;
 import java.util.concurrent.atomic.AtomicReference;
 
 /**
@@ -27,11 +24,10 @@ final class NativeSlots implements Slots {
           : SymbolLookup.libraryLookup(file, Arena.global());
     }
 
-    MethodHandle link(String name, FunctionDescriptor descriptor) {
-      Linker.Option[] options =
-          critical ? new Linker.Option[] {Linker.Option.critical(false)} : new Linker.Option[0];
-      return Linker.nativeLinker()
-          .downcallHandle(open().findOrThrow(prefix + name), descriptor, options);
+    CAllocator link() {
+      return critical
+          ? CAllocator.in(open(), prefix, Linker.Option.critical(false))
+          : CAllocator.in(open(), prefix);
     }
   }
 
@@ -39,14 +35,7 @@ final class NativeSlots implements Slots {
 
   private static final class C {
     static final Library LIBRARY = requireNonNull(CHOSEN.get());
-    static final MemorySegment MEMORY = MemorySegment.NULL.reinterpret(Long.MAX_VALUE);
-    static final MethodHandle MALLOC =
-        LIBRARY.link("malloc", FunctionDescriptor.of(JAVA_LONG, JAVA_LONG));
-    static final MethodHandle CALLOC =
-        LIBRARY.link("calloc", FunctionDescriptor.of(JAVA_LONG, JAVA_LONG, JAVA_LONG));
-    static final MethodHandle REALLOC =
-        LIBRARY.link("realloc", FunctionDescriptor.of(JAVA_LONG, JAVA_LONG, JAVA_LONG));
-    static final MethodHandle FREE = LIBRARY.link("free", FunctionDescriptor.ofVoid(JAVA_LONG));
+    static final CAllocator ALLOCATOR = LIBRARY.link();
   }
 
   private final long[] addresses;
@@ -59,42 +48,31 @@ final class NativeSlots implements Slots {
 
   @Override
   public void allocate(int slot, int size) {
-    try {
-      keep(slot, (long) C.MALLOC.invokeExact((long) size));
-    } catch (Throwable e) {
-      throw new AssertionError(e);
-    }
+    keep(slot, C.ALLOCATOR.malloc(size));
   }
 
   @Override
   public void allocateZeroed(int slot, int size) {
-    try {
-      keep(slot, (long) C.CALLOC.invokeExact(1L, (long) size));
-    } catch (Throwable e) {
-      throw new AssertionError(e);
-    }
+    keep(slot, C.ALLOCATOR.calloc(size));
   }
 
   @Override
   public void resize(int slot, int size) {
-    try {
-      keep(slot, (long) C.REALLOC.invokeExact(addresses[slot], (long) size));
-    } catch (Throwable e) {
-      throw new AssertionError(e);
-    }
+    keep(slot, C.ALLOCATOR.realloc(addresses[slot], size));
   }
 
   private void keep(int slot, long address) {
-    C.MEMORY.set(JAVA_BYTE, address, (byte) 1);
+    CAllocator.MEMORY.set(JAVA_BYTE, address, (byte) 1);
     addresses[slot] = address;
   }
 
   @Override
   public void free(int slot) {
-    try {
-      C.FREE.invokeExact(addresses[slot]);
-    } catch (Throwable e) {
-      throw new AssertionError(e);
-    }
+    C.ALLOCATOR.free(addresses[slot]);
+  }
+
+  @Override
+  public void touch(int slot, int offset) {
+    CAllocator.MEMORY.set(JAVA_BYTE, addresses[slot] + offset, (byte) 1);
   }
 }

@@ -31,4 +31,9 @@ final class NettySlots implements Slots {
   public void free(int slot) {
     buffers[slot].release();
   }
+
+  @Override
+  public void touch(int slot, int offset) {
+    buffers[slot].setByte(offset, 1);
+  }
 }

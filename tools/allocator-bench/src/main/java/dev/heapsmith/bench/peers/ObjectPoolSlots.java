@@ -9,28 +9,24 @@ final class ObjectPoolSlots implements Slots {
   record Particle(
       double x, double y, double z, double dx, double dy, double dz, double mass, long id) {}
 
-  private final ObjectPool<Particle> pool =
-      ObjectPool.of(Struct.of(Particle.class), HeapConfig.builder("bench").build());
+  private final ObjectPool<Particle> pool;
   private final Particle particle = new Particle(1, 2, 3, 4, 5, 6, 7, 8);
   private final long[] references;
 
-  ObjectPoolSlots(int count) {
+  static Slots.Factory factory() {
+    ObjectPool<Particle> pool =
+        ObjectPool.of(Struct.of(Particle.class), HeapConfig.builder("bench").build());
+    return count -> new ObjectPoolSlots(pool, count);
+  }
+
+  private ObjectPoolSlots(ObjectPool<Particle> pool, int count) {
+    this.pool = pool;
     references = new long[count];
   }
 
   @Override
   public void allocate(int slot, int size) {
     references[slot] = pool.create(particle);
-  }
-
-  @Override
-  public void allocateZeroed(int slot, int size) {
-    throw new UnsupportedOperationException();
-  }
-
-  @Override
-  public void resize(int slot, int size) {
-    throw new UnsupportedOperationException();
   }
 
   @Override

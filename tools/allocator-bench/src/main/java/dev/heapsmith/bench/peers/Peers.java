@@ -1,56 +1,117 @@
 package dev.heapsmith.bench.peers;
 
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.Heaps;
 import dev.heapsmith.arrow.HeapAllocationManagerFactory;
+import dev.heapsmith.cli.replay.Contestant;
+import dev.heapsmith.handles.Handles;
 import dev.heapsmith.netty.HeapByteBufAllocator;
 import io.netty.buffer.AdaptiveByteBufAllocator;
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.buffer.PooledByteBufAllocator;
 import java.util.List;
-import java.util.Optional;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.memory.RootAllocator;
 
-/** The allocators, by name. A C library's name takes {@code -critical} for critical downcalls. */
+/**
+ * The allocators, by name. A C library's name takes {@code -critical} for critical downcalls. A
+ * heap is written as {@code compare --heap} writes it, and takes {@code -segment} for writes
+ * through segments, {@code -buffers} for NIO buffers, and {@code -mixed} to let other strategies
+ * run in its JVM first.
+ */
 public final class Peers {
   /** The system property that holds the path of mimalloc 3, which has no usual place. */
   public static final String MIMALLOC3 = "bench.mimalloc3";
 
-  public static final List<String> NETTY = List.of("netty-adaptive", "netty-pooled");
-  public static final List<String> NATIVE =
-      Stream.of("glibc", "jemalloc", "mimalloc2", "mimalloc3")
-          .flatMap(name -> Stream.of(name, name + "-critical"))
-          .toList();
+  private static final Pattern NATIVE =
+      Pattern.compile("(glibc|jemalloc|mimalloc[23])(-critical)?");
+  private static final Pattern HEAP = Pattern.compile("^(.*?)(-segment|-buffers)?(-mixed)?$");
 
   private Peers() {}
 
   public static Slots.Factory open(String name) {
+    if (NATIVE.matcher(name).matches()) {
+      return count -> new NativeSlots(library(name), count);
+    } else if (name.startsWith("netty")) {
+      ByteBufAllocator allocator = netty(name);
+      return count -> new NettySlots(allocator, count);
+    } else if (name.startsWith("arrow")) {
+      BufferAllocator allocator = arrow(name);
+      return count -> new ArrowSlots(allocator, count);
+    }
     return switch (name) {
-      case "slab", "tlsf", "freelist" -> on(HeapConfig.load("bench").toBuilder().type(name));
-      case "tlsf-unsynchronised" -> on(HeapConfig.builder("bench").type("tlsf").threadSafe(false));
-      case "object-pool" -> ObjectPoolSlots::new;
-      case "netty-adaptive" -> on(new AdaptiveByteBufAllocator(true, true));
-      case "netty-pooled" -> on(new PooledByteBufAllocator(true));
-      case "netty-on-slab" -> on(new HeapByteBufAllocator(Heaps.open("bench")));
-      case "arrow" -> on(new RootAllocator());
-      case "arrow-on-slab" -> on(HeapAllocationManagerFactory.rootAllocator(Heaps.open("bench")));
+      case "object-pool" -> ObjectPoolSlots.factory();
+      case "handles" -> {
+        Handles handles = Handles.create(HeapConfig.load("bench"));
+        yield count -> new HandleSlots(handles, count);
+      }
       case "arena" -> ArenaSlots::new;
-      default -> count -> new NativeSlots(library(name), count);
+      case "direct-buffers" -> count -> new BufferSlots(null, count);
+      default -> on(heap(name), name);
     };
   }
 
-  /** Returns why an allocator cannot run here, if it cannot. */
-  public static Optional<String> obstacle(String name) {
+  private static Slots.Factory on(Heap heap, String name) {
+    if (name.contains("-buffers")) {
+      return count -> new BufferSlots(heap, count);
+    }
+    return name.contains("-segment")
+        ? count -> new HeapSlots.BySegment(heap, count)
+        : count -> new HeapSlots(heap, count);
+  }
+
+  public static Heap heap(String name) {
+    if (name.endsWith("-mixed")) {
+      useOtherStrategies();
+    }
+    String spec = HEAP.matcher(name).replaceFirst("$1");
+    HeapConfig.Builder config = HeapConfig.load("bench").toBuilder();
+    new Contestant(spec.equals("pool") ? "pool,block-size=64" : spec)
+        .settings()
+        .forEach(config::option);
+    return Heaps.create(config.build());
+  }
+
+  /** Lets the compiler see all strategies in all shared code, from another call site. */
+  private static void useOtherStrategies() {
+    List<Heap> heaps = Stream.of("tlsf", "freelist", "pool", "slab").map(Peers::heap).toList();
+    for (int i = 0; i < 200_000; i++) {
+      Heap heap = heaps.get(i % heaps.size());
+      long address = heap.malloc(64);
+      heap.segment(address).set(JAVA_BYTE, 0, heap.get(JAVA_BYTE, address, 1));
+      heap.set(JAVA_BYTE, address, 0, (byte) 1);
+      heap.free(address);
+    }
+  }
+
+  public static ByteBufAllocator netty(String name) {
+    return switch (name) {
+      case "netty-adaptive" -> new AdaptiveByteBufAllocator(true, true);
+      case "netty-pooled" -> new PooledByteBufAllocator(true);
+      default -> new HeapByteBufAllocator(heap(name.replace("netty-on-", "")));
+    };
+  }
+
+  public static BufferAllocator arrow(String name) {
+    return name.equals("arrow")
+        ? new RootAllocator()
+        : HeapAllocationManagerFactory.rootAllocator(heap(name.replace("arrow-on-", "")));
+  }
+
+  /** Tells whether an allocator can run here. */
+  public static boolean isPresent(String name) {
     try {
-      if (NATIVE.contains(name)) {
+      if (NATIVE.matcher(name).matches()) {
         library(name).open();
       }
-      return Optional.empty();
-    } catch (IllegalArgumentException e) {
-      return Optional.of("missing: cannot load " + library(name).file());
+      return true;
+    } catch (IllegalArgumentException cannotLoad) {
+      return false;
     }
   }
 
@@ -60,23 +121,9 @@ public final class Peers {
       case "glibc" -> new NativeSlots.Library("", "", critical);
       case "jemalloc" -> new NativeSlots.Library("libjemalloc.so.2", "", critical);
       case "mimalloc2" -> new NativeSlots.Library("libmimalloc.so.2", "mi_", critical);
-      case "mimalloc3" ->
+      default ->
           new NativeSlots.Library(
               System.getProperty(MIMALLOC3, "libmimalloc.so.3"), "mi_", critical);
-      default -> throw new IllegalArgumentException("no allocator is named " + name);
     };
-  }
-
-  private static Slots.Factory on(HeapConfig.Builder config) {
-    Heap heap = Heaps.create(config.build());
-    return count -> new HeapSlots(heap, count);
-  }
-
-  private static Slots.Factory on(ByteBufAllocator allocator) {
-    return count -> new NettySlots(allocator, count);
-  }
-
-  private static Slots.Factory on(BufferAllocator allocator) {
-    return count -> new ArrowSlots(allocator, count);
   }
 }

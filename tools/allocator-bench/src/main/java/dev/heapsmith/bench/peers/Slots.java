@@ -8,9 +8,18 @@ public interface Slots {
   void allocate(int slot, int size);
 
   /** Allocates a block whose bytes are all zero. */
-  void allocateZeroed(int slot, int size);
+  default void allocateZeroed(int slot, int size) {
+    throw new UnsupportedOperationException();
+  }
 
-  void resize(int slot, int size);
+  default void resize(int slot, int size) {
+    throw new UnsupportedOperationException();
+  }
+
+  /** Writes one more byte of a block. */
+  default void touch(int slot, int offset) {
+    throw new UnsupportedOperationException();
+  }
 
   void free(int slot);
 

@@ -1,38 +1,58 @@
 package dev.heapsmith.bench.workloads;
 
-import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-
 import com.google.common.util.concurrent.Uninterruptibles;
-import dev.heapsmith.Heap;
-import dev.heapsmith.HeapConfig;
-import dev.heapsmith.Heaps;
+import dev.heapsmith.bench.peers.Peers;
 import dev.heapsmith.bench.peers.Slots;
 import io.netty.util.concurrent.FastThreadLocalThread;
+import java.lang.foreign.Arena;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.stream.Stream;
+import java.util.function.Supplier;
 
 /** The workloads, by name. */
 public final class Workloads {
   /** The system property that holds the path of the size histogram. */
   public static final String HISTOGRAM = "bench.histogram";
 
-  public static final List<String> TRACES = List.of("sqlite", "jq", "cc1");
-
-  /** Those in which a block is freed by another thread than made it. */
-  public static final List<String> CROSS_THREAD = List.of("producer-consumer", "larson");
+  public static final List<String> TRACES = List.of("sqlite", "jq", "cc1", "perl", "python");
 
   private static final int SLOTS = 4096;
 
   private Workloads() {}
 
-  public static Workload create(String name, Slots.Factory allocator) {
+  public static Workload create(String name, String peer) {
+    return switch (name) {
+      case "chase" -> new Chase(peer, 1000);
+      case "chase-400m" -> new Chase(peer, 400_000_000 / Chase.NODE);
+      case "arena" -> new Arenas(Arenas.of(peer), 1);
+      case "arena-two-threads" -> onTwoThreads(Arenas.of(peer));
+      case "bytebuf" -> new Messages(Peers.netty(peer));
+      case "vectors" -> new Vectors(Peers.arrow(peer));
+      case "evicting" -> new FullCache(Peers.heap(peer), 0);
+      case "evicting-200-idle" -> new FullCache(Peers.heap(peer), 200);
+      case "crowd-120" -> new Crowd(() -> Peers.heap(peer), 120);
+      case "crowd-1200" -> new Crowd(() -> Peers.heap(peer), 1200);
+      default -> create(name, Peers.open(peer));
+    };
+  }
+
+  private static Workload onTwoThreads(Supplier<Arena> arenas) {
+    return new TwoThreads(() -> new Arenas(arenas, 16), () -> new Arenas(arenas, 16));
+  }
+
+  private static Workload create(String name, Slots.Factory allocator) {
     return switch (name) {
       case "churn" -> Churn.standard(allocator, SLOTS, 1);
       case "churn-1m" -> Churn.standard(allocator, 1_000_000, 1);
       case "churn-10m" -> Churn.standard(allocator, 10_000_000, 1);
-      case "churn-mixed" -> afterOtherStrategies(allocator);
-      case "fixed-64" -> new Churn(allocator, SLOTS, random -> 64, false, 1);
+      case "large" -> large(allocator, 1);
+      case "large-two-threads" ->
+          new TwoThreads(
+              () -> repeated(large(allocator, 1), 16), () -> repeated(large(allocator, 2), 16));
+      case "fixed-64-two-threads" ->
+          new TwoThreads(
+              () -> repeated(fixed(allocator, 1), 128), () -> repeated(fixed(allocator, 2), 128));
+      case "fixed-64" -> fixed(allocator, 1);
       case "zeroed" -> new Churn(allocator, SLOTS, Script::logUniform, true, 1);
       case "histogram" ->
           new Churn(
@@ -46,7 +66,8 @@ public final class Workloads {
       case "producer-consumer" -> producerAndConsumer(new HandOver(allocator));
       case "larson" -> larson(allocator);
       case "virtual" -> new VirtualThreads(allocator);
-      case "realloc" -> new Growth(allocator);
+      case "realloc" -> new Growth(allocator, 64, 64 << 10);
+      case "realloc-large" -> new Growth(allocator, 4, 64 << 20);
       default -> new TraceReplay(allocator, traceFile(name));
     };
   }
@@ -56,8 +77,24 @@ public final class Workloads {
   }
 
   private static Workload longChurn(Slots.Factory allocator, long seed) {
-    Churn churn = Churn.standard(allocator, SLOTS, seed);
-    return () -> churn.run(128);
+    return repeated(Churn.standard(allocator, SLOTS, seed), 128);
+  }
+
+  private static Workload repeated(Churn churn, int batches) {
+    return () -> churn.run(batches);
+  }
+
+  private static Churn fixed(Slots.Factory allocator, long seed) {
+    return new Churn(allocator, SLOTS, random -> 64, false, seed);
+  }
+
+  private static Churn large(Slots.Factory allocator, long seed) {
+    return new Churn(
+        allocator,
+        256,
+        random -> (int) ((32 << 10) * Math.pow(64, random.nextDouble())),
+        false,
+        seed);
   }
 
   private static Workload producerAndConsumer(HandOver ring) {
@@ -78,25 +115,5 @@ public final class Workloads {
       heirs.forEach(Uninterruptibles::joinUninterruptibly);
       return estates.size() * batches * Churn.BATCH;
     };
-  }
-
-  /** Lets the compiler see three other strategies in all shared code, from another call site. */
-  private static Workload afterOtherStrategies(Slots.Factory allocator) {
-    List<Heap> heaps =
-        Stream.of(
-                HeapConfig.builder("a").type("tlsf"),
-                HeapConfig.builder("b").type("freelist"),
-                HeapConfig.builder("c").type("pool").option("block-size", 64),
-                HeapConfig.builder("d").type("slab"))
-            .map(config -> Heaps.create(config.build()))
-            .toList();
-    heaps.forEach(heap -> heap.malloc(64));
-    for (int i = 0; i < 200_000; i++) {
-      Heap heap = heaps.get(i % heaps.size());
-      long address = heap.malloc(64);
-      heap.segment(address).set(JAVA_BYTE, 0, (byte) 1);
-      heap.free(address);
-    }
-    return Churn.standard(allocator, SLOTS, 1);
   }
 }

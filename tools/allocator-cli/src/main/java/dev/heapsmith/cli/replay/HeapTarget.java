@@ -31,7 +31,7 @@ record HeapTarget(Heap heap) implements Target {
 
   @Override
   public void touch(long address) {
-    heap.segment(address).set(JAVA_BYTE, 0, (byte) 1);
+    heap.set(JAVA_BYTE, address, 0, (byte) 1);
   }
 
   @Override

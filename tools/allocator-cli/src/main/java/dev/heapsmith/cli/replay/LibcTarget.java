@@ -5,9 +5,8 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
-import com.google.common.base.Throwables;
 import dev.heapsmith.core.Alignments;
-import dev.heapsmith.core.LongMap;
+import dev.heapsmith.core.block.LongMap;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
@@ -31,63 +30,36 @@ final class LibcTarget implements Target {
   private static final Linker LINKER = Linker.nativeLinker();
   private static final boolean IS_GLIBC =
       LINKER.defaultLookup().find("gnu_get_libc_version").isPresent();
-  private static final MemorySegment MEMORY = MemorySegment.NULL.reinterpret(Long.MAX_VALUE);
-  private static final MethodHandle MALLOC =
-      link("malloc", FunctionDescriptor.of(JAVA_LONG, JAVA_LONG));
-  private static final MethodHandle ALIGNED_ALLOC =
-      link("aligned_alloc", FunctionDescriptor.of(JAVA_LONG, JAVA_LONG, JAVA_LONG));
-  private static final MethodHandle REALLOC =
-      link("realloc", FunctionDescriptor.of(JAVA_LONG, JAVA_LONG, JAVA_LONG));
-  private static final MethodHandle FREE = link("free", FunctionDescriptor.ofVoid(JAVA_LONG));
+  private static final MemorySegment MEMORY = CAllocator.MEMORY;
+  private static final CAllocator LIBC = CAllocator.in(LINKER.defaultLookup(), "");
 
   private final LongMap pages = new LongMap();
   private long peakPages;
-
-  private static MethodHandle link(String name, FunctionDescriptor descriptor) {
-    return LINKER.downcallHandle(LINKER.defaultLookup().findOrThrow(name), descriptor);
-  }
 
   // Size 0 is asked for as 1, because C may answer it with null, or free the block.
   @Override
   public long malloc(long size, long alignment) {
     long bytes = Math.max(1, size);
-    try {
-      return served(
-          size,
-          alignment <= Alignments.GRANULE
-              ? (long) MALLOC.invokeExact(bytes)
-              : (long) ALIGNED_ALLOC.invokeExact(alignment, Alignments.up(bytes, alignment)));
-    } catch (Throwable e) {
-      throw unchecked(e);
-    }
+    return served(
+        size,
+        alignment <= Alignments.GRANULE
+            ? LIBC.malloc(bytes)
+            : LIBC.alignedAlloc(alignment, Alignments.up(bytes, alignment)));
   }
 
   @Override
   public long realloc(long address, long size) {
-    try {
-      return served(size, (long) REALLOC.invokeExact(address, Math.max(1, size)));
-    } catch (Throwable e) {
-      throw unchecked(e);
-    }
+    return served(size, LIBC.realloc(address, Math.max(1, size)));
   }
 
   @Override
   public void free(long address) {
-    try {
-      FREE.invokeExact(address);
-    } catch (Throwable e) {
-      throw unchecked(e);
-    }
+    LIBC.free(address);
   }
 
   private static long served(long size, long address) {
     checkState(address != 0, "malloc cannot allocate %s bytes", size);
     return address;
-  }
-
-  private static RuntimeException unchecked(Throwable e) {
-    Throwables.throwIfUnchecked(e);
-    return new IllegalStateException(e);
   }
 
   @Override
@@ -128,11 +100,14 @@ final class LibcTarget implements Target {
   }
 
   private static void tune(int parameter, int value) {
-    MethodHandle mallopt = link("mallopt", FunctionDescriptor.of(JAVA_INT, JAVA_INT, JAVA_INT));
+    MethodHandle mallopt =
+        LINKER.downcallHandle(
+            LINKER.defaultLookup().findOrThrow("mallopt"),
+            FunctionDescriptor.of(JAVA_INT, JAVA_INT, JAVA_INT));
     try {
       checkState((int) mallopt.invokeExact(parameter, value) == 1, "mallopt refuses %s", parameter);
     } catch (Throwable e) {
-      throw unchecked(e);
+      throw CAllocator.unchecked(e);
     }
   }
 

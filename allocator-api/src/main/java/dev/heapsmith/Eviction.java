@@ -1,0 +1,40 @@
+package dev.heapsmith;
+
+import java.util.Arrays;
+import java.util.function.BooleanSupplier;
+import java.util.function.LongConsumer;
+
+/** The handler that {@link HeapErrorHandler#evicting(BooleanSupplier, LongConsumer)} returns. */
+record Eviction(BooleanSupplier evictOne, LongConsumer evictBlock) implements HeapErrorHandler {
+  /** A small request soon meets a block of its own size, for far less than a search for victims. */
+  private static final long SMALL_REQUEST = 4096;
+
+  private static final int PATIENCE_FOR_SMALL = 256;
+
+  @Override
+  public Action onFailure(AllocationFailure failure) {
+    if (failure.reason() == AllocationFailure.Reason.TOO_LARGE) {
+      return Action.THROW;
+    }
+    boolean patient =
+        failure.attempt() <= (failure.size() <= SMALL_REQUEST ? PATIENCE_FOR_SMALL : 1);
+    return (!patient && hasTheBytes(failure) && evictVictims(failure)) || evictOne.getAsBoolean()
+        ? Action.TRY_AGAIN
+        : Action.THROW;
+  }
+
+  private static boolean hasTheBytes(AllocationFailure failure) {
+    HeapStats stats = failure.heap().stats();
+    long most =
+        failure.reason() == AllocationFailure.Reason.LIMIT
+            ? failure.heap().config().maxSize()
+            : stats.reservedBytes();
+    return most - stats.usedBytes() >= failure.size();
+  }
+
+  private boolean evictVictims(AllocationFailure failure) {
+    long frees = failure.heap().stats().frees();
+    Arrays.stream(failure.victims()).forEach(evictBlock);
+    return failure.heap().stats().frees() != frees;
+  }
+}

@@ -1,0 +1,5 @@
+/** Blocks of any size: a strategy's placement, and the ledger that checks it. */
+@NullMarked
+package dev.heapsmith.core.block;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,63 @@
+package dev.heapsmith.core.chunk;
+
+import dev.heapsmith.HeapConfig;
+import dev.heapsmith.core.Alignments;
+import dev.heapsmith.core.source.AddressSpace;
+
+/**
+ * The chunk that a heap would like, and how far it can be cut down.
+ *
+ * @param minimum the bytes of the block that it is for
+ * @param unit the stride of a pool's blocks, or 16
+ * @param large whether that block is too big for an ordinary chunk
+ * @param dense whether small blocks will fill it
+ */
+public record ChunkRequest(
+    long minimum, long wanted, long unit, long alignment, boolean large, boolean dense) {
+  /** The largest ordinary chunk of {@code chunk-size=auto}. */
+  private static final long AUTO_MAX = AddressSpace.HUGE_PAGE;
+
+  private static final long AUTO_MIN = 64 * 1024;
+
+  /** A chunk adds this fraction to the heap, so that the newest one's unused part stays small. */
+  private static final int GROWTH_DIVISOR = 32;
+
+  /** A chunk for middling blocks holds this many, if that adds no more than an eighth. */
+  private static final int BLOCKS_PER_CHUNK = 16;
+
+  /** Sizes a chunk for a block, in a heap that holds {@code reserved} of {@code capacity} bytes. */
+  static ChunkRequest of(
+      HeapConfig config, long reserved, long capacity, long block, long unit, long alignment) {
+    boolean large = block > largestOrdinaryBlock(config, capacity);
+    long wanted = config.chunkSize();
+    if (large) {
+      wanted = block;
+    } else if (config.isChunkSizeAuto() && capacity > AUTO_MAX) {
+      wanted = Math.clamp(Alignments.down(reserved / GROWTH_DIVISOR, AUTO_MIN), AUTO_MIN, AUTO_MAX);
+      if (block > wanted / BLOCKS_PER_CHUNK) {
+        // A whole number of such blocks, so that blocks of any one size leave nothing over.
+        wanted = block * Math.clamp(Math.max(wanted, reserved / 8) / block, 1, BLOCKS_PER_CHUNK);
+      }
+    }
+    return new ChunkRequest(
+        block, wanted, unit, Math.max(alignment, Alignments.GRANULE), large, block < AUTO_MIN);
+  }
+
+  /** Returns the size above which a block gets a chunk to itself. */
+  static long largestOrdinaryBlock(HeapConfig config, long capacity) {
+    return config.isChunkSizeAuto() && capacity > AUTO_MAX
+        ? Math.min(capacity / BLOCKS_PER_CHUNK, AUTO_MAX)
+        : config.chunkSize();
+  }
+
+  /** Tells whether the chunk would serve several requests like the one that it is for. */
+  boolean isShareable() {
+    return minimum <= wanted / 4;
+  }
+
+  /** Returns the largest size that serves within {@code room}, or else the minimum. */
+  long cutTo(long room) {
+    long units = Alignments.down(Math.min(wanted, room), Alignments.GRANULE) / unit;
+    return Math.max(minimum, Alignments.up(units * unit, Alignments.GRANULE));
+  }
+}

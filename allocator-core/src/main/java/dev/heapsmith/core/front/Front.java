@@ -1,0 +1,503 @@
+package dev.heapsmith.core.front;
+
+import static java.lang.ref.Reference.reachabilityFence;
+import static java.util.Objects.requireNonNull;
+
+import dev.heapsmith.BlockVisitor;
+import dev.heapsmith.HeapConfig;
+import dev.heapsmith.HeapCorruptedException;
+import dev.heapsmith.HeapProfile;
+import dev.heapsmith.HeapStats;
+import dev.heapsmith.InvalidBlockException;
+import dev.heapsmith.core.Alignments;
+import dev.heapsmith.core.chunk.Chunks;
+import dev.heapsmith.core.chunk.Refusal;
+import dev.heapsmith.core.source.Bulk;
+import dev.heapsmith.core.sync.Headroom;
+import dev.heapsmith.core.sync.OutOfLine;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.nio.ByteBuffer;
+import java.util.Objects;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
+
+/**
+ * The base class of every heap, and the only one: argument checks, the segment calls, the
+ * accessors, the error handler and reconfiguration. The rest it passes to a {@link Store}.
+ */
+public abstract class Front implements CopyingAllocator {
+  /** Up to this size, a block's pages are not worth a look before they are zeroed. */
+  private static final long SMALL_CLEARING = 4096;
+
+  final Store store;
+
+  final FailureLoop failures = new FailureLoop();
+  private final AtomicReference<HeapConfig> config;
+  private final Queue<Runnable> closeActions = new ConcurrentLinkedQueue<>();
+  private final OutOfLine mallocZeroed =
+      new OutOfLine((size, alignment) -> mallocZeroed(size, alignment, true));
+
+  private final OutOfLine sizeOutOfLine = new OutOfLine(address -> sizeOf(address));
+
+  // All heaps share the accessors, which must stay small enough to be inlined.
+  private final OutOfLine.Lookup reachByStore = new OutOfLine.Lookup(this::reachByStore);
+
+  @SuppressWarnings(
+      "this-escape") // Only a parent's handler is shown it, once the heap has a chunk.
+  protected Front(HeapConfig config, Store store) {
+    this.config = new AtomicReference<>(config);
+    this.store = store;
+    Chunks chunks = store.chunks();
+    if (chunks != null) {
+      chunks.family.introduce(this);
+    }
+  }
+
+  /** Allocates once, with checked arguments and no handler. The size may be any from 0 up. */
+  protected long take(long size, long alignment) {
+    return store.take(size, alignment);
+  }
+
+  /** Reallocates once, with no handler. The address is not 0, but is otherwise unchecked. */
+  protected long resize(long address, long size) {
+    return store.resize(address, size);
+  }
+
+  /**
+   * Checks that some bytes lie in a live block, and returns memory that holds them, without making
+   * an object.
+   */
+  protected MemorySegment reach(long address, long offset, long bytes) {
+    return reachByStore.apply(address, offset, bytes);
+  }
+
+  private MemorySegment reachByStore(long address, long offset, long bytes) {
+    Objects.checkFromIndexSize(offset, bytes, sizeOf(address));
+    return store.memoryAround(address);
+  }
+
+  @Override
+  public long malloc(long size) {
+    return malloc(size, store.naturalAlignment(), true);
+  }
+
+  @Override
+  public final long malloc(long size, long alignment) {
+    return malloc(size, alignment, true);
+  }
+
+  private long malloc(long size, long alignment, boolean nullAllowed) {
+    Fronts.checkRequest(size, alignment);
+    try {
+      return take(size, alignment);
+    } catch (Refusal refusal) {
+      return failures.recover(this, refusal, size, nullAllowed, () -> take(size, alignment));
+    }
+  }
+
+  @Override
+  public final long tryMalloc(long size, long alignment) {
+    Fronts.checkRequest(size, alignment);
+    try {
+      return take(size, alignment);
+    } catch (Refusal refusal) {
+      failures.record(this, refusal, size);
+      return 0;
+    }
+  }
+
+  @Override
+  public final long realloc(long address, long size) {
+    if (address == 0) {
+      return malloc(size);
+    }
+    Fronts.checkRequest(size, 1);
+    try {
+      return resize(address, size);
+    } catch (Refusal refusal) {
+      return failures.recover(this, refusal, size, true, () -> resize(address, size));
+    }
+  }
+
+  @Override
+  public void free(long address) {
+    if (address != 0) {
+      store.free(address);
+    }
+  }
+
+  @Override
+  public long sizeOf(long address) {
+    return store.sizeOf(address);
+  }
+
+  @Override
+  public MemorySegment segment(long address) {
+    long size = sizeOutOfLine.apply(address);
+    MemorySegment memory = store.memoryAround(address);
+    return memory.asSlice(address - memory.address(), size);
+  }
+
+  @Override
+  public long relocate(long address) {
+    return store.relocate(address);
+  }
+
+  @Override
+  public final MemorySegment allocate(long size, long alignment) {
+    long address = mallocZeroed.apply(size, alignment);
+    return address == 0 ? MemorySegment.NULL : segment(address).asSlice(0, size);
+  }
+
+  @Override
+  public final MemorySegment allocateOrThrow(long size, long alignment) {
+    return segment(mallocZeroed(size, alignment, false)).asSlice(0, size);
+  }
+
+  @Override
+  public final ByteBuffer allocateBuffer(int size) {
+    return allocateOrThrow(size, 1).asByteBuffer();
+  }
+
+  final long mallocZeroed(long size, long alignment, boolean nullAllowed) {
+    long address = malloc(size, alignment, nullAllowed);
+    if (address != 0) {
+      clear(address, 0, size);
+    }
+    return address;
+  }
+
+  /** Returns a zeroed block for an arena to cut up, or 0 if each request should be a block. */
+  final long takeCommonBlock(long size) {
+    try {
+      long address = store.mayShareBlocks() ? take(size, Alignments.GRANULE) : 0;
+      if (address != 0) {
+        clear(address, 0, size);
+      }
+      return address;
+    } catch (Refusal noRoomToSpare) {
+      return 0;
+    }
+  }
+
+  final void clear(long address, long offset, long bytes) {
+    if (bytes <= SMALL_CLEARING || store.chunks() == null) {
+      MemorySegment memory = reach(address, offset, bytes);
+      try {
+        Bulk.clear(memory, address + offset - memory.address(), bytes);
+      } finally {
+        reachabilityFence(this);
+      }
+    } else {
+      store.clear(address, offset, bytes);
+    }
+  }
+
+  @Override
+  public final MemorySegment reallocate(MemorySegment block, long size) {
+    long old = addressOf(block);
+    long kept = old == 0 ? 0 : Math.min(size, Math.min(block.byteSize(), sizeOf(old)));
+    long address = realloc(old, size);
+    if (address == 0) {
+      return MemorySegment.NULL;
+    }
+    clear(address, kept, size - kept);
+    return segment(address).asSlice(0, size);
+  }
+
+  @Override
+  public final void free(MemorySegment block) {
+    free(addressOf(block));
+  }
+
+  private long addressOf(MemorySegment block) {
+    if (!block.isNative() || !block.scope().isAlive()) {
+      throw unusable(block.isNative());
+    }
+    return block.address();
+  }
+
+  private InvalidBlockException unusable(boolean isNative) {
+    store.checkCallable();
+    return new InvalidBlockException(
+        this
+            + (isNative
+                ? " was given a segment whose memory is gone"
+                : " was given an on-heap segment"));
+  }
+
+  // Each accessor holds the heap to its end: an AddressSpace stays mapped for as long as that.
+
+  @Override
+  public final boolean get(ValueLayout.OfBoolean layout, long address, long offset) {
+    MemorySegment memory = reach(address, offset, 1);
+    try {
+      return memory.get(layout, address + offset - memory.address());
+    } finally {
+      reachabilityFence(this);
+    }
+  }
+
+  @Override
+  public final void set(ValueLayout.OfBoolean layout, long address, long offset, boolean value) {
+    MemorySegment memory = reach(address, offset, 1);
+    try {
+      memory.set(layout, address + offset - memory.address(), value);
+    } finally {
+      reachabilityFence(this);
+    }
+  }
+
+  @Override
+  public final byte get(ValueLayout.OfByte layout, long address, long offset) {
+    MemorySegment memory = reach(address, offset, 1);
+    try {
+      return memory.get(layout, address + offset - memory.address());
+    } finally {
+      reachabilityFence(this);
+    }
+  }
+
+  @Override
+  public final void set(ValueLayout.OfByte layout, long address, long offset, byte value) {
+    MemorySegment memory = reach(address, offset, 1);
+    try {
+      memory.set(layout, address + offset - memory.address(), value);
+    } finally {
+      reachabilityFence(this);
+    }
+  }
+
+  @Override
+  public final char get(ValueLayout.OfChar layout, long address, long offset) {
+    MemorySegment memory = reach(address, offset, Character.BYTES);
+    try {
+      return memory.get(layout, address + offset - memory.address());
+    } finally {
+      reachabilityFence(this);
+    }
+  }
+
+  @Override
+  public final void set(ValueLayout.OfChar layout, long address, long offset, char value) {
+    MemorySegment memory = reach(address, offset, Character.BYTES);
+    try {
+      memory.set(layout, address + offset - memory.address(), value);
+    } finally {
+      reachabilityFence(this);
+    }
+  }
+
+  @Override
+  public final short get(ValueLayout.OfShort layout, long address, long offset) {
+    MemorySegment memory = reach(address, offset, Short.BYTES);
+    try {
+      return memory.get(layout, address + offset - memory.address());
+    } finally {
+      reachabilityFence(this);
+    }
+  }
+
+  @Override
+  public final void set(ValueLayout.OfShort layout, long address, long offset, short value) {
+    MemorySegment memory = reach(address, offset, Short.BYTES);
+    try {
+      memory.set(layout, address + offset - memory.address(), value);
+    } finally {
+      reachabilityFence(this);
+    }
+  }
+
+  @Override
+  public final int get(ValueLayout.OfInt layout, long address, long offset) {
+    MemorySegment memory = reach(address, offset, Integer.BYTES);
+    try {
+      return memory.get(layout, address + offset - memory.address());
+    } finally {
+      reachabilityFence(this);
+    }
+  }
+
+  @Override
+  public final void set(ValueLayout.OfInt layout, long address, long offset, int value) {
+    MemorySegment memory = reach(address, offset, Integer.BYTES);
+    try {
+      memory.set(layout, address + offset - memory.address(), value);
+    } finally {
+      reachabilityFence(this);
+    }
+  }
+
+  @Override
+  public final long get(ValueLayout.OfLong layout, long address, long offset) {
+    MemorySegment memory = reach(address, offset, Long.BYTES);
+    try {
+      return memory.get(layout, address + offset - memory.address());
+    } finally {
+      reachabilityFence(this);
+    }
+  }
+
+  @Override
+  public final void set(ValueLayout.OfLong layout, long address, long offset, long value) {
+    MemorySegment memory = reach(address, offset, Long.BYTES);
+    try {
+      memory.set(layout, address + offset - memory.address(), value);
+    } finally {
+      reachabilityFence(this);
+    }
+  }
+
+  @Override
+  public final float get(ValueLayout.OfFloat layout, long address, long offset) {
+    MemorySegment memory = reach(address, offset, Float.BYTES);
+    try {
+      return memory.get(layout, address + offset - memory.address());
+    } finally {
+      reachabilityFence(this);
+    }
+  }
+
+  @Override
+  public final void set(ValueLayout.OfFloat layout, long address, long offset, float value) {
+    MemorySegment memory = reach(address, offset, Float.BYTES);
+    try {
+      memory.set(layout, address + offset - memory.address(), value);
+    } finally {
+      reachabilityFence(this);
+    }
+  }
+
+  @Override
+  public final double get(ValueLayout.OfDouble layout, long address, long offset) {
+    MemorySegment memory = reach(address, offset, Double.BYTES);
+    try {
+      return memory.get(layout, address + offset - memory.address());
+    } finally {
+      reachabilityFence(this);
+    }
+  }
+
+  @Override
+  public final void set(ValueLayout.OfDouble layout, long address, long offset, double value) {
+    MemorySegment memory = reach(address, offset, Double.BYTES);
+    try {
+      memory.set(layout, address + offset - memory.address(), value);
+    } finally {
+      reachabilityFence(this);
+    }
+  }
+
+  @Override
+  public final HeapConfig config() {
+    return requireNonNull(config.get());
+  }
+
+  // With no lock, as the store may call the source. Racing changes each end by applying the latest.
+  @Override
+  public final void reconfigure(Consumer<HeapConfig.Builder> change) {
+    store.checkCallable();
+    Headroom.ensure();
+    HeapConfig before;
+    HeapConfig next;
+    do {
+      before = config();
+      next = before.reconfigured(change);
+    } while (!config.compareAndSet(before, next));
+    try {
+      applyLatest();
+    } catch (RuntimeException | Error e) {
+      config.compareAndSet(next, before);
+      applyLatest();
+      throw e;
+    }
+    failures.noteReconfigured();
+  }
+
+  private void applyLatest() {
+    for (HeapConfig applied = null; applied != config(); ) {
+      applied = config();
+      store.configure(applied);
+    }
+  }
+
+  @Override
+  public final Arena openArena() {
+    return new HeapArena(this, false);
+  }
+
+  @Override
+  public final Arena openSharedArena() {
+    return new HeapArena(this, true);
+  }
+
+  @Override
+  public final void freeze() {
+    store.setFrozen(true);
+  }
+
+  @Override
+  public final void unfreeze() {
+    store.setFrozen(false);
+  }
+
+  @Override
+  public final boolean isFrozen() {
+    return store.isFrozen();
+  }
+
+  @Override
+  public long trim() {
+    return store.trim();
+  }
+
+  @Override
+  public HeapStats stats() {
+    return failures.describe(store.stats()).build();
+  }
+
+  @Override
+  public final HeapProfile profile() {
+    return store.profile();
+  }
+
+  @Override
+  public void walk(BlockVisitor visitor) {
+    store.walk(requireNonNull(visitor, "visitor"));
+  }
+
+  @Override
+  public void verify() {
+    store.verify();
+  }
+
+  final void whenClosed(Runnable action) {
+    closeActions.add(action);
+  }
+
+  @Override
+  public void close() {
+    try {
+      store.close();
+    } catch (HeapCorruptedException closedWithDamage) {
+      runCloseActions();
+      throw closedWithDamage;
+    }
+    runCloseActions();
+  }
+
+  private void runCloseActions() {
+    for (Runnable action = closeActions.poll(); action != null; action = closeActions.poll()) {
+      action.run();
+    }
+  }
+
+  @Override
+  public final String toString() {
+    return "heap '" + config().name() + "'";
+  }
+}

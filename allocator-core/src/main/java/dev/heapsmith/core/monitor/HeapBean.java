@@ -1,0 +1,97 @@
+package dev.heapsmith.core.monitor;
+
+import dev.heapsmith.Heap;
+import dev.heapsmith.core.jmx.HeapMXBean;
+
+/** Shows a heap to JMX. */
+record HeapBean(Heap heap) implements HeapMXBean {
+  @Override
+  public String getType() {
+    return heap.config().type();
+  }
+
+  @Override
+  public long getMaxSize() {
+    return heap.config().maxSize();
+  }
+
+  @Override
+  public long getUsedBytes() {
+    return heap.stats().usedBytes();
+  }
+
+  @Override
+  public long getPeakUsedBytes() {
+    return heap.stats().peakUsedBytes();
+  }
+
+  @Override
+  public long getReservedBytes() {
+    return heap.stats().reservedBytes();
+  }
+
+  @Override
+  public long getPeakReservedBytes() {
+    return heap.stats().peakReservedBytes();
+  }
+
+  @Override
+  public long getLiveBlocks() {
+    return heap.stats().liveBlocks();
+  }
+
+  @Override
+  public long getAllocations() {
+    return heap.stats().allocations();
+  }
+
+  @Override
+  public long getFrees() {
+    return heap.stats().frees();
+  }
+
+  @Override
+  public long getFailures() {
+    return heap.stats().failures();
+  }
+
+  @Override
+  public long getLargestFreeBlock() {
+    return heap.stats().largestFreeBlock();
+  }
+
+  @Override
+  public boolean isFrozen() {
+    return heap.isFrozen();
+  }
+
+  @Override
+  public long getHandlerCalls() {
+    return heap.stats().handlerCalls();
+  }
+
+  @Override
+  public long getPurgedBytes() {
+    return heap.stats().purgedBytes();
+  }
+
+  @Override
+  public boolean isProfiling() {
+    return heap.config().profileInterval() != 0;
+  }
+
+  @Override
+  public void setProfiling(boolean on) {
+    heap.reconfigure(config -> config.option("profile", on));
+  }
+
+  @Override
+  public String profileReport() {
+    return heap.profile().toString();
+  }
+
+  @Override
+  public String collapsedStacks() {
+    return heap.profile().collapsed();
+  }
+}

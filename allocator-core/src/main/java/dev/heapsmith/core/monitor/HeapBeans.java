@@ -1,0 +1,97 @@
+package dev.heapsmith.core.monitor;
+
+import dev.heapsmith.Heap;
+import dev.heapsmith.HeapConfigException;
+import java.lang.management.BufferPoolMXBean;
+import java.lang.management.ManagementFactory;
+import java.util.List;
+import java.util.function.Function;
+import java.util.function.IntFunction;
+import javax.management.InstanceAlreadyExistsException;
+import javax.management.JMException;
+import javax.management.ObjectName;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Registers a heap's MXBeans. Nothing loads this class unless the runtime has JMX. */
+public final class HeapBeans {
+  private static final Logger log = LoggerFactory.getLogger(HeapBeans.class);
+
+  private HeapBeans() {}
+
+  /** Shows a heap to JMX, and returns what undoes that. */
+  public static Runnable register(Heap heap) {
+    String name = heap.config().name();
+    ObjectName own =
+        register(
+            instance ->
+                "dev.heapsmith:type=Heap,name="
+                    + quoted(name)
+                    + (instance == 1 ? "" : ",instance=" + instance),
+            _ -> new HeapBean(heap));
+    // The JDK finds no pool whose name has a third key.
+    ObjectName pool =
+        register(
+            instance ->
+                "java.nio:type=BufferPool,name="
+                    + quoted("heapsmith-" + name + (instance == 1 ? "" : "-" + instance)),
+            objectName -> new Pool(heap, objectName));
+    return () -> List.of(own, pool).forEach(HeapBeans::unregister);
+  }
+
+  /** A heap where dashboards look for memory outside the Java heap. */
+  private record Pool(Heap heap, ObjectName objectName) implements BufferPoolMXBean {
+    @Override
+    public String getName() {
+      return "heapsmith-" + heap.config().name();
+    }
+
+    @Override
+    public long getCount() {
+      return heap.stats().liveBlocks();
+    }
+
+    @Override
+    public long getTotalCapacity() {
+      return heap.stats().usedBytes();
+    }
+
+    @Override
+    public long getMemoryUsed() {
+      return heap.stats().reservedBytes();
+    }
+
+    @Override
+    public ObjectName getObjectName() {
+      return objectName;
+    }
+  }
+
+  private static String quoted(String name) {
+    return name.matches("[\\w-]+") ? name : ObjectName.quote(name);
+  }
+
+  private static ObjectName register(
+      IntFunction<String> nameOfInstance, Function<ObjectName, Object> bean) {
+    for (int instance = 1; ; instance++) {
+      String base = nameOfInstance.apply(instance);
+      try {
+        ObjectName candidate = new ObjectName(base);
+        ManagementFactory.getPlatformMBeanServer().registerMBean(bean.apply(candidate), candidate);
+        return candidate;
+      } catch (InstanceAlreadyExistsException e) {
+        log.debug("{} is taken by another heap of that name", base, e);
+      } catch (JMException e) {
+        throw new HeapConfigException("cannot register " + base + " with JMX: " + e, e);
+      }
+    }
+  }
+
+  private static void unregister(ObjectName name) {
+    try {
+      ManagementFactory.getPlatformMBeanServer().unregisterMBean(name);
+    } catch (JMException e) {
+      log.debug("{} was unregistered by someone else", name, e);
+    }
+  }
+}

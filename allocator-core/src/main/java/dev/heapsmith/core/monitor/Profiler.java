@@ -1,0 +1,148 @@
+package dev.heapsmith.core.monitor;
+
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.heapsmith.HeapConfig;
+import dev.heapsmith.HeapProfile;
+import dev.heapsmith.core.sync.Headroom;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ThreadLocalRandom;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Samples allocations. Each block is chosen by itself, with a chance of {@code 1 - exp(-size /
+ * interval)}, and counts for one over that chance. So the estimates have no bias towards any size
+ * or rhythm.
+ */
+public final class Profiler {
+  private static final int MAX_FRAMES = 64;
+  private static final int FILTER_BITS = 14;
+
+  /** The sums of one stack. */
+  private static final class Tally {
+    double liveBytes;
+    double liveBlocks;
+    double totalBytes;
+  }
+
+  private record Sample(Tally tally, long size, double blocks) {}
+
+  @GuardedBy("this")
+  private final Map<List<StackTraceElement>, Tally> tallies = new HashMap<>();
+
+  @GuardedBy("this")
+  private final Map<Long, Sample> live = new HashMap<>();
+
+  /** Counts the live samples by a hash of their address, so that most frees take no lock. */
+  private volatile int @Nullable [] filter;
+
+  private volatile long interval;
+  private volatile String heapName = "";
+
+  public void configure(HeapConfig config) {
+    heapName = config.name();
+    interval = config.profileInterval();
+  }
+
+  /** Returns how many blocks of one size to pass over before the next sample. */
+  public long blocksToSkip(long size) {
+    long mean = interval;
+    return mean == 0
+        ? Long.MAX_VALUE
+        : (long) (ThreadLocalRandom.current().nextExponential() * mean / size);
+  }
+
+  /** Tells whether to sample one block that was not counted towards {@link #blocksToSkip}. */
+  public boolean chooses(long size) {
+    return interval != 0 && blocksToSkip(size) == 0;
+  }
+
+  /** Samples a new block, if it is chosen. */
+  public void offer(long address, long size) {
+    if (chooses(size)) {
+      sample(address, size);
+    }
+  }
+
+  /** Records a new block that was chosen, with the calling thread's stack. */
+  public void sample(long address, long size) {
+    long mean = interval;
+    if (mean != 0) {
+      Headroom.ensure();
+      double blocks = -1 / Math.expm1(-(double) size / mean);
+      add(Stacks.ofCaller(new Throwable(), MAX_FRAMES), address, size, blocks);
+      HeapEvents.allocationSampled(heapName, size, Math.round(size * blocks));
+    }
+  }
+
+  private synchronized void add(
+      List<StackTraceElement> stack, long address, long size, double blocks) {
+    int[] counts = filter != null ? filter : new int[1 << FILTER_BITS];
+    filter = counts;
+    remove(address, counts);
+    Tally tally = tallies.computeIfAbsent(stack, _ -> new Tally());
+    live.put(address, new Sample(tally, size, blocks));
+    counts[hash(address)]++;
+    tally.liveBytes += size * blocks;
+    tally.liveBlocks += blocks;
+    tally.totalBytes += size * blocks;
+  }
+
+  /** Takes note of a block that is about to be freed. */
+  public void forget(long address) {
+    int[] counts = filter;
+    if (counts != null && counts[hash(address)] != 0) {
+      remove(address, counts);
+    }
+  }
+
+  /** Lets a block's sample, if it has one, follow it. Returns whether it has. */
+  public boolean follow(long address, long target) {
+    int[] counts = filter;
+    if (counts == null || counts[hash(address)] == 0) {
+      return false;
+    }
+    synchronized (this) {
+      Sample sample = live.remove(address);
+      if (sample != null) {
+        counts[hash(address)]--;
+        live.put(target, sample);
+        counts[hash(target)]++;
+      }
+      return sample != null;
+    }
+  }
+
+  private synchronized void remove(long address, int[] counts) {
+    Sample sample = live.remove(address);
+    if (sample != null) {
+      counts[hash(address)]--;
+      sample.tally.liveBytes -= sample.size * sample.blocks;
+      sample.tally.liveBlocks -= sample.blocks;
+    }
+  }
+
+  private static int hash(long address) {
+    return (int) ((address * 0x9E3779B97F4A7C15L) >>> -FILTER_BITS);
+  }
+
+  public synchronized HeapProfile profile() {
+    List<HeapProfile.Site> sites = new ArrayList<>();
+    tallies.forEach(
+        (stack, tally) ->
+            sites.add(
+                new HeapProfile.Site(
+                    stack,
+                    Math.round(tally.liveBytes),
+                    Math.round(tally.liveBlocks),
+                    Math.round(tally.totalBytes))));
+    sites.sort(
+        Comparator.comparingLong(HeapProfile.Site::liveBytes)
+            .thenComparingLong(HeapProfile.Site::totalBytes)
+            .reversed());
+    return new HeapProfile(heapName, List.copyOf(sites));
+  }
+}

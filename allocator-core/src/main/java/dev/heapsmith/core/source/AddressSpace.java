@@ -1,0 +1,202 @@
+package dev.heapsmith.core.source;
+
+import static com.google.common.base.Preconditions.checkArgument;
+
+import com.google.common.math.LongMath;
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.heapsmith.MemorySource;
+import dev.heapsmith.core.Alignments;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The system's memory for one heap. A released chunk loses its pages, but its addresses stay mapped
+ * and stay this heap's. So one scope serves all chunks, a release stops no thread, an access that
+ * races with it cannot fault, and the process's count of mappings stays low.
+ */
+@SuppressWarnings("restricted")
+public final class AddressSpace implements MemorySource {
+  public static final long HUGE_PAGE = 2 << 20;
+
+  private static final long LARGEST_STEP = 1L << 30;
+
+  /** A chunk above the size of a huge page is followed by addresses to grow this many times. */
+  private static final int ROOM_TO_GROW = Tables.AVAILABLE ? 8 : 1;
+
+  private record Region(long address, long size) {}
+
+  /** The addresses that a chunk has to itself. */
+  private static final class Plot {
+    long size;
+  }
+
+  private final Arena lifetime = Arena.ofShared();
+  private final MemorySegment scoped = Posix.EVERYTHING.reinterpret(lifetime, null);
+
+  @GuardedBy("this")
+  private final List<Region> regions = new ArrayList<>();
+
+  @GuardedBy("this")
+  private final FreeRanges free = new FreeRanges();
+
+  @GuardedBy("this")
+  private final Map<Long, Plot> plots = new HashMap<>();
+
+  @GuardedBy("this")
+  private long mappedBytes;
+
+  @GuardedBy("this")
+  private @Nullable Arena untilUnreachable;
+
+  /** Returns every address, in the scope of this space's chunks. */
+  public MemorySegment scoped() {
+    return scoped;
+  }
+
+  /** Tells whether a segment lies in a chunk from here. */
+  public boolean owns(MemorySegment memory) {
+    return memory.scope().equals(lifetime.scope());
+  }
+
+  @Override
+  public synchronized @Nullable MemorySegment acquire(long size, long alignment) {
+    checkArgument(size > 0 && LongMath.isPowerOfTwo(alignment), "bad size or alignment");
+    if (size > capacity() || alignment > capacity() || !lifetime.scope().isAlive()) {
+      return null;
+    }
+    long pages = Alignments.up(size, Posix.PAGE);
+    long aligned = Math.max(alignment, pages >= HUGE_PAGE ? HUGE_PAGE : Posix.PAGE);
+    Plot plot = new Plot();
+    for (int times = pages > HUGE_PAGE ? ROOM_TO_GROW : 1; times > 0; times /= 2) {
+      plot.size = times * pages;
+      long address = free.take(plot.size, aligned);
+      if (address == 0 && mapRegion(plot.size + aligned - Posix.PAGE)) {
+        address = free.take(plot.size, aligned);
+      }
+      if (address != 0) {
+        plots.put(address, plot);
+        return scoped.asSlice(address, size);
+      }
+    }
+    return null;
+  }
+
+  @GuardedBy("this")
+  private boolean mapRegion(long size) {
+    return mapAligned(Math.max(size, Tables.AVAILABLE ? Math.min(mappedBytes, LARGEST_STEP) : 0))
+        || mapAligned(size);
+  }
+
+  // Aligned so that no page of the tables describes two heaps, and each can go back with its own.
+  @GuardedBy("this")
+  private boolean mapAligned(long wanted) {
+    long unit = Tables.AVAILABLE ? Tables.SPAN_OF_A_PAGE : Posix.PAGE;
+    long size = Alignments.up(wanted, unit);
+    long mapped = Posix.map(size + unit - Posix.PAGE);
+    if (mapped != 0) {
+      regions.add(new Region(mapped, size + unit - Posix.PAGE));
+      free.give(Alignments.up(mapped, unit), Alignments.up(mapped, unit) + size);
+      mappedBytes += size;
+    }
+    return mapped != 0;
+  }
+
+  @Override
+  public void release(MemorySegment chunk) {
+    long start = chunk.address();
+    plotOf(chunk);
+    dropPages(start, Alignments.up(start + chunk.byteSize(), Posix.PAGE));
+    giveBack(chunk);
+  }
+
+  private synchronized void giveBack(MemorySegment chunk) {
+    Long start = chunk.address();
+    long end = start + chunk.byteSize();
+    free.give(start, start + plotOf(chunk).size);
+    plots.remove(start);
+    Tables.drop(
+        Math.max(free.startAround(start), Alignments.down(start, Tables.SPAN_OF_A_PAGE)),
+        Math.min(free.endAround(start), Alignments.up(end, Tables.SPAN_OF_A_PAGE)));
+  }
+
+  private synchronized Plot plotOf(MemorySegment chunk) {
+    Plot plot = plots.get(chunk.address());
+    checkArgument(plot != null && owns(chunk), "%s is not from this source", chunk);
+    return plot;
+  }
+
+  @Override
+  public @Nullable MemorySegment resize(MemorySegment chunk, long size, long alignment) {
+    long start = chunk.address();
+    if (size <= capacity() && extend(chunk, Alignments.up(size, Posix.PAGE))) {
+      MemorySegment resized = scoped.asSlice(start, size);
+      Posix.drop(start + size, Alignments.up(start + chunk.byteSize(), Posix.PAGE));
+      return resized;
+    }
+    MemorySegment moved = acquire(size, alignment);
+    if (moved != null) {
+      Bulk.movePages(start, moved.address(), chunk.byteSize());
+      release(chunk);
+    }
+    return moved;
+  }
+
+  private synchronized boolean extend(MemorySegment chunk, long size) {
+    Plot plot = plotOf(chunk);
+    if (size > plot.size && free.takeAt(chunk.address() + plot.size, chunk.address() + size)) {
+      plot.size = size;
+    }
+    return size <= plot.size;
+  }
+
+  @Override
+  public boolean purge(MemorySegment range) {
+    checkArgument(owns(range), "%s is not from this source", range);
+    return Posix.drop(range.address(), range.address() + range.byteSize());
+  }
+
+  private static void dropPages(long start, long end) {
+    Posix.setHuge(start, end - start, false);
+    Posix.drop(start, end);
+  }
+
+  /** Asks for huge pages under a chunk, or rules them out. */
+  public void setHuge(MemorySegment chunk, boolean huge) {
+    Posix.setHuge(chunk.address(), Alignments.up(chunk.byteSize(), Posix.PAGE), huge);
+  }
+
+  @Override
+  public long capacity() {
+    return Alignments.MAX_SIZE;
+  }
+
+  /**
+   * Ends the scope, and with it every segment. Returns false while I/O holds one.
+   *
+   * <p>An accessor that raced with this has no scope to stop it. But it holds its heap, and so the
+   * addresses stay mapped until the collector finds that nothing holds this space.
+   */
+  public synchronized boolean close() {
+    if (untilUnreachable == null) {
+      try {
+        lifetime.close();
+      } catch (IllegalStateException heldByIo) {
+        return false;
+      }
+      untilUnreachable = Arena.ofAuto();
+      for (Region region : regions) {
+        if (Tables.AVAILABLE) {
+          Posix.unmapWith(untilUnreachable, region.address, region.size);
+        } else {
+          Posix.unmap(region.address, region.size);
+        }
+      }
+    }
+    return true;
+  }
+}

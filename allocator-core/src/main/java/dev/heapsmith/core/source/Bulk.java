@@ -1,0 +1,74 @@
+package dev.heapsmith.core.source;
+
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
+import dev.heapsmith.core.Alignments;
+import java.lang.foreign.MemorySegment;
+
+/** Fills and copies. They go in pieces, because the JVM reaches no safepoint inside one. */
+public final class Bulk {
+  private static final long PIECE = 256 * 1024;
+
+  /** The JVM copies with wide, masked stores, but fills a word at a time. */
+  private static final byte[] ZEROS = new byte[4096];
+
+  private Bulk() {}
+
+  /** Zeroes part of a segment. */
+  public static void clear(MemorySegment memory, long offset, long size) {
+    if (size <= ZEROS.length) {
+      MemorySegment.copy(ZEROS, 0, memory, JAVA_BYTE, offset, (int) size);
+    } else {
+      fill(memory.asSlice(offset, size), (byte) 0);
+    }
+  }
+
+  /** Zeroes part of an {@link AddressSpace}'s chunk, by dropping its whole pages if that zeroes. */
+  public static void clearLazily(MemorySegment memory, long offset, long size) {
+    long start = memory.address() + offset;
+    if (Posix.LINUX && Posix.drop(start, start + size)) {
+      clear(memory, offset, Alignments.up(start, Posix.PAGE) - start);
+      long tail = (start + size) % Posix.PAGE;
+      clear(memory, offset + size - tail, tail);
+    } else {
+      clear(memory, offset, size);
+    }
+  }
+
+  public static void fill(MemorySegment memory, byte value) {
+    for (long done = 0; done < memory.byteSize(); done += PIECE) {
+      memory.asSlice(done, Math.min(PIECE, memory.byteSize() - done)).fill(value);
+    }
+  }
+
+  /** Copies between ranges that do not overlap. */
+  public static void copy(
+      MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long size) {
+    long done = 0;
+    for (; size - done > PIECE; done += PIECE) {
+      MemorySegment.copy(from, fromOffset + done, to, toOffset + done, PIECE);
+    }
+    MemorySegment.copy(from, fromOffset + done, to, toOffset + done, size - done);
+  }
+
+  /** Copies to unused pages, dropping the old as it goes. A page of zeros stays untouched. */
+  static void movePages(long from, long to, long size) {
+    MemorySegment all = Posix.EVERYTHING;
+    for (long done = 0; done < size; done += PIECE) {
+      long piece = Math.min(PIECE, size - done);
+      if (isZero(all.asSlice(from + done, piece))) {
+        clearLazily(all, to + done, piece);
+      } else {
+        MemorySegment.copy(all, from + done, all, to + done, piece);
+      }
+      Posix.drop(from + done, from + done + piece);
+    }
+  }
+
+  // Bytes that equal their successors are all alike.
+  private static boolean isZero(MemorySegment memory) {
+    long last = memory.byteSize() - 1;
+    return memory.get(JAVA_BYTE, 0) == 0
+        && MemorySegment.mismatch(memory, 0, last, memory, 1, last + 1) < 0;
+  }
+}

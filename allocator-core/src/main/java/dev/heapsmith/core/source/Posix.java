@@ -1,0 +1,182 @@
+package dev.heapsmith.core.source;
+
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.base.Throwables;
+import dev.heapsmith.core.Alignments;
+import java.lang.foreign.Arena;
+import java.lang.foreign.FunctionDescriptor;
+import java.lang.foreign.Linker;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandleProxies;
+import java.lang.invoke.MethodHandles;
+import java.util.Set;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** The system calls, on 64-bit Linux and macOS. Addresses and sizes are whole pages. */
+@SuppressWarnings("restricted")
+public final class Posix {
+  private static final String ARCH = System.getProperty("os.arch", "");
+  private static final boolean MAC = System.getProperty("os.name", "").startsWith("Mac");
+  static final boolean LINUX = System.getProperty("os.name", "").equals("Linux");
+
+  // From <sys/mman.h>. Linux's differ on MIPS, Alpha and PA-RISC, which are left out.
+  private static final int PROT_READ_WRITE = 0x1 | 0x2;
+  private static final int MAP_PRIVATE_ANONYMOUS = 0x2 | (MAC ? 0x1000 : 0x20);
+  private static final int MAP_NORESERVE = 0x4000;
+  private static final long MAP_FAILED = -1;
+  private static final int MADV_DROP = MAC ? 5 : 4;
+  private static final int MADV_HUGEPAGE = 14;
+  private static final int MADV_NOHUGEPAGE = 15;
+  private static final int MADV_DONTDUMP = 16;
+  private static final int MEMBARRIER_PRIVATE_EXPEDITED = 8;
+  private static final int MEMBARRIER_REGISTER_PRIVATE_EXPEDITED = 16;
+
+  /** A hint for a huge mapping, so that it does not come between the small ones. */
+  private static final long FAR_FROM_OTHERS = 0x3000_0000_0000L;
+
+  private static final long PROBE = 64 << 20;
+
+  /** Every address, with no scope; or none, where the system or the JVM does not allow that. */
+  public static final MemorySegment EVERYTHING = everything();
+
+  /** Whether the methods of this class may be called. */
+  public static final boolean AVAILABLE = EVERYTHING.byteSize() > 0;
+
+  // Linking takes long, so all functions share one shape. These ABIs pass six words in registers.
+  private static final @Nullable MethodHandle CALL =
+      AVAILABLE
+          ? Linker.nativeLinker()
+              .downcallHandle(
+                  FunctionDescriptor.of(
+                      JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG))
+          : null;
+  private static final MemorySegment MMAP = find("mmap");
+  private static final MemorySegment MUNMAP = find("munmap");
+  private static final MemorySegment MADVISE = find("madvise");
+  private static final MemorySegment SYSCALL = find("syscall");
+  private static final MemorySegment SCHED_GETCPU =
+      LINUX ? find("sched_getcpu") : MemorySegment.NULL;
+
+  static final long PAGE = AVAILABLE ? (int) call(find("getpagesize"), 0, 0, 0, 0, 0) : 4096;
+
+  private Posix() {}
+
+  private static MemorySegment everything() {
+    try {
+      return (MAC || LINUX)
+              && Set.of("amd64", "x86_64", "aarch64", "ppc64le", "riscv64").contains(ARCH)
+          ? MemorySegment.NULL.reinterpret(Long.MAX_VALUE)
+          : MemorySegment.NULL;
+    } catch (IllegalCallerException nativeAccessIsDenied) {
+      return MemorySegment.NULL;
+    }
+  }
+
+  private static MemorySegment find(String name) {
+    return AVAILABLE ? Linker.nativeLinker().defaultLookup().findOrThrow(name) : MemorySegment.NULL;
+  }
+
+  /** Returns the address of new pages, or 0. They are not huge, whatever the system's default. */
+  static long map(long size) {
+    return map(0, size, 0);
+  }
+
+  /** Like {@link #map}, for pages that are mostly never written, and that no core dump needs. */
+  static long mapSparse(long size) {
+    long address = AVAILABLE && LINUX ? map(FAR_FROM_OTHERS, size, MAP_NORESERVE) : 0;
+    if (address != 0) {
+      call(MADVISE, address, size, MADV_DONTDUMP, 0, 0);
+    }
+    return address;
+  }
+
+  /** Returns about where the system will put the next large mapping. */
+  static long nextMapping() {
+    long probe = map(PROBE);
+    if (probe != 0) {
+      unmap(probe, PROBE);
+    }
+    return probe;
+  }
+
+  private static long map(long hint, long size, int flags) {
+    long address = call(MMAP, hint, size, PROT_READ_WRITE, MAP_PRIVATE_ANONYMOUS | flags, -1);
+    if (address == MAP_FAILED) {
+      return 0;
+    }
+    setHuge(address, size, false);
+    return address;
+  }
+
+  static void unmap(long address, long size) {
+    call(MUNMAP, address, size, 0, 0, 0);
+  }
+
+  /** Unmaps pages once an arena's scope ends. The action keeps no class loader of ours alive. */
+  @SuppressWarnings("unchecked")
+  static void unmapWith(Arena arena, long address, long size) {
+    MethodHandle unmap =
+        MethodHandles.insertArguments(
+            requireNonNull(CALL), 0, MUNMAP, address, size, 0L, 0L, 0L, 0L);
+    MemorySegment.NULL.reinterpret(
+        arena,
+        MethodHandleProxies.asInterfaceInstance(
+            Consumer.class, MethodHandles.dropArguments(unmap, 0, Object.class)));
+  }
+
+  /** Drops the whole pages between any two addresses. On Linux they then read as zero. */
+  static boolean drop(long from, long to) {
+    long start = Alignments.up(from, PAGE);
+    long end = Alignments.down(to, PAGE);
+    return start < end && (int) call(MADVISE, start, end - start, MADV_DROP, 0, 0) == 0;
+  }
+
+  /** Asks for transparent huge pages, or rules them out. */
+  static void setHuge(long address, long size, boolean huge) {
+    if (LINUX) {
+      call(MADVISE, address, size, huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE, 0, 0);
+    }
+  }
+
+  /**
+   * Returns the number of the processor that the caller is on, or else one that varies by thread.
+   */
+  public static int currentProcessor() {
+    return AVAILABLE && LINUX
+        ? (int) call(SCHED_GETCPU, 0, 0, 0, 0, 0)
+        : (int) Thread.currentThread().threadId();
+  }
+
+  /** Returns once every thread of the process has passed a full fence. */
+  public static void fenceAllThreads() {
+    if (!membarrier(MEMBARRIER_PRIVATE_EXPEDITED)
+        && !(membarrier(MEMBARRIER_REGISTER_PRIVATE_EXPEDITED)
+            && membarrier(MEMBARRIER_PRIVATE_EXPEDITED))) {
+      // To close this, the JVM synchronises with every thread. It is a hundred times slower.
+      Arena.ofShared().close();
+    }
+  }
+
+  private static boolean membarrier(int command) {
+    int number =
+        switch (ARCH) {
+          case "amd64", "x86_64" -> 324;
+          case "ppc64le" -> 365;
+          default -> 283;
+        };
+    return AVAILABLE && LINUX && call(SYSCALL, number, command, 0, 0, 0) == 0;
+  }
+
+  private static long call(MemorySegment function, long a, long b, long c, long d, long e) {
+    try {
+      return (long) requireNonNull(CALL).invokeExact(function, a, b, c, d, e, 0L);
+    } catch (Throwable thrown) {
+      Throwables.throwIfUnchecked(thrown);
+      throw new AssertionError(thrown);
+    }
+  }
+}

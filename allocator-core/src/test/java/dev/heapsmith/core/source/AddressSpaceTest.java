@@ -1,0 +1,52 @@
+package dev.heapsmith.core.source;
+
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.lang.foreign.MemorySegment;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import org.junit.jupiter.api.Test;
+
+class AddressSpaceTest {
+  private final AddressSpace space = new AddressSpace();
+
+  @Test
+  void aReleasedChunkStaysMappedUntilTheScopeEndsAndIsUsedAgain() {
+    MemorySegment chunk = space.acquire(100_000, 1 << 20).fill((byte) 1);
+    assertThat(chunk.address() % (1 << 20)).isZero();
+    space.release(chunk);
+    chunk.set(JAVA_BYTE, 5, (byte) 2);
+    assertThat(space.acquire(100_000, 1 << 20).address()).isEqualTo(chunk.address());
+    assertThat(space.close()).isTrue();
+    assertThatThrownBy(() -> chunk.get(JAVA_BYTE, 0)).isInstanceOf(IllegalStateException.class);
+  }
+
+  @Test
+  void aChunkKeepsItsBytesWhetherItIsExtendedOrMoved() {
+    MemorySegment chunk = space.acquire(3 << 20, 16);
+    Set<Long> addresses = new HashSet<>();
+    for (long size = 4 << 20; size < 1 << 29; size *= 2) {
+      long old = chunk.byteSize();
+      chunk.set(JAVA_LONG, old - 8, old);
+      space.acquire(4096, 16);
+      chunk = space.resize(chunk, size, 16);
+      addresses.add(chunk.address());
+      assertThat(List.of(chunk.get(JAVA_LONG, old - 8), chunk.get(JAVA_LONG, (3 << 20) - 8)))
+          .containsExactly(old, 3L << 20);
+    }
+    assertThat(addresses).hasSizeGreaterThan(1);
+    space.close();
+  }
+
+  @Test
+  void aFailedMappingIsNullAndAChunkOfTheSharedSourceHasItsOwnScope() {
+    assertThat(Posix.map(1L << 62)).isZero();
+    MemorySegment chunk = SystemSource.INSTANCE.acquire(10, 16);
+    SystemSource.INSTANCE.release(chunk);
+    assertThatThrownBy(() -> chunk.get(JAVA_BYTE, 0)).isInstanceOf(IllegalStateException.class);
+  }
+}

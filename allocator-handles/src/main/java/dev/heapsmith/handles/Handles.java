@@ -1,0 +1,444 @@
+package dev.heapsmith.handles;
+
+import static com.google.common.base.Preconditions.checkState;
+
+import dev.heapsmith.BlockAccess;
+import dev.heapsmith.Heap;
+import dev.heapsmith.HeapConfig;
+import dev.heapsmith.HeapStats;
+import dev.heapsmith.InvalidBlockException;
+import dev.heapsmith.core.chunk.Refusal;
+import dev.heapsmith.core.front.Fronts;
+import dev.heapsmith.core.front.InnerHeap;
+import dev.heapsmith.core.source.Bulk;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A heap whose blocks are known by handle. A handle is never valid again once it is freed, so a
+ * reader that races an eviction gets an exception and never another entry's bytes. And as no caller
+ * has an address, blocks can be moved together.
+ *
+ * {@snippet :
+ * try (Handles handles = Handles.create(config)) {
+ *   long handle = handles.malloc(100);
+ *   handles.set(JAVA_LONG, handle, 0, 42L);
+ *   try (Pin pin = handles.pin(handle)) {
+ *     channel.write(pin.segment().asByteBuffer());
+ *   }
+ *   handles.free(handle);
+ * }
+ * }
+ *
+ * <p>Any thread may call any method. A stale, forged or foreign handle throws {@link
+ * InvalidBlockException}. An access that races a free or a move acts on its own block or throws,
+ * and no write is lost to a move. A request that fails while its bytes are free compacts the heap
+ * before the error handler is asked. A handle costs 16 bytes of the Java heap, in shared arrays.
+ */
+public final class Handles implements BlockAccess, AutoCloseable {
+  private final InnerHeap store;
+  private final OwnedHeap owned;
+  private final HandleTable table;
+  private final Compactor compactor;
+  private final Map<Object, Handles> kinds;
+  private final long naturalAlignment;
+  private final int kind;
+
+  private Handles(InnerHeap store, HeapConfig config) {
+    this.store = store;
+    owned = new OwnedHeap(config, store);
+    table = new HandleTable(store.heap, store::isClosed);
+    compactor = new Compactor(store.heap, table);
+    kinds = new HashMap<>();
+    naturalAlignment = store.naturalAlignment();
+    kind = HandleTable.ANY_KIND;
+  }
+
+  private Handles(Handles all, int kind) {
+    store = all.store;
+    owned = all.owned;
+    table = all.table;
+    compactor = all.compactor;
+    kinds = all.kinds;
+    naturalAlignment = all.naturalAlignment;
+    this.kind = kind;
+  }
+
+  /** Creates a heap of any strategy, and its handles. */
+  public static Handles create(HeapConfig config) {
+    InnerHeap store = OwnedHeap.storeFor(config);
+    return new Handles(
+        store, store.heap.config().toBuilder().errorHandler(config.errorHandler()).build());
+  }
+
+  /**
+   * Returns a view of the same heap that refuses all handles but those that it, or the view of an
+   * equal key, has made.
+   */
+  public Handles ofKind(Object key) {
+    synchronized (kinds) {
+      checkState(
+          kinds.size() < HandleTable.MAX_KIND || kinds.containsKey(key),
+          "there are too many kinds");
+      return kinds.computeIfAbsent(key, _ -> new Handles(this, kinds.size() + 1));
+    }
+  }
+
+  /**
+   * Returns the handle of at least {@code size} bytes with undefined contents; 0 only if the
+   * handler says {@code RETURN_NULL}.
+   */
+  public long malloc(long size) {
+    return malloc(size, naturalAlignment);
+  }
+
+  /** Like {@link #malloc(long)}, for a block that is always at a multiple of {@code alignment}. */
+  public long malloc(long size, long alignment) {
+    long address = take(size, alignment);
+    return address == 0 ? 0 : table.add(kind, address);
+  }
+
+  /** Like {@link #malloc(long)}, with all the usable bytes zeroed. */
+  public long calloc(long size) {
+    return calloc(size, naturalAlignment);
+  }
+
+  /** Like {@link #malloc(long, long)}, with all the usable bytes zeroed. */
+  public long calloc(long size, long alignment) {
+    long address = take(size, alignment);
+    if (address == 0) {
+      return 0;
+    }
+    Fronts.clear(store.heap, address, 0, store.sizeOf(address));
+    return table.add(kind, address);
+  }
+
+  private long take(long size, long alignment) {
+    Fronts.checkRequest(size, alignment);
+    compactor.awaitUrgentWork();
+    try {
+      return store.take(size, alignment);
+    } catch (Refusal refusal) {
+      return withHandler(size, () -> store.take(size, alignment));
+    }
+  }
+
+  private long withHandler(long size, LongSupplier attempt) {
+    return Fronts.withHandler(
+        owned,
+        size,
+        () -> {
+          compactor.awaitUrgentWork();
+          try {
+            return attempt.getAsLong();
+          } catch (Refusal refusal) {
+            return compactor.retry(refusal, size, attempt);
+          }
+        });
+  }
+
+  /**
+   * Resizes a block, keeping its handle, its alignment and as many of its bytes as fit. On failure
+   * the block is intact.
+   *
+   * @return the handle, or 0 if the handler says {@code RETURN_NULL}
+   * @throws IllegalStateException if the block is pinned and would have to grow
+   */
+  public long realloc(long handle, long size) {
+    Fronts.checkRequest(size, 1);
+    return withHandler(
+        size,
+        () -> {
+          table.resize(kind, handle, size, address -> store.resize(address, size));
+          return handle;
+        });
+  }
+
+  /** Makes a handle stale at once. Its memory goes now, or at the last unpin. Ignores 0. */
+  public void free(long handle) {
+    if (handle != 0) {
+      table.free(kind, handle);
+    }
+  }
+
+  /** Keeps a block in place, for I/O or native code. */
+  public Pin pin(long handle) {
+    Pin pin = tryPin(handle);
+    if (pin == null) {
+      throw table.stale(handle);
+    }
+    return pin;
+  }
+
+  /** Like {@link #pin}, but returns null for a handle that is not live. */
+  public @Nullable Pin tryPin(long handle) {
+    return table.pin(kind, handle);
+  }
+
+  @Override
+  public long sizeOf(long handle) {
+    return table.read(kind, handle, this, 0, (heap, _, block, _, _) -> heap.sizeOf(block));
+  }
+
+  @Override
+  public boolean get(ValueLayout.OfBoolean layout, long handle, long offset) {
+    return table.read(
+            kind,
+            handle,
+            layout,
+            offset,
+            (heap, as, block, at, _) -> heap.get(as, block, at) ? 1 : 0)
+        != 0;
+  }
+
+  @Override
+  public void set(ValueLayout.OfBoolean layout, long handle, long offset, boolean value) {
+    table.locked(
+        kind,
+        handle,
+        layout,
+        offset,
+        value ? 1 : 0,
+        (heap, as, block, at, bits) -> {
+          heap.set(as, block, at, bits != 0);
+          return 0;
+        });
+  }
+
+  @Override
+  public byte get(ValueLayout.OfByte layout, long handle, long offset) {
+    return (byte)
+        table.read(
+            kind, handle, layout, offset, (heap, as, block, at, _) -> heap.get(as, block, at));
+  }
+
+  @Override
+  public void set(ValueLayout.OfByte layout, long handle, long offset, byte value) {
+    table.locked(
+        kind,
+        handle,
+        layout,
+        offset,
+        value,
+        (heap, as, block, at, bits) -> {
+          heap.set(as, block, at, (byte) bits);
+          return 0;
+        });
+  }
+
+  @Override
+  public char get(ValueLayout.OfChar layout, long handle, long offset) {
+    return (char)
+        table.read(
+            kind, handle, layout, offset, (heap, as, block, at, _) -> heap.get(as, block, at));
+  }
+
+  @Override
+  public void set(ValueLayout.OfChar layout, long handle, long offset, char value) {
+    table.locked(
+        kind,
+        handle,
+        layout,
+        offset,
+        value,
+        (heap, as, block, at, bits) -> {
+          heap.set(as, block, at, (char) bits);
+          return 0;
+        });
+  }
+
+  @Override
+  public short get(ValueLayout.OfShort layout, long handle, long offset) {
+    return (short)
+        table.read(
+            kind, handle, layout, offset, (heap, as, block, at, _) -> heap.get(as, block, at));
+  }
+
+  @Override
+  public void set(ValueLayout.OfShort layout, long handle, long offset, short value) {
+    table.locked(
+        kind,
+        handle,
+        layout,
+        offset,
+        value,
+        (heap, as, block, at, bits) -> {
+          heap.set(as, block, at, (short) bits);
+          return 0;
+        });
+  }
+
+  @Override
+  public int get(ValueLayout.OfInt layout, long handle, long offset) {
+    return (int)
+        table.read(
+            kind, handle, layout, offset, (heap, as, block, at, _) -> heap.get(as, block, at));
+  }
+
+  @Override
+  public void set(ValueLayout.OfInt layout, long handle, long offset, int value) {
+    table.locked(
+        kind,
+        handle,
+        layout,
+        offset,
+        value,
+        (heap, as, block, at, bits) -> {
+          heap.set(as, block, at, (int) bits);
+          return 0;
+        });
+  }
+
+  @Override
+  public long get(ValueLayout.OfLong layout, long handle, long offset) {
+    return table.read(
+        kind, handle, layout, offset, (heap, as, block, at, _) -> heap.get(as, block, at));
+  }
+
+  @Override
+  public void set(ValueLayout.OfLong layout, long handle, long offset, long value) {
+    table.locked(
+        kind,
+        handle,
+        layout,
+        offset,
+        value,
+        (heap, as, block, at, bits) -> {
+          heap.set(as, block, at, bits);
+          return 0;
+        });
+  }
+
+  @Override
+  public float get(ValueLayout.OfFloat layout, long handle, long offset) {
+    return Float.intBitsToFloat(
+        (int)
+            table.read(
+                kind,
+                handle,
+                layout,
+                offset,
+                (heap, as, block, at, _) -> Float.floatToRawIntBits(heap.get(as, block, at))));
+  }
+
+  @Override
+  public void set(ValueLayout.OfFloat layout, long handle, long offset, float value) {
+    table.locked(
+        kind,
+        handle,
+        layout,
+        offset,
+        Float.floatToRawIntBits(value),
+        (heap, as, block, at, bits) -> {
+          heap.set(as, block, at, Float.intBitsToFloat((int) bits));
+          return 0;
+        });
+  }
+
+  @Override
+  public double get(ValueLayout.OfDouble layout, long handle, long offset) {
+    return Double.longBitsToDouble(
+        table.read(
+            kind,
+            handle,
+            layout,
+            offset,
+            (heap, as, block, at, _) -> Double.doubleToRawLongBits(heap.get(as, block, at))));
+  }
+
+  @Override
+  public void set(ValueLayout.OfDouble layout, long handle, long offset, double value) {
+    table.locked(
+        kind,
+        handle,
+        layout,
+        offset,
+        Double.doubleToRawLongBits(value),
+        (heap, as, block, at, bits) -> {
+          heap.set(as, block, at, Double.longBitsToDouble(bits));
+          return 0;
+        });
+  }
+
+  /** Fills a segment from a block, starting at {@code offset} in the block. */
+  public void read(long handle, long offset, MemorySegment target) {
+    try (Pin pin = pin(handle)) {
+      Bulk.copy(pin.segment().asSlice(offset, target.byteSize()), 0, target, 0, target.byteSize());
+    }
+  }
+
+  /** Copies all of a segment to a block, starting at {@code offset} in the block. */
+  public void write(long handle, long offset, MemorySegment source) {
+    try (Pin pin = pin(handle)) {
+      Bulk.copy(source, 0, pin.segment().asSlice(offset, source.byteSize()), 0, source.byteSize());
+    }
+  }
+
+  /** Fills an array from a block. For part of one, or another type, pass a segment. */
+  public void read(long handle, long offset, byte[] target) {
+    read(handle, offset, MemorySegment.ofArray(target));
+  }
+
+  /** Copies an array to a block. For part of one, or another type, pass a segment. */
+  public void write(long handle, long offset, byte[] source) {
+    write(handle, offset, MemorySegment.ofArray(source));
+  }
+
+  /**
+   * Moves the blocks that are not pinned together, beside readers and writers, and returns the
+   * bytes that went back to the source.
+   */
+  public long compact() {
+    return compactor.compact();
+  }
+
+  /**
+   * Goes on compacting from where this last stopped, and looks at {@code maxHandles} at most.
+   * Returns the bytes that went back, which they do at the end of each round of all handles.
+   */
+  public long compact(int maxHandles) {
+    return compactor.compact(maxHandles);
+  }
+
+  /**
+   * Returns how many pins are open. The block of one that has leaked also stays live in {@link
+   * #stats}.
+   */
+  public long openPins() {
+    return table.pins();
+  }
+
+  /**
+   * Returns the heap, for meters, {@code debug} and the like. Its calls on blocks throw {@link
+   * UnsupportedOperationException}.
+   */
+  public Heap heap() {
+    return owned;
+  }
+
+  /** See {@link Heap#stats}. */
+  public HeapStats stats() {
+    return owned.stats();
+  }
+
+  /** See {@link Heap#trim}. */
+  public long trim() {
+    return owned.trim();
+  }
+
+  /** See {@link Heap#reconfigure}. */
+  public void reconfigure(Consumer<HeapConfig.Builder> change) {
+    owned.reconfigure(change);
+  }
+
+  /** Gives all memory back, pinned blocks included, whose segments then throw. */
+  @Override
+  public void close() {
+    owned.close();
+  }
+}

@@ -1,0 +1,43 @@
+package dev.heapsmith.handles;
+
+import static com.google.common.base.Preconditions.checkState;
+
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.ConstantBootstraps;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+
+/**
+ * Keeps a block where it is, and its memory valid even if its handle is freed, until {@link
+ * #close}.
+ */
+public final class Pin implements AutoCloseable {
+  private static final VarHandle CLOSED =
+      ConstantBootstraps.fieldVarHandle(
+          MethodHandles.lookup(), "closed", VarHandle.class, Pin.class, boolean.class);
+
+  private final HandleTable table;
+  private final int index;
+  private final MemorySegment segment;
+  private volatile boolean closed;
+
+  Pin(HandleTable table, int index, MemorySegment segment) {
+    this.table = table;
+    this.index = index;
+    this.segment = segment;
+  }
+
+  /** Returns the block's usable bytes. Once the pin is closed, they may be another block's. */
+  public MemorySegment segment() {
+    checkState(!closed, "this pin is closed");
+    return segment;
+  }
+
+  /** Ends the pin, from any thread. Does nothing the second time. */
+  @Override
+  public void close() {
+    if (CLOSED.compareAndSet(this, false, true)) {
+      table.unpin(index, segment.address());
+    }
+  }
+}

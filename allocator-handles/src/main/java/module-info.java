@@ -1,0 +1,9 @@
+/** Blocks by handle: safe to race, pinned, and compacted. */
+module dev.heapsmith.handles {
+  requires transitive dev.heapsmith.core;
+  requires static com.google.errorprone.annotations;
+  requires static org.jspecify;
+  requires com.google.common;
+
+  exports dev.heapsmith.handles;
+}

@@ -1,0 +1,205 @@
+package dev.heapsmith.pool.page;
+
+import dev.heapsmith.core.block.Usage;
+import java.util.Arrays;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The pages of one cache, or of the depot, each filed by its class and how full it is. Only the
+ * inbox may be used without the owner's lock.
+ */
+final class PageOwner {
+  static final int UNLISTED = -1;
+
+  // In the order in which they serve: the empty ones are spared, and the full ones cannot.
+  static final int PARTIAL = 0;
+  static final int DRAINING = 1;
+  static final int EMPTY = 2;
+  static final int FULL = 3;
+  private static final int LISTS = 4;
+
+  /** Null for the depot. */
+  final @Nullable Cache cache;
+
+  private final @Nullable SlotPage[] heads;
+  private final long[] ownedBytes;
+
+  /** By class: the slots of its pages that are not available. */
+  private final long[] drawn;
+
+  private long drawnSlots;
+  private int pageCount;
+  private long emptyBytes;
+
+  final Inbox inbox;
+
+  PageOwner(@Nullable Cache cache, int sizeClasses) {
+    this.cache = cache;
+    heads = new SlotPage[LISTS * sizeClasses];
+    ownedBytes = new long[sizeClasses];
+    drawn = new long[sizeClasses];
+    inbox = new Inbox(sizeClasses);
+  }
+
+  /** Forgets all pages, without following a link. */
+  void clear() {
+    Arrays.fill(heads, null);
+    Arrays.fill(ownedBytes, 0);
+    Arrays.fill(drawn, 0);
+    drawnSlots = 0;
+    pageCount = 0;
+    emptyBytes = 0;
+  }
+
+  long ownedBytes(int sizeClass) {
+    return ownedBytes[sizeClass];
+  }
+
+  long drawn(int sizeClass) {
+    return drawn[sizeClass];
+  }
+
+  long drawnSlots() {
+    return drawnSlots;
+  }
+
+  long emptyBytes() {
+    return emptyBytes;
+  }
+
+  boolean ownsPages() {
+    return pageCount > 0;
+  }
+
+  @Nullable SlotPage first(int sizeClass, int kind) {
+    return heads[LISTS * sizeClass + kind];
+  }
+
+  /** Returns a page with a slot to give, or null. */
+  @Nullable SlotPage openPage(int sizeClass) {
+    SlotPage page = null;
+    for (int kind = PARTIAL; kind < FULL && page == null; kind++) {
+      page = first(sizeClass, kind);
+    }
+    return page;
+  }
+
+  /** Takes a page that is on no list. The heap's lock is held. */
+  void adopt(SlotPage page) {
+    page.owner = this;
+    page.setCells(Marks.OWNER, cache == null ? 0 : cache.id, page.sizeClass);
+    // Whoever frees remotely reads the owner after marking, so one of us sees the other.
+    page.collectRemote();
+    count(page, 1);
+    file(page);
+  }
+
+  /** Lets go of a page, which the caller dissolves or has adopted. */
+  void disown(SlotPage page) {
+    unlist(page);
+    count(page, -1);
+  }
+
+  private void count(SlotPage page, int sign) {
+    pageCount += sign;
+    ownedBytes[page.sizeClass] += sign * page.bytes();
+    noteDrawn(page.sizeClass, sign * (page.slots - page.available));
+  }
+
+  /** Takes note that a page has given slots, or with a negative count has been given them. */
+  void noteDrawn(SlotPage page, int count) {
+    noteDrawn(page.sizeClass, count);
+    file(page);
+  }
+
+  /** Like {@link #noteDrawn(SlotPage, int)}, for pages that the caller has filed. */
+  void noteDrawn(int sizeClass, int count) {
+    drawn[sizeClass] += count;
+    drawnSlots += count;
+  }
+
+  /** Moves a page to the list that it now belongs on. */
+  void file(SlotPage page) {
+    int kind =
+        page.purging || page.available == 0
+            ? FULL
+            : page.isEmpty() ? EMPTY : page.draining ? DRAINING : PARTIAL;
+    int list = LISTS * page.sizeClass + kind;
+    if (page.list != list) {
+      unlist(page);
+      SlotPage head = heads[list];
+      page.previous = null;
+      page.next = head;
+      if (head != null) {
+        head.previous = page;
+      }
+      heads[list] = page;
+      page.list = list;
+      emptyBytes += kind == EMPTY ? page.bytes() : 0;
+    }
+  }
+
+  private void unlist(SlotPage page) {
+    if (page.list != UNLISTED) {
+      if (page.previous == null) {
+        heads[page.list] = page.next;
+      } else {
+        page.previous.next = page.next;
+      }
+      if (page.next != null) {
+        page.next.previous = page.previous;
+      }
+      emptyBytes -= page.list % LISTS == EMPTY ? page.bytes() : 0;
+      page.list = UNLISTED;
+    }
+  }
+
+  /** Shows the pages of one kind, of every class. The action may take them away. */
+  void forEach(int kind, Consumer<SlotPage> action) {
+    for (int list = kind; list < heads.length; list += LISTS) {
+      for (SlotPage page = heads[list], next; page != null; page = next) {
+        next = page.next;
+        action.accept(page);
+      }
+    }
+  }
+
+  /** Shows every page. The action may take them away. */
+  void forEach(Consumer<SlotPage> action) {
+    for (int kind = 0; kind < LISTS; kind++) {
+      forEach(kind, action);
+    }
+  }
+
+  /** Takes in what other threads have freed. */
+  void collect() {
+    for (int sizeClass = 1; sizeClass < drawn.length && !inbox.isEmpty(); sizeClass++) {
+      collect(sizeClass);
+    }
+  }
+
+  /** Takes in what other threads have freed of one class, and returns how many slots. */
+  int collect(int sizeClass) {
+    int slots = 0;
+    for (int left = inbox.count(sizeClass); left > 0; left--) {
+      SlotPage page = inbox.take(sizeClass);
+      int count = page.owner == this ? page.collectRemote() : 0;
+      if (count > 0) {
+        noteDrawn(page, -count);
+        slots += count;
+      }
+    }
+    return slots;
+  }
+
+  /** Takes the remote frees that wait off some counters. */
+  void addPostedTo(Usage total) {
+    if (!inbox.isEmpty()) {
+      for (SlotPage page : inbox.distinctPages()) {
+        int count = page.owner == this ? page.countRemote() : 0;
+        total.add(0, -count, -count * page.usable);
+      }
+    }
+  }
+}

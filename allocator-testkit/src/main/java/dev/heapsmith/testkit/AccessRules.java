@@ -1,0 +1,190 @@
+package dev.heapsmith.testkit;
+
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+
+import dev.heapsmith.Heap;
+import dev.heapsmith.InvalidBlockException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.LongSupplier;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+/**
+ * The accessors, buffers and shared arenas reach blocks as segments do, and nothing reaches another
+ * heap's.
+ */
+abstract class AccessRules extends Rules {
+  AccessRules(HeapContract contract) {
+    super(contract);
+  }
+
+  @Test
+  void accessorsAgreeWithSegmentsOnValuesAndRefusals() {
+    Heap heap = open(config());
+    for (long wanted : new long[] {0, 24, 1000, 100_000}) {
+      long block = heap.malloc(size(wanted));
+      MemorySegment segment = heap.segment(block);
+      long size = heap.sizeOf(block);
+      assertEquals(segment.byteSize(), size);
+      for (long offset :
+          new long[] {
+            -8, -1, 0, 1, 8, size - 8, size - 7, size - 1, size, Long.MAX_VALUE - 3, Long.MIN_VALUE
+          }) {
+        assertEquals(
+            outcome(() -> set(segment, offset, 7)),
+            outcome(() -> set(heap, block, offset, offset)),
+            "at " + offset);
+        assertEquals(
+            outcome(() -> segment.get(JAVA_LONG, offset)),
+            outcome(() -> heap.get(JAVA_LONG, block, offset)),
+            "at " + offset);
+        assertEquals(
+            outcome(() -> segment.get(JAVA_BYTE, offset)),
+            outcome(() -> heap.get(JAVA_BYTE, block, offset)),
+            "at " + offset);
+      }
+      heap.free(block);
+      assertThrows(InvalidBlockException.class, () -> heap.get(JAVA_BYTE, block, 0));
+      assertThrows(InvalidBlockException.class, () -> heap.sizeOf(block));
+    }
+  }
+
+  private static long set(MemorySegment segment, long offset, long value) {
+    segment.set(JAVA_LONG, offset, value);
+    return 0;
+  }
+
+  private static long set(Heap heap, long block, long offset, long value) {
+    heap.set(JAVA_LONG, block, offset, value);
+    return heap.segment(block).get(JAVA_LONG, offset) - value;
+  }
+
+  private static Object outcome(LongSupplier access) {
+    try {
+      return access.getAsLong();
+    } catch (IndexOutOfBoundsException | IllegalArgumentException refused) {
+      return refused.getClass();
+    }
+  }
+
+  @Test
+  void accessorsMakeNoObject() {
+    Heap heap = open(config());
+    long small = heap.malloc(size(24));
+    long large = heap.malloc(size(100_000));
+    assertEquals(
+        0,
+        Garbage.bytesOf(
+            () -> {
+              for (int i = 0; i < 100; i++) {
+                heap.set(JAVA_LONG, small, 8, heap.get(JAVA_LONG, large, 8) + heap.sizeOf(small));
+              }
+            }));
+  }
+
+  @Test
+  void accessorsThatRaceWithFreeTrimAndCloseCompleteOrThrow() {
+    for (int round = 0; round < 10; round++) {
+      Heap heap = open(config());
+      AtomicLong shared = new AtomicLong(heap.malloc(8));
+      AtomicLong tries = new AtomicLong();
+      Concurrently.run(
+          2,
+          thread -> {
+            if (thread == 0) {
+              Concurrently.await("the other runs", () -> tries.get() > 0);
+              for (int i = 0; i < 20; i++) {
+                heap.free(shared.get());
+                heap.trim();
+                shared.set(heap.malloc(size(i % 2 == 0 ? 64 : 100_000)));
+              }
+              close(heap);
+              return;
+            }
+            assertThrows(
+                IllegalStateException.class,
+                () -> {
+                  while (true) {
+                    try {
+                      heap.get(JAVA_LONG, shared.get(), 0);
+                    } catch (InvalidBlockException freed) {
+                      assertFalse(String.valueOf(freed.getMessage()).isEmpty());
+                    }
+                    tries.incrementAndGet();
+                  }
+                });
+          });
+    }
+  }
+
+  @Test
+  void aStaleSegmentNeverChangesAnotherHeapsBlock() {
+    Heap first = open(config());
+    List<MemorySegment> stale =
+        allocate(first, 20, size(100_000)).stream().map(first::segment).toList();
+    stale.forEach(first::free);
+    first.trim();
+    Heap second = open(config());
+    List<MemorySegment> blocks =
+        Stream.generate(() -> second.allocate(size(100_000))).limit(40).toList();
+    stale.stream()
+        .filter(segment -> segment.scope().isAlive())
+        .forEach(segment -> segment.fill((byte) 1));
+    blocks.forEach(
+        block ->
+            assertEquals(
+                -1, block.mismatch(MemorySegment.ofArray(new byte[(int) block.byteSize()]))));
+    assertEquals(0, first.allocate(size(100_000)).get(JAVA_BYTE, size(100_000) / 2));
+    close(first);
+    stale.forEach(
+        segment -> assertThrows(IllegalStateException.class, () -> segment.get(JAVA_BYTE, 0)));
+  }
+
+  @Test
+  void aBufferIsZeroedAndIsFreedWhateverItsPositionAndLimit() {
+    Heap heap = open(config());
+    ByteBuffer buffer = heap.allocateBuffer(24);
+    assertEquals(ByteBuffer.allocate(24), buffer);
+    assertRefused(heap, InvalidBlockException.class, () -> heap.free(buffer.slice(8, 8)));
+    assertRefused(heap, InvalidBlockException.class, () -> heap.free(ByteBuffer.allocate(8)));
+    heap.free(buffer.position(5).limit(9));
+    heap.free(heap.allocateBuffer(0));
+    assertEquals(0, heap.stats().liveBlocks());
+    assertRefused(heap, InvalidBlockException.class, () -> heap.free(buffer));
+  }
+
+  @Test
+  void anyThreadMayUseAndCloseASharedArena() {
+    assumeArenas();
+    Heap heap = open(config());
+    Arena arena = heap.openSharedArena();
+    MemorySegment first = arena.allocate(8);
+    assertThrows(IllegalStateException.class, heap::close);
+    Concurrently.run(
+        3,
+        thread -> {
+          if (thread == 0) {
+            Concurrently.await("the others run", () -> heap.stats().allocations() > 200);
+            arena.close();
+          } else {
+            assertThrows(
+                IllegalStateException.class,
+                () -> {
+                  while (true) {
+                    arena.allocate(8).set(JAVA_BYTE, 0, first.get(JAVA_BYTE, 0));
+                  }
+                });
+          }
+        });
+    assertEquals(0, heap.stats().liveBlocks());
+    assertThrows(IllegalStateException.class, arena::close);
+  }
+}

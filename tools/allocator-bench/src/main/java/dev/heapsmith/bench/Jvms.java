@@ -1,0 +1,56 @@
+package dev.heapsmith.bench;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.common.base.Splitter;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Starts the JVMs that are measured, with the options on which each peer is at its best. */
+record Jvms(List<String> extraOptions) {
+  static final List<String> OPTIONS =
+      List.of(
+          "-Xms1g",
+          "-Xmx4g",
+          // Small enough to be resident after the warm-up, or garbage would be charged page faults.
+          "-Xmn96m",
+          "-XX:+UseG1GC",
+          "--add-opens=java.base/java.nio=ALL-UNNAMED",
+          "--sun-misc-unsafe-memory-access=allow",
+          "-Dio.netty.leakDetection.level=disabled",
+          "-Dio.netty.noUnsafe=false",
+          "-Dio.netty.tryReflectionSetAccessible=true",
+          "-Dio.netty.allocator.useCacheForAllThreads=true",
+          "-Darrow.allocation.manager.type=Netty");
+
+  /** Runs a main class on a peer, whose name may be followed by options for its JVM alone. */
+  Process start(Class<?> main, String peer, String... arguments) throws IOException {
+    List<String> words = Splitter.on(' ').omitEmptyStrings().splitToList(peer);
+    List<String> command =
+        new ArrayList<>(
+            List.of(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "-cp",
+                System.getProperty("java.class.path"),
+                "-Dcheckout=" + System.getProperty("checkout", ".")));
+    command.addAll(OPTIONS);
+    if (!peer.contains("--illegal-native-access")) {
+      command.add("--enable-native-access=ALL-UNNAMED");
+    }
+    command.addAll(extraOptions);
+    command.addAll(words.subList(1, words.size()));
+    command.addAll(List.of(main.getName(), words.getFirst()));
+    command.addAll(List.of(arguments));
+    return new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT).start();
+  }
+
+  /** Runs a main class to its end, and returns the numbers that it prints. */
+  double[] numbersFrom(Class<?> main, String peer, String... arguments) throws IOException {
+    try (BufferedReader out = start(main, peer, arguments).inputReader(UTF_8)) {
+      return out.lines().mapToDouble(Double::parseDouble).toArray();
+    }
+  }
+}

@@ -1,0 +1,67 @@
+package dev.heapsmith.bench;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.math.Quantiles;
+import java.io.IOException;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.IntStream;
+
+/**
+ * Allocators that take short turns at one workload. The machine's speed flips within seconds, so
+ * only times from the same round can be compared.
+ *
+ * @param nanos by allocator, and then by round
+ */
+record Match(Map<String, double[]> nanos) {
+  private static final int TURN_MILLIS = 30;
+  private static final int WARM_UP_MILLIS = 1500;
+
+  static Match play(Jvms jvms, String workload, Collection<String> peers, int rounds)
+      throws IOException {
+    Map<String, TurnTaker> players = new LinkedHashMap<>();
+    Map<String, double[]> nanos = new LinkedHashMap<>();
+    try {
+      for (String peer : peers) {
+        TurnTaker player = new TurnTaker(jvms, peer, workload);
+        players.put(peer, player);
+        nanos.put(peer, new double[rounds]);
+        player.nanosOver(WARM_UP_MILLIS);
+      }
+      for (int round = 0; round < rounds; round++) {
+        for (Map.Entry<String, TurnTaker> player : players.entrySet()) {
+          requireNonNull(nanos.get(player.getKey()))[round] =
+              player.getValue().nanosOver(TURN_MILLIS);
+        }
+      }
+      return new Match(nanos);
+    } finally {
+      players.values().forEach(TurnTaker::close);
+    }
+  }
+
+  double medianNanos(String peer) {
+    return Quantiles.median().compute(requireNonNull(nanos.get(peer)));
+  }
+
+  /** Returns how many times as fast one is as the fastest of some rivals, or NaN if none played. */
+  double speedup(String subject, List<String> rivals) {
+    double[] ours = requireNonNull(nanos.get(subject));
+    return rivals.stream()
+        .map(nanos::get)
+        .filter(Objects::nonNull)
+        .mapToDouble(
+            theirs ->
+                Quantiles.median()
+                    .compute(
+                        IntStream.range(0, ours.length)
+                            .mapToDouble(round -> theirs[round] / ours[round])
+                            .toArray()))
+        .min()
+        .orElse(Double.NaN);
+  }
+}
