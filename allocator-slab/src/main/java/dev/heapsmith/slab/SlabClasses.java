@@ -12,9 +12,11 @@ final class SlabClasses implements SizeClasses {
   private static final int[] SIZES =
       IntStream.iterate(
               0,
-              size -> size <= TABLE_LIMIT,
+              size -> size <= LARGEST_SLOT,
               size -> size + Math.max(16, Integer.highestOneBit(size) / 8))
           .toArray();
+
+  private static final int FIRST_LARGE = Arrays.binarySearch(SIZES, TABLE_LIMIT) + 1;
 
   /** Two threads' pages that start and end at multiples of this share no cache line of marks. */
   private static final int SHARED_UNIT = 4 * Run.CELL;
@@ -69,6 +71,15 @@ final class SlabClasses implements SizeClasses {
   }
 
   @Override
+  public int largeClassOf(long size) {
+    if (size <= TABLE_LIMIT || size > LARGEST_SLOT) {
+      return NONE;
+    }
+    int doublings = 63 - Long.numberOfLeadingZeros((size - 1) / TABLE_LIMIT);
+    return FIRST_LARGE + 8 * doublings + ((int) (size - 1) / (TABLE_LIMIT / 8) >> doublings) - 8;
+  }
+
+  @Override
   public boolean offersRanges() {
     return true;
   }
@@ -86,6 +97,9 @@ final class SlabClasses implements SizeClasses {
   // Rare classes strand little, and busy ones need few pages.
   @Override
   public long pageBytes(int sizeClass, long ownedBytes, boolean shared) {
+    if (sizeClass >= FIRST_LARGE) {
+      return SIZES[sizeClass];
+    }
     long wanted =
         Math.max(
             Math.min(ownedBytes / GROWTH_DIVISOR, USUAL_MAX_PAGE),
@@ -106,10 +120,10 @@ final class SlabClasses implements SizeClasses {
   @Override
   public long pageBytesWithin(int sizeClass, long room) {
     long bytes = Alignments.down(room, Run.CELL);
-    while (bytes > 0 && !hasShortTail(sizeClass, bytes)) {
+    while (bytes >= SIZES[sizeClass] && !hasShortTail(sizeClass, bytes)) {
       bytes -= Run.CELL;
     }
-    return Math.max(0, bytes);
+    return bytes >= SIZES[sizeClass] ? bytes : 0;
   }
 
   private static boolean hasShortTail(int sizeClass, long bytes) {
@@ -130,7 +144,7 @@ final class SlabClasses implements SizeClasses {
   public void configure(HeapConfig config, long capacity) {
     maxPageBytes = Math.min(config.chunkSize() / 2, capacity / MIN_PAGES_PER_HEAP);
     int index = 0;
-    for (int sizeClass = 1; sizeClass < SIZES.length; sizeClass++) {
+    for (int sizeClass = 1; sizeClass < FIRST_LARGE; sizeClass++) {
       if (SIZES[sizeClass] >= config.minAllocSize()) {
         int end = SizeClasses.indexOf(SIZES[sizeClass]) + 1;
         Arrays.fill(

@@ -145,7 +145,10 @@ public final class Purger {
       return chunk.occupied == 0
           && chunk.pins == 0
           && !chunk.away
-          && (chunks.closed || !(chunks.budget.frozen || chunk.permanent));
+          // Close empties chunks whose blocks are in use. A reader must throw, and never see zeros.
+          && (chunks.closed
+              ? !chunk.ownMemory || !chunk.memory().scope().isAlive()
+              : !(chunks.budget.frozen || chunk.permanent));
     }
   }
 
@@ -235,8 +238,12 @@ public final class Purger {
   }
 
   private boolean releaseTheRest() {
+    boolean ended = chunks.calls.endScope();
     release(chunk -> true, Long.MAX_VALUE);
-    boolean ended = !chunks.hasErrands() && chunks.calls.close();
+    ended = ended && !chunks.hasErrands();
+    if (ended) {
+      chunks.calls.unmap();
+    }
     synchronized (chunks) {
       return ended && chunks.held.isEmpty();
     }

@@ -67,8 +67,14 @@ public final class SourceCalls {
   }
 
   /** Ends the scope of the heap's own memory. Returns false while I/O holds it. */
-  boolean close() {
-    return space == null || space.close();
+  boolean endScope() {
+    return space == null || space.endScope();
+  }
+
+  void unmap() {
+    if (space != null) {
+      space.unmap();
+    }
   }
 
   /** Refuses a request that only reached this heap because the heap called its source. */

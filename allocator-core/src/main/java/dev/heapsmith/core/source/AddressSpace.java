@@ -175,19 +175,26 @@ public final class AddressSpace implements MemorySource {
     return Alignments.MAX_SIZE;
   }
 
+  /** Ends the scope, and with it every segment. Returns false while I/O holds one. */
+  public synchronized boolean endScope() {
+    try {
+      if (lifetime.scope().isAlive()) {
+        lifetime.close();
+      }
+      return true;
+    } catch (IllegalStateException heldByIo) {
+      return false;
+    }
+  }
+
   /**
-   * Ends the scope, and with it every segment. Returns false while I/O holds one.
+   * Gives up the addresses, once the scope has ended.
    *
    * <p>An accessor that raced with this has no scope to stop it. But it holds its heap, and so the
    * addresses stay mapped until the collector finds that nothing holds this space.
    */
-  public synchronized boolean close() {
+  public synchronized void unmap() {
     if (untilUnreachable == null) {
-      try {
-        lifetime.close();
-      } catch (IllegalStateException heldByIo) {
-        return false;
-      }
       untilUnreachable = Arena.ofAuto();
       for (Region region : regions) {
         if (Tables.AVAILABLE) {
@@ -197,6 +204,5 @@ public final class AddressSpace implements MemorySource {
         }
       }
     }
-    return true;
   }
 }

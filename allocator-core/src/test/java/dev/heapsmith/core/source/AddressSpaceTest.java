@@ -21,7 +21,7 @@ class AddressSpaceTest {
     space.release(chunk);
     chunk.set(JAVA_BYTE, 5, (byte) 2);
     assertThat(space.acquire(100_000, 1 << 20).address()).isEqualTo(chunk.address());
-    assertThat(space.close()).isTrue();
+    assertThat(space.endScope()).isTrue();
     assertThatThrownBy(() -> chunk.get(JAVA_BYTE, 0)).isInstanceOf(IllegalStateException.class);
   }
 
@@ -39,7 +39,8 @@ class AddressSpaceTest {
           .containsExactly(old, 3L << 20);
     }
     assertThat(addresses).hasSizeGreaterThan(1);
-    space.close();
+    space.endScope();
+    space.unmap();
   }
 
   @Test

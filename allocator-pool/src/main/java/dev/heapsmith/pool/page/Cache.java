@@ -34,6 +34,7 @@ final class Cache extends BiasedLock {
   private static final long ALLOCATION = (1L << COUNTDOWN_SHIFT) + PUSH;
   private static final long MAX_GRANT = 1 << 30;
   private static final int STACK_BYTES = 256 * 1024;
+  private static final int MIN_DEPTH = 8;
   private static final int MAX_DEPTH = 70;
   private static final long MAX_EMPTY_BYTES = 1024 * 1024;
 
@@ -74,7 +75,10 @@ final class Cache extends BiasedLock {
       long depth =
           sizeClass == SizeClasses.NONE
               ? 0
-              : Math.clamp(STACK_BYTES / classes.stride(sizeClass), 1, MAX_DEPTH);
+              : Math.clamp(
+                  STACK_BYTES / classes.stride(sizeClass),
+                  classes.offersRanges() ? MIN_DEPTH : 1,
+                  MAX_DEPTH);
       bottoms[sizeClass + 1] = bottoms[sizeClass] + 1 + (int) depth;
     }
     stacks = new long[bottoms[count]];

@@ -30,6 +30,8 @@ final class Depot {
 
   final Space space;
 
+  final LargeTraffic largeTraffic = new LargeTraffic();
+
   private final int heapId;
   private final SizeClasses classes;
   private final PageMap map;
@@ -67,6 +69,7 @@ final class Depot {
   }
 
   void configure(HeapConfig config) {
+    largeTraffic.configure(config);
     allowance.setMaxBytes(config.purgeDelay().isZero() ? 0 : classes.mostIdleBytes());
   }
 
@@ -289,7 +292,9 @@ final class Depot {
     if (need == Tenant.Need.TIME && space.chunks.purger.isOverdue(empty.freeSince)) {
       allowance.noteUnwanted(empty);
       return true;
-    } else if (need == Tenant.Need.GROWTH && pages.emptyBytes() > allowance.bytes()) {
+    } else if (need == Tenant.Need.GROWTH
+        && pages.emptyBytes()
+            > allowance.bytes() + (largeTraffic.isHeavy() ? space.chunks.reservedBytes() / 2 : 0)) {
       allowance.noteDissolvedForRoom(empty);
       return true;
     }

@@ -11,6 +11,9 @@ public interface SizeClasses {
   /** The largest request that {@link #table} covers. */
   int TABLE_LIMIT = 32 * 1024;
 
+  /** The largest request that {@link #largeClassOf} covers. */
+  int LARGEST_SLOT = 2 * 1024 * 1024;
+
   static int indexOf(long size) {
     return ((int) size + 15) >>> 4;
   }
@@ -31,6 +34,13 @@ public interface SizeClasses {
   byte[] table();
 
   int classOf(long size, long alignment);
+
+  /**
+   * Returns the class of a size above the table's, for when {@link LargeTraffic} calls for slots.
+   */
+  default int largeClassOf(long size) {
+    return NONE;
+  }
 
   /** Tells whether requests of no class get a range. If not, they are too large. */
   boolean offersRanges();

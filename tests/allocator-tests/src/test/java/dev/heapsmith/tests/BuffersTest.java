@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.heapsmith.Heap;
 import dev.heapsmith.Heaps;
+import dev.heapsmith.testkit.Concurrently;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
@@ -15,6 +16,7 @@ import java.nio.channels.SocketChannel;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.List;
+import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -46,5 +48,28 @@ class BuffersTest {
     assertThat(received.getLong(0)).isEqualTo(42);
     List.of(written, read, received).forEach(heap::free);
     assertThat(heap.stats().liveBlocks()).isZero();
+  }
+
+  @Test
+  void closeWipesNothingThatPendingIoCanStillReach() throws Exception {
+    ByteBuffer other = heap.allocateBuffer(8).putLong(0, 42);
+    try (ServerSocketChannel server =
+            ServerSocketChannel.open()
+                .bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
+        SocketChannel client = SocketChannel.open(server.getLocalAddress());
+        SocketChannel accepted = server.accept()) {
+      ByteBuffer sent = heap.allocateBuffer(32 << 20);
+      FutureTask<Integer> write = new FutureTask<>(() -> client.write(sent));
+      Thread.ofPlatform().start(write);
+      ByteBuffer received = ByteBuffer.allocate(sent.capacity());
+      accepted.read(received.limit(1));
+      heap.close();
+      assertThat(other.getLong(0)).isEqualTo(42);
+      for (received.limit(received.capacity()); received.hasRemaining(); ) {
+        accepted.read(received);
+      }
+      write.get();
+    }
+    Concurrently.await("the memory has gone back", () -> heap.stats().reservedBytes() == 0);
   }
 }
