@@ -95,6 +95,14 @@ final class HandleTable {
       return 0;
     }
     int at = Entries.at((int) key);
+    long idle = (key & -GENERATION) | LIVE;
+    // The kind is fixed for a generation, so the exchange proves that the right one was read.
+    return isOfKind(page[at + 1], kind) && WORD.compareAndSet(page, at, idle, idle | BUSY)
+        ? idle
+        : lockSlowly(page, at, key, kind);
+  }
+
+  private static long lockSlowly(long[] page, int at, long key, int kind) {
     for (int round = 0; ; round++) {
       long state = (long) WORD.getAcquire(page, at);
       if (!matches(state, key) || !isOfKind(page[at + 1], kind)) {

@@ -154,12 +154,21 @@ public final class ObjectPool<T extends Record> implements AutoCloseable {
     }
   }
 
+  // In two, so that a pool without handles compiles to little enough to be inlined.
   void write(long reference, Accessor part, long offset, long bytes, Object value) {
-    try (Pin pin = pin(reference)) {
-      MemorySegment memory = reach(pin, reference, offset, bytes);
-      part.write(memory, startIn(memory, pin, reference) + offset, value);
-    } finally {
+    if (handles != null) {
+      writePinned(handles, reference, part, offset, value);
+    } else {
+      MemorySegment memory = Fronts.reach(heap, reference, offset, bytes);
+      part.write(memory, reference - memory.address() + offset, value);
       reachabilityFence(heap);
+    }
+  }
+
+  private static void writePinned(
+      Handles handles, long reference, Accessor part, long offset, Object value) {
+    try (Pin pin = handles.pin(reference)) {
+      part.write(pin.segment(), offset, value);
     }
   }
 

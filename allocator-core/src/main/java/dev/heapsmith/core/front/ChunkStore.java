@@ -88,7 +88,9 @@ public final class ChunkStore implements Store {
         && chunks.config().largeBlocks() == HeapConfig.LargeBlocks.RETAINED
         && size <= (ranges.space.growth.capacity() - chunks.reservedBytes()) / 2) {
       try {
-        return blocks.resize(blocks.take(size + size / 4, alignment), size, true);
+        // As a range, which can go on growing where it is.
+        Blocks from = blocks.blockLimit() == ranges.blockLimit() ? ranges : blocks;
+        return blocks.resize(from.take(size + size / 4, alignment), size, true);
       } catch (Refusal noRoomToSpare) {
         return blocks.take(size, alignment);
       }
