@@ -6,7 +6,7 @@
  *   <tr><th>Overhead of a used block<td>none in the chunk; 2 bits per 16 bytes on the Java heap
  *   <tr><th>Smallest block<td>16 bytes
  *   <tr><th>Worst rounding<td>15 bytes
- *   <tr><th>Allocate, free, resize in place<td>constant; a request that would otherwise fail also
+ *   <tr><th>Allocate, free, resize in place<td>constant; a request that finds no room first merges the few small blocks that were kept for reuse, and if it would otherwise fail also
  *       searches the lists that only some of its size fit in
  * </table>
  *

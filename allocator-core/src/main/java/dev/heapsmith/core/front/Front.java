@@ -38,8 +38,6 @@ public abstract class Front implements CopyingAllocator {
   final FailureLoop failures = new FailureLoop();
   private final AtomicReference<HeapConfig> config;
   private final Queue<Runnable> closeActions = new ConcurrentLinkedQueue<>();
-  private final OutOfLine mallocZeroed =
-      new OutOfLine((size, alignment) -> mallocZeroed(size, alignment, true));
 
   private final OutOfLine sizeOutOfLine = new OutOfLine(address -> sizeOf(address));
 
@@ -149,13 +147,23 @@ public abstract class Front implements CopyingAllocator {
 
   @Override
   public final MemorySegment allocate(long size, long alignment) {
-    long address = mallocZeroed.apply(size, alignment);
-    return address == 0 ? MemorySegment.NULL : segment(address).asSlice(0, size);
+    long address = malloc(size, alignment, true);
+    return address == 0 ? MemorySegment.NULL : zeroed(address, size);
   }
 
   @Override
   public final MemorySegment allocateOrThrow(long size, long alignment) {
-    return segment(mallocZeroed(size, alignment, false)).asSlice(0, size);
+    return zeroed(malloc(size, alignment, false), size);
+  }
+
+  private MemorySegment zeroed(long address, long size) {
+    MemorySegment block = segment(address).asSlice(0, size);
+    if (size <= SMALL_CLEARING) {
+      Bulk.clear(block, 0, size);
+    } else {
+      clear(address, 0, size);
+    }
+    return block;
   }
 
   @Override
@@ -163,11 +171,9 @@ public abstract class Front implements CopyingAllocator {
     return allocateOrThrow(size, 1).asByteBuffer();
   }
 
-  final long mallocZeroed(long size, long alignment, boolean nullAllowed) {
-    long address = malloc(size, alignment, nullAllowed);
-    if (address != 0) {
-      clear(address, 0, size);
-    }
+  final long mallocZeroed(long size, long alignment) {
+    long address = malloc(size, alignment, false);
+    clear(address, 0, size);
     return address;
   }
 

@@ -69,7 +69,7 @@ final class HeapArena implements Arena {
       next = address + size;
       end = address + COMMON_BLOCK;
     } else {
-      address = heap.mallocZeroed(size, alignment, false);
+      address = heap.mallocZeroed(size, alignment);
     }
     if (!(owner != null ? keep(address) : keepShared(address))) {
       // The error handler, or another thread, has closed it.

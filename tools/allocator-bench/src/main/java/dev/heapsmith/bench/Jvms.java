@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 
 /** Starts the JVMs that are measured, with the options on which each peer is at its best. */
 record Jvms(List<String> extraOptions) {
@@ -44,7 +45,15 @@ record Jvms(List<String> extraOptions) {
     command.addAll(words.subList(1, words.size()));
     command.addAll(List.of(main.getName(), words.getFirst()));
     command.addAll(List.of(arguments));
-    return new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT).start();
+    ProcessBuilder process =
+        new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT);
+    if (main == TurnTaker.class) {
+      // When it is timed, mimalloc keeps its memory, which is faster on large blocks.
+      process
+          .environment()
+          .putAll(Map.of("MIMALLOC_PURGE_DELAY", "-1", "MIMALLOC_ALLOW_DECOMMIT", "0"));
+    }
+    return process.start();
   }
 
   /** Runs a main class to its end, and returns the numbers that it prints. */
