@@ -139,7 +139,7 @@ final class Depot {
   /** Returns a live slot, or 0. */
   @GuardedBy("space.chunks")
   long takeSlot(int sizeClass, Growth.Effort effort) {
-    return takeSlotOf(openPage(sizeClass, pages.ownedBytes(sizeClass), effort));
+    return takeSlotOf(openPage(sizeClass, pages, effort));
   }
 
   /** Like {@link #takeSlot}, given an empty chunk. */
@@ -212,7 +212,7 @@ final class Depot {
   // Pages.
 
   @GuardedBy("space.chunks")
-  private @Nullable SlotPage openPage(int sizeClass, long ownedBytes, Growth.Effort effort) {
+  private @Nullable SlotPage openPage(int sizeClass, PageOwner owner, Growth.Effort effort) {
     pages.collect(sizeClass);
     SlotPage page = pages.openPage(sizeClass);
     if (page != null) {
@@ -220,8 +220,9 @@ final class Depot {
       return page;
     }
 
-    boolean shared = borrowers.size() > 1 && effort == Growth.Effort.USUAL;
-    long bytes = classes.pageBytes(sizeClass, ownedBytes, shared);
+    int threads = borrowers.size() + (owner == pages || owner.ownsPages() ? 0 : 1);
+    boolean shared = threads > 1 && effort == Growth.Effort.USUAL;
+    long bytes = classes.pageBytes(sizeClass, owner.ownedBytes(sizeClass), shared);
     long start =
         space.find(bytes, classes.pageAlignment(shared), classes.stride(sizeClass), effort);
     // Rather a smaller page than a larger heap.
@@ -308,10 +309,7 @@ final class Depot {
     synchronized (space.chunks) {
       space.chunks.enter();
       space.chunks.begin();
-      SlotPage page =
-          isLending()
-              ? openPage(sizeClass, cache.pages.ownedBytes(sizeClass), Growth.Effort.USUAL)
-              : null;
+      SlotPage page = isLending() ? openPage(sizeClass, cache.pages, Growth.Effort.USUAL) : null;
       if (page != null) {
         handTo(cache, page);
       }
