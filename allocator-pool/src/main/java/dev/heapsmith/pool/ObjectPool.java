@@ -160,8 +160,11 @@ public final class ObjectPool<T extends Record> implements AutoCloseable {
       writePinned(handles, reference, part, offset, value);
     } else {
       MemorySegment memory = Fronts.reach(heap, reference, offset, bytes);
-      part.write(memory, reference - memory.address() + offset, value);
-      reachabilityFence(heap);
+      try {
+        part.write(memory, reference - memory.address() + offset, value);
+      } finally {
+        reachabilityFence(heap);
+      }
     }
   }
 
