@@ -76,7 +76,8 @@ final class SlabClasses implements SizeClasses {
       return NONE;
     }
     int doublings = 63 - Long.numberOfLeadingZeros((size - 1) / TABLE_LIMIT);
-    return FIRST_LARGE + 8 * doublings + ((int) (size - 1) / (TABLE_LIMIT / 8) >> doublings) - 8;
+    int eighths = ((int) (size - 1) / (TABLE_LIMIT / 8)) >> doublings;
+    return FIRST_LARGE + 8 * doublings + eighths - 8;
   }
 
   @Override

@@ -20,8 +20,7 @@ import java.util.concurrent.atomic.LongAdder;
  * bootstrap.childOption(ChannelOption.ALLOCATOR, new HeapByteBufAllocator(heap));
  * }
  *
- * <p>The heap must be thread-safe, and must outlive the channels: native transports are given raw
- * addresses.
+ * <p>The heap must outlive the channels: native transports are given raw addresses.
  */
 public final class HeapByteBufAllocator extends AbstractByteBufAllocator
     implements ByteBufAllocatorMetricProvider {
