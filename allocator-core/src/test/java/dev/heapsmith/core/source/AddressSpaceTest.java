@@ -5,7 +5,11 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.heapsmith.Heap;
+import dev.heapsmith.HeapConfig;
+import dev.heapsmith.Heaps;
 import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -41,6 +45,22 @@ class AddressSpaceTest {
     assertThat(addresses).hasSizeGreaterThan(1);
     space.endScope();
     space.unmap();
+  }
+
+  @Test
+  void alignmentAndPurgingRespectTheSystemsPages() {
+    try (Heap heap = Heaps.create(HeapConfig.builder("pages").chunkSize(500_000).build())) {
+      List<MemorySegment> blocks = new ArrayList<>();
+      for (long alignment = 1; alignment <= 2 << 20; alignment *= 2) {
+        MemorySegment block = heap.reallocate(heap.allocate(100, alignment), 70_000).fill((byte) 1);
+        assertThat(block.address() % alignment).isZero();
+        blocks.add(block);
+        heap.free(heap.malloc(200_000));
+      }
+      heap.trim();
+      assertThat(heap.stats().purgedBytes()).isPositive();
+      blocks.forEach(block -> assertThat(block.toArray(JAVA_BYTE)).containsOnly(1));
+    }
   }
 
   @Test
