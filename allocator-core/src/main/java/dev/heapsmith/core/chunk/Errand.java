@@ -34,6 +34,12 @@ abstract class Errand {
   @GuardedBy("chunks")
   void arrive() {}
 
+  /** Tells whether the source may be asked to change a chunk that the heap goes on holding. */
+  @GuardedBy("chunks")
+  final boolean mayChange(HeldChunk chunk) {
+    return !chunks.closed && !chunks.budget.frozen && chunks.held.contains(chunk) && !chunk.away;
+  }
+
   /** Returns whether the source was called. */
   final boolean run() {
     Headroom.ensure();

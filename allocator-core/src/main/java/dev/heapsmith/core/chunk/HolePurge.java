@@ -31,12 +31,7 @@ final class HolePurge extends Errand {
   @Override
   @GuardedBy("chunks")
   boolean depart() {
-    if (chunks.closed
-        || chunks.budget.frozen
-        || !chunks.held.contains(chunk)
-        || chunk.away
-        || chunk.occupied == 0
-        || chunk.holeStart != 0) {
+    if (!mayChange(chunk) || chunk.occupied == 0 || chunk.holeStart != 0) {
       return false;
     }
     pinned = true;

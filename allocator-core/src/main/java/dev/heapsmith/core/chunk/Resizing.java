@@ -45,10 +45,7 @@ final class Resizing extends Errand {
   @Override
   @GuardedBy("chunks")
   boolean depart() {
-    if (chunks.closed
-        || chunks.budget.frozen
-        || !chunks.held.contains(chunk)
-        || chunk.away
+    if (!mayChange(chunk)
         || chunk.placed
         || chunk.pins > 0
         || chunk.permanent

@@ -89,7 +89,7 @@ public final class ChunkStore implements Store {
         && size <= (ranges.space.growth.capacity() - chunks.reservedBytes()) / 2) {
       try {
         // As a range, which can go on growing where it is.
-        Blocks from = blocks.blockLimit() == ranges.blockLimit() ? ranges : blocks;
+        Blocks from = servesAnySize() ? ranges : blocks;
         return blocks.resize(from.take(size + size / 4, alignment), size, true);
       } catch (Refusal noRoomToSpare) {
         return blocks.take(size, alignment);
@@ -192,6 +192,10 @@ public final class ChunkStore implements Store {
 
   @Override
   public boolean mayShareBlocks() {
+    return servesAnySize();
+  }
+
+  private boolean servesAnySize() {
     return blocks.blockLimit() == Alignments.MAX_SIZE;
   }
 
