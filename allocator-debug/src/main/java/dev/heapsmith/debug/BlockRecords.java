@@ -4,6 +4,7 @@ import static com.google.common.base.Preconditions.checkState;
 
 import com.google.common.collect.Maps;
 import dev.heapsmith.BlockVisitor;
+import dev.heapsmith.Heap;
 import dev.heapsmith.HeapCorruptedException;
 import dev.heapsmith.HeapStats;
 import dev.heapsmith.InvalidBlockException;
@@ -11,18 +12,19 @@ import dev.heapsmith.core.block.Usage;
 import dev.heapsmith.core.source.Bulk;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** What a debug heap knows of its live and quarantined blocks. It never calls the inner heap. */
+/** What a debug heap knows of its live and quarantined blocks. It never changes the inner heap. */
 final class BlockRecords {
   private final String heap;
 
-  /** Inner blocks for whose record the Java heap had no room. */
-  private final long[] unrecorded = new long[256];
-
-  private int unrecordedCount;
   private final BlockTable live = new BlockTable();
   private final Quarantine quarantine = new Quarantine();
   private final Usage usage = new Usage();
@@ -31,17 +33,6 @@ final class BlockRecords {
 
   BlockRecords(String heap) {
     this.heap = heap;
-  }
-
-  synchronized void noteUnrecorded(long innerAddress) {
-    if (unrecordedCount < unrecorded.length) {
-      unrecorded[unrecordedCount++] = innerAddress;
-    }
-  }
-
-  /** Returns an inner block that nothing else knows of, or 0. */
-  synchronized long pollUnrecorded() {
-    return unrecordedCount == 0 ? 0 : unrecorded[--unrecordedCount];
   }
 
   synchronized void add(GuardedBlock block) {
@@ -111,9 +102,8 @@ final class BlockRecords {
     return leaving;
   }
 
-  /** Undoes {@link #release}, noting why. */
-  synchronized void holdAgain(GuardedBlock block, HeapCorruptedException why) {
-    quarantine.add(block);
+  /** Keeps damage for {@link #throwNoted}. */
+  synchronized void note(HeapCorruptedException why) {
     unreported = unreported != null ? unreported : why;
   }
 
@@ -161,6 +151,30 @@ final class BlockRecords {
 
   synchronized long frees() {
     return usage.frees();
+  }
+
+  /**
+   * Returns the inner heap's blocks that are neither live nor quarantined; or none, unless {@code
+   * quiet} says that no call has a block between there and here.
+   */
+  synchronized long[] strays(Heap inner, BooleanSupplier quiet) {
+    if (!quiet.getAsBoolean()
+        || inner.stats().liveBlocks() == live.values().size() + quarantine.blocks().size()) {
+      return new long[0];
+    }
+    Set<Long> known =
+        Stream.concat(live.values().stream(), quarantine.blocks().stream())
+            .map(GuardedBlock::innerAddress)
+            .collect(Collectors.toSet());
+    LongStream.Builder strays = LongStream.builder();
+    inner.walk(
+        (address, size, used) -> {
+          if (used && !known.contains(address)) {
+            strays.add(address);
+          }
+        });
+    // A call that began meanwhile cannot have ended, as it needs this monitor.
+    return quiet.getAsBoolean() ? strays.build().toArray() : new long[0];
   }
 
   /** Runs a walk of the inner heap, which shows each block as its owner sees it. */

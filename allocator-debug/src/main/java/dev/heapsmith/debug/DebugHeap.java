@@ -22,12 +22,14 @@ import dev.heapsmith.core.sync.Backoff;
 import dev.heapsmith.core.sync.Headroom;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
+import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -68,6 +70,9 @@ public final class DebugHeap extends Front {
 
   private final AtomicLong released = new AtomicLong();
 
+  /** All other calls that may have an inner block of which there is no record. */
+  private final AtomicInteger unrecorded = new AtomicInteger();
+
   private final Supplier<CallSite> caller = this::caller;
   private volatile long failAt;
   private volatile long lastFreeNanos = System.nanoTime();
@@ -94,6 +99,9 @@ public final class DebugHeap extends Front {
             public void giveUp(Need need) {
               if (need != Need.GROWTH && (need != Need.TIME || isIdle())) {
                 release(0);
+              }
+              if (need == Need.TIME || need == Need.TRIM) {
+                freeStrays();
               }
             }
           });
@@ -151,7 +159,16 @@ public final class DebugHeap extends Front {
     enter();
     Headroom.ensure();
     injectFailure(alignment);
-    return allocateGuarded(size, alignment).address();
+    return withUnrecorded(() -> allocateGuarded(size, alignment).address());
+  }
+
+  private long withUnrecorded(LongSupplier call) {
+    unrecorded.incrementAndGet();
+    try {
+      return call.getAsLong();
+    } finally {
+      unrecorded.decrementAndGet();
+    }
   }
 
   private void injectFailure(long alignment) {
@@ -179,14 +196,7 @@ public final class DebugHeap extends Front {
       width = 0;
       innerAddress = takeInner(size, alignment);
     }
-    GuardedBlock block;
-    try {
-      block = record(innerAddress, lead, width, size, alignment, 0);
-    } catch (OutOfMemoryError e) {
-      // Freeing it now could need the Java heap too.
-      records.noteUnrecorded(innerAddress);
-      throw e;
-    }
+    GuardedBlock block = record(innerAddress, lead, width, size, alignment, 0);
     Runnable callback = breakpoints.remove(block.serial);
     if (callback != null) {
       callback.run();
@@ -239,6 +249,10 @@ public final class DebugHeap extends Front {
     records.check(old);
     guards.checkFits(size, old.alignment);
     injectFailure(old.alignment);
+    return withUnrecorded(() -> move(old, size));
+  }
+
+  private long move(GuardedBlock old, long size) {
     GuardedBlock block;
     try {
       block = allocateGuarded(size, old.alignment);
@@ -247,7 +261,7 @@ public final class DebugHeap extends Front {
     }
     try {
       Bulk.copy(old.segment(), 0, block.segment(), 0, Math.min(size, old.size));
-      records.free(address, caller());
+      records.free(old.address(), caller());
     } catch (RuntimeException e) {
       records.free(block.address(), caller());
       throw e;
@@ -265,7 +279,7 @@ public final class DebugHeap extends Front {
     try {
       innerAddress =
           super.resize(old.innerAddress(), LongMath.saturatedAdd(size, old.lead() + old.width()));
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | Error e) {
       records.restore(old);
       throw e;
     }
@@ -294,17 +308,15 @@ public final class DebugHeap extends Front {
   private void release(long keepBytes) {
     releasing.incrementAndGet();
     try {
-      for (long orphan = records.pollUnrecorded(); orphan != 0; orphan = records.pollUnrecorded()) {
-        inner.free(orphan);
-      }
+
       for (GuardedBlock block = records.release(keepBytes);
           block != null;
           block = records.release(keepBytes)) {
         try {
           inner.free(block.innerAddress());
         } catch (HeapCorruptedException innerDamage) {
-          // The inner heap has kept the block, and will have rebuilt its records by the next try.
-          records.holdAgain(block, innerDamage);
+          // The inner heap has kept the block, which is now a stray.
+          records.note(innerDamage);
           return;
         }
         released.incrementAndGet();
@@ -312,6 +324,16 @@ public final class DebugHeap extends Front {
     } finally {
       releasing.decrementAndGet();
     }
+  }
+
+  /** Frees the inner blocks that calls lost track of when they were cut short. */
+  private void freeStrays() {
+    withUnrecorded(
+        () -> {
+          Arrays.stream(records.strays(inner, () -> unrecorded.get() == 1 && releasing.get() == 0))
+              .forEach(inner::free);
+          return 0;
+        });
   }
 
   private boolean isIdle() {
@@ -324,6 +346,10 @@ public final class DebugHeap extends Front {
     enter();
     GuardedBlock old = records.live(address, "relocate", caller);
     records.check(old);
+    return withUnrecorded(() -> relocateInner(old));
+  }
+
+  private long relocateInner(GuardedBlock old) {
     if (!records.remove(old)) {
       throw justFreed(old);
     }

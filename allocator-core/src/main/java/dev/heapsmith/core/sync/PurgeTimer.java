@@ -22,6 +22,9 @@ public final class PurgeTimer {
   private static final long SHORTEST_PERIOD_NANOS = 25_000_000;
   private static final long LONGEST_SLEEP_NANOS = 250_000_000;
 
+  /** Each try that finds the Java heap full has cost every thread several full collections. */
+  private static final long PAUSE_WHILE_FULL_NANOS = 1_000_000_000;
+
   @GuardedBy("PurgeTimer.class")
   private static final List<Task<?>> tasks = new ArrayList<>();
 
@@ -79,9 +82,13 @@ public final class PurgeTimer {
   }
 
   private static void loop() {
-    for (boolean wanted = true; wanted; ) {
+    for (boolean wanted = true, wasFull = false; wanted; ) {
       try {
-        wanted = sleepUnlessIdle(runDueTasks());
+        wanted = sleepUnlessIdle(wasFull ? PAUSE_WHILE_FULL_NANOS : runDueTasks());
+        wasFull = false;
+      } catch (OutOfMemoryError full) {
+        // No call here: even linking one may need the Java heap.
+        wasFull = true;
       } catch (InterruptedException | RuntimeException | Error e) {
         report(e);
       }
