@@ -136,6 +136,7 @@ public final class Growth {
     HeldChunk best = null;
     for (HeldChunk chunk = chunks.firstEmpty; chunk != null; chunk = chunk.nextEmpty) {
       if (!chunk.away
+          && !chunk.inDoubt
           && chunk.couldHold(footprint, alignment)
           && (effort == Effort.DESPERATE || suits(chunk, footprint))
           && (best == null || chunk.size() < best.size())) {
@@ -308,7 +309,7 @@ public final class Growth {
       long missing = bytes;
       for (HeldChunk chunk :
           chunks.held.stream()
-              .filter(held -> !held.away)
+              .filter(held -> !held.away && !held.inDoubt)
               .sorted(Comparator.comparing(held -> !held.permanent))
               .toList()) {
         chunk.permanent = missing > 0;

@@ -60,6 +60,13 @@ public final class HeldChunk extends Chunk {
   int pins;
 
   int failedReleases;
+
+  /**
+   * Whether an {@link Error} cut its release short. It may be half gone, and is only released
+   * again.
+   */
+  boolean inDoubt;
+
   @Nullable HeldChunk previousEmpty;
   @Nullable HeldChunk nextEmpty;
 

@@ -133,6 +133,7 @@ public final class Purger {
     synchronized (chunks) {
       HeapConfig config = chunks.config();
       return chunks.closed
+          || chunk.inDoubt
           || config.purgeDelay().isZero()
           || chunks.budget.reserved > config.maxSize()
           || !chunk.source.equals(chunks.calls.source())

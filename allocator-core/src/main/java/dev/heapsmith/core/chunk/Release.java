@@ -31,11 +31,14 @@ final class Release extends Errand {
 
   @Override
   void travel() {
+    boolean wasInDoubt = chunk.inDoubt;
     try {
+      chunk.inDoubt = true;
       chunk.source.release(chunk.original);
       gone = true;
       HeapEvents.chunkReleased(chunks.config().name(), chunk.size());
     } catch (RuntimeException e) {
+      chunk.inDoubt = wasInDoubt;
       if (chunk.failedReleases++ == 0) {
         log.warn(
             "{}: releasing {} bytes failed, as it does while I/O holds them; they stay counted, and are released later",

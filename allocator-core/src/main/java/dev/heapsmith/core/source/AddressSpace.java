@@ -114,14 +114,16 @@ public final class AddressSpace implements MemorySource {
     giveBack(chunk);
   }
 
+  // Nothing can fail once the addresses are free, as a release that threw is tried again.
   private synchronized void giveBack(MemorySegment chunk) {
     Long start = chunk.address();
-    long end = start + chunk.byteSize();
-    free.give(start, start + plotOf(chunk).size);
-    plots.remove(start);
+    long end = start + plotOf(chunk).size;
     Tables.drop(
-        Math.max(free.startAround(start), Alignments.down(start, Tables.SPAN_OF_A_PAGE)),
-        Math.min(free.endAround(start), Alignments.up(end, Tables.SPAN_OF_A_PAGE)));
+        Math.max(free.mergedStart(start), Alignments.down(start, Tables.SPAN_OF_A_PAGE)),
+        Math.min(
+            free.mergedEnd(end), Alignments.up(start + chunk.byteSize(), Tables.SPAN_OF_A_PAGE)));
+    free.give(start, end);
+    plots.remove(start);
   }
 
   private synchronized Plot plotOf(MemorySegment chunk) {
@@ -140,10 +142,25 @@ public final class AddressSpace implements MemorySource {
     }
     MemorySegment moved = acquire(size, alignment);
     if (moved != null) {
-      Bulk.movePages(start, moved.address(), chunk.byteSize());
-      release(chunk);
+      move(chunk, moved.address());
     }
     return moved;
+  }
+
+  /**
+   * Once the first pages are dropped there is no way back, so this ends even on a full Java heap.
+   */
+  private void move(MemorySegment chunk, long to) {
+    long from = chunk.address();
+    long done = 0;
+    try {
+      while (done < chunk.byteSize()) {
+        done += Bulk.moveSomePages(from + done, to + done, chunk.byteSize() - done);
+      }
+      release(chunk);
+    } catch (OutOfMemoryError e) {
+      MemorySegment.copy(scoped, from + done, scoped, to + done, chunk.byteSize() - done);
+    }
   }
 
   private synchronized boolean extend(MemorySegment chunk, long size) {

@@ -51,18 +51,20 @@ public final class Bulk {
     MemorySegment.copy(from, fromOffset + done, to, toOffset + done, size - done);
   }
 
-  /** Copies to unused pages, dropping the old as it goes. A page of zeros stays untouched. */
-  static void movePages(long from, long to, long size) {
+  /**
+   * Copies the first piece of a range to unused pages, drops the old ones, and returns its size.
+   * Pages of zeros stay untouched.
+   */
+  static long moveSomePages(long from, long to, long size) {
     MemorySegment all = Posix.EVERYTHING;
-    for (long done = 0; done < size; done += PIECE) {
-      long piece = Math.min(PIECE, size - done);
-      if (isZero(all.asSlice(from + done, piece))) {
-        clearLazily(all, to + done, piece);
-      } else {
-        MemorySegment.copy(all, from + done, all, to + done, piece);
-      }
-      Posix.drop(from + done, from + done + piece);
+    long piece = Math.min(PIECE, size);
+    if (isZero(all.asSlice(from, piece))) {
+      clearLazily(all, to, piece);
+    } else {
+      MemorySegment.copy(all, from, all, to, piece);
     }
+    Posix.drop(from, from + piece);
+    return piece;
   }
 
   // Bytes that equal their successors are all alike.

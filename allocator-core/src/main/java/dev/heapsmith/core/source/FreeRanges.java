@@ -38,14 +38,16 @@ final class FreeRanges {
     }
   }
 
-  /** Returns where the free range that holds an address starts. */
-  long startAround(long address) {
-    return bounds[boundsUpTo(address) - 1];
+  /** Returns where a range that begins at {@code start} would begin once it is free and merged. */
+  long mergedStart(long start) {
+    int above = boundsUpTo(start - 1);
+    return above % 2 == 1 ? bounds[above - 1] : start;
   }
 
-  /** Returns where the free range that holds an address ends. */
-  long endAround(long address) {
-    return bounds[boundsUpTo(address)];
+  /** Returns where a range that ends at {@code end} would end once it is free and merged. */
+  long mergedEnd(long end) {
+    int above = boundsUpTo(end);
+    return above % 2 == 1 ? bounds[above] : end;
   }
 
   private int boundsUpTo(long address) {

@@ -3,7 +3,6 @@ package dev.heapsmith.core.source;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.util.Objects.requireNonNull;
 
-import com.google.common.base.Throwables;
 import dev.heapsmith.core.Alignments;
 import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
@@ -174,9 +173,10 @@ public final class Posix {
   private static long call(MemorySegment function, long a, long b, long c, long d, long e) {
     try {
       return (long) requireNonNull(CALL).invokeExact(function, a, b, c, d, e, 0L);
-    } catch (Throwable thrown) {
-      Throwables.throwIfUnchecked(thrown);
-      throw new AssertionError(thrown);
+    } catch (RuntimeException | Error unchecked) {
+      throw unchecked;
+    } catch (Throwable checked) {
+      throw new AssertionError(checked);
     }
   }
 }

@@ -1,6 +1,5 @@
 package dev.heapsmith.core.sync;
 
-import com.google.common.base.Throwables;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
@@ -76,9 +75,10 @@ public final class OutOfLine {
     }
   }
 
-  private static AssertionError unchecked(Throwable e) {
-    Throwables.throwIfUnchecked(e);
-    return new AssertionError(e);
+  // Not Guava's: loading a class fails on a full stack or Java heap, which is when this runs.
+  @SuppressWarnings("unchecked")
+  private static <T extends Throwable> AssertionError unchecked(Throwable e) throws T {
+    throw (T) e;
   }
 
   private static MethodHandle find(Class<?> type, String name, MethodType signature) {

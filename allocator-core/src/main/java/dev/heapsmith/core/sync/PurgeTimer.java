@@ -22,8 +22,13 @@ public final class PurgeTimer {
   private static final long SHORTEST_PERIOD_NANOS = 25_000_000;
   private static final long LONGEST_SLEEP_NANOS = 250_000_000;
 
-  /** Each try that finds the Java heap full has cost every thread several full collections. */
-  private static final long PAUSE_WHILE_FULL_NANOS = 1_000_000_000;
+  /**
+   * While the Java heap is full, each round costs every thread some full collections. So a slow one
+   * earns a rest.
+   */
+  private static final int REST_PER_WORK = 8;
+
+  private static final long LONGEST_REST_NANOS = 1_000_000_000;
 
   @GuardedBy("PurgeTimer.class")
   private static final List<Task<?>> tasks = new ArrayList<>();
@@ -84,7 +89,7 @@ public final class PurgeTimer {
   private static void loop() {
     for (boolean wanted = true, wasFull = false; wanted; ) {
       try {
-        wanted = sleepUnlessIdle(wasFull ? PAUSE_WHILE_FULL_NANOS : runDueTasks());
+        wanted = sleepUnlessIdle(wasFull ? LONGEST_REST_NANOS : runDueTasks());
         wasFull = false;
       } catch (OutOfMemoryError full) {
         // No call here: even linking one may need the Java heap.
@@ -96,12 +101,14 @@ public final class PurgeTimer {
   }
 
   private static long runDueTasks() {
+    long start = System.nanoTime();
     long sleep = LONGEST_SLEEP_NANOS;
     int index = 0;
     for (Task<?> task = liveTask(index); task != null; task = liveTask(++index)) {
       sleep = Math.min(sleep, task.runIfDue());
     }
-    return sleep;
+    return Math.max(
+        sleep, Math.min(REST_PER_WORK * (System.nanoTime() - start), LONGEST_REST_NANOS));
   }
 
   private static synchronized @Nullable Task<?> liveTask(int index) {

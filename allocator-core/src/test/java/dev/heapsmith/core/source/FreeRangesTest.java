@@ -29,10 +29,10 @@ class FreeRangesTest {
         assertThat(ranges.take(size, 4)).isEqualTo(lowest);
         free.clear(lowest, lowest == 0 ? 0 : lowest + size);
       } else if (free.get(start, start + size).isEmpty()) {
-        ranges.give(start, start + size);
         free.set(start, start + size);
-        assertThat(ranges.startAround(start)).isEqualTo(free.previousClearBit(start) + 1);
-        assertThat(ranges.endAround(start)).isEqualTo(free.nextClearBit(start));
+        assertThat(ranges.mergedStart(start)).isEqualTo(free.previousClearBit(start) + 1);
+        assertThat(ranges.mergedEnd(start + size)).isEqualTo(free.nextClearBit(start));
+        ranges.give(start, start + size);
       } else {
         boolean whole = free.nextClearBit(start) >= start + size;
         assertThat(ranges.takeAt(start, start + size)).isEqualTo(whole);

@@ -21,7 +21,9 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -224,5 +226,33 @@ class AccidentsTest {
       assertThat(Configs.fill(heap, 1000)).hasSizeGreaterThanOrEqualTo(blocks.size());
     }
     assertThat(source.outstandingBytes()).isZero();
+  }
+
+  @Test
+  void aChunkWhoseReleaseWasCutShortIsNeverUsedAgain() {
+    try (Arena arena = Arena.ofShared()) {
+      Set<Long> gone = new HashSet<>();
+      MemorySource halfReleasing =
+          new MemorySource() {
+            @Override
+            public MemorySegment acquire(long size, long alignment) {
+              return arena.allocate(size, alignment);
+            }
+
+            @Override
+            public void release(MemorySegment chunk) {
+              if (gone.add(chunk.address()) && gone.size() == 1) {
+                throw new LinkageError("the source broke after it had let the chunk go");
+              }
+            }
+          };
+      try (Heap heap =
+          Heaps.create(HeapConfig.builder("doubt").type("tlsf").source(halfReleasing).build())) {
+        long first = heap.malloc(100);
+        heap.free(first);
+        assertThatThrownBy(heap::trim).isInstanceOf(LinkageError.class);
+        assertThat(heap.malloc(100)).isNotEqualTo(first);
+      }
+    }
   }
 }
