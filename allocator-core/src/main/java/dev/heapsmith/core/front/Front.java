@@ -13,6 +13,8 @@ import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.chunk.Chunks;
 import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.source.Bulk;
+import dev.heapsmith.core.source.Posix;
+import dev.heapsmith.core.source.Tables;
 import dev.heapsmith.core.sync.Headroom;
 import dev.heapsmith.core.sync.OutOfLine;
 import java.lang.foreign.Arena;
@@ -75,7 +77,11 @@ public abstract class Front implements CopyingAllocator {
 
   private MemorySegment reachByStore(long address, long offset, long bytes) {
     Objects.checkFromIndexSize(offset, bytes, sizeOf(address));
-    return store.memoryAround(address);
+    // A heap's own memory stays mapped, and so needs no scope.
+    Chunks chunks = store.chunks();
+    return Tables.AVAILABLE && chunks != null && !chunks.family.hasForeignMemory()
+        ? Posix.EVERYTHING
+        : store.memoryAround(address);
   }
 
   @Override

@@ -34,9 +34,6 @@ public final class Posix {
   private static final int MEMBARRIER_PRIVATE_EXPEDITED = 8;
   private static final int MEMBARRIER_REGISTER_PRIVATE_EXPEDITED = 16;
 
-  /** A hint for a huge mapping, so that it does not come between the small ones. */
-  private static final long FAR_FROM_OTHERS = 0x3000_0000_0000L;
-
   private static final long PROBE = 64 << 20;
 
   /** Every address, with no scope; or none, where the system or the JVM does not allow that. */
@@ -84,13 +81,17 @@ public final class Posix {
     return map(0, size, 0);
   }
 
-  /** Like {@link #map}, for pages that are mostly never written, and that no core dump needs. */
-  static long mapSparse(long size) {
-    long address = AVAILABLE && LINUX ? map(FAR_FROM_OTHERS, size, MAP_NORESERVE) : 0;
-    if (address != 0) {
+  /**
+   * Maps pages that are mostly never written, and that no core dump needs, if their place is free.
+   */
+  static boolean mapSparse(long start, long size) {
+    long address = map(start, size, MAP_NORESERVE);
+    if (address == start) {
       call(MADVISE, address, size, MADV_DONTDUMP, 0, 0);
+    } else if (address != 0) {
+      unmap(address, size);
     }
-    return address;
+    return address == start;
   }
 
   /** Returns about where the system will put the next large mapping. */

@@ -9,22 +9,20 @@ import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
 
 /**
- * The records of slots, found by shifting a slot's address. One sparse mapping serves every heap,
- * and covers the aligned 4 TiB of addresses in which the system puts new mappings. Only the pages
+ * The records of slots, found by shifting a slot's address. Six sparse mappings serve every heap,
+ * and cover the aligned 4 TiB of addresses in which the system puts new mappings. Only the pages
  * that are written are resident.
  *
  * <pre>
- * key = the address's low 42 bits, with a 1 above them
- *
- * key &gt;&gt;&gt; 12 &lt;&lt; 4     a cell: four ints for each 4 KiB, which say whose slots start there
- * key &gt;&gt;&gt; shift       a mark: one byte for each slot, where 3 &lt;= shift &lt;= 7 suits the slot's size
+ * base + (address &gt;&gt;&gt; 12 &lt;&lt; 4)    a cell: four ints for each 4 KiB, which say whose slots start there
+ * base + (address &gt;&gt;&gt; shift)      a mark: one byte for each slot, where 3 &lt;= shift &lt;= 7 suits the slot's size
  * </pre>
  *
- * <p>The key's top bit keeps these six tables apart. A mark's 7 low bits can hold what the shift
- * dropped, so one byte proves that a slot starts at exactly an address.
+ * <p>A mark's 7 low bits can hold what the shift dropped, so one byte proves that a slot starts at
+ * exactly an address.
  *
- * <p>Each offset is made by shifting left and then right by a constant. That drops the bits above
- * the key, and shows the compiler that no check of bounds is needed.
+ * <p>The base is 0 unless those places are taken, and then costs no instruction. Each offset ends
+ * with a shift by a constant, which shows the compiler that no check of bounds is needed.
  */
 public final class Tables {
   public static final int MIN_SHIFT = 3;
@@ -33,27 +31,47 @@ public final class Tables {
 
   private static final int WINDOW_SHIFT = 42;
   private static final int CELL_TABLE_SHIFT = CELL_SHIFT - 4;
-  private static final int ABOVE_KEY = Long.SIZE - WINDOW_SHIFT - 1;
-  private static final int ABOVE_OFFSET = ABOVE_KEY + MIN_SHIFT;
-  private static final long BYTES = 1L << (Long.SIZE - ABOVE_OFFSET);
-  private static final long BASE = Posix.mapSparse(BYTES);
+  private static final long BASE_STEP = 1L << 40;
+  private static final int BASES = 64;
+  private static final long NO_BASE = -1;
+
+  private static final long WINDOW =
+      Posix.AVAILABLE && Posix.LINUX ? Posix.nextMapping() >>> WINDOW_SHIFT : 0;
+  private static final long BASE = WINDOW == 0 ? NO_BASE : firstFreeBase();
 
   /** False without native access, off Linux, and under a limit on address space. */
-  public static final boolean AVAILABLE = BASE != 0;
+  public static final boolean AVAILABLE = BASE != NO_BASE;
 
   /** The addresses that one page of the coarsest table describes. */
   static final long SPAN_OF_A_PAGE = Posix.PAGE << CELL_TABLE_SHIFT;
 
-  private static final long WINDOW = AVAILABLE ? Posix.nextMapping() >>> WINDOW_SHIFT : 0;
-
-  /** Sets the key's top bit, if the window's addresses do not have it already. */
-  private static final long TOP = (~WINDOW & 1) << WINDOW_SHIFT;
-
-  private static final MemorySegment TABLES = Posix.EVERYTHING.asSlice(BASE, AVAILABLE ? BYTES : 0);
+  private static final MemorySegment TABLES = Posix.EVERYTHING;
   private static final VarHandle FOUR_MARKS =
       JAVA_INT.withOrder(ByteOrder.LITTLE_ENDIAN).varHandle();
 
   private Tables() {}
+
+  private static long firstFreeBase() {
+    for (long base = 0; base < BASES * BASE_STEP; base += BASE_STEP) {
+      if (mapTables(base, MIN_SHIFT)) {
+        return base;
+      }
+    }
+    return NO_BASE;
+  }
+
+  /** Maps the table of a shift and all the coarser ones, or none. */
+  private static boolean mapTables(long base, int shift) {
+    long start = base + (WINDOW << (WINDOW_SHIFT - shift));
+    long size = 1L << (WINDOW_SHIFT - shift);
+    if (!Posix.mapSparse(start, size)) {
+      return false;
+    } else if (shift == CELL_TABLE_SHIFT || mapTables(base, shift + 1)) {
+      return true;
+    }
+    Posix.unmap(start, size);
+    return false;
+  }
 
   /** Tells whether the other methods may be given an address. */
   public static boolean covers(long address) {
@@ -70,8 +88,7 @@ public final class Tables {
   }
 
   private static long cellOffset(long address, int index) {
-    return ((address | TOP) << ABOVE_KEY >>> (ABOVE_KEY + CELL_SHIFT) << 4)
-        + (long) index * Integer.BYTES;
+    return BASE + (address >>> CELL_SHIFT << 4) + (long) index * Integer.BYTES;
   }
 
   /** Returns what the methods on marks take for the table of a shift. Only its low 6 bits count. */
@@ -80,7 +97,7 @@ public final class Tables {
   }
 
   private static long markOffset(long address, int table) {
-    return (address | TOP) << ABOVE_KEY >>> table >>> ABOVE_OFFSET;
+    return BASE + (address >>> table >>> MIN_SHIFT);
   }
 
   public static byte mark(long address, int table) {
@@ -110,8 +127,7 @@ public final class Tables {
     long first = Math.max(from, WINDOW << WINDOW_SHIFT);
     long last = Math.min(to, (WINDOW + 1) << WINDOW_SHIFT) - 1;
     for (int shift = MIN_SHIFT; AVAILABLE && first < last && shift <= CELL_TABLE_SHIFT; shift++) {
-      Posix.drop(
-          BASE + markOffset(first, tableOf(shift)), BASE + markOffset(last, tableOf(shift)) + 1);
+      Posix.drop(markOffset(first, tableOf(shift)), markOffset(last, tableOf(shift)) + 1);
     }
   }
 }

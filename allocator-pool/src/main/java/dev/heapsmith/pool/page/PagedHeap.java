@@ -176,18 +176,23 @@ public final class PagedHeap extends Front {
     return memory.asSlice(address - memory.address(), size);
   }
 
-  // The heap's own memory stays mapped, and so needs no scope.
   @Override
+  @SuppressWarnings("ReferenceEquality")
   protected MemorySegment reach(long address, long offset, long bytes) {
-    if (offset >= 0 && offset <= flatSizeOf(address) - bytes && bytes > 0) {
-      return Posix.EVERYTHING;
-    }
+    MemorySegment memory =
+        offset >= 0 && offset <= flatSizeOf(address) - bytes && bytes > 0
+            ? Posix.EVERYTHING
+            : reachNotFlat(address, offset, bytes);
+    // Every call passes this test, so the compiler trusts its profile, and goes on with a constant.
+    return memory == Posix.EVERYTHING ? Posix.EVERYTHING : memory;
+  }
+
+  private MemorySegment reachNotFlat(long address, long offset, long bytes) {
     SlotPage page = map.guessLiveNotFlat(address);
-    Objects.checkFromIndexSize(
-        offset, bytes, page != null ? page.usable : slowSizeOf.apply(address));
-    if (Tables.AVAILABLE && !family.hasForeignMemory()) {
-      return Posix.EVERYTHING;
+    if (page == null) {
+      return super.reach(address, offset, bytes);
     }
-    return page != null ? page.memory : store.memoryAround(address);
+    Objects.checkFromIndexSize(offset, bytes, page.usable);
+    return page.memory;
   }
 }
