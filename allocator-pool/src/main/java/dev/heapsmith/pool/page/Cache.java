@@ -35,7 +35,12 @@ final class Cache extends BiasedLock {
   private static final long MAX_GRANT = 1 << 30;
   private static final int STACK_BYTES = 256 * 1024;
   private static final int MIN_DEPTH = 8;
-  private static final int MAX_DEPTH = 70;
+  private static final int USUAL_DEPTH = 70;
+
+  /** The smallest slots come in bursts, and a deep stack of them hoards little. */
+  private static final int DEEP_STACK_BYTES = 32 * 1024;
+
+  private static final int MAX_DEPTH = 254;
   private static final long MAX_EMPTY_BYTES = 1024 * 1024;
 
   /** Every class's stack in it is both empty and full. */
@@ -72,17 +77,19 @@ final class Cache extends BiasedLock {
     bottoms = new int[count + 1];
     bottoms[0] = count;
     for (int sizeClass = 0; sizeClass < count; sizeClass++) {
-      long depth =
+      int depth =
           sizeClass == SizeClasses.NONE
               ? 0
-              : Math.clamp(
-                  STACK_BYTES / classes.stride(sizeClass),
-                  classes.offersRanges() ? MIN_DEPTH : 1,
-                  MAX_DEPTH);
-      bottoms[sizeClass + 1] = bottoms[sizeClass] + 1 + (int) depth;
+              : depthFor(classes.stride(sizeClass), classes.offersRanges() ? MIN_DEPTH : 1);
+      bottoms[sizeClass + 1] = bottoms[sizeClass] + 1 + depth;
     }
     stacks = new long[bottoms[count]];
     clear();
+  }
+
+  private static int depthFor(long stride, int least) {
+    return Math.clamp(
+        DEEP_STACK_BYTES / stride, Math.clamp(STACK_BYTES / stride, least, USUAL_DEPTH), MAX_DEPTH);
   }
 
   /** Forgets the stacks, the pages and the counts. */

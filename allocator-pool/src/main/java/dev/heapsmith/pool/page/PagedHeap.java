@@ -128,6 +128,8 @@ public final class PagedHeap extends Front {
   @Override
   protected long resize(long address, long size) {
     long oldSize = flatSizeOf(address);
+    SlotPage page = oldSize == 0 ? map.guessLiveNotFlat(address) : null;
+    oldSize = page != null ? page.usable : oldSize;
     if (size <= oldSize && Pages.isGoodFit(size, oldSize)) {
       return address;
     }
@@ -138,8 +140,14 @@ public final class PagedHeap extends Front {
     if (target == 0) {
       return slowResize.apply(address, size);
     }
-    MemorySegment memory = reach(target, 0, oldSize);
-    MemorySegment.copy(Posix.EVERYTHING, address, memory, target - memory.address(), oldSize);
+    try {
+      MemorySegment from = page != null ? page.memory : Posix.EVERYTHING;
+      MemorySegment to = reach(target, 0, oldSize);
+      MemorySegment.copy(from, address - from.address(), to, target - to.address(), oldSize);
+    } catch (RuntimeException outOfScope) {
+      free(target);
+      throw outOfScope;
+    }
     free(address);
     return target;
   }

@@ -5,8 +5,6 @@ import static java.util.Objects.requireNonNull;
 import dev.heapsmith.BlockVisitor;
 import dev.heapsmith.core.chunk.HeldChunk;
 import dev.heapsmith.core.chunk.Run;
-import dev.heapsmith.core.source.Tables;
-import java.lang.foreign.MemorySegment;
 import java.lang.invoke.ConstantBootstraps;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
@@ -26,28 +24,15 @@ import org.jspecify.annotations.Nullable;
  * <p>A FREE slot that is not available is on a cache's stack. If the owner and another thread free
  * one block at once, the owner's FREE may land on the other's REMOTE. Then only the owner's free
  * counts, and the slot is handed out once.
- *
- * <p>The marks of a <em>flat</em> page lie in the {@link Tables}. Those of any other lie in an
- * array here.
  */
-final class SlotPage implements Run {
-  /** Keeps the marks off the cache lines of neighbouring objects, which other threads use. */
-  private static final int PADDING = 56;
-
-  private static final VarHandle MARK = MethodHandles.arrayElementVarHandle(byte[].class);
+final class SlotPage extends SlotGrid implements Run {
   private static final VarHandle REMOTE_GROUPS =
       ConstantBootstraps.fieldVarHandle(
           MethodHandles.lookup(), "remoteGroups", VarHandle.class, SlotPage.class, long.class);
 
   final HeldChunk chunk;
-  final MemorySegment memory;
-  final int sizeClass;
-  final long stride;
-  final long usable;
-  final int slots;
 
-  /** Null once the page is dissolved. It changes under the heap's lock. */
-  volatile @Nullable PageOwner owner;
+  final int slots;
 
   /** Each power of two that a block in it has asked for. */
   long alignments;
@@ -70,40 +55,22 @@ final class SlotPage implements Run {
   /** When the depot last saw a slot of it fall free. */
   long freeSince;
 
-  private final long start;
   private final long bytes;
-  private final long reciprocal;
-  private final int table;
+
   private final int groupShift;
-  private final byte @Nullable [] marks;
+
   private final long[] availableBits;
   private int firstWordWithBits;
   private volatile long remoteGroups;
 
-  /** The bytes in which a slot may start; 0 once it is dissolved. */
-  private long extent;
-
   /** Creates a page of free slots, of under 4 GiB unless there is only one. */
   SlotPage(HeldChunk chunk, long start, long bytes, int sizeClass, long stride, long usable) {
+    super(chunk, start, bytes, sizeClass, stride, usable);
     this.chunk = chunk;
-    memory = chunk.memory();
-    this.start = start;
     this.bytes = bytes;
-    this.sizeClass = sizeClass;
-    this.stride = stride;
-    this.usable = usable;
-    reciprocal = Math.ceilDiv(1L << 32, stride);
     slots = (int) (bytes / stride);
-    extent = (slots - 1) * stride + 1;
-    table = Marks.tableFor(stride);
     groupShift = Integer.SIZE - Integer.numberOfLeadingZeros((slots - 1) / Long.SIZE);
-    boolean flat =
-        chunk.ownMemory
-            && Tables.covers(start)
-            && Tables.covers(start + bytes)
-            && table >= 0
-            && usable <= Marks.MAX_USABLE;
-    marks = flat ? null : new byte[slots + 2 * PADDING];
+
     availableBits = new long[Math.ceilDiv(slots, Long.SIZE)];
     Arrays.fill(availableBits, -1);
     availableBits[availableBits.length - 1] = -1L >>> -slots;
@@ -125,93 +92,12 @@ final class SlotPage implements Run {
     return (slots - available) * stride;
   }
 
-  boolean isFlat() {
-    return marks == null;
-  }
-
   boolean isEmpty() {
     return available == slots;
   }
 
-  /** Tells whether a slot of this page could start at an address. */
-  boolean covers(long address) {
-    return Long.compareUnsigned(address - start, extent) < 0;
-  }
-
-  long addressOf(int slot) {
-    return start + slot * stride;
-  }
-
   long lastSlot() {
     return addressOf(slots - 1);
-  }
-
-  /** Returns the slot of an address that is known to start one. */
-  int slotAt(long address) {
-    // Exact for multiples of the stride below 2^32, and far cheaper than a division.
-    return (int) (((address - start) * reciprocal) >>> 32);
-  }
-
-  /**
-   * Returns the mark of the slot that starts at any address at all, or else FREE. Whoever was given
-   * a block has seen the write that made it live.
-   */
-  int markAt(long address) {
-    return covers(address) && addressOf(slotAt(address)) == address ? mark(address) : Marks.FREE;
-  }
-
-  /**
-   * Tells whether this page is not flat, and a live slot that is no sample starts at any address at
-   * all.
-   */
-  boolean isLiveInArray(long address) {
-    byte[] array = marks;
-    int slot = slotAt(address);
-    // The padding reads as FREE, so the array's own bounds are the only ones to check.
-    int index = PADDING + slot;
-    return array != null
-        && addressOf(slot) == address
-        && index >= 0
-        && index < array.length
-        && array[index] < 0;
-  }
-
-  private byte mark(long slotAddress) {
-    return marks == null ? Tables.mark(slotAddress, table) : marks[PADDING + slotAt(slotAddress)];
-  }
-
-  void setMark(long slotAddress, int mark) {
-    if (marks == null) {
-      Tables.setMark(slotAddress, table, mark);
-    } else {
-      marks[PADDING + slotAt(slotAddress)] = (byte) mark;
-    }
-  }
-
-  boolean compareAndSetMark(long slotAddress, int expected, int mark) {
-    return marks == null
-        ? Tables.compareAndSetMark(slotAddress, table, expected, mark)
-        : MARK.compareAndSet(marks, PADDING + slotAt(slotAddress), (byte) expected, (byte) mark);
-  }
-
-  /** Writes one half of the cells in which a slot starts, if this page is flat. */
-  void setCells(int half, int id, long value) {
-    if (marks == null) {
-
-      long step = Math.max(stride, Run.CELL);
-      for (long address = start; address <= lastSlot(); address += step) {
-        Tables.setCell(address, half + 1, Marks.detail(value, table));
-        Tables.setCell(address, half, id);
-      }
-    }
-  }
-
-  /** Ends the page, whose slots are all free. A stale reference then finds no slot in it. */
-  void dissolve() {
-    extent = 0;
-    owner = null;
-    setCells(Marks.HEAP, 0, 0);
-    setCells(Marks.OWNER, 0, 0);
   }
 
   /** Takes the lowest available slot, and returns its address. There must be one. */
@@ -230,7 +116,7 @@ final class SlotPage implements Run {
    * last.
    */
   void takeSlots(long[] stack, int from, int count) {
-    long inversion = marks == null ? 0 : -1;
+    long inversion = isFlat() ? 0 : -1;
     int word = firstWordWithBits;
     for (int i = from + count - 1; i >= from; word++) {
       long bits = availableBits[word];
@@ -249,7 +135,7 @@ final class SlotPage implements Run {
    * page's. Returns how many.
    */
   int giveSlots(long[] stack, int from, int end) {
-    long inversion = marks == null ? 0 : -1;
+    long inversion = isFlat() ? 0 : -1;
     long[] bits = availableBits;
     int lowest = slots;
     int i = from;
