@@ -44,6 +44,12 @@ public abstract class Chunk {
     return Long.compareUnsigned(address - start, size) < 0;
   }
 
+  /** Reads four bytes at an address inside, which is faster than through {@link #memory}. */
+  public abstract int getInt(long address);
+
+  /** Writes four bytes at an address inside. */
+  public abstract void setInt(long address, int value);
+
   /** Tells whether free memory of this chunk starts at a boundary between blocks. */
   public abstract boolean isFreeAbove(long boundary);
 

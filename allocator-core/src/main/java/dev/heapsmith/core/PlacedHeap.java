@@ -4,14 +4,20 @@ import static com.google.common.base.Preconditions.checkArgument;
 
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.core.block.Ranges;
+import dev.heapsmith.core.chunk.Family;
 import dev.heapsmith.core.front.ChunkStore;
 import dev.heapsmith.core.front.Front;
+import dev.heapsmith.core.source.Posix;
+import java.lang.foreign.MemorySegment;
 
 /**
  * A heap for blocks of any size, which a {@link Placement} positions. A strategy's provider returns
  * one of these.
  */
 public class PlacedHeap extends Front {
+  private final Ranges ranges;
+  private final Family family;
+
   /** Creates a heap, with no memory but its {@code min-size}. */
   public PlacedHeap(HeapConfig config, Placement.Factory strategy) {
     this(config, strategy, 0);
@@ -26,5 +32,19 @@ public class PlacedHeap extends Front {
     checkArgument(keptPerSize >= 0 && keptPerSize <= 1024, "from 0 to 1024 blocks can be kept");
     Ranges ranges = Ranges.create(config, strategy, Alignments.GRANULE, keptPerSize);
     super(config, new ChunkStore(ranges, ranges).open());
+    this.ranges = ranges;
+    family = ranges.space.chunks.family;
+  }
+
+  @Override
+  protected final MemorySegment reach(long address, long offset, long bytes) {
+    MemorySegment memory =
+        offset >= 0
+                && offset <= ranges.sizeIfNewest(address) - bytes
+                && bytes > 0
+                && family.staysMapped()
+            ? Posix.EVERYTHING
+            : super.reach(address, offset, bytes);
+    return Posix.folded(memory);
   }
 }

@@ -3,6 +3,7 @@ package dev.heapsmith.freelist;
 import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.tagged.FreeBlocks;
 import dev.heapsmith.core.tagged.FreeIndex;
+import dev.heapsmith.core.tagged.SizeBands;
 import java.util.function.IntConsumer;
 
 /** A doubly linked list, searched from the block that was freed last. */
@@ -13,13 +14,7 @@ final class FirstFit implements FreeIndex {
   /** No block is larger. It spares a request that waits for evictions a search after each. */
   private long ceiling;
 
-  /** The largest block, or none if that is not known. */
-  private int top = FreeBlocks.NONE;
-
-  /**
-   * No block but {@link #top} is larger. So what is left of a split one is known to be the largest.
-   */
-  private long runnerUp;
+  private final int[] blocksByBand = new int[SizeBands.COUNT];
 
   FirstFit(FreeBlocks blocks) {
     this.blocks = blocks;
@@ -29,23 +24,20 @@ final class FirstFit implements FreeIndex {
   public void add(int block) {
     head = blocks.push(head, block);
     ceiling = Math.max(ceiling, blocks.size(block));
-    rank(block);
-  }
-
-  private void rank(int block) {
-    long size = blocks.size(block);
-    if (size >= Math.max(runnerUp, blocks.size(top))) {
-      runnerUp = Math.max(runnerUp, blocks.size(top));
-      top = block;
-    } else {
-      runnerUp = Math.max(runnerUp, size);
-    }
+    blocksByBand[SizeBands.of(blocks.size(block))]++;
   }
 
   @Override
   public void remove(int block) {
     head = blocks.unlink(head, block);
-    top = block == top ? FreeBlocks.NONE : top;
+    blocksByBand[SizeBands.of(blocks.size(block))]--;
+  }
+
+  @Override
+  public boolean keepsPlace(int block, long size) {
+    return block == head
+        && size <= ceiling
+        && SizeBands.of(blocks.size(block)) == SizeBands.of(size);
   }
 
   @Override
@@ -63,18 +55,11 @@ final class FirstFit implements FreeIndex {
 
   @Override
   public long largest() {
-    if (top == FreeBlocks.NONE) {
-      long bound = runnerUp;
-      runnerUp = 0;
-      for (int block = head; block != FreeBlocks.NONE; block = blocks.next(block)) {
-        rank(block);
-        if (blocks.size(block) == bound) {
-          runnerUp = bound;
-          break;
-        }
-      }
+    int band = SizeBands.of(ceiling);
+    while (band > 0 && blocksByBand[band] == 0) {
+      band--;
     }
-    return blocks.size(top);
+    return Math.max(SizeBands.floor(band), blocks.largest(head));
   }
 
   @Override

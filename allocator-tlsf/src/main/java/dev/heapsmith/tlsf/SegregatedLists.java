@@ -3,20 +3,17 @@ package dev.heapsmith.tlsf;
 import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.tagged.FreeBlocks;
 import dev.heapsmith.core.tagged.FreeIndex;
+import dev.heapsmith.core.tagged.SizeBands;
 import java.util.function.IntConsumer;
 
 /** A free list for each narrow range of sizes, and two levels of bitmaps over the lists. */
 final class SegregatedLists implements FreeIndex {
   private static final int NONE = FreeBlocks.NONE;
-  private static final int COLUMN_BITS = 5;
+  private static final int COLUMN_BITS = SizeBands.BITS;
   private static final int COLUMNS = 1 << COLUMN_BITS;
-  private static final int GRANULE_BITS = 4;
 
   /** The first two rows have one size per list. */
   private static final int EXACT_LISTS = 2 * COLUMNS;
-
-  /** Enough for any size plus any alignment. */
-  private static final int ROWS = Long.SIZE - GRANULE_BITS - COLUMN_BITS;
 
   /** How many blocks of a request's own list are tried before a larger one is split. */
   private static final int OWN_LIST_TRIES = 2;
@@ -25,23 +22,22 @@ final class SegregatedLists implements FreeIndex {
 
   // heads[list] != NONE  <=>  its column's bit is set in columns[row]
   // columns[row] != 0    <=>  its bit is set in rows
-  private final int[] heads = new int[ROWS * COLUMNS];
-  private final int[] columns = new int[ROWS];
+  private final int[] heads = new int[SizeBands.COUNT];
+  private final int[] columns = new int[SizeBands.COUNT / COLUMNS];
   private long rows;
 
   SegregatedLists(FreeBlocks blocks) {
     this.blocks = blocks;
   }
 
-  static int listOf(long size) {
-    long granules = size >>> GRANULE_BITS;
-    int shift = Math.max(0, 63 - Long.numberOfLeadingZeros(granules) - COLUMN_BITS);
-    return (shift << COLUMN_BITS) + (int) (granules >>> shift);
+  @Override
+  public boolean keepsPlace(int block, long size) {
+    return SizeBands.of(blocks.size(block)) == SizeBands.of(size);
   }
 
   @Override
   public void add(int block) {
-    int list = listOf(blocks.size(block));
+    int list = SizeBands.of(blocks.size(block));
     heads[list] = blocks.push(heads[list], block);
     columns[list >> COLUMN_BITS] |= 1 << list;
     rows |= 1L << (list >> COLUMN_BITS);
@@ -49,7 +45,7 @@ final class SegregatedLists implements FreeIndex {
 
   @Override
   public void remove(int block) {
-    int list = listOf(blocks.size(block));
+    int list = SizeBands.of(blocks.size(block));
     heads[list] = blocks.unlink(heads[list], block);
     // A count of 32 zeros says "empty". Branches here would be mispredicted half of the time.
     int row = list >> COLUMN_BITS;
@@ -59,7 +55,7 @@ final class SegregatedLists implements FreeIndex {
 
   @Override
   public int find(long size, long alignment) {
-    int own = listOf(size);
+    int own = SizeBands.of(size);
     if (alignment == Alignments.GRANULE && own < EXACT_LISTS) {
       return headOf(firstListFrom(own));
     }
@@ -71,7 +67,7 @@ final class SegregatedLists implements FreeIndex {
       }
     }
     // Every block of a list above this one's fits, wherever it lies.
-    return headOf(firstListFrom(listOf(size + alignment - 2 * Alignments.GRANULE) + 1));
+    return headOf(firstListFrom(SizeBands.of(size + alignment - 2 * Alignments.GRANULE) + 1));
   }
 
   private int headOf(int list) {
@@ -81,7 +77,7 @@ final class SegregatedLists implements FreeIndex {
   @Override
   public int findThoroughly(long size, long alignment) {
     int block = find(size, alignment);
-    for (int list = firstListFrom(listOf(size));
+    for (int list = firstListFrom(SizeBands.of(size));
         block == NONE && list >= 0;
         list = firstListFrom(list + 1)) {
       block = blocks.firstFit(heads[list], size, alignment);

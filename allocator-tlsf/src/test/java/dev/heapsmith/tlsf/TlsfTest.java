@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.Heaps;
+import dev.heapsmith.core.tagged.SizeBands;
 import java.util.StringJoiner;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.AutoClose;
@@ -56,7 +57,7 @@ class TlsfTest {
   void listsRiseWithSizeAndSpanAThirtySecondAtMost() {
     long lowestOfList = 16;
     for (long size = 32; size < 1 << 22; size += 16) {
-      int step = SegregatedLists.listOf(size) - SegregatedLists.listOf(size - 16);
+      int step = SizeBands.of(size) - SizeBands.of(size - 16);
       lowestOfList = step == 1 ? size : lowestOfList;
       assertThat(step == 1 || (step == 0 && size - lowestOfList < lowestOfList / 32)).isTrue();
     }

@@ -57,7 +57,7 @@ final class CheckedPlacement {
       long address =
           thoroughly ? sound().takeThoroughly(size, alignment) : sound().take(size, alignment);
       if (address != 0
-          && ((address & (alignment - 1)) != 0 || chunkAt(address).ledger.gapAt(address) < size)) {
+          && ((address & (alignment - 1)) != 0 || !chunkAt(address).ledger.isFree(address, size))) {
         throw badChoice(address, size);
       }
       return address;

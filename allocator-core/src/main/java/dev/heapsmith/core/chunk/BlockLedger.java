@@ -55,7 +55,13 @@ public final class BlockLedger {
   public void add(long address, long size) {
     long first = granule(address);
     long last = granule(address + size) - 1;
-    toggle(summarised(first), first, FIRST, summarised(last), last);
+    long[] leaf = leafOf(first);
+    if (inOneLeaf(first, last) && leaf[SUMMARY] != 0) {
+      leaf[SUMMARY] |= 1L << pair(first) | 1L << pair(last);
+      toggle(leaf, first, FIRST, leaf, last);
+    } else {
+      toggle(summarised(first), first, FIRST, summarised(last), last);
+    }
   }
 
   public void remove(long address, long size) {
@@ -71,6 +77,10 @@ public final class BlockLedger {
     long last = granule(address + size) - 1;
     toggle(leafOf(oldLast), oldLast, LAST, summarised(last), last);
     unsummarise(oldLast);
+  }
+
+  private static boolean inOneLeaf(long granule, long other) {
+    return (granule ^ other) >> LEAF_SHIFT == 0;
   }
 
   private static void toggle(long[] leaf, long granule, int kind, long[] lastLeaf, long last) {
@@ -144,6 +154,22 @@ public final class BlockLedger {
     long near = window(first, LAST);
     long last = near != 0 ? first + Long.numberOfTrailingZeros(near) : nextMark(first + 1);
     return (last - first + 1) << GRANULE_SHIFT;
+  }
+
+  /** Tells whether some bytes lie in the chunk, and in no block. */
+  public boolean isFree(long address, long size) {
+    long from = granule(address);
+    // Mostly they follow a block, and then no mark further off need be found.
+    boolean isShortAfterBlock =
+        size <= Long.SIZE << GRANULE_SHIFT
+            && from > 0
+            && isMarked(from - 1, LAST)
+            && inOneLeaf(from, from + Long.SIZE);
+    return isShortAfterBlock
+        ? Math.min(Long.numberOfTrailingZeros(window(from, FIRST)), granules - from)
+                << GRANULE_SHIFT
+            >= size
+        : gapAt(address) >= size;
   }
 
   /** Returns how many free bytes follow an address: 0 if it is in a block, or at the end. */

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.Heap;
+import dev.heapsmith.core.source.Tables;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
@@ -55,6 +56,13 @@ public final class Family {
   private synchronized void adopt(Chunks child) {
     children.add(child);
     hasChildren = true;
+  }
+
+  /**
+   * Tells whether every block may be reached with no scope, as its addresses outlast any access.
+   */
+  public boolean staysMapped() {
+    return Tables.AVAILABLE && !hasForeignMemory;
   }
 
   /** Tells whether any chunk has lain outside the heap's own address space. */

@@ -1,14 +1,18 @@
 package dev.heapsmith.core.chunk;
 
+import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
+
 import dev.heapsmith.MemorySource;
 import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.Chunk;
 import dev.heapsmith.core.source.AddressSpace;
+import dev.heapsmith.core.source.Posix;
 import dev.heapsmith.core.source.Tables;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -98,6 +102,25 @@ public final class HeldChunk extends Chunk {
   /** Tells whether a range could hold a whole page of any system. */
   public static boolean isWorthPurging(long address, long size) {
     return Alignments.fits(address, address + size, SMALLEST_PAGE, SMALLEST_PAGE);
+  }
+
+  // A placement runs under the lock of an open heap, whose own memory then needs no scope.
+  @Override
+  public int getInt(long address) {
+    long offset = Objects.checkIndex(address - start(), size() - (Integer.BYTES - 1));
+    return ownMemory
+        ? Posix.EVERYTHING.get(JAVA_INT_UNALIGNED, address)
+        : memory().get(JAVA_INT_UNALIGNED, offset);
+  }
+
+  @Override
+  public void setInt(long address, int value) {
+    long offset = Objects.checkIndex(address - start(), size() - (Integer.BYTES - 1));
+    if (ownMemory) {
+      Posix.EVERYTHING.set(JAVA_INT_UNALIGNED, address, value);
+    } else {
+      memory().set(JAVA_INT_UNALIGNED, offset, value);
+    }
   }
 
   @Override

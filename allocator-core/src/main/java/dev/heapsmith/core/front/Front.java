@@ -14,7 +14,6 @@ import dev.heapsmith.core.chunk.Chunks;
 import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.source.Bulk;
 import dev.heapsmith.core.source.Posix;
-import dev.heapsmith.core.source.Tables;
 import dev.heapsmith.core.sync.Headroom;
 import dev.heapsmith.core.sync.OutOfLine;
 import java.lang.foreign.Arena;
@@ -77,9 +76,9 @@ public abstract class Front implements CopyingAllocator {
 
   private MemorySegment reachByStore(long address, long offset, long bytes) {
     Objects.checkFromIndexSize(offset, bytes, sizeOf(address));
-    // A heap's own memory stays mapped, and so needs no scope.
+
     Chunks chunks = store.chunks();
-    return Tables.AVAILABLE && chunks != null && !chunks.family.hasForeignMemory()
+    return chunks != null && chunks.family.staysMapped()
         ? Posix.EVERYTHING
         : store.memoryAround(address);
   }

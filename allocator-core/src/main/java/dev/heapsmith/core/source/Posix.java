@@ -76,6 +76,16 @@ public final class Posix {
     return AVAILABLE ? Linker.nativeLinker().defaultLookup().findOrThrow(name) : MemorySegment.NULL;
   }
 
+  /**
+   * Returns its argument, which is mostly {@link #EVERYTHING}. Every call passes this test, so the
+   * compiler trusts its profile, and goes on with a constant even if a rare path before it might
+   * have found other memory.
+   */
+  @SuppressWarnings("ReferenceEquality")
+  public static MemorySegment folded(MemorySegment memory) {
+    return memory == EVERYTHING ? EVERYTHING : memory;
+  }
+
   /** Returns the address of new pages, or 0. They are not huge, whatever the system's default. */
   static long map(long size) {
     return map(0, size, 0);

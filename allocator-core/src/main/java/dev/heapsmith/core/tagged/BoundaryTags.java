@@ -1,6 +1,5 @@
 package dev.heapsmith.core.tagged;
 
-import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 
 import dev.heapsmith.core.Chunk;
 
@@ -26,7 +25,7 @@ final class BoundaryTags {
   private BoundaryTags() {}
 
   static void writeLow(Chunk chunk, long address, int block) {
-    chunk.memory().set(JAVA_INT_UNALIGNED, address - chunk.start(), block ^ DISGUISE);
+    chunk.setInt(address, block ^ DISGUISE);
   }
 
   static void writeHigh(Chunk chunk, long end, int block) {
@@ -34,7 +33,7 @@ final class BoundaryTags {
   }
 
   static int readLow(Chunk chunk, long address) {
-    return chunk.memory().get(JAVA_INT_UNALIGNED, address - chunk.start()) ^ DISGUISE;
+    return chunk.getInt(address) ^ DISGUISE;
   }
 
   static int readHigh(Chunk chunk, long end) {

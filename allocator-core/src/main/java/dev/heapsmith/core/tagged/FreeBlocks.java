@@ -13,6 +13,9 @@ public final class FreeBlocks {
 
   private static final int INITIAL_CAPACITY = 32;
 
+  /** Statistics hold the heap's lock, and so must not take longer as the blocks multiply. */
+  private static final int LONGEST_LOOK = 1024;
+
   private long[] ranges = new long[2 * INITIAL_CAPACITY];
   private int[] links = new int[2 * INITIAL_CAPACITY];
   private int highest;
@@ -78,16 +81,18 @@ public final class FreeBlocks {
   /** Returns the first block of a list in which a request fits, or {@link #NONE}. */
   public int firstFit(int head, long size, long alignment) {
     int block = head;
-    while (block != NONE && !fits(block, size, alignment)) {
+    while (block != NONE && (size(block) < size || !fits(block, size, alignment))) {
       block = next(block);
     }
     return block;
   }
 
-  /** Returns the size of the largest block in a list. */
+  /** Returns the size of the largest among a list's first 1,024 blocks. */
   public long largest(int head) {
     long largest = 0;
-    for (int block = head; block != NONE; block = next(block)) {
+    for (int block = head, left = LONGEST_LOOK;
+        block != NONE && left > 0;
+        block = next(block), left--) {
       largest = Math.max(largest, size(block));
     }
     return largest;

@@ -2,13 +2,21 @@ package dev.heapsmith.core.tagged;
 
 import java.util.function.IntConsumer;
 
-/** Chooses among free blocks. It owns their links; their ranges do not change while it has them. */
+/**
+ * Chooses among free blocks. It owns their links; their ranges change only as {@link #keepsPlace}
+ * allows.
+ */
 public interface FreeIndex {
   /** Adds a block. */
   void add(int block);
 
   /** Removes a block that was added. */
   void remove(int block);
+
+  /** Tells whether a block may take another size, and stay where it is in the index. */
+  default boolean keepsPlace(int block, long size) {
+    return false;
+  }
 
   /** Returns a block in which a request fits, or {@link FreeBlocks#NONE}. It stays in the index. */
   int find(long size, long alignment);
@@ -18,7 +26,9 @@ public interface FreeIndex {
     return find(size, alignment);
   }
 
-  /** Returns the size of the largest block, or 0. */
+  /**
+   * Returns the size of the largest block, or 0. Among very many blocks it may be up to 3% too low.
+   */
   long largest();
 
   /** Shows every block that {@link #find} could reach. */

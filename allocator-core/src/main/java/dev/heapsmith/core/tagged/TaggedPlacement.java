@@ -150,9 +150,13 @@ public final class TaggedPlacement implements Placement {
   }
 
   private void setRange(int block, long start, long end) {
-    index.remove(block);
-    blocks.setRange(block, start, end);
-    index.add(block);
+    if (index.keepsPlace(block, end - start)) {
+      blocks.setRange(block, start, end);
+    } else {
+      index.remove(block);
+      blocks.setRange(block, start, end);
+      index.add(block);
+    }
   }
 
   private void remove(int block) {

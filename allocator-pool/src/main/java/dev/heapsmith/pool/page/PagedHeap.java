@@ -176,7 +176,7 @@ public final class PagedHeap extends Front {
     if (size == 0) {
       SlotPage page = map.guessLiveNotFlat(address);
       size = page != null ? page.usable : slowSizeOf.apply(address);
-      if (!Tables.AVAILABLE || family.hasForeignMemory()) {
+      if (!family.staysMapped()) {
         memory = page != null ? page.memory : store.memoryAround(address);
       }
     }
@@ -185,14 +185,12 @@ public final class PagedHeap extends Front {
   }
 
   @Override
-  @SuppressWarnings("ReferenceEquality")
   protected MemorySegment reach(long address, long offset, long bytes) {
     MemorySegment memory =
         offset >= 0 && offset <= flatSizeOf(address) - bytes && bytes > 0
             ? Posix.EVERYTHING
             : reachNotFlat(address, offset, bytes);
-    // Every call passes this test, so the compiler trusts its profile, and goes on with a constant.
-    return memory == Posix.EVERYTHING ? Posix.EVERYTHING : memory;
+    return Posix.folded(memory);
   }
 
   private MemorySegment reachNotFlat(long address, long offset, long bytes) {
