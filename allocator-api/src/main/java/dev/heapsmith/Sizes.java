@@ -1,6 +1,5 @@
 package dev.heapsmith;
 
-import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.util.Locale;
 import java.util.regex.Matcher;
@@ -10,7 +9,7 @@ import java.util.regex.Pattern;
 public final class Sizes {
   private static final String PREFIXES = "kmgt";
   private static final Pattern SIZE =
-      Pattern.compile("(\\d{1,30}(\\.\\d{1,30})?)\\h*(?:([kmgt])(?:i?b|i)?|b|bytes)?");
+      Pattern.compile("(\\d{1,30}(?:\\.(\\d{1,30}))?)\\h*(?:([kmgt])(?:i?b|i)?|b|bytes)?");
   // Nobody ends a fraction with 0 after three digits, but half the world groups thousands so.
   private static final Pattern THOUSANDS = Pattern.compile("[1-9]\\d{0,2}\\.\\d\\d0");
 
@@ -33,8 +32,11 @@ public final class Sizes {
           "the point could mark thousands or a fraction; drop it, or the trailing zero");
     }
     int shift = size.group(3) == null ? 0 : 10 * (PREFIXES.indexOf(size.group(3)) + 1);
+    // Not BigDecimal, which takes 15 ms to initialise.
     BigInteger bytes =
-        new BigDecimal(size.group(1)).multiply(BigDecimal.valueOf(1L << shift)).toBigInteger();
+        new BigInteger(size.group(1).replace(".", ""))
+            .shiftLeft(shift)
+            .divide(BigInteger.TEN.pow(size.group(2) == null ? 0 : size.group(2).length()));
     if (bytes.bitLength() >= Long.SIZE) {
       throw new IllegalArgumentException("a size must be under 2^63 bytes");
     }
