@@ -121,7 +121,7 @@ final class ChunkMap {
         insert(table, tableHashes, chunk, hashes[i]);
       }
     }
-    recent = new int[4 * table.length];
+    recent = new int[table.length];
     slots = table;
     hashes = tableHashes;
   }
