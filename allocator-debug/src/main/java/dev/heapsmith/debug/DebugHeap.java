@@ -157,7 +157,7 @@ public final class DebugHeap extends Front {
   @Override
   protected long take(long size, long alignment) {
     enter();
-    Headroom.ensure();
+    Headroom.ensureLittle();
     injectFailure(alignment);
     return withUnrecorded(() -> allocateGuarded(size, alignment).address());
   }
@@ -244,7 +244,7 @@ public final class DebugHeap extends Front {
   @Override
   protected long resize(long address, long size) {
     enter();
-    Headroom.ensure();
+    Headroom.ensureLittle();
     GuardedBlock old = records.live(address, "realloc", caller);
     records.check(old);
     guards.checkFits(size, old.alignment);
@@ -292,7 +292,7 @@ public final class DebugHeap extends Front {
   public void free(long address) {
     if (address != 0) {
       enter();
-      Headroom.ensure();
+      Headroom.ensureLittle();
       records.free(address, caller());
       lastFreeNanos = System.nanoTime();
       release(quarantineLimit());

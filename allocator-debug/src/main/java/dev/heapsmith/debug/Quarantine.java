@@ -1,9 +1,9 @@
 package dev.heapsmith.debug;
 
+import java.util.ArrayDeque;
 import java.util.Collection;
-import java.util.LinkedHashMap;
-import java.util.Map;
-import java.util.SequencedMap;
+import java.util.Deque;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Freed blocks that are held back from reuse, oldest first. The debug heap's lock guards it. */
@@ -13,12 +13,13 @@ final class Quarantine {
 
   private static final int REMEMBERED = 1024;
 
-  private final SequencedMap<Long, GuardedBlock> held = new LinkedHashMap<>();
-  private final SequencedMap<Long, GuardedBlock> departed = new LinkedHashMap<>();
+  // Never grown: an ArrayDeque that finds the Java heap full as it grows loses its elements.
+  private final Deque<GuardedBlock> held = new ArrayDeque<>(2 * MAX_BLOCKS);
+  private final Deque<GuardedBlock> departed = new ArrayDeque<>(REMEMBERED + 1);
   private long bytes;
 
   void add(GuardedBlock block) {
-    held.put(block.address(), block);
+    held.addLast(block);
     bytes += block.innerSize();
   }
 
@@ -27,23 +28,24 @@ final class Quarantine {
     if (held.isEmpty() || (bytes <= maxBytes && held.size() <= MAX_BLOCKS)) {
       return null;
     }
-    // What may find the Java heap full comes first.
-    Map.Entry<Long, GuardedBlock> oldest = held.firstEntry();
     if (departed.size() == REMEMBERED) {
-      departed.pollFirstEntry();
+      departed.removeFirst();
     }
-    departed.putLast(oldest.getKey(), oldest.getValue());
-    held.remove(oldest.getKey());
-    bytes -= oldest.getValue().innerSize();
-    return oldest.getValue();
+    GuardedBlock oldest = held.removeFirst();
+    departed.addLast(oldest);
+    bytes -= oldest.innerSize();
+    return oldest;
   }
 
   Collection<GuardedBlock> blocks() {
-    return held.values();
+    return held;
   }
 
-  /** Returns the block that was last freed at an address, if it is still known. */
+  /** Searches, for an error's message, for the block that was last freed at an address. */
   @Nullable GuardedBlock freedAt(long address) {
-    return held.getOrDefault(address, departed.get(address));
+    return Stream.concat(held.reversed().stream(), departed.reversed().stream())
+        .filter(block -> block.address() == address)
+        .findFirst()
+        .orElse(null);
   }
 }

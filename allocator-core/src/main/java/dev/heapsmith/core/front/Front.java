@@ -162,13 +162,8 @@ public abstract class Front implements CopyingAllocator {
   }
 
   private MemorySegment zeroed(long address, long size) {
-    MemorySegment block = segment(address).asSlice(0, size);
-    if (size <= SMALL_CLEARING) {
-      Bulk.clear(block, 0, size);
-    } else {
-      clear(address, 0, size);
-    }
-    return block;
+    clear(address, 0, size);
+    return segment(address).asSlice(0, size);
   }
 
   @Override

@@ -15,8 +15,12 @@ public final class Bulk {
   private Bulk() {}
 
   /** Zeroes part of a segment. */
+  @SuppressWarnings("MemorySegmentReferenceEquality")
   public static void clear(MemorySegment memory, long offset, long size) {
-    if (size <= ZEROS.length) {
+    if (memory == Posix.EVERYTHING && size <= PIECE) {
+      // C's routine mispredicts fewer branches than the JVM's, but cannot check a scope.
+      Posix.zero(offset, size);
+    } else if (size <= ZEROS.length) {
       MemorySegment.copy(ZEROS, 0, memory, JAVA_BYTE, offset, (int) size);
     } else {
       fill(memory.asSlice(offset, size), (byte) 0);
@@ -44,6 +48,7 @@ public final class Bulk {
   /** Copies between ranges that do not overlap. */
   public static void copy(
       MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long size) {
+
     long done = 0;
     for (; size - done > PIECE; done += PIECE) {
       MemorySegment.copy(from, fromOffset + done, to, toOffset + done, PIECE);

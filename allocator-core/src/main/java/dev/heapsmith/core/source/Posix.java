@@ -1,5 +1,6 @@
 package dev.heapsmith.core.source;
 
+import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.util.Objects.requireNonNull;
 
@@ -26,6 +27,7 @@ public final class Posix {
   private static final int PROT_READ_WRITE = 0x1 | 0x2;
   private static final int MAP_PRIVATE_ANONYMOUS = 0x2 | (MAC ? 0x1000 : 0x20);
   private static final int MAP_NORESERVE = 0x4000;
+  private static final int MAP_FIXED_NOREPLACE = 0x10_0000;
   private static final long MAP_FAILED = -1;
   private static final int MADV_DROP = MAC ? 5 : 4;
   private static final int MADV_HUGEPAGE = 14;
@@ -50,6 +52,15 @@ public final class Posix {
                   FunctionDescriptor.of(
                       JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG))
           : null;
+  private static final @Nullable MethodHandle MEMSET =
+      AVAILABLE
+          ? Linker.nativeLinker()
+              .downcallHandle(
+                  find("memset"),
+                  FunctionDescriptor.ofVoid(JAVA_LONG, JAVA_INT, JAVA_LONG),
+                  Linker.Option.critical(false))
+          : null;
+
   private static final MemorySegment MMAP = find("mmap");
   private static final MemorySegment MUNMAP = find("munmap");
   private static final MemorySegment MADVISE = find("madvise");
@@ -81,7 +92,7 @@ public final class Posix {
    * compiler trusts its profile, and goes on with a constant even if a rare path before it might
    * have found other memory.
    */
-  @SuppressWarnings("ReferenceEquality")
+  @SuppressWarnings("MemorySegmentReferenceEquality")
   public static MemorySegment folded(MemorySegment memory) {
     return memory == EVERYTHING ? EVERYTHING : memory;
   }
@@ -95,10 +106,11 @@ public final class Posix {
    * Maps pages that are mostly never written, and that no core dump needs, if their place is free.
    */
   static boolean mapSparse(long start, long size) {
-    long address = map(start, size, MAP_NORESERVE);
+    long address = map(start, size, MAP_NORESERVE | MAP_FIXED_NOREPLACE);
     if (address == start) {
       call(MADVISE, address, size, MADV_DONTDUMP, 0, 0);
     } else if (address != 0) {
+      // Before Linux 4.17 the place is only a hint.
       unmap(address, size);
     }
     return address == start;
@@ -179,6 +191,19 @@ public final class Posix {
           default -> 283;
         };
     return AVAILABLE && LINUX && call(SYSCALL, number, command, 0, 0, 0) == 0;
+  }
+
+  /**
+   * Zeroes a range of any alignment. It must be short, as the JVM reaches no safepoint meanwhile.
+   */
+  static void zero(long address, long size) {
+    try {
+      requireNonNull(MEMSET).invokeExact(address, 0, size);
+    } catch (RuntimeException | Error unchecked) {
+      throw unchecked;
+    } catch (Throwable checked) {
+      throw new AssertionError(checked);
+    }
   }
 
   private static long call(MemorySegment function, long a, long b, long c, long d, long e) {

@@ -21,8 +21,9 @@ import java.nio.ByteOrder;
  * <p>A mark's 7 low bits can hold what the shift dropped, so one byte proves that a slot starts at
  * exactly an address.
  *
- * <p>The base is 0 unless those places are taken, and then costs no instruction. Each offset ends
- * with a shift by a constant, which shows the compiler that no check of bounds is needed.
+ * <p>The base is 0, which costs no instruction, unless those places are taken, as by another copy
+ * of this class. Each offset ends with a shift by a constant, which shows the compiler that no
+ * check of bounds is needed.
  */
 public final class Tables {
   public static final int MIN_SHIFT = 3;
@@ -31,8 +32,8 @@ public final class Tables {
 
   private static final int WINDOW_SHIFT = 42;
   private static final int CELL_TABLE_SHIFT = CELL_SHIFT - 4;
-  private static final long BASE_STEP = 1L << 40;
-  private static final int BASES = 64;
+  private static final long BASE_STEP = 1L << 37;
+  private static final int BASES = 512;
   private static final long NO_BASE = -1;
 
   private static final long WINDOW =

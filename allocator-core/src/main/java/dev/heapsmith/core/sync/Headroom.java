@@ -10,6 +10,11 @@ public final class Headroom {
   /** About 20 KiB once compiled, and more before. */
   private static final int FRAMES = 160;
 
+  /**
+   * About 3 KiB. A processor predicts the returns of this many calls, so they cost a tenth as much.
+   */
+  private static final int FEW_FRAMES = 24;
+
   private static final long[] BALLAST = new long[12];
 
   private Headroom() {}
@@ -17,6 +22,11 @@ public final class Headroom {
   /** Throws {@link StackOverflowError} unless there is room for a slow path. */
   public static void ensure() {
     descend(FRAMES);
+  }
+
+  /** Like {@link #ensure}, for a few calls into the JDK's collections. */
+  public static void ensureLittle() {
+    descend(FEW_FRAMES);
   }
 
   // Values that are needed after the call make the frame large, and so the calls few.

@@ -1,6 +1,5 @@
 package dev.heapsmith.core.tagged;
 
-
 import dev.heapsmith.core.Chunk;
 
 /**

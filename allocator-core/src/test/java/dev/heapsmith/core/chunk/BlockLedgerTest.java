@@ -26,6 +26,12 @@ class BlockLedgerTest {
       long gap = inside ? 0 : Objects.requireNonNullElse(sizes.higherKey(address), END) - address;
       assertThat(ledger.gapAt(address)).isEqualTo(gap);
       assertThat(ledger.startsAt(address)).isEqualTo(sizes.containsKey(address));
+      long after = below == null ? START : below.getKey() + below.getValue();
+      long room = Objects.requireNonNullElse(sizes.ceilingKey(after), END) - after;
+      for (long asked : new long[] {16, 1024, Math.max(16, room), room + 16}) {
+        assertThat(ledger.isFree(after, asked)).isEqualTo(asked <= room);
+        assertThat(ledger.isFree(address, asked)).isEqualTo(asked <= gap);
+      }
       if (inside) {
         assertThat(ledger.sizeAt(below.getKey())).isEqualTo(below.getValue());
         ledger.remove(below.getKey(), sizes.remove(below.getKey()));

@@ -4,11 +4,18 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.Heaps;
+import dev.heapsmith.core.sync.Backoff;
+import java.io.IOException;
 import java.lang.foreign.MemorySegment;
+import java.net.URL;
+import java.net.URLClassLoader;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -69,5 +76,52 @@ class AddressSpaceTest {
     MemorySegment chunk = SystemSource.INSTANCE.acquire(10, 16);
     SystemSource.INSTANCE.release(chunk);
     assertThatThrownBy(() -> chunk.get(JAVA_BYTE, 0)).isInstanceOf(IllegalStateException.class);
+  }
+
+  @Test
+  void eachCopyOfTheLibraryGetsTablesOfItsOwn() throws Exception {
+    assumeTrue(Tables.AVAILABLE);
+    URL[] classes = {Tables.class.getProtectionDomain().getCodeSource().getLocation()};
+    long address = space.acquire(4096, 16).address();
+    for (int copy = 1; copy <= 3; copy++) {
+      try (URLClassLoader loader = new URLClassLoader(classes, null)) {
+        Class<?> tables = loader.loadClass(Tables.class.getName());
+        assertThat(tables.getField("AVAILABLE").get(null)).isEqualTo(true);
+        assertThat(tables.getMethod("cell", long.class, int.class).invoke(null, address, 0))
+            .isEqualTo(0);
+        tables
+            .getMethod("setCell", long.class, int.class, int.class)
+            .invoke(null, address, 0, copy);
+        assertThat(Tables.cell(address, 0)).isZero();
+      }
+    }
+  }
+
+  @Test
+  void aClosedHeapsAddressesAreUnmappedOnceNothingHoldsIt() throws IOException {
+    assumeTrue(Posix.LINUX);
+    long address = aBlockOfAClosedHeap();
+    for (int round = 0; round < 1000 && isMapped(address); round++) {
+      System.gc();
+      Backoff.sleep(10_000_000);
+    }
+    assertThat(isMapped(address)).isFalse();
+  }
+
+  private static long aBlockOfAClosedHeap() throws IOException {
+    try (Heap heap = Heaps.create(HeapConfig.builder("brief").build())) {
+      long address = heap.malloc(1 << 28);
+      assertThat(isMapped(address)).isTrue();
+      return address;
+    }
+  }
+
+  private static boolean isMapped(long address) throws IOException {
+    return Files.readAllLines(Path.of("/proc/self/maps")).stream()
+        .map(line -> line.split("[- ]", 3))
+        .anyMatch(
+            range ->
+                Long.parseUnsignedLong(range[0], 16) <= address
+                    && address < Long.parseUnsignedLong(range[1], 16));
   }
 }
