@@ -104,11 +104,11 @@ public final class HeldChunk extends Chunk {
     return Alignments.fits(address, address + size, SMALLEST_PAGE, SMALLEST_PAGE);
   }
 
-  // A placement runs under the lock of an open heap, whose own memory then needs no scope.
+  // With the tables, a heap's own memory stays mapped, and so needs no scope.
   @Override
   public int getInt(long address) {
     long offset = Objects.checkIndex(address - start(), size() - (Integer.BYTES - 1));
-    return ownMemory
+    return Tables.AVAILABLE && ownMemory
         ? Posix.EVERYTHING.get(JAVA_INT_UNALIGNED, address)
         : memory().get(JAVA_INT_UNALIGNED, offset);
   }
@@ -116,7 +116,7 @@ public final class HeldChunk extends Chunk {
   @Override
   public void setInt(long address, int value) {
     long offset = Objects.checkIndex(address - start(), size() - (Integer.BYTES - 1));
-    if (ownMemory) {
+    if (Tables.AVAILABLE && ownMemory) {
       Posix.EVERYTHING.set(JAVA_INT_UNALIGNED, address, value);
     } else {
       memory().set(JAVA_INT_UNALIGNED, offset, value);
