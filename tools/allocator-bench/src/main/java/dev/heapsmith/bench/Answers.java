@@ -10,14 +10,14 @@ import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** The questions of a run, with the match that was played on each workload. */
-record Answers(List<Question> questions, Map<String, Match> matches) {
+/** The questions of a run, with the series that was played on each workload. */
+record Answers(List<Question> questions, Map<String, Series> series) {
   double speedup(Question question, String rival) {
-    return matchOf(question).speedup(question.subject(), Question.variantsOf(rival));
+    return seriesOf(question).speedup(question.subject(), Question.variantsOf(rival));
   }
 
-  private Match matchOf(Question question) {
-    return requireNonNull(matches.get(question.workload()));
+  private Series seriesOf(Question question) {
+    return requireNonNull(series.get(question.workload()));
   }
 
   /** Returns a table for each set of rivals. */
@@ -44,8 +44,7 @@ record Answers(List<Question> questions, Map<String, Match> matches) {
                         Stream.concat(
                             rivals.stream()
                                 .map(rival -> Markdown.number(speedup(question, rival), 2)),
-                            Stream.of(
-                                Markdown.number(matchOf(question).medianNanos(subject), 1)))));
+                            Stream.of(Markdown.number(seriesOf(question).nanos(subject), 1)))));
               }
               List<Question> small =
                   its.stream()
@@ -60,13 +59,10 @@ record Answers(List<Question> questions, Map<String, Match> matches) {
                                 .map(
                                     rival ->
                                         Markdown.number(
-                                            Math.exp(
+                                            Series.geometricMean(
                                                 small.stream()
                                                     .mapToDouble(
-                                                        question ->
-                                                            Math.log(speedup(question, rival)))
-                                                    .average()
-                                                    .orElseThrow()),
+                                                        question -> speedup(question, rival))),
                                             2)),
                             Stream.of(""))));
               }

@@ -31,6 +31,8 @@ import picocli.CommandLine.Command;
       Soak.class
     })
 public final class Bench implements Callable<Integer> {
+  private static final int LAUNCHES = 4;
+
   @CommandLine.Option(names = "--workload", split = ",", description = "Time only these.")
   List<String> workloads = new ArrayList<>();
 
@@ -45,7 +47,7 @@ public final class Bench implements Callable<Integer> {
       description = "What to time against them. May be repeated. The default is slab.")
   List<String> subjects = new ArrayList<>();
 
-  @CommandLine.Option(names = "--quick", description = "Fewer turns.")
+  @CommandLine.Option(names = "--quick", description = "Fewer launches, sizes or repeats.")
   boolean quick;
 
   @CommandLine.Option(
@@ -106,19 +108,19 @@ public final class Bench implements Callable<Integer> {
     }
     Jvms jvms = jvms();
     List<Question> questions = questions();
-    Map<String, Match> matches = new HashMap<>();
+    Map<String, Series> series = new HashMap<>();
     for (Map.Entry<String, Collection<Question>> asked :
         Multimaps.index(questions, Question::workload).asMap().entrySet()) {
       System.err.println(asked.getKey());
-      matches.put(
+      series.put(
           asked.getKey(),
-          Match.play(
+          Series.play(
               jvms,
               asked.getKey(),
               asked.getValue().stream().flatMap(Question::peers).distinct().toList(),
-              quick ? 15 : 41));
+              quick ? 1 : LAUNCHES));
     }
-    Answers answers = new Answers(questions, matches);
+    Answers answers = new Answers(questions, series);
     System.out.print(answers.text());
     if (chart != null) {
       Files.writeString(chart, SpeedChart.svg(answers));

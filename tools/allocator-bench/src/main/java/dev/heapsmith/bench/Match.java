@@ -6,9 +6,7 @@ import com.google.common.math.Quantiles;
 import java.io.IOException;
 import java.util.Collection;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.stream.IntStream;
 
 /**
@@ -18,21 +16,21 @@ import java.util.stream.IntStream;
  * @param nanos by allocator, and then by round
  */
 record Match(Map<String, double[]> nanos) {
+  static final int ROUNDS = 15;
   private static final int TURN_MILLIS = 30;
   private static final int WARM_UP_MILLIS = 1500;
 
-  static Match play(Jvms jvms, String workload, Collection<String> peers, int rounds)
-      throws IOException {
+  static Match play(Jvms jvms, String workload, Collection<String> peers) throws IOException {
     Map<String, TurnTaker> players = new LinkedHashMap<>();
     Map<String, double[]> nanos = new LinkedHashMap<>();
     try {
       for (String peer : peers) {
         TurnTaker player = new TurnTaker(jvms, peer, workload);
         players.put(peer, player);
-        nanos.put(peer, new double[rounds]);
+        nanos.put(peer, new double[ROUNDS]);
         player.nanosOver(WARM_UP_MILLIS);
       }
-      for (int round = 0; round < rounds; round++) {
+      for (int round = 0; round < ROUNDS; round++) {
         for (Map.Entry<String, TurnTaker> player : players.entrySet()) {
           requireNonNull(nanos.get(player.getKey()))[round] =
               player.getValue().nanosOver(TURN_MILLIS);
@@ -48,20 +46,12 @@ record Match(Map<String, double[]> nanos) {
     return Quantiles.median().compute(requireNonNull(nanos.get(peer)));
   }
 
-  /** Returns how many times as fast one is as the fastest of some rivals, or NaN if none played. */
-  double speedup(String subject, List<String> rivals) {
+  /** Returns how many times as fast one is as a rival. */
+  double speedup(String subject, String rival) {
     double[] ours = requireNonNull(nanos.get(subject));
-    return rivals.stream()
-        .map(nanos::get)
-        .filter(Objects::nonNull)
-        .mapToDouble(
-            theirs ->
-                Quantiles.median()
-                    .compute(
-                        IntStream.range(0, ours.length)
-                            .mapToDouble(round -> theirs[round] / ours[round])
-                            .toArray()))
-        .min()
-        .orElse(Double.NaN);
+    double[] theirs = requireNonNull(nanos.get(rival));
+    return Quantiles.median()
+        .compute(
+            IntStream.range(0, ROUNDS).mapToDouble(round -> theirs[round] / ours[round]).toArray());
   }
 }

@@ -45,11 +45,11 @@ record Question(String subject, String workload, List<String> rivals) {
                     "virtual",
                     "zeroed",
                     "realloc",
-                    "large",
-                    "large-two-threads")),
+                    "large")),
             on("slab-segment", List.of("mimalloc"), SMALL_BLOCKS),
             on("slab-mixed", critical, List.of("churn", "fixed-64")),
-            on("slab", critical, List.of("realloc-large", "churn-10m")),
+            // Beside slower rivals a round would outlast the purge delay, which mimalloc is spared.
+            on("slab", critical, List.of("large-two-threads", "realloc-large", "churn-10m")),
             on("pool", critical, List.of("fixed-64", "fixed-64-two-threads")),
             on("object-pool", critical, List.of("fixed-64", "fixed-64-two-threads")),
             on(

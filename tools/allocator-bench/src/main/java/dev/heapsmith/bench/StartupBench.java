@@ -7,7 +7,6 @@ import dev.heapsmith.Heaps;
 import dev.heapsmith.cli.report.Text;
 import io.netty.buffer.ByteBufAllocator;
 import java.io.IOException;
-import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import org.slf4j.LoggerFactory;
@@ -19,7 +18,7 @@ import picocli.CommandLine.Command;
     description = "Time a fresh JVM's first block, beside Netty's first direct buffer.")
 @SuppressWarnings("NullAway.Init") // picocli sets the field.
 final class StartupBench implements Callable<Integer> {
-  private static final int ROUNDS = 15;
+  private static final int ROUNDS = Match.ROUNDS;
 
   @CommandLine.ParentCommand Bench bench;
 
@@ -35,7 +34,7 @@ final class StartupBench implements Callable<Integer> {
     System.out.println(
         Text.format(
             "The first block takes %.0f ms: %.2f times as fast as Netty's",
-            match.medianNanos("slab") / 1e6, match.speedup("slab", List.of("netty"))));
+            match.medianNanos("slab") / 1e6, match.speedup("slab", "netty")));
     return 0;
   }
 
