@@ -31,7 +31,7 @@ import picocli.CommandLine.Command;
       Soak.class
     })
 public final class Bench implements Callable<Integer> {
-  private static final int LAUNCHES = 4;
+  private static final int LAUNCHES = 3;
 
   @CommandLine.Option(names = "--workload", split = ",", description = "Time only these.")
   List<String> workloads = new ArrayList<>();
@@ -47,7 +47,7 @@ public final class Bench implements Callable<Integer> {
       description = "What to time against them. May be repeated. The default is slab.")
   List<String> subjects = new ArrayList<>();
 
-  @CommandLine.Option(names = "--quick", description = "Fewer launches, sizes or repeats.")
+  @CommandLine.Option(names = "--quick", description = "Launch each JVM once, not three times.")
   boolean quick;
 
   @CommandLine.Option(
