@@ -26,6 +26,7 @@ final class Caches {
   private static final int STRIPES = IntMath.ceilingPowerOfTwo(4 * CORES);
   private static final int GIVEN_AT_ONCE = Math.min(16, 2 * CORES);
   private static final int ALLOCATIONS_TO_EARN = 4096;
+
   private static final int GUESSES = 1024;
 
   /**
@@ -161,6 +162,15 @@ final class Caches {
     return owner != null && !owner.isAlive();
   }
 
+  /**
+   * Like {@link #isAbandoned}, but not for a processor's cache, whose next borrower is soon to
+   * come.
+   */
+  static boolean isOrphaned(Cache cache) {
+    Thread owner = cache.owner;
+    return owner != null && !owner.isVirtual() && !owner.isAlive();
+  }
+
   /** Drops the caches that own no page, if their threads are dead or {@code idleToo}. */
   void dropUnused(boolean idleToo) {
     byThread
@@ -191,6 +201,7 @@ final class Caches {
       if (address != BiasedLock.BUSY) {
         return address;
       }
+
       Backoff.pause(step);
     }
   }

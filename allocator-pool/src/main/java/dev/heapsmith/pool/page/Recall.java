@@ -46,8 +46,8 @@ final class Recall {
       own.locked(Cache::shed, own, 0);
     }
     for (int i = 0; i < borrowers.size(); i++) {
-      if (Caches.isAbandoned(borrowers.get(i))) {
-        recall(Caches::isAbandoned, chunks.purger.tick(), () -> caches.dropUnused(false));
+      if (Caches.isOrphaned(borrowers.get(i))) {
+        recall(Caches::isOrphaned, chunks.purger.tick(), () -> caches.dropUnused(false));
         return;
       }
     }
@@ -57,7 +57,7 @@ final class Recall {
   private void age() {
     if (!borrowers().isEmpty()) {
       recall(
-          cache -> cache.askedToTidy || Caches.isAbandoned(cache),
+          cache -> cache.askedToTidy || Caches.isOrphaned(cache),
           chunks.purger.tick() - 1,
           () -> caches.dropUnused(true));
       for (Cache cache : borrowers()) {
