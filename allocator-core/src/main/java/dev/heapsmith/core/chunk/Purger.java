@@ -218,10 +218,14 @@ public final class Purger {
 
   /** Releases all of a closed heap. What cannot go now is offered again later. No lock is held. */
   public void releaseAll() {
-    chunks.awaitErrands(() -> false);
+    boolean sourceAnswers = chunks.awaitErrands(() -> false);
     boolean done = false;
     try {
       done = releaseTheRest();
+      if (!done && sourceAnswers) {
+        // A tick that was under way may have taken a chunk to the source meanwhile.
+        chunks.awaitErrands(() -> false);
+      }
     } finally {
       synchronized (chunks) {
         // The action holds this purger, which nothing else may.

@@ -42,6 +42,7 @@ import java.util.random.RandomGenerator;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
@@ -172,7 +173,8 @@ class FieldReportsTest {
   @ParameterizedTest
   @MethodSource(Configs.ALL)
   void aSteadyStateReleasesNoChunk(String type) {
-    open(config(type, 1024));
+    // The live bytes halve at first, and in a slow run the timer would rightly give that back.
+    open(config(type, 1024).purgeDelay(Duration.ofHours(1)));
     long[] blocks = Configs.allocate(heap, 1024, 1024);
     RandomGenerator random = new SplittableRandom(1);
     for (int pair = 0; pair < 1_000_000; pair++) {
@@ -312,5 +314,25 @@ class FieldReportsTest {
       long moved = heap.realloc(address, 50_000);
       assertThat((address | moved) % Math.max(16, alignment)).isZero();
     }
+  }
+
+  @Test
+  void closeWaitsForAChunkThatTheTimerHasTakenToTheSource() {
+    open(config("tlsf", 0).chunkSize(KIB).purgeDelay(Duration.ofMillis(1)));
+    Configs.allocate(heap, 2, KIB);
+    Thread closer = Thread.currentThread();
+    CountDownLatch timerIsInside = new CountDownLatch(1);
+    source.beforeEachCall(
+        () -> {
+          if (Thread.currentThread() == closer) {
+            Uninterruptibles.awaitUninterruptibly(timerIsInside);
+          } else {
+            timerIsInside.countDown();
+            Uninterruptibles.sleepUninterruptibly(Duration.ofMillis(200));
+          }
+        });
+    heap.close();
+    assertThat(source.outstandingBytes()).isZero();
+    open(config("tlsf", 0));
   }
 }
