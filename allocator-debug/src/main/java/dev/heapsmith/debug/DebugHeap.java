@@ -308,7 +308,6 @@ public final class DebugHeap extends Front {
   private void release(long keepBytes) {
     releasing.incrementAndGet();
     try {
-
       for (GuardedBlock block = records.release(keepBytes);
           block != null;
           block = records.release(keepBytes)) {

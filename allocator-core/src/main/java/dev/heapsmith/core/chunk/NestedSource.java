@@ -111,7 +111,7 @@ public final class NestedSource implements MemorySource {
     } catch (IllegalStateException e) {
       log.debug("{} closed first, and took the chunk with it", parent, e);
     } catch (VirtualMachineError mayHaveFreedIt) {
-      // A caller would go on using the chunk. At worst the parent's block stays allocated.
+      // A second try could free another's block. At worst this one stays allocated.
     }
   }
 

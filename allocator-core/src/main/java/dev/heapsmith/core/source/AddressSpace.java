@@ -159,7 +159,7 @@ public final class AddressSpace implements MemorySource {
       }
       release(chunk);
     } catch (OutOfMemoryError e) {
-      MemorySegment.copy(scoped, from + done, scoped, to + done, chunk.byteSize() - done);
+      Bulk.copy(scoped, from + done, scoped, to + done, chunk.byteSize() - done);
     }
   }
 

@@ -48,7 +48,6 @@ public final class Bulk {
   /** Copies between ranges that do not overlap. */
   public static void copy(
       MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long size) {
-
     long done = 0;
     for (; size - done > PIECE; done += PIECE) {
       MemorySegment.copy(from, fromOffset + done, to, toOffset + done, PIECE);

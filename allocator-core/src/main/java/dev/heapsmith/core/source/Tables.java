@@ -4,7 +4,6 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 
-import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
 
@@ -46,7 +45,6 @@ public final class Tables {
   /** The addresses that one page of the coarsest table describes. */
   static final long SPAN_OF_A_PAGE = Posix.PAGE << CELL_TABLE_SHIFT;
 
-  private static final MemorySegment TABLES = Posix.EVERYTHING;
   private static final VarHandle FOUR_MARKS =
       JAVA_INT.withOrder(ByteOrder.LITTLE_ENDIAN).varHandle();
 
@@ -81,11 +79,11 @@ public final class Tables {
 
   /** Reads one of the four ints of an address's cell. */
   public static int cell(long address, int index) {
-    return TABLES.get(JAVA_INT_UNALIGNED, cellOffset(address, index));
+    return Posix.EVERYTHING.get(JAVA_INT_UNALIGNED, cellOffset(address, index));
   }
 
   public static void setCell(long address, int index, int value) {
-    TABLES.set(JAVA_INT_UNALIGNED, cellOffset(address, index), value);
+    Posix.EVERYTHING.set(JAVA_INT_UNALIGNED, cellOffset(address, index), value);
   }
 
   private static long cellOffset(long address, int index) {
@@ -102,22 +100,22 @@ public final class Tables {
   }
 
   public static byte mark(long address, int table) {
-    return TABLES.get(JAVA_BYTE, markOffset(address, table));
+    return Posix.EVERYTHING.get(JAVA_BYTE, markOffset(address, table));
   }
 
   public static void setMark(long address, int table, int mark) {
-    TABLES.set(JAVA_BYTE, markOffset(address, table), (byte) mark);
+    Posix.EVERYTHING.set(JAVA_BYTE, markOffset(address, table), (byte) mark);
   }
 
   public static boolean compareAndSetMark(long address, int table, int expected, int mark) {
     long offset = markOffset(address, table);
     int position = (int) (offset & 3) * Byte.SIZE;
     while (true) {
-      int four = (int) FOUR_MARKS.getVolatile(TABLES, offset & -4);
+      int four = (int) FOUR_MARKS.getVolatile(Posix.EVERYTHING, offset & -4);
       if ((byte) (four >> position) != expected) {
         return false;
       } else if (FOUR_MARKS.compareAndSet(
-          TABLES, offset & -4, four, four ^ (((expected ^ mark) & 0xFF) << position))) {
+          Posix.EVERYTHING, offset & -4, four, four ^ (((expected ^ mark) & 0xFF) << position))) {
         return true;
       }
     }

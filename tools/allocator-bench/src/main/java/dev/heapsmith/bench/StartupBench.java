@@ -18,14 +18,14 @@ import picocli.CommandLine.Command;
     description = "Time a fresh JVM's first block, beside Netty's first direct buffer.")
 @SuppressWarnings("NullAway.Init") // picocli sets the field.
 final class StartupBench implements Callable<Integer> {
-  private static final int ROUNDS = Match.ROUNDS;
 
   @CommandLine.ParentCommand Bench bench;
 
   @Override
   public Integer call() throws IOException {
-    Map<String, double[]> nanos = Map.of("slab", new double[ROUNDS], "netty", new double[ROUNDS]);
-    for (int round = 0; round < ROUNDS; round++) {
+    Map<String, double[]> nanos =
+        Map.of("slab", new double[Match.ROUNDS], "netty", new double[Match.ROUNDS]);
+    for (int round = 0; round < Match.ROUNDS; round++) {
       for (Map.Entry<String, double[]> peer : nanos.entrySet()) {
         peer.getValue()[round] = bench.jvms().numbersFrom(FirstBlock.class, peer.getKey())[0];
       }
