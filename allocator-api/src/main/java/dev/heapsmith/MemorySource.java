@@ -1,5 +1,7 @@
 package dev.heapsmith;
 
+import static java.util.Objects.requireNonNull;
+
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
@@ -41,5 +43,19 @@ public interface MemorySource {
   /** Returns the most that this source could ever give. */
   default long capacity() {
     return Long.MAX_VALUE;
+  }
+
+  /**
+   * Thrown by {@link #acquire} or {@link #resize} for a failure that is no lack of memory, and that
+   * the heap's caller must see. The heap throws the cause as it is, checked or not, and asks no
+   * handler. Any other exception counts as a refusal.
+   */
+  final class Abort extends RuntimeException {
+    private static final long serialVersionUID = 1;
+
+    /** Wraps what the heap's caller is to get. */
+    public Abort(Throwable cause) {
+      super(null, requireNonNull(cause, "cause"), false, false);
+    }
   }
 }

@@ -87,7 +87,16 @@ public final class NestedSource implements MemorySource {
   @Override
   public @Nullable MemorySegment acquire(long size, long alignment) {
     long lead = Math.max(alignment, Alignments.GRANULE);
-    long block = parent.tryMalloc(LongMath.saturatedAdd(size, lead), alignment);
+    long block;
+    try {
+      block = parent.tryMalloc(LongMath.saturatedAdd(size, lead), alignment);
+    } catch (Throwable e) {
+      if (chunks == null || chunks.isClosed()) {
+        throw e;
+      }
+      // A parent that is merely full returns 0, so this is no refusal.
+      throw new Abort(e);
+    }
     if (block == 0) {
       return null;
     }

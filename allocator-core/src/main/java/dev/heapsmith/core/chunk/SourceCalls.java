@@ -12,6 +12,7 @@ import dev.heapsmith.core.source.AddressSpace;
 import dev.heapsmith.core.source.Posix;
 import dev.heapsmith.core.source.SystemBacked;
 import dev.heapsmith.core.source.SystemSource;
+import dev.heapsmith.core.sync.Failures;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -157,6 +158,8 @@ public final class SourceCalls {
       long alignment, ScopedValue.CallableOp<T, RuntimeException> call) {
     try {
       return ScopedValue.where(insideSource, true).call(call);
+    } catch (MemorySource.Abort abort) {
+      throw Failures.rethrow(requireNonNull(abort.getCause()));
     } catch (HeapConfigException e) {
       throw e;
     } catch (RuntimeException | OutOfMemoryError e) {

@@ -432,12 +432,12 @@ public abstract class Front implements CopyingAllocator {
   }
 
   @Override
-  public final Arena openArena() {
+  public Arena openArena() {
     return new HeapArena(this, false);
   }
 
   @Override
-  public final Arena openSharedArena() {
+  public Arena openSharedArena() {
     return new HeapArena(this, true);
   }
 

@@ -5,6 +5,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.util.Objects.requireNonNull;
 
 import dev.heapsmith.core.Alignments;
+import dev.heapsmith.core.sync.Failures;
 import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
@@ -199,20 +200,16 @@ public final class Posix {
   static void zero(long address, long size) {
     try {
       requireNonNull(MEMSET).invokeExact(address, 0, size);
-    } catch (RuntimeException | Error unchecked) {
-      throw unchecked;
-    } catch (Throwable checked) {
-      throw new AssertionError(checked);
+    } catch (Throwable failure) {
+      throw Failures.rethrow(failure);
     }
   }
 
   private static long call(MemorySegment function, long a, long b, long c, long d, long e) {
     try {
       return (long) requireNonNull(CALL).invokeExact(function, a, b, c, d, e, 0L);
-    } catch (RuntimeException | Error unchecked) {
-      throw unchecked;
-    } catch (Throwable checked) {
-      throw new AssertionError(checked);
+    } catch (Throwable failure) {
+      throw Failures.rethrow(failure);
     }
   }
 }

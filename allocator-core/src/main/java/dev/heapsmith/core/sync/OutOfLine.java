@@ -1,5 +1,6 @@
 package dev.heapsmith.core.sync;
 
+import com.google.common.reflect.Reflection;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
@@ -20,6 +21,11 @@ public final class OutOfLine {
           LongBinaryOperator.class,
           "applyAsLong",
           MethodType.methodType(long.class, long.class, long.class));
+
+  static {
+    // Loading it later would fail just when it is needed: on a full stack or Java heap.
+    Reflection.initialize(Failures.class);
+  }
 
   private final MethodHandle target;
 
@@ -43,7 +49,7 @@ public final class OutOfLine {
     try {
       return (long) target.invokeExact(first, second);
     } catch (Throwable e) {
-      throw unchecked(e);
+      throw Failures.rethrow(e);
     }
   }
 
@@ -70,15 +76,9 @@ public final class OutOfLine {
       try {
         return (MemorySegment) target.invokeExact(address, offset, bytes);
       } catch (Throwable e) {
-        throw unchecked(e);
+        throw Failures.rethrow(e);
       }
     }
-  }
-
-  // Not Guava's: loading a class fails on a full stack or Java heap, which is when this runs.
-  @SuppressWarnings("unchecked")
-  private static <T extends Throwable> AssertionError unchecked(Throwable e) throws T {
-    throw (T) e;
   }
 
   private static MethodHandle find(Class<?> type, String name, MethodType signature) {
