@@ -63,6 +63,11 @@ public final class SourceCalls {
     return space != null && space.owns(memory);
   }
 
+  /** Zeroes part of the heap's own memory without making it resident. */
+  public void clearLazily(long address, long size) {
+    requireNonNull(space).clearLazily(address, size);
+  }
+
   void setHuge(HeldChunk own, boolean huge) {
     requireNonNull(space).setHuge(own.memory(), huge);
   }

@@ -169,7 +169,7 @@ public final class ChunkStore implements Store {
         && !chunk.isPermanent()
         && !chunks.isFrozen()
         && (size >= ALWAYS_LAZY_CLEARING || chunk.isUntouched(address))) {
-      Bulk.clearLazily(chunk.memory(), from, size);
+      chunks.calls.clearLazily(address + offset, size);
     } else {
       Bulk.clear(chunk.memory(), from, size);
     }

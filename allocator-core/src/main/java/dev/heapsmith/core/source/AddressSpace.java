@@ -1,6 +1,7 @@
 package dev.heapsmith.core.source;
 
 import static com.google.common.base.Preconditions.checkArgument;
+import static com.google.common.base.Preconditions.checkState;
 
 import com.google.common.math.LongMath;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
@@ -120,8 +121,7 @@ public final class AddressSpace implements MemorySource {
     long end = start + plotOf(chunk).size;
     Tables.drop(
         Math.max(free.mergedStart(start), Alignments.down(start, Tables.SPAN_OF_A_PAGE)),
-        Math.min(
-            free.mergedEnd(end), Alignments.up(start + chunk.byteSize(), Tables.SPAN_OF_A_PAGE)));
+        Math.min(free.mergedEnd(end), Alignments.up(end, Tables.SPAN_OF_A_PAGE)));
     free.give(start, end);
     plots.remove(start);
   }
@@ -175,6 +175,15 @@ public final class AddressSpace implements MemorySource {
   public boolean purge(MemorySegment range) {
     checkArgument(owns(range), "%s is not from this source", range);
     return Posix.drop(range.address(), range.address() + range.byteSize());
+  }
+
+  /**
+   * Zeroes part of a chunk without making it resident. The system checks no scope, so the lock
+   * keeps these addresses from being unmapped, and given to another heap, meanwhile.
+   */
+  public synchronized void clearLazily(long address, long size) {
+    checkState(scoped.scope().isAlive(), "the heap is closed");
+    Bulk.clearLazily(scoped, address, size);
   }
 
   private static void dropPages(long start, long end) {

@@ -27,10 +27,10 @@ public final class Bulk {
     }
   }
 
-  /** Zeroes part of an {@link AddressSpace}'s chunk, by dropping its whole pages if that zeroes. */
-  public static void clearLazily(MemorySegment memory, long offset, long size) {
+  /** Zeroes part of an {@link AddressSpace}'s chunk, by dropping its whole pages. */
+  static void clearLazily(MemorySegment memory, long offset, long size) {
     long start = memory.address() + offset;
-    if (Posix.LINUX && Posix.drop(start, start + size)) {
+    if (Posix.drop(start, start + size)) {
       clear(memory, offset, Alignments.up(start, Posix.PAGE) - start);
       long tail = (start + size) % Posix.PAGE;
       clear(memory, offset + size - tail, tail);

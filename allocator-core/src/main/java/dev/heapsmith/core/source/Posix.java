@@ -27,13 +27,15 @@ public final class Posix {
   // From <sys/mman.h>. Linux's differ on MIPS, Alpha and PA-RISC, which are left out.
   private static final int PROT_READ_WRITE = 0x1 | 0x2;
   private static final int MAP_PRIVATE_ANONYMOUS = 0x2 | (MAC ? 0x1000 : 0x20);
+  private static final int MAP_FIXED = 0x10;
   private static final int MAP_NORESERVE = 0x4000;
   private static final int MAP_FIXED_NOREPLACE = 0x10_0000;
   private static final long MAP_FAILED = -1;
-  private static final int MADV_DROP = MAC ? 5 : 4;
+  private static final int MADV_DONTNEED = 4;
   private static final int MADV_HUGEPAGE = 14;
   private static final int MADV_NOHUGEPAGE = 15;
   private static final int MADV_DONTDUMP = 16;
+  private static final int MADV_DONTNEED_LOCKED = 24;
   private static final int MEMBARRIER_PRIVATE_EXPEDITED = 8;
   private static final int MEMBARRIER_REGISTER_PRIVATE_EXPEDITED = 16;
 
@@ -109,7 +111,7 @@ public final class Posix {
   static boolean mapSparse(long start, long size) {
     long address = map(start, size, MAP_NORESERVE | MAP_FIXED_NOREPLACE);
     if (address == start) {
-      call(MADVISE, address, size, MADV_DONTDUMP, 0, 0);
+      advise(address, size, MADV_DONTDUMP);
     } else if (address != 0) {
       // Before Linux 4.17 the place is only a hint.
       unmap(address, size);
@@ -151,18 +153,25 @@ public final class Posix {
             Consumer.class, MethodHandles.dropArguments(unmap, 0, Object.class)));
   }
 
-  /** Drops the whole pages between any two addresses. On Linux they then read as zero. */
+  /** Drops the whole pages between any two addresses, if there are any. They then read as zero. */
   static boolean drop(long from, long to) {
     long start = Alignments.up(from, PAGE);
-    long end = Alignments.down(to, PAGE);
-    return start < end && (int) call(MADVISE, start, end - start, MADV_DROP, 0, 0) == 0;
+    long size = Alignments.down(to, PAGE) - start;
+    // After mlockall the first advice fails, and the second needs Linux 5.18. On macOS any advice
+    // leaves the pages in the process's footprint. Mapping new pages over them works everywhere.
+    return size > 0
+        && (advise(start, size, MADV_DONTNEED)
+            || advise(start, size, MADV_DONTNEED_LOCKED)
+            || map(start, size, MAP_FIXED) == start);
+  }
+
+  private static boolean advise(long address, long size, int advice) {
+    return LINUX && (int) call(MADVISE, address, size, advice, 0, 0) == 0;
   }
 
   /** Asks for transparent huge pages, or rules them out. */
   static void setHuge(long address, long size, boolean huge) {
-    if (LINUX) {
-      call(MADVISE, address, size, huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE, 0, 0);
-    }
+    advise(address, size, huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
   }
 
   /**

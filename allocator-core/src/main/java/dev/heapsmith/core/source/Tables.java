@@ -129,4 +129,10 @@ public final class Tables {
       Posix.drop(markOffset(first, tableOf(shift)), markOffset(last, tableOf(shift)) + 1);
     }
   }
+
+  /** Zeroes the marks of the slots from one address to another, both included. */
+  public static void clearMarks(long first, long last, int table) {
+    long offset = markOffset(first, table);
+    Bulk.clear(Posix.EVERYTHING, offset, markOffset(last, table) + 1 - offset);
+  }
 }

@@ -425,6 +425,13 @@ final class Depot {
         .toList();
   }
 
+  /** Ends every page of a closed heap, so that the fast paths find none of its blocks. */
+  void dissolveAll() {
+    synchronized (space.chunks) {
+      allPages().forEach(SlotPage::dissolve);
+    }
+  }
+
   /** Refiles a page whose {@link SlotPage#draining} has changed. */
   @GuardedBy("space.chunks")
   void refile(SlotPage page) {

@@ -387,10 +387,14 @@ final class Pages implements Blocks, Tenant, Growth.Placer {
 
   @Override
   public void exclusively(Runnable action) {
-    recall.all(action);
-    if (chunks.isClosed()) {
-      map.clear();
-    }
+    recall.all(
+        () -> {
+          action.run();
+          if (chunks.isClosed()) {
+            depot.dissolveAll();
+            map.clear();
+          }
+        });
   }
 
   @Override

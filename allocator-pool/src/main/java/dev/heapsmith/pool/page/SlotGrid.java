@@ -6,6 +6,7 @@ import dev.heapsmith.core.source.Tables;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
+import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -54,6 +55,8 @@ abstract class SlotGrid {
             && table >= 0
             && usable <= Marks.MAX_USABLE;
     marks = flat ? null : new byte[slots + 2 * PADDING];
+    // The tables may still hold what an earlier page, of any heap, left at these addresses.
+    clearMarks();
   }
 
   boolean isFlat() {
@@ -129,11 +132,22 @@ abstract class SlotGrid {
     }
   }
 
-  /** Ends the page, whose slots are all free. A stale reference then finds no slot in it. */
+  /** Ends the page. No address then passes for one of its slots, even through a stale reference. */
   void dissolve() {
     owner = null;
     setCells(Marks.HEAP, 0, 0);
     setCells(Marks.OWNER, 0, 0);
+    if (marks != null) {
+      clearMarks();
+    }
     extent = 0;
+  }
+
+  private void clearMarks() {
+    if (marks == null) {
+      Tables.clearMarks(start, start + extent - 1, table);
+    } else {
+      Arrays.fill(marks, (byte) Marks.FREE);
+    }
   }
 }
