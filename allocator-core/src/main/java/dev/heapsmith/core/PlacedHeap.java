@@ -40,7 +40,7 @@ public class PlacedHeap extends Front {
   protected final MemorySegment reach(long address, long offset, long bytes) {
     MemorySegment memory =
         offset >= 0
-                && offset <= ranges.sizeIfNewest(address) - bytes
+                && offset <= ranges.sizeIfUndisturbed(address) - bytes
                 && bytes > 0
                 && family.staysMapped()
             ? Posix.EVERYTHING

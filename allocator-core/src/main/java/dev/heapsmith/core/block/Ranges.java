@@ -21,7 +21,6 @@ public final class Ranges implements Blocks, Tenant, Growth.Placer {
   @GuardedBy("space.chunks")
   private final Usage usage = new Usage();
 
-  private final NewestBlock newest = new NewestBlock();
   private final Chunks chunks;
   // Copies of the configuration. A call that races with a change may see either.
   private long minSize = 1;
@@ -112,7 +111,6 @@ public final class Ranges implements Blocks, Tenant, Growth.Placer {
   @GuardedBy("space.chunks")
   private void count(long address, long bytes) {
     usage.allocated(bytes);
-    newest.set(address, bytes);
   }
 
   @Override
@@ -123,7 +121,6 @@ public final class Ranges implements Blocks, Tenant, Growth.Placer {
       HeldChunk chunk = chunkOfLive(address);
       long bytes = chunk.ledger.sizeAt(address);
       space.chunks.begin();
-      newest.forget();
       space.free(chunk, address, bytes);
       usage.freed(bytes);
       space.chunks.end();
@@ -131,21 +128,29 @@ public final class Ranges implements Blocks, Tenant, Growth.Placer {
     chunks.purger.releaseUnwanted();
   }
 
-  // With no lock: the marks of a live block stay as they are, whatever happens round it.
   @Override
   public long sizeOf(long address) {
-    long size = sizeIfNewest(address);
-    return size != 0 ? size : sizeInLedger(address);
+    long size = sizeIfUndisturbed(address);
+    if (size != 0) {
+      return size;
+    }
+    synchronized (space.chunks) {
+      space.chunks.mend();
+      return chunkOfLive(address).ledger.sizeAt(address);
+    }
   }
 
-  /** Returns the size of a live block if that takes no search, or else 0. */
-  public long sizeIfNewest(long address) {
-    return chunks.isClosed() ? 0 : newest.sizeIfAt(address);
-  }
-
-  private long sizeInLedger(long address) {
-    HeldChunk chunk = chunkOfLive(address);
-    return Math.min(chunk.ledger.sizeAt(address), chunk.end() - address);
+  /**
+   * Returns a live block's size with no lock, or 0 if it is none or its chunk changed meanwhile.
+   */
+  public long sizeIfUndisturbed(long address) {
+    HeldChunk chunk = chunks.find(address);
+    if (chunk == null || chunks.isClosed()) {
+      return 0;
+    }
+    int stamp = chunk.ledger.stamp();
+    long size = chunk.isBlockAt(address) ? chunk.ledger.sizeAt(address) : 0;
+    return chunk.ledger.isUnchangedSince(stamp) ? size : 0;
   }
 
   private HeldChunk chunkOfLive(long address) {
@@ -194,7 +199,6 @@ public final class Ranges implements Blocks, Tenant, Growth.Placer {
       boolean wouldPinChunk =
           hasChunk && !reluctantly && bytes < oldBytes && bytes <= chunk.size() / 2;
       space.chunks.begin();
-      newest.forget();
       boolean resized = !wouldPinChunk && space.resize(chunk, address, oldBytes, bytes);
       if (resized) {
         usage.resized(bytes - oldBytes);
@@ -337,7 +341,6 @@ public final class Ranges implements Blocks, Tenant, Growth.Placer {
   @Override
   @GuardedBy("space.chunks")
   public void repair() {
-    newest.forget();
     Usage found = census();
     usage.add(0, found.blocks() - usage.blocks(), found.bytes() - usage.bytes());
   }

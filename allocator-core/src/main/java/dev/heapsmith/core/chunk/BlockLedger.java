@@ -1,6 +1,7 @@
 package dev.heapsmith.core.chunk;
 
 import dev.heapsmith.core.Alignments;
+import java.lang.invoke.VarHandle;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
@@ -37,6 +38,9 @@ public final class BlockLedger {
   /** By leaf, made when first needed: a bit at the start of each range that is parked. */
   private final long[] @Nullable [] parked;
 
+  /** Odd while the marks change, so that a reader with no lock can tell that it was disturbed. */
+  private int version;
+
   /** Shows an occupied range, or a gap. */
   public interface RangeVisitor {
     void range(long address, long size, boolean occupied);
@@ -52,7 +56,30 @@ public final class BlockLedger {
     markedLeaves = new SummaryBitmap(leaves.length);
   }
 
+  /** Begins a reading with no lock, which counts only if {@link #isUnchangedSince} follows. */
+  public int stamp() {
+    int stamp = version & ~1;
+    VarHandle.acquireFence();
+    return stamp;
+  }
+
+  public boolean isUnchangedSince(int stamp) {
+    VarHandle.acquireFence();
+    return version == stamp;
+  }
+
+  private void beginChange() {
+    version |= 1;
+    VarHandle.storeStoreFence();
+  }
+
+  private void endChange() {
+    VarHandle.storeStoreFence();
+    version++;
+  }
+
   public void add(long address, long size) {
+    beginChange();
     long first = granule(address);
     long last = granule(address + size) - 1;
     long[] leaf = leafOf(first);
@@ -62,21 +89,26 @@ public final class BlockLedger {
     } else {
       toggle(summarised(first), first, FIRST, summarised(last), last);
     }
+    endChange();
   }
 
   public void remove(long address, long size) {
+    beginChange();
     long first = granule(address);
     long last = granule(address + size) - 1;
     toggle(leafOf(first), first, FIRST, leafOf(last), last);
     unsummarise(first);
     unsummarise(last);
+    endChange();
   }
 
   public void resize(long address, long oldSize, long size) {
+    beginChange();
     long oldLast = granule(address + oldSize) - 1;
     long last = granule(address + size) - 1;
     toggle(leafOf(oldLast), oldLast, LAST, summarised(last), last);
     unsummarise(oldLast);
+    endChange();
   }
 
   private static boolean inOneLeaf(long granule, long other) {
@@ -148,7 +180,7 @@ public final class BlockLedger {
     return isMarked(granule(boundary) - 1, LAST);
   }
 
-  /** Returns the size of the block that starts at an address. Its holder needs no lock to ask. */
+  /** Returns the size of the block that starts at an address. */
   public long sizeAt(long address) {
     long first = granule(address);
     long near = window(first, LAST);
@@ -245,7 +277,7 @@ public final class BlockLedger {
         leaf = leaves[index];
         pairs = leaf[SUMMARY];
       }
-      pair = Long.numberOfTrailingZeros(pairs);
+      pair = Long.numberOfTrailingZeros(pairs) & 63;
       bits = marks(leaf, pair);
     }
     // A reader with no lock may find that the mark has gone.

@@ -85,7 +85,7 @@ public final class HeldChunk extends Chunk {
   private long usedTo;
   private long freshBlock;
 
-  private @Nullable Run[] runs = {};
+  private volatile @Nullable Run[] runs = {};
   private long runOrigin;
 
   HeldChunk(

@@ -1,6 +1,5 @@
 package dev.heapsmith.pool.page;
 
-import static java.util.Objects.requireNonNull;
 
 import com.google.common.math.IntMath;
 import dev.heapsmith.core.source.Posix;
@@ -108,9 +107,9 @@ final class Caches {
 
   private boolean isVacant(int index) {
     Cache rival = guesses[index];
-    return rival == null
-        || isAbandoned(rival)
-        || requireNonNull(rival.owner).threadId() % GUESSES != index;
+    // With no lock, a cache may be seen before its owner is.
+    Thread owner = rival == null ? null : rival.owner;
+    return owner == null || !owner.isAlive() || owner.threadId() % GUESSES != index;
   }
 
   private long addCredit() {
@@ -184,9 +183,11 @@ final class Caches {
     }
     for (int i = 0; i < GUESSES; i++) {
       Cache cache = guesses[i];
+      Thread owner = cache == null ? null : cache.owner;
       if (cache != null
+          && owner != null
           && !cache.pages.ownsPages()
-          && byThread.get(requireNonNull(cache.owner)) != cache) {
+          && byThread.get(owner) != cache) {
         guesses[i] = null;
       }
     }

@@ -234,13 +234,14 @@ final class Pages implements Blocks, Tenant, Growth.Placer {
     boolean marked;
     try {
       marked = page.compareAndSetMark(address, mark, Marks.REMOTE);
-      if (marked && page.noteRemote(address)) {
-        PageOwner owner = page.owner;
+      // The owner may have collected the slot and ended the page meanwhile, and then nothing is
+      // left
+      // to do. But if this is a second free, it may have marked a slot of the page's successor.
+      SlotPage current = page.owner != null ? page : map.find(address);
+      if (marked && current != null && current.noteRemote(address)) {
+        PageOwner owner = current.owner;
         if (owner != null) {
-          owner.inbox.post(page);
-        } else {
-          // A second free has raced with the page's end, and may have marked its successor's slot.
-          chunks.needsRepair = true;
+          owner.inbox.post(current);
         }
       }
     } catch (Throwable e) {
@@ -254,10 +255,7 @@ final class Pages implements Blocks, Tenant, Growth.Placer {
 
   @Override
   public long sizeOf(long address) {
-    long size = ranges.sizeIfNewest(address);
-    if (size != 0) {
-      return size;
-    }
+
     SlotPage page = map.find(address);
     if (page == null) {
       return ranges.sizeOf(address);

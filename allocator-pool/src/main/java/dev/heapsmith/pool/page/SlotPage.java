@@ -176,7 +176,14 @@ final class SlotPage extends SlotGrid implements Run {
 
   /** Makes the REMOTE slots available, and returns how many. For the owner alone. */
   int collectRemote() {
-    return remoteGroups == 0 ? 0 : scanRemote((long) REMOTE_GROUPS.getAndSet(this, 0L), true);
+    if (remoteGroups == 0) {
+      return 0;
+    }
+    long groups = (long) REMOTE_GROUPS.getAndSet(this, 0L);
+    // A thread that still saw its group's bit set will not post the page again. So its mark must be
+    // read after the bit is cleared, which a plain read need not be on a weakly ordered processor.
+    VarHandle.fullFence();
+    return scanRemote(groups, true);
   }
 
   /** Counts the slots that wait to be collected. */
