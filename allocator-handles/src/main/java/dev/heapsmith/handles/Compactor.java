@@ -9,8 +9,10 @@ import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.front.Fronts;
 import dev.heapsmith.core.sync.Backoff;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.LongSupplier;
 import java.util.function.LongUnaryOperator;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Moves blocks together: when it is asked to, and when a request fails although its bytes are free.
@@ -28,6 +30,11 @@ final class Compactor {
    */
   private static final int PATIENCE_DIVISOR = 64;
 
+  /**
+   * A compaction that stands still for this long is inside a source, which may be waiting for us.
+   */
+  private static final long STALL_NANOS = 50_000_000;
+
   private final Heap heap;
   private final HandleTable table;
   private final LongUnaryOperator relocate;
@@ -36,8 +43,8 @@ final class Compactor {
   /** The free bytes at which compaction last failed to help, or 0. */
   private volatile long futileAt;
 
-  /** Set while a request compacts. Others wait, as they would fill what is being emptied. */
-  private volatile boolean urgent;
+  /** The thread that compacts for its request. Others wait, or they would fill what it empties. */
+  private final AtomicReference<@Nullable Thread> urgent = new AtomicReference<>();
 
   @SuppressWarnings("UnnecessaryMethodReference")
   Compactor(Heap heap, HandleTable table) {
@@ -77,7 +84,15 @@ final class Compactor {
   }
 
   void awaitUrgentWork() {
-    for (int round = 0; urgent && !Thread.holdsLock(this); round++) {
+    long moves = -1;
+    long lastMoveNanos = 0;
+    for (int round = 0; urgent.get() != null && urgent.get() != Thread.currentThread(); round++) {
+      if (moves != table.moves()) {
+        moves = table.moves();
+        lastMoveNanos = System.nanoTime();
+      } else if (System.nanoTime() - lastMoveNanos > STALL_NANOS) {
+        urgent.set(null);
+      }
       Backoff.pause(round);
     }
   }
@@ -91,26 +106,27 @@ final class Compactor {
         || freeBytesIfWorthIt(refusal, size) == 0) {
       throw refusal;
     }
-    synchronized (this) {
-      urgent = true;
-      try {
-        for (int pass = 0; ; pass++) {
-          try {
-            // At first, in case another thread has just compacted.
-            long address = attempt.getAsLong();
-            futileAt = pass > 0 ? 0 : futileAt;
-            return address;
-          } catch (Refusal again) {
-            long free = freeBytesIfWorthIt(again, size);
-            if (free == 0 || pass == MAX_PASSES || !pass()) {
-              futileAt = Math.max(futileAt, free);
-              throw again;
-            }
+    Thread self = Thread.currentThread();
+    while (!urgent.compareAndSet(null, self) && urgent.get() != self) {
+      awaitUrgentWork();
+    }
+    try {
+      for (int pass = 0; ; pass++) {
+        try {
+          // At first, in case another thread has just compacted.
+          long address = attempt.getAsLong();
+          futileAt = pass > 0 ? 0 : futileAt;
+          return address;
+        } catch (Refusal again) {
+          long free = freeBytesIfWorthIt(again, size);
+          if (free == 0 || pass == MAX_PASSES || !pass()) {
+            futileAt = Math.max(futileAt, free);
+            throw again;
           }
         }
-      } finally {
-        urgent = false;
       }
+    } finally {
+      urgent.compareAndSet(self, null);
     }
   }
 

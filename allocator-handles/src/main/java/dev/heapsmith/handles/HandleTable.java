@@ -235,6 +235,11 @@ final class HandleTable {
     }
   }
 
+  /** Returns how often a block was about to be moved. */
+  long moves() {
+    return moves.get();
+  }
+
   long pins() {
     return pins.sum();
   }

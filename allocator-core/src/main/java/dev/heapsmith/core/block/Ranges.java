@@ -44,8 +44,12 @@ public final class Ranges implements Blocks, Tenant, Growth.Placer {
 
   /** Returns the bytes of a chunk that a request takes up. */
   public long footprint(long size) {
-    return Alignments.up(
-        Math.min(Math.max(size, minSize), Alignments.MAX_SIZE + 1), Alignments.GRANULE);
+    return granules(Math.max(size, minSize));
+  }
+
+  // A request reads min-alloc-size once: a larger one might not fit the chunk that it has fetched.
+  private static long granules(long size) {
+    return Alignments.up(Math.min(size, Alignments.MAX_SIZE + 1), Alignments.GRANULE);
   }
 
   @Override
@@ -64,7 +68,7 @@ public final class Ranges implements Blocks, Tenant, Growth.Placer {
       }
       space.chunks.end();
     }
-    address = address != 0 ? address : space.growth.obtain(this, size, aligned, bytes);
+    address = address != 0 ? address : space.growth.obtain(this, bytes, aligned, bytes);
     profiler.offer(address, bytes);
     return address;
   }
@@ -72,7 +76,7 @@ public final class Ranges implements Blocks, Tenant, Growth.Placer {
   @Override
   @GuardedBy("space.chunks")
   public long place(long size, long alignment, Growth.Effort effort) {
-    return placeBytes(footprint(size), alignment, effort);
+    return placeBytes(granules(size), alignment, effort);
   }
 
   @GuardedBy("space.chunks")
@@ -87,7 +91,7 @@ public final class Ranges implements Blocks, Tenant, Growth.Placer {
   @Override
   @GuardedBy("space.chunks")
   public long placeIn(HeldChunk empty, long size, long alignment) {
-    long bytes = footprint(size);
+    long bytes = granules(size);
     if (empty.large && bytes > space.growth.largestOrdinaryBlock()) {
       space.dedicate(empty);
       return handOut(empty, Alignments.up(empty.start(), alignment), bytes, alignment);

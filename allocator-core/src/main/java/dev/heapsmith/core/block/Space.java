@@ -42,8 +42,6 @@ public final class Space implements Tenant {
 
   final ParkedBlocks parked;
 
-  private long vacancies;
-
   /** Whether a chunk in use may have free memory that the placement lacks. */
   private boolean hasUnplacedGaps;
 
@@ -188,15 +186,8 @@ public final class Space implements Tenant {
 
   @GuardedBy("chunks")
   private void noteVacated(HeldChunk chunk, long bytes, long since) {
-    vacancies++;
     chunks.purger.noteFreed(chunk, since);
     chunks.vacate(chunk, bytes);
-  }
-
-  /** Returns a number that stays the same for as long as no range that was refused can be had. */
-  @GuardedBy("chunks")
-  public long prospects() {
-    return vacancies + chunks.version;
   }
 
   /** Moves a block's end, if it shrinks or the gap above is wide enough. */
@@ -351,7 +342,6 @@ public final class Space implements Tenant {
   @Override
   public void repair() {
     parked.clear();
-    vacancies++;
     placement.discard();
     hasUnplacedGaps = true;
     draining = true;

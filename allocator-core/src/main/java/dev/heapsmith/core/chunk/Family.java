@@ -1,7 +1,5 @@
 package dev.heapsmith.core.chunk;
 
-import static java.util.Objects.requireNonNull;
-
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.Heap;
@@ -9,6 +7,7 @@ import dev.heapsmith.core.source.Tables;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.WeakHashMap;
 import java.util.function.ToLongFunction;
@@ -83,7 +82,9 @@ public final class Family {
   /** Returns the bytes that each open child holds, the largest holder first. */
   public List<AllocationFailure.Child> children() {
     return openChildren().stream()
-        .map(child -> requireNonNull(child.family.heap))
+        .map(child -> child.family.heap)
+        // A child takes its min-size before it has been introduced.
+        .filter(Objects::nonNull)
         .map(child -> new AllocationFailure.Child(child, child.stats().reservedBytes()))
         .sorted(Comparator.comparingLong(AllocationFailure.Child::reservedBytes).reversed())
         .toList();

@@ -52,9 +52,11 @@ public final class Growth {
     return Math.min(chunks.config().maxSize(), sourceCapacity);
   }
 
-  /** Like {@link #capacity}, having asked the source again. No lock is held. */
+  /** Like {@link #capacity}, having asked the source again unless frozen. No lock is held. */
   public long refreshCapacity() {
-    sourceCapacity = chunks.calls.capacity();
+    if (!chunks.isFrozen()) {
+      sourceCapacity = chunks.calls.capacity();
+    }
     return capacity();
   }
 

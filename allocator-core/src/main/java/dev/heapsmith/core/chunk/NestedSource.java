@@ -133,10 +133,10 @@ public final class NestedSource implements MemorySource {
 
   @Override
   public long capacity() {
-    long most =
-        Math.min(
-            parent.config().maxSize(),
-            chunks == null ? blockLimit : Math.min(blockLimit, chunks.calls.capacity()));
+    long most = Math.min(parent.config().maxSize(), blockLimit);
+    if (chunks != null) {
+      most = Math.min(most, chunks.isFrozen() ? chunks.reservedBytes() : chunks.calls.capacity());
+    }
     return Math.max(0, most - Alignments.GRANULE);
   }
 

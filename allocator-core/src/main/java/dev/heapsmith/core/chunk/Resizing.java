@@ -50,7 +50,8 @@ final class Resizing extends Errand {
         || chunk.pins > 0
         || chunk.permanent
         || !chunk.source.equals(chunks.calls.source())
-        || !chunk.ledger.startsAt(chunk.start())) {
+        || !chunk.ledger.startsAt(chunk.start())
+        || chunk.ledger.sizeAt(chunk.start()) != chunk.occupied) {
       return false;
     }
     long most =

@@ -9,7 +9,6 @@ import dev.heapsmith.core.block.Space;
 import dev.heapsmith.core.block.Usage;
 import dev.heapsmith.core.chunk.Growth;
 import dev.heapsmith.core.chunk.HeldChunk;
-import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.chunk.Tenant;
 import java.util.HashSet;
 import java.util.List;
@@ -92,41 +91,6 @@ final class Depot {
   @GuardedBy("space.chunks")
   private boolean hasSomethingToGiveUp() {
     return !borrowers.isEmpty() || pages.emptyBytes() > 0 || !pages.inbox.isEmpty();
-  }
-
-  /**
-   * Takes the lock, and returns a live slot of a page that is there. Or else it throws the refusal
-   * that is sure to come, or returns the heap's {@link Space#prospects} inverted, for {@link
-   * #remember}.
-   */
-  long takeSlotInShortage(int sizeClass, long size) {
-    Refusal refusal;
-    synchronized (space.chunks) {
-      space.chunks.enter();
-      SlotPage page = pages.openPage(sizeClass);
-      if (page != null) {
-        space.chunks.begin();
-        long address = takeSlotOf(page);
-        space.chunks.end();
-        return address;
-      }
-      refusal =
-          hasSomethingToGiveUp() || space.chunks.family.hasChildren()
-              ? null
-              : shortage.certainRefusal(size, space.prospects());
-      if (refusal == null) {
-        return ~space.prospects();
-      }
-      shortage.begin();
-    }
-    throw refusal;
-  }
-
-  /** Takes the lock, and note of a refusal at the limit of a slot of the natural alignment. */
-  void remember(Refusal refusal, long bytes, long prospects) {
-    synchronized (space.chunks) {
-      shortage.remember(refusal, bytes, prospects);
-    }
   }
 
   @GuardedBy("space.chunks")

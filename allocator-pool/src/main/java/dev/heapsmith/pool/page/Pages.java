@@ -95,19 +95,11 @@ final class Pages implements Blocks, Tenant, Growth.Placer {
   }
 
   private long takeUncached(int sizeClass, long size, long alignment) {
-    long found = alignment == classes.alignment() ? depot.takeSlotInShortage(sizeClass, size) : 0;
-    if (found > 0) {
-      return found;
-    }
-    try {
-      return ranges.space.growth.obtain(
-          this, size, alignment, Alignments.up(classes.stride(sizeClass), Alignments.GRANULE));
-    } catch (Refusal refusal) {
-      if (found < 0 && refusal.reason() == AllocationFailure.Reason.LIMIT) {
-        depot.remember(refusal, size, ~found);
-      }
-      throw refusal;
-    }
+    return ranges.space.growth.obtain(
+        this,
+        classes.offersRanges() ? classes.usable(sizeClass) : size,
+        alignment,
+        Alignments.up(classes.stride(sizeClass), Alignments.GRANULE));
   }
 
   /** Tells whether the heap has run short lately, so that a request may well be refused. */
