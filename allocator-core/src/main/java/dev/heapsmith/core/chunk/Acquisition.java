@@ -7,6 +7,7 @@ import dev.heapsmith.MemorySource;
 import dev.heapsmith.core.monitor.HeapEvents;
 import dev.heapsmith.core.source.AddressSpace;
 import dev.heapsmith.core.source.Bulk;
+import dev.heapsmith.core.source.Lifetime;
 import dev.heapsmith.core.sync.PurgeTimer;
 import java.lang.foreign.MemorySegment;
 import java.util.function.ToLongFunction;
@@ -27,6 +28,7 @@ final class Acquisition extends Errand {
   private final ToLongFunction<HeldChunk> use;
   private final MemorySource source;
   private @Nullable MemorySegment memory;
+  private @Nullable Lifetime lifetime;
   private long size;
   private @Nullable HeldChunk chunk;
   private boolean overlaps;
@@ -81,6 +83,7 @@ final class Acquisition extends Errand {
         }
         size = request.cutTo(size > SMALLEST_STEP ? size / SHRINK_FACTOR : 0);
       }
+      lifetime = chunks.calls.lifetimeOf(memory);
       HeldChunk made = made(memory);
       if (made.huge) {
         chunks.calls.setHuge(made, true);
@@ -97,7 +100,8 @@ final class Acquisition extends Errand {
   private HeldChunk made(MemorySegment acquired) {
     if (chunk == null) {
       HeldChunk fresh =
-          new HeldChunk(source, acquired, size, request.large(), chunks.calls.isOwn(acquired));
+          new HeldChunk(
+              source, acquired, size, request.large(), chunks.calls.isOwn(acquired), lifetime);
       fresh.permanent = permanent;
       fresh.huge = fresh.ownMemory && size >= AddressSpace.HUGE_PAGE && wantsHugePages();
       chunk = fresh;

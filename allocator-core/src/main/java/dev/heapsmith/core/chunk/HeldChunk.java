@@ -6,6 +6,7 @@ import dev.heapsmith.MemorySource;
 import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.Chunk;
 import dev.heapsmith.core.source.AddressSpace;
+import dev.heapsmith.core.source.Lifetime;
 import dev.heapsmith.core.source.Posix;
 import dev.heapsmith.core.source.Tables;
 import java.lang.foreign.MemorySegment;
@@ -51,6 +52,7 @@ public final class HeldChunk extends Chunk {
   final MemorySegment original;
 
   final MemorySource source;
+  final @Nullable Lifetime lifetime;
   final @Nullable NestedSource lender;
 
   long occupied;
@@ -89,8 +91,17 @@ public final class HeldChunk extends Chunk {
   private long runOrigin;
 
   HeldChunk(
-      MemorySource source, MemorySegment original, long size, boolean large, boolean ownMemory) {
-    super(original.asSlice(0, size));
+      MemorySource source,
+      MemorySegment original,
+      long size,
+      boolean large,
+      boolean ownMemory,
+      @Nullable Lifetime lifetime) {
+    super(
+        lifetime == null
+            ? original.asSlice(0, size)
+            : lifetime.everything().asSlice(original.address(), size));
+    this.lifetime = lifetime;
     this.source = source;
     this.original = original;
     this.large = large;

@@ -148,7 +148,7 @@ public final class Purger {
           && !chunk.away
           // Close empties chunks whose blocks are in use. A reader must throw, and never see zeros.
           && (chunks.closed
-              ? !chunk.ownMemory || !chunk.memory().scope().isAlive()
+              ? chunk.lifetime == null || !chunk.lifetime.isAlive()
               : !(chunks.budget.frozen || chunk.permanent));
     }
   }

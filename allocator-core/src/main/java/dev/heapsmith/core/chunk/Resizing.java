@@ -82,7 +82,7 @@ final class Resizing extends Errand {
   void settle() {
     if (memory != null) {
       if (resized == null) {
-        HeldChunk fresh = new HeldChunk(chunk.source, memory, size, true, chunk.ownMemory);
+        HeldChunk fresh = new HeldChunk(chunk.source, memory, size, true, chunk.ownMemory, chunk.lifetime);
         fresh.alignments = chunk.alignments;
         fresh.ledger.add(fresh.start(), blockSize);
         fresh.noteOccupied(fresh.start(), chunks.closed ? 0 : blockSize);

@@ -9,11 +9,14 @@ import dev.heapsmith.HeapCorruptedException;
 import dev.heapsmith.MemorySource;
 import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.source.AddressSpace;
+import dev.heapsmith.core.source.Lifetime;
 import dev.heapsmith.core.source.Posix;
 import dev.heapsmith.core.source.SystemBacked;
 import dev.heapsmith.core.source.SystemSource;
 import dev.heapsmith.core.sync.Failures;
 import java.lang.foreign.MemorySegment;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -25,6 +28,10 @@ public final class SourceCalls {
   private final String heapName;
   private final ScopedValue<Boolean> insideSource = ScopedValue.newInstance();
   private final @Nullable AddressSpace space = Posix.AVAILABLE ? new AddressSpace() : null;
+
+  /** For each lifetime of a parent's memory, that of our chunks inside it. */
+  private final Map<Lifetime, Lifetime> withinParents = new ConcurrentHashMap<>();
+
   private MemorySource configured;
   private volatile MemorySource source;
 
@@ -56,7 +63,7 @@ public final class SourceCalls {
 
   /** Returns every address, in the scope of the heap's own memory. */
   public MemorySegment ownMemory() {
-    return space == null ? MemorySegment.NULL : space.scoped();
+    return space == null ? MemorySegment.NULL : space.lifetime().everything();
   }
 
   boolean isOwn(MemorySegment memory) {
@@ -72,9 +79,27 @@ public final class SourceCalls {
     requireNonNull(space).setHuge(own.memory(), huge);
   }
 
-  /** Ends the scope of the heap's own memory. Returns false while I/O holds it. */
+  /**
+   * Returns the lifetime that a chunk's segments get, or null if they must keep the scope of a
+   * user's source, which only that source can end.
+   */
+  @Nullable Lifetime lifetimeOf(MemorySegment chunk) {
+    if (space != null && space.owns(chunk)) {
+      return space.lifetime();
+    }
+    NestedSource lender = NestedSource.lenderOf(chunk.address());
+    Chunks parent = lender == null ? null : lender.chunks();
+    HeldChunk around = parent == null ? null : parent.findSurely(chunk.address());
+    Lifetime outer = around == null ? null : around.lifetime;
+    return outer != null && outer.governs(chunk)
+        ? withinParents.computeIfAbsent(outer, Lifetime::newDependent)
+        : null;
+  }
+
+  /** Ends the scopes that the heap has given its segments. Returns false while I/O holds one. */
   boolean endScope() {
-    return space == null || space.endScope();
+    return withinParents.values().stream().allMatch(Lifetime::tryToEnd)
+        && (space == null || space.lifetime().tryToEnd());
   }
 
   void unmap() {

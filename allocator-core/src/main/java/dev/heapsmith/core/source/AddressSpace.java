@@ -20,7 +20,6 @@ import org.jspecify.annotations.Nullable;
  * and stay this heap's. So one scope serves all chunks, a release stops no thread, an access that
  * races with it cannot fault, and the process's count of mappings stays low.
  */
-@SuppressWarnings("restricted")
 public final class AddressSpace implements MemorySource {
   public static final long HUGE_PAGE = 2 << 20;
 
@@ -36,8 +35,8 @@ public final class AddressSpace implements MemorySource {
     long size;
   }
 
-  private final Arena lifetime = Arena.ofShared();
-  private final MemorySegment scoped = Posix.EVERYTHING.reinterpret(lifetime, null);
+  private final Lifetime lifetime = new Lifetime();
+  private final MemorySegment scoped = lifetime.everything();
 
   @GuardedBy("this")
   private final List<Region> regions = new ArrayList<>();
@@ -54,20 +53,20 @@ public final class AddressSpace implements MemorySource {
   @GuardedBy("this")
   private @Nullable Arena untilUnreachable;
 
-  /** Returns every address, in the scope of this space's chunks. */
-  public MemorySegment scoped() {
-    return scoped;
+  /** Returns the scope of this space's chunks. */
+  public Lifetime lifetime() {
+    return lifetime;
   }
 
   /** Tells whether a segment lies in a chunk from here. */
   public boolean owns(MemorySegment memory) {
-    return memory.scope().equals(lifetime.scope());
+    return lifetime.governs(memory);
   }
 
   @Override
   public synchronized @Nullable MemorySegment acquire(long size, long alignment) {
     checkArgument(size > 0 && LongMath.isPowerOfTwo(alignment), "bad size or alignment");
-    if (size > capacity() || alignment > capacity() || !lifetime.scope().isAlive()) {
+    if (size > capacity() || alignment > capacity() || !lifetime.isAlive()) {
       return null;
     }
     long pages = Alignments.up(size, Posix.PAGE);
@@ -182,7 +181,7 @@ public final class AddressSpace implements MemorySource {
    * keeps these addresses from being unmapped, and given to another heap, meanwhile.
    */
   public synchronized void clearLazily(long address, long size) {
-    checkState(scoped.scope().isAlive(), "the heap is closed");
+    checkState(lifetime.isAlive(), "the heap is closed");
     Bulk.clearLazily(scoped, address, size);
   }
 
@@ -199,18 +198,6 @@ public final class AddressSpace implements MemorySource {
   @Override
   public long capacity() {
     return Alignments.MAX_SIZE;
-  }
-
-  /** Ends the scope, and with it every segment. Returns false while I/O holds one. */
-  public synchronized boolean endScope() {
-    try {
-      if (lifetime.scope().isAlive()) {
-        lifetime.close();
-      }
-      return true;
-    } catch (IllegalStateException heldByIo) {
-      return false;
-    }
   }
 
   /**

@@ -41,7 +41,8 @@ class ChunkMapTest {
                 MemorySegment.ofAddress(address).reinterpret(size),
                 size,
                 false,
-                true));
+                true,
+                null));
         map.add(model.get(address));
       }
     }

@@ -32,7 +32,7 @@ class AddressSpaceTest {
     space.release(chunk);
     chunk.set(JAVA_BYTE, 5, (byte) 2);
     assertThat(space.acquire(100_000, 1 << 20).address()).isEqualTo(chunk.address());
-    assertThat(space.endScope()).isTrue();
+    assertThat(space.lifetime().tryToEnd()).isTrue();
     assertThatThrownBy(() -> chunk.get(JAVA_BYTE, 0)).isInstanceOf(IllegalStateException.class);
   }
 
@@ -50,7 +50,7 @@ class AddressSpaceTest {
           .containsExactly(old, 3L << 20);
     }
     assertThat(addresses).hasSizeGreaterThan(1);
-    space.endScope();
+    space.lifetime().tryToEnd();
     space.unmap();
   }
 
