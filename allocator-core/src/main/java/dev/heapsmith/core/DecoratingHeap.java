@@ -96,6 +96,7 @@ public abstract class DecoratingHeap extends Front {
   @Override
   public long relocate(long address) {
     sizeOf(address);
+    checkNotInArena(address);
     return address;
   }
 }

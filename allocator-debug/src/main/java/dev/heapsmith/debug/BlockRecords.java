@@ -4,21 +4,16 @@ import static com.google.common.base.Preconditions.checkState;
 
 import com.google.common.collect.Maps;
 import dev.heapsmith.BlockVisitor;
-import dev.heapsmith.Heap;
 import dev.heapsmith.HeapCorruptedException;
 import dev.heapsmith.HeapStats;
 import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.core.block.Usage;
 import dev.heapsmith.core.source.Bulk;
+import dev.heapsmith.core.sync.Headroom;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
-import java.util.stream.Collectors;
-import java.util.stream.LongStream;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What a debug heap knows of its live and quarantined blocks. It never changes the inner heap. */
@@ -95,11 +90,21 @@ final class BlockRecords {
    * #throwNoted}.
    */
   synchronized @Nullable GuardedBlock release(long keepBytes) {
+    if (quarantine.isOver(keepBytes)) {
+      // An Error from the inner heap's free leaves in doubt whether it freed, and so leaks the
+      // block.
+      Headroom.ensureWithReserve();
+    }
     GuardedBlock leaving = quarantine.pollIfOver(keepBytes);
     if (leaving != null) {
       note(leaving);
     }
     return leaving;
+  }
+
+  /** Undoes {@link #release}. */
+  synchronized void requarantine(GuardedBlock block) {
+    quarantine.add(block);
   }
 
   /** Keeps damage for {@link #throwNoted}. */
@@ -151,30 +156,6 @@ final class BlockRecords {
 
   synchronized long frees() {
     return usage.frees();
-  }
-
-  /**
-   * Returns the inner heap's blocks that are neither live nor quarantined; or none, unless {@code
-   * quiet} says that no call has a block between there and here.
-   */
-  synchronized long[] strays(Heap inner, BooleanSupplier quiet) {
-    if (!quiet.getAsBoolean()
-        || inner.stats().liveBlocks() == live.values().size() + quarantine.blocks().size()) {
-      return new long[0];
-    }
-    Set<Long> known =
-        Stream.concat(live.values().stream(), quarantine.blocks().stream())
-            .map(GuardedBlock::innerAddress)
-            .collect(Collectors.toSet());
-    LongStream.Builder strays = LongStream.builder();
-    inner.walk(
-        (address, size, used) -> {
-          if (used && !known.contains(address)) {
-            strays.add(address);
-          }
-        });
-    // A call that began meanwhile cannot have ended, as it needs this monitor.
-    return quiet.getAsBoolean() ? strays.build().toArray() : new long[0];
   }
 
   /** Runs a walk of the inner heap, which shows each block as its owner sees it. */

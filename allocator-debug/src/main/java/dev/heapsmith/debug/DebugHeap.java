@@ -22,14 +22,12 @@ import dev.heapsmith.core.sync.Backoff;
 import dev.heapsmith.core.sync.Headroom;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
-import java.util.Arrays;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
-import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -70,9 +68,6 @@ public final class DebugHeap extends Front {
 
   private final AtomicLong released = new AtomicLong();
 
-  /** All other calls that may have an inner block of which there is no record. */
-  private final AtomicInteger unrecorded = new AtomicInteger();
-
   private final Supplier<CallSite> caller = this::caller;
   private volatile long failAt;
   private volatile long lastFreeNanos = System.nanoTime();
@@ -99,9 +94,6 @@ public final class DebugHeap extends Front {
             public void giveUp(Need need) {
               if (need != Need.GROWTH && (need != Need.TIME || isIdle())) {
                 release(0);
-              }
-              if (need == Need.TIME || need == Need.TRIM) {
-                freeStrays();
               }
             }
           });
@@ -157,18 +149,9 @@ public final class DebugHeap extends Front {
   @Override
   protected long take(long size, long alignment) {
     enter();
-    Headroom.ensureLittle();
+    Headroom.ensureWithReserve();
     injectFailure(alignment);
-    return withUnrecorded(() -> allocateGuarded(size, alignment).address());
-  }
-
-  private long withUnrecorded(LongSupplier call) {
-    unrecorded.incrementAndGet();
-    try {
-      return call.getAsLong();
-    } finally {
-      unrecorded.decrementAndGet();
-    }
+    return allocateGuarded(size, alignment).address();
   }
 
   private void injectFailure(long alignment) {
@@ -206,18 +189,19 @@ public final class DebugHeap extends Front {
 
   private GuardedBlock record(
       long innerAddress, long lead, long width, long size, long alignment, long kept) {
-    GuardedBlock block =
-        new GuardedBlock(
-            serials.incrementAndGet(),
-            inner.segment(innerAddress),
-            lead,
-            width,
-            size,
-            alignment,
-            caller());
-    Bulk.fill(block.segment().asSlice(kept), Guards.NEW);
-    records.add(block);
-    return block;
+    long serial = serials.incrementAndGet();
+    while (true) {
+      try {
+        GuardedBlock block =
+            new GuardedBlock(
+                serial, inner.segment(innerAddress), lead, width, size, alignment, caller());
+        Bulk.fill(block.segment().asSlice(kept), Guards.NEW);
+        records.add(block);
+        return block;
+      } catch (OutOfMemoryError full) {
+        Headroom.spendReserve(full);
+      }
+    }
   }
 
   private long takeInner(long size, long alignment) {
@@ -244,12 +228,13 @@ public final class DebugHeap extends Front {
   @Override
   protected long resize(long address, long size) {
     enter();
-    Headroom.ensureLittle();
+    Headroom.ensureWithReserve();
+    checkNotInArena(address);
     GuardedBlock old = records.live(address, "realloc", caller);
     records.check(old);
     guards.checkFits(size, old.alignment);
     injectFailure(old.alignment);
-    return withUnrecorded(() -> move(old, size));
+    return move(old, size);
   }
 
   private long move(GuardedBlock old, long size) {
@@ -262,12 +247,14 @@ public final class DebugHeap extends Front {
     try {
       Bulk.copy(old.segment(), 0, block.segment(), 0, Math.min(size, old.size));
       records.free(old.address(), caller());
-    } catch (RuntimeException e) {
-      records.free(block.address(), caller());
-      throw e;
+      // Damage that this finds waits for the next call: throwing now would lose the new address.
+      release(quarantineLimit());
+    } catch (RuntimeException | Error e) {
+      if (old.freed == null) {
+        records.free(block.address(), caller());
+        throw e;
+      }
     }
-    // Damage that this finds waits for the next call: throwing now would lose the new address.
-    release(quarantineLimit());
     return block.address();
   }
 
@@ -292,7 +279,8 @@ public final class DebugHeap extends Front {
   public void free(long address) {
     if (address != 0) {
       enter();
-      Headroom.ensureLittle();
+      Headroom.ensure();
+      checkNotInArena(address);
       records.free(address, caller());
       lastFreeNanos = System.nanoTime();
       release(quarantineLimit());
@@ -314,7 +302,8 @@ public final class DebugHeap extends Front {
         try {
           inner.free(block.innerAddress());
         } catch (HeapCorruptedException innerDamage) {
-          // The inner heap has kept the block, which is now a stray.
+          // The inner heap has kept the block, and will have repaired itself by the next time.
+          records.requarantine(block);
           records.note(innerDamage);
           return;
         }
@@ -325,16 +314,6 @@ public final class DebugHeap extends Front {
     }
   }
 
-  /** Frees the inner blocks that calls lost track of when they were cut short. */
-  private void freeStrays() {
-    withUnrecorded(
-        () -> {
-          Arrays.stream(records.strays(inner, () -> unrecorded.get() == 1 && releasing.get() == 0))
-              .forEach(inner::free);
-          return 0;
-        });
-  }
-
   private boolean isIdle() {
     Duration idle = Duration.ofNanos(System.nanoTime() - lastFreeNanos);
     return idle.compareTo(SHORTEST_QUARANTINE) > 0 && idle.compareTo(config().purgeDelay()) > 0;
@@ -343,21 +322,32 @@ public final class DebugHeap extends Front {
   @Override
   public long relocate(long address) {
     enter();
+    Headroom.ensureWithReserve();
+    checkNotInArena(address);
     GuardedBlock old = records.live(address, "relocate", caller);
     records.check(old);
-    return withUnrecorded(() -> relocateInner(old));
+    return relocateInner(old);
   }
 
   private long relocateInner(GuardedBlock old) {
     if (!records.remove(old)) {
       throw justFreed(old);
     }
-    GuardedBlock block = old;
+    long innerAddress;
     try {
-      block = old.movedTo(inner.segment(inner.relocate(old.innerAddress())));
-      return block.address();
-    } finally {
-      records.restore(block);
+      innerAddress = inner.relocate(old.innerAddress());
+    } catch (RuntimeException | Error e) {
+      records.restore(old);
+      throw e;
+    }
+    while (true) {
+      try {
+        GuardedBlock block = old.movedTo(inner.segment(innerAddress));
+        records.restore(block);
+        return block.address();
+      } catch (OutOfMemoryError full) {
+        Headroom.spendReserve(full);
+      }
     }
   }
 

@@ -23,9 +23,13 @@ final class Quarantine {
     bytes += block.innerSize();
   }
 
+  boolean isOver(long maxBytes) {
+    return !held.isEmpty() && (bytes > maxBytes || held.size() > MAX_BLOCKS);
+  }
+
   /** Removes the oldest block, if more than {@code maxBytes} or too many are held. */
   @Nullable GuardedBlock pollIfOver(long maxBytes) {
-    if (held.isEmpty() || (bytes <= maxBytes && held.size() <= MAX_BLOCKS)) {
+    if (!isOver(maxBytes)) {
       return null;
     }
     if (departed.size() == REMEMBERED) {

@@ -56,8 +56,13 @@ final class RecordingHeap extends Front {
     long now = address;
     try {
       now = super.resize(address, size);
-      if (id != LongMap.ABSENT) {
-        trace.reallocated(id, size);
+      while (id != LongMap.ABSENT) {
+        try {
+          trace.reallocated(id, size);
+          break;
+        } catch (OutOfMemoryError full) {
+          Headroom.spendReserve(full);
+        }
       }
       return now;
     } finally {
@@ -102,7 +107,8 @@ final class RecordingHeap extends Front {
   }
 
   private long detach(long address) {
-    Headroom.ensure();
+    checkNotInArena(address);
+    Headroom.ensureWithReserve();
     synchronized (ids) {
       return ids.remove(address);
     }

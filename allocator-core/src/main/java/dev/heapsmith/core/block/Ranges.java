@@ -194,6 +194,23 @@ public final class Ranges implements Blocks, Tenant, Growth.Placer {
   @Override
   public long resize(long address, long size, boolean reluctantly) {
     long bytes = footprint(size);
+    long now = bytes <= sizeOf(address) ? address : 0;
+    try {
+      now = resizeBytes(address, bytes, reluctantly);
+      if (now != 0) {
+        profiler.forget(address);
+        profiler.offer(now, bytes);
+      }
+    } catch (VirtualMachineError e) {
+      // A block that may have shrunk or moved must not seem to be as it was.
+      if (now == 0) {
+        throw e;
+      }
+    }
+    return now;
+  }
+
+  private long resizeBytes(long address, long bytes, boolean reluctantly) {
     HeldChunk chunk;
     synchronized (space.chunks) {
       space.chunks.enter();
@@ -215,12 +232,7 @@ public final class Ranges implements Blocks, Tenant, Growth.Placer {
       }
       chunk = resized ? null : chunk;
     }
-    long now = chunk == null ? address : resizeChunk(chunk, bytes, alignmentOf(address));
-    if (now != 0) {
-      profiler.forget(address);
-      profiler.offer(now, bytes);
-    }
-    return now;
+    return chunk == null ? address : resizeChunk(chunk, bytes, alignmentOf(address));
   }
 
   private long resizeChunk(HeldChunk chunk, long bytes, long alignment) {

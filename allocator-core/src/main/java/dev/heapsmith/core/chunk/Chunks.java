@@ -163,6 +163,9 @@ public final class Chunks {
       tenants.forEach(Tenant::repair);
     }
     List.copyOf(errands).forEach(Errand::settleIfStranded);
+    if (!closed) { // Settling may have changed a block.
+      tenants.forEach(Tenant::repair);
+    }
   }
 
   /** Throws {@link IllegalStateException} if the heap is closed, or the caller is its visitor. */

@@ -261,13 +261,20 @@ public final class Growth {
   public long resize(
       HeldChunk chunk, long blockSize, long alignment, ObjLongConsumer<HeldChunk> onResized) {
     Resizing resizing = new Resizing(chunks, chunk, blockSize, alignment, onResized);
-    if (!resizing.run() && resizing.lackedRoom && blockSize <= capacity()) {
-      chunks.reclaim(Tenant.Need.SHORTAGE);
-      chunks.purger.release(empty -> true, Long.MAX_VALUE);
-      resizing.run();
+    try {
+      if (!resizing.run() && resizing.lackedRoom && blockSize <= capacity()) {
+        chunks.reclaim(Tenant.Need.SHORTAGE);
+        chunks.purger.release(empty -> true, Long.MAX_VALUE);
+        resizing.run();
+      }
+      chunks.purger.releaseUnwanted();
+    } catch (Error e) {
+      // The block has moved, so the caller must learn where to. The next call settles the records.
+      if (resizing.address == 0) {
+        throw e;
+      }
     }
-    chunks.purger.releaseUnwanted();
-    return resizing.address();
+    return resizing.address;
   }
 
   /**

@@ -37,10 +37,8 @@ final class Resizing extends Errand {
     this.onResized = onResized;
   }
 
-  /** Returns where the block is now, or 0 if nothing has changed. */
-  long address() {
-    return resized == null ? 0 : resized.start();
-  }
+  /** Where the block is now, or 0 if nothing has changed. */
+  long address;
 
   @Override
   @GuardedBy("chunks")
@@ -75,6 +73,7 @@ final class Resizing extends Errand {
   @Override
   void travel() {
     memory = chunks.calls.resize(chunk, size, alignment);
+    address = memory == null ? 0 : memory.address();
   }
 
   @Override
@@ -82,7 +81,8 @@ final class Resizing extends Errand {
   void settle() {
     if (memory != null) {
       if (resized == null) {
-        HeldChunk fresh = new HeldChunk(chunk.source, memory, size, true, chunk.ownMemory, chunk.lifetime);
+        HeldChunk fresh =
+            new HeldChunk(chunk.source, memory, size, true, chunk.ownMemory, chunk.lifetime);
         fresh.alignments = chunk.alignments;
         fresh.ledger.add(fresh.start(), blockSize);
         fresh.noteOccupied(fresh.start(), chunks.closed ? 0 : blockSize);

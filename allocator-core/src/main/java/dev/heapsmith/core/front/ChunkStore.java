@@ -99,16 +99,23 @@ public final class ChunkStore implements Store {
   }
 
   private long move(long address, long target, long size) {
+    boolean copied = false;
     try {
       MemorySegment from = memoryAround(address);
       MemorySegment to = memoryAround(target);
       Bulk.copy(from, address - from.address(), to, target - to.address(), size);
+      copied = true;
       blocks.free(address);
-      return target;
     } catch (RuntimeException e) {
       blocks.free(target);
       throw e;
+    } catch (Error e) {
+      // The old block may be gone, so the caller must learn of the new one. At worst the old leaks.
+      if (!copied) {
+        throw e;
+      }
     }
+    return target;
   }
 
   @Override
@@ -130,6 +137,11 @@ public final class ChunkStore implements Store {
       blocks.noteSampled(target);
     }
     return move(address, target, size);
+  }
+
+  @Override
+  public void keepOffFastPaths(long address) {
+    blocks.noteSampled(address);
   }
 
   @Override

@@ -22,6 +22,8 @@ import java.lang.foreign.ValueLayout;
 import java.nio.ByteBuffer;
 import java.util.Objects;
 import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
@@ -37,6 +39,10 @@ public abstract class Front implements CopyingAllocator {
   final Store store;
 
   final FailureLoop failures = new FailureLoop();
+
+  /** The blocks that arenas have handed out whole, and that only they may free. */
+  private final Set<Long> arenaBlocks = ConcurrentHashMap.newKeySet();
+
   private final AtomicReference<HeapConfig> config;
   private final Queue<Runnable> closeActions = new ConcurrentLinkedQueue<>();
 
@@ -63,6 +69,7 @@ public abstract class Front implements CopyingAllocator {
 
   /** Reallocates once, with no handler. The address is not 0, but is otherwise unchecked. */
   protected long resize(long address, long size) {
+    checkNotInArena(address);
     return store.resize(address, size);
   }
 
@@ -129,6 +136,7 @@ public abstract class Front implements CopyingAllocator {
   @Override
   public void free(long address) {
     if (address != 0) {
+      checkNotInArena(address);
       store.free(address);
     }
   }
@@ -147,6 +155,7 @@ public abstract class Front implements CopyingAllocator {
 
   @Override
   public long relocate(long address) {
+    checkNotInArena(address);
     return store.relocate(address);
   }
 
@@ -207,12 +216,18 @@ public abstract class Front implements CopyingAllocator {
   public final MemorySegment reallocate(MemorySegment block, long size) {
     long old = addressOf(block);
     long kept = old == 0 ? 0 : Math.min(size, Math.min(block.byteSize(), sizeOf(old)));
+    // Once the block has moved, an Error would lose it: the caller has only the old address.
+    Headroom.ensureWithReserve();
     long address = realloc(old, size);
-    if (address == 0) {
-      return MemorySegment.NULL;
+    while (address != 0) {
+      try {
+        clear(address, kept, size - kept);
+        return segment(address).asSlice(0, size);
+      } catch (OutOfMemoryError full) {
+        Headroom.spendReserve(full);
+      }
     }
-    clear(address, kept, size - kept);
-    return segment(address).asSlice(0, size);
+    return MemorySegment.NULL;
   }
 
   @Override
@@ -224,7 +239,30 @@ public abstract class Front implements CopyingAllocator {
     if (!block.isNative() || !block.scope().isAlive()) {
       throw unusable(block.isNative());
     }
+    checkNotInArena(block.address());
     return block.address();
+  }
+
+  /** Has every call that would free or move a block refuse to, until {@link #freeForArena}. */
+  final void reserveForArena(long address) {
+    arenaBlocks.add(address);
+    store.keepOffFastPaths(address);
+  }
+
+  final void freeForArena(long address) {
+    if (!arenaBlocks.isEmpty()) {
+      arenaBlocks.remove(address);
+    }
+    free(address);
+  }
+
+  /** Throws {@link InvalidBlockException} for the address of an open arena's segment. */
+  public final void checkNotInArena(long address) {
+    if (!arenaBlocks.isEmpty() && arenaBlocks.contains(address)) {
+      throw new InvalidBlockException(
+          "%s cannot free or move the block at 0x%x: it belongs to an open arena"
+              .formatted(this, address));
+    }
   }
 
   private InvalidBlockException unusable(boolean isNative) {

@@ -18,6 +18,10 @@ import org.jspecify.annotations.Nullable;
  */
 final class HeapArena implements Arena {
   private static final long COMMON_BLOCK = 256;
+
+  /** Left unused, so that no segment has the common block's address, by which it could be freed. */
+  private static final long LEAD = Alignments.GRANULE;
+
   private final Front heap;
   private final @Nullable Thread owner;
   private final Arena lifetime;
@@ -61,35 +65,38 @@ final class HeapArena implements Arena {
 
   private long allocateBlock(long size, long alignment) {
     Fronts.checkRequest(size, alignment);
-    long address =
-        owner != null && size > 0 && size < COMMON_BLOCK && alignment <= Alignments.GRANULE
+    long common =
+        owner != null && size > 0 && size <= COMMON_BLOCK - LEAD && alignment <= Alignments.GRANULE
             ? heap.takeCommonBlock(COMMON_BLOCK)
             : 0;
-    if (address != 0) {
-      next = address + size;
-      end = address + COMMON_BLOCK;
-    } else {
-      address = heap.mallocZeroed(size, alignment);
-    }
-    if (!(owner != null ? keep(address) : keepShared(address))) {
+    long address = common != 0 ? common : heap.mallocZeroed(size, alignment);
+    if (!(owner != null ? keep(address, common == 0) : keepShared(address))) {
       // The error handler, or another thread, has closed it.
       heap.free(address);
       checkAlive();
     }
-    return address;
+    if (common == 0) {
+      return address;
+    }
+    next = common + LEAD + size;
+    end = common + COMMON_BLOCK;
+    return common + LEAD;
   }
 
   private synchronized boolean keepShared(long address) {
-    return keep(address);
+    return keep(address, true);
   }
 
-  private boolean keep(long address) {
+  private boolean keep(long address, boolean isWholeSegment) {
     if (!scope().isAlive()) {
       return false;
     } else if (blockCount == blocks.length) {
       blocks = Arrays.copyOf(blocks, 2 * blockCount);
     }
     blocks[blockCount++] = address;
+    if (isWholeSegment) {
+      heap.reserveForArena(address);
+    }
     Chunks chunks = heap.store.chunks();
     if (chunks != null && chunks.family.hasForeignMemory()) {
       blockLeases = blockLeases != null ? blockLeases : new ArrayList<>();
@@ -133,7 +140,7 @@ final class HeapArena implements Arena {
     try {
       while (blockCount > 0) {
         try {
-          heap.free(blocks[--blockCount]);
+          heap.freeForArena(blocks[--blockCount]);
         } catch (RuntimeException e) {
           first = first == null ? e : first;
         }

@@ -32,6 +32,9 @@ public interface Store {
   /** Zeroes part of a block that no other thread has yet. */
   void clear(long address, long offset, long size);
 
+  /** Has a live block's free or reallocation go through the front's checks. */
+  default void keepOffFastPaths(long address) {}
+
   long relocate(long address);
 
   void replanCompaction();

@@ -2,6 +2,8 @@ package dev.heapsmith.core.sync;
 
 import static com.google.common.base.Preconditions.checkState;
 
+import org.jspecify.annotations.Nullable;
+
 /**
  * Makes a stack that is about to overflow do so before a slow path begins. The JDK's collections
  * and users' sources cannot be repaired if they are left in mid-call.
@@ -10,23 +12,39 @@ public final class Headroom {
   /** About 20 KiB once compiled, and more before. */
   private static final int FRAMES = 160;
 
-  /**
-   * About 3 KiB. A processor predicts the returns of this many calls, so they cost a tenth as much.
-   */
-  private static final int FEW_FRAMES = 24;
-
   private static final long[] BALLAST = new long[12];
 
+  /** Large enough for G1 to give it a region of its own in a Java heap of up to 2 GiB. */
+  private static final int RESERVE_BYTES = 512 * 1024;
+
+  private static volatile byte @Nullable [] reserve;
+
   private Headroom() {}
+
+  /**
+   * Like {@link #ensure}, before a step that cannot be undone and that objects must follow. It also
+   * sets some of the Java heap aside for them.
+   */
+  public static void ensureWithReserve() {
+    ensure();
+    if (reserve == null) {
+      reserve = new byte[RESERVE_BYTES];
+    }
+  }
+
+  /**
+   * Gives up the Java heap that was set aside, so that the caller can try again; or else throws.
+   */
+  public static void spendReserve(OutOfMemoryError full) {
+    if (reserve == null) {
+      throw full;
+    }
+    reserve = null;
+  }
 
   /** Throws {@link StackOverflowError} unless there is room for a slow path. */
   public static void ensure() {
     descend(FRAMES);
-  }
-
-  /** Like {@link #ensure}, for a few calls into the JDK's collections. */
-  public static void ensureLittle() {
-    descend(FEW_FRAMES);
   }
 
   // Values that are needed after the call make the frame large, and so the calls few.

@@ -148,7 +148,11 @@ public final class PagedHeap extends Front {
       free(target);
       throw outOfScope;
     }
-    free(address);
+    try {
+      free(address);
+    } catch (Error mayHaveFreedIt) {
+      return target;
+    }
     return target;
   }
 
