@@ -8,6 +8,7 @@ import dev.heapsmith.HeapStats;
 import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.front.Fronts;
 import dev.heapsmith.core.sync.Backoff;
+import dev.heapsmith.core.sync.Headroom;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.LongSupplier;
@@ -64,6 +65,7 @@ final class Compactor {
 
   long compact(int maxHandles) {
     checkArgument(maxHandles >= 0, "%s handles is negative", maxHandles);
+    Headroom.ensure();
     for (int left = maxHandles; left > 0; left--) {
       int index = cursor.updateAndGet(last -> last + 1 < table.end() ? last + 1 : Entries.NONE);
       if (index == Entries.NONE) {
@@ -75,6 +77,7 @@ final class Compactor {
   }
 
   private boolean pass() {
+    Headroom.ensure();
     Fronts.replanCompaction(heap);
     boolean moved = false;
     for (int index = 0, end = table.end(); index < end; index++) {

@@ -1,14 +1,19 @@
 package dev.heapsmith.handles;
 
 import static com.google.common.base.Preconditions.checkState;
+import static java.lang.ref.Reference.reachabilityFence;
 import static java.util.Objects.requireNonNull;
 
 import dev.heapsmith.Heap;
 import dev.heapsmith.InvalidBlockException;
+import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.sync.Backoff;
+import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.math.BigInteger;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.LongAdder;
@@ -22,8 +27,10 @@ import org.jspecify.annotations.Nullable;
  *
  * <pre>
  * handle   (generation: 32 | index: 32) * an odd number of this table's own
- * state    generation: 32 | LIVE | BUSY | pins: 30
- * place    kind: 16 | address: 48
+ * state    generation: 32 | LIVE | BUSY | kind: 10 | pins: 20
+ * place    slack: 16 | address: 48
+ *
+ * size == the usable bytes of the block - slack
  * </pre>
  *
  * <p>BUSY is the entry's lock, which writers, movers and pins take for a moment. Readers take
@@ -35,23 +42,36 @@ final class HandleTable {
   /** The kind that accepts handles of every kind. */
   static final int ANY_KIND = 0;
 
-  static final int MAX_KIND = 0xFFFF;
+  static final int MAX_KIND = 1023;
 
   private static final long LIVE = 1L << 31;
   private static final long BUSY = 1L << 30;
-  private static final long PINS = BUSY - 1;
+  private static final int KIND_SHIFT = 20;
+  private static final long KIND = (long) MAX_KIND << KIND_SHIFT;
+  private static final long PINS = (1L << KIND_SHIFT) - 1;
   private static final long GENERATION = 1L << 32;
-  private static final int KIND_SHIFT = 48;
-  private static final long ADDRESS = (1L << KIND_SHIFT) - 1;
+  private static final int SLACK_SHIFT = 48;
+  private static final long ADDRESS = (1L << SLACK_SHIFT) - 1;
+
+  /** A slack that does not fit in the entry, and is found in {@link #wideSlack}. */
+  private static final long WIDE = 0xFFFF;
+
   private static final VarHandle WORD = MethodHandles.arrayElementVarHandle(long[].class);
 
-  /** Work on a block. It captures nothing, and so is no garbage. */
+  /**
+   * Work on a block, whose last {@code slack} bytes are not the handle's. It captures nothing, and
+   * so is no garbage.
+   */
   interface Access<A> {
-    long apply(Heap heap, A argument, long block, long offset, long value);
+    long apply(Heap heap, A argument, long block, long slack, long offset, long value);
   }
 
   private final Heap heap;
   private final Entries entries = new Entries();
+
+  /** By index. Only a pool or a {@code min-alloc-size} far above a request leaves so much. */
+  private final Map<Integer, Long> wideSlack = new ConcurrentHashMap<>();
+
   private final AtomicLong moves = new AtomicLong();
   private final LongAdder pins = new LongAdder();
   private final long scatter = ThreadLocalRandom.current().nextLong() | 1;
@@ -66,27 +86,51 @@ final class HandleTable {
   }
 
   /** Returns the handle of a new block. If this throws, it has freed the block. */
-  long add(int kind, long address) {
+  long add(int kind, long address, long size) {
     int index;
+    long place;
     try {
       index = entries.take();
+      place = placeOf(index, address, size);
     } catch (RuntimeException | OutOfMemoryError e) {
       heap.free(address);
       throw e;
     }
     long[] page = requireNonNull(entries.pageOf(index));
     long generation = page[Entries.at(index)] & -GENERATION;
-    page[Entries.at(index) + 1] = (long) kind << KIND_SHIFT | address;
-    WORD.setRelease(page, Entries.at(index), generation | LIVE);
+    page[Entries.at(index) + 1] = place;
+    WORD.setRelease(page, Entries.at(index), generation | LIVE | (long) kind << KIND_SHIFT);
     return (generation | index) * scatter;
+  }
+
+  private long placeOf(int index, long address, long size) {
+    long slack = heap.sizeOf(address) - size;
+    if (slack >= WIDE) {
+      wideSlack.put(index, slack);
+    }
+    return Math.min(slack, WIDE) << SLACK_SHIFT | address;
+  }
+
+  private long slackOf(int index, long place) {
+    long slack = place >>> SLACK_SHIFT;
+    return slack != WIDE ? slack : wideSlack.getOrDefault(index, slack);
+  }
+
+  private long sizeOf(int index, long place) {
+    return heap.sizeOf(place & ADDRESS) - slackOf(index, place);
+  }
+
+  private <A> long apply(
+      Access<A> access, A argument, int index, long place, long offset, long value) {
+    return access.apply(heap, argument, place & ADDRESS, slackOf(index, place), offset, value);
   }
 
   private static boolean matches(long state, long key) {
     return (state & -LIVE) == ((key & -GENERATION) | LIVE);
   }
 
-  private static boolean isOfKind(long place, int kind) {
-    return kind == ANY_KIND || place >>> KIND_SHIFT == kind;
+  private static boolean isOfKind(long state, int kind) {
+    return kind == ANY_KIND || (state & KIND) >>> KIND_SHIFT == kind;
   }
 
   /** Takes a live entry's lock and returns its state from before, or returns 0. */
@@ -95,17 +139,14 @@ final class HandleTable {
       return 0;
     }
     int at = Entries.at((int) key);
-    long idle = (key & -GENERATION) | LIVE;
-    // The kind is fixed for a generation, so the exchange proves that the right one was read.
-    return isOfKind(page[at + 1], kind) && WORD.compareAndSet(page, at, idle, idle | BUSY)
-        ? idle
-        : lockSlowly(page, at, key, kind);
+    long idle = (key & -GENERATION) | LIVE | (long) kind << KIND_SHIFT;
+    return WORD.compareAndSet(page, at, idle, idle | BUSY) ? idle : lockSlowly(page, at, key, kind);
   }
 
   private static long lockSlowly(long[] page, int at, long key, int kind) {
     for (int round = 0; ; round++) {
       long state = (long) WORD.getAcquire(page, at);
-      if (!matches(state, key) || !isOfKind(page[at + 1], kind)) {
+      if (!matches(state, key) || !isOfKind(state, kind)) {
         return 0;
       } else if ((state & BUSY) == 0 && WORD.compareAndSet(page, at, state, state | BUSY)) {
         return state;
@@ -124,8 +165,10 @@ final class HandleTable {
       throw stale(handle);
     }
     try {
-      long result = access.apply(heap, argument, page[at + 1] & ADDRESS, offset, value);
+      long result = apply(access, argument, (int) key, page[at + 1], offset, value);
       WORD.setRelease(page, at, state);
+      // The heap's memory stays mapped only while the heap is reachable.
+      reachabilityFence(heap);
       return result;
     } catch (Throwable e) {
       // A plain store, which cannot overflow the stack.
@@ -141,12 +184,9 @@ final class HandleTable {
     int at = Entries.at((int) key);
     long movesBefore = moves.get();
     long state = page == null ? 0 : (long) WORD.getAcquire(page, at);
-    if (page != null
-        && matches(state, key)
-        && (state & BUSY) == 0
-        && isOfKind(page[at + 1], kind)) {
+    if (page != null && matches(state, key) && (state & BUSY) == 0 && isOfKind(state, kind)) {
       try {
-        long result = access.apply(heap, argument, page[at + 1] & ADDRESS, offset, 0);
+        long result = apply(access, argument, (int) key, page[at + 1], offset, 0);
         VarHandle.loadLoadFence();
         if (matches((long) WORD.getAcquire(page, at), key) && moves.get() == movesBefore) {
           return result;
@@ -176,7 +216,6 @@ final class HandleTable {
     if (page == null || state == 0) {
       throw stale(handle);
     }
-    long address = page[at + 1] & ADDRESS;
     try {
       WORD.setRelease(page, at, state - LIVE + GENERATION);
     } catch (Throwable e) {
@@ -184,18 +223,21 @@ final class HandleTable {
       throw e;
     }
     if ((state & PINS) == 0) {
-      dispose((int) key, state + GENERATION, address);
+      dispose((int) key, state + GENERATION, page[at + 1]);
     }
   }
 
-  private void dispose(int index, long state, long address) {
+  private void dispose(int index, long state, long place) {
+    if (place >>> SLACK_SHIFT == WIDE) {
+      wideSlack.remove(index);
+    }
     // A reader that sees the block's next contents must also see that its handle has ended.
     VarHandle.storeStoreFence();
     // An entry whose generations have run out is never used again.
     if (state >>> Integer.SIZE != 0) {
       entries.give(index);
     }
-    heap.free(address);
+    heap.free(place & ADDRESS);
   }
 
   /** Returns a pin, or null for a handle that is not live. */
@@ -209,8 +251,13 @@ final class HandleTable {
       return null;
     }
     try {
-      checkState((state & PINS) != PINS, "a block has 2^30 pins");
-      Pin pin = new Pin(this, (int) key, heap.segment(page[at + 1] & ADDRESS));
+      checkState((state & PINS) != PINS, "a block has 2^20 pins");
+      MemorySegment usable = heap.segment(page[at + 1] & ADDRESS);
+      Pin pin =
+          new Pin(
+              this,
+              (int) key,
+              usable.asSlice(0, usable.byteSize() - slackOf((int) key, page[at + 1])));
       pins.increment();
       WORD.setRelease(page, at, state + 1);
       return pin;
@@ -220,14 +267,14 @@ final class HandleTable {
     }
   }
 
-  void unpin(int index, long address) {
+  void unpin(int index) {
     long[] page = requireNonNull(entries.pageOf(index));
     for (int round = 0; ; round++) {
       long state = (long) WORD.getAcquire(page, Entries.at(index));
       if ((state & BUSY) == 0 && WORD.compareAndSet(page, Entries.at(index), state, state - 1)) {
         pins.decrement();
         if ((state & (LIVE | PINS)) == 1 && !isClosed.getAsBoolean()) {
-          dispose(index, state, address);
+          dispose(index, state, page[Entries.at(index) + 1]);
         }
         return;
       }
@@ -244,7 +291,7 @@ final class HandleTable {
     return pins.sum();
   }
 
-  /** Resizes a block by a function of its address. A pinned one must hold the size as it is. */
+  /** Resizes a block by a function of its address. A pinned one may only shrink, where it is. */
   void resize(int kind, long handle, long size, LongUnaryOperator resize) {
     int index = (int) (handle * gather);
     locked(
@@ -253,22 +300,31 @@ final class HandleTable {
         resize,
         0,
         0,
-        (_, _, block, _, _) -> {
+        (_, _, _, _, _, _) -> {
           long[] page = requireNonNull(entries.pageOf(index));
           if ((page[Entries.at(index)] & PINS) != 0) {
-            checkState(size <= heap.sizeOf(block), "a pinned block cannot grow");
+            checkState(
+                size <= sizeOf(index, page[Entries.at(index) + 1]), "a pinned block cannot grow");
+            move(page, index, size, LongUnaryOperator.identity());
           } else {
-            move(page, Entries.at(index), resize);
+            move(page, index, size, resize);
           }
           return 0;
         });
   }
 
-  private boolean move(long[] page, int at, LongUnaryOperator mover) {
+  /** Gives a locked entry a size, and the address that a function makes of its present one. */
+  private boolean move(long[] page, int index, long size, LongUnaryOperator mover) {
+    int at = Entries.at(index) + 1;
     moves.incrementAndGet();
-    long before = page[at + 1];
-    page[at + 1] = (before & ~ADDRESS) | mover.applyAsLong(before & ADDRESS);
-    return page[at + 1] != before;
+    long before = page[at] & ADDRESS;
+    long address = mover.applyAsLong(before);
+    // No call before this store, or an Error could lose the block. If one follows, the slack is
+    // still right for a range, which is the only kind of block whose size then takes any work to
+    // find.
+    page[at] = (-size & (Alignments.GRANULE - 1)) << SLACK_SHIFT | address;
+    page[at] = placeOf(index, address, size);
+    return address != before;
   }
 
   /** Returns an index above all that {@link #relocate} can move. */
@@ -285,12 +341,12 @@ final class HandleTable {
     int at = Entries.at(index);
     long state = page == null ? 0 : (long) WORD.getAcquire(page, at);
     if (page == null
-        || (int) state != (int) LIVE
+        || (state & (LIVE | BUSY | PINS)) != LIVE
         || !WORD.compareAndSet(page, at, state, state | BUSY)) {
       return false;
     }
     try {
-      boolean moved = move(page, at, mover);
+      boolean moved = move(page, index, sizeOf(index, page[at + 1]), mover);
       WORD.setRelease(page, at, state);
       return moved;
     } catch (Throwable e) {

@@ -10,11 +10,14 @@ import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.front.Fronts;
 import dev.heapsmith.core.front.InnerHeap;
+import dev.heapsmith.core.source.Bits;
 import dev.heapsmith.core.source.Bulk;
+import dev.heapsmith.core.sync.Headroom;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
@@ -90,8 +93,8 @@ public final class Handles implements BlockAccess, AutoCloseable {
   }
 
   /**
-   * Returns the handle of at least {@code size} bytes with undefined contents; 0 only if the
-   * handler says {@code RETURN_NULL}.
+   * Returns the handle of exactly {@code size} bytes with undefined contents; 0 only if the handler
+   * says {@code RETURN_NULL}.
    */
   public long malloc(long size) {
     return malloc(size, naturalAlignment);
@@ -100,22 +103,22 @@ public final class Handles implements BlockAccess, AutoCloseable {
   /** Like {@link #malloc(long)}, for a block that is always at a multiple of {@code alignment}. */
   public long malloc(long size, long alignment) {
     long address = take(size, alignment);
-    return address == 0 ? 0 : table.add(kind, address);
+    return address == 0 ? 0 : table.add(kind, address, size);
   }
 
-  /** Like {@link #malloc(long)}, with all the usable bytes zeroed. */
+  /** Like {@link #malloc(long)}, with its bytes zeroed. */
   public long calloc(long size) {
     return calloc(size, naturalAlignment);
   }
 
-  /** Like {@link #malloc(long, long)}, with all the usable bytes zeroed. */
+  /** Like {@link #malloc(long, long)}, with its bytes zeroed. */
   public long calloc(long size, long alignment) {
     long address = take(size, alignment);
     if (address == 0) {
       return 0;
     }
-    Fronts.clear(store.heap, address, 0, store.sizeOf(address));
-    return table.add(kind, address);
+    Fronts.clear(store.heap, address, 0, size);
+    return table.add(kind, address, size);
   }
 
   private long take(long size, long alignment) {
@@ -151,6 +154,7 @@ public final class Handles implements BlockAccess, AutoCloseable {
    */
   public long realloc(long handle, long size) {
     Fronts.checkRequest(size, 1);
+    Headroom.ensure();
     return withHandler(
         size,
         () -> {
@@ -182,201 +186,164 @@ public final class Handles implements BlockAccess, AutoCloseable {
 
   @Override
   public long sizeOf(long handle) {
-    return table.read(kind, handle, this, 0, (heap, _, block, _, _) -> heap.sizeOf(block));
+    return table.read(
+        kind, handle, this, 0, (heap, _, block, slack, _, _) -> heap.sizeOf(block) - slack);
   }
 
   @Override
   public boolean get(ValueLayout.OfBoolean layout, long handle, long offset) {
-    return table.read(
-            kind,
-            handle,
-            layout,
-            offset,
-            (heap, as, block, at, _) -> heap.get(as, block, at) ? 1 : 0)
-        != 0;
+    return getBits(layout, handle, offset) != 0;
   }
 
   @Override
   public void set(ValueLayout.OfBoolean layout, long handle, long offset, boolean value) {
-    table.locked(
-        kind,
-        handle,
-        layout,
-        offset,
-        value ? 1 : 0,
-        (heap, as, block, at, bits) -> {
-          heap.set(as, block, at, bits != 0);
-          return 0;
-        });
+    setBits(layout, handle, offset, value ? 1 : 0);
   }
 
   @Override
   public byte get(ValueLayout.OfByte layout, long handle, long offset) {
-    return (byte)
-        table.read(
-            kind, handle, layout, offset, (heap, as, block, at, _) -> heap.get(as, block, at));
+    return (byte) getBits(layout, handle, offset);
   }
 
   @Override
   public void set(ValueLayout.OfByte layout, long handle, long offset, byte value) {
-    table.locked(
-        kind,
-        handle,
-        layout,
-        offset,
-        value,
-        (heap, as, block, at, bits) -> {
-          heap.set(as, block, at, (byte) bits);
-          return 0;
-        });
+    setBits(layout, handle, offset, value);
   }
 
   @Override
   public char get(ValueLayout.OfChar layout, long handle, long offset) {
-    return (char)
-        table.read(
-            kind, handle, layout, offset, (heap, as, block, at, _) -> heap.get(as, block, at));
+    return (char) getBits(layout, handle, offset);
   }
 
   @Override
   public void set(ValueLayout.OfChar layout, long handle, long offset, char value) {
-    table.locked(
-        kind,
-        handle,
-        layout,
-        offset,
-        value,
-        (heap, as, block, at, bits) -> {
-          heap.set(as, block, at, (char) bits);
-          return 0;
-        });
+    setBits(layout, handle, offset, value);
   }
 
   @Override
   public short get(ValueLayout.OfShort layout, long handle, long offset) {
-    return (short)
-        table.read(
-            kind, handle, layout, offset, (heap, as, block, at, _) -> heap.get(as, block, at));
+    return (short) getBits(layout, handle, offset);
   }
 
   @Override
   public void set(ValueLayout.OfShort layout, long handle, long offset, short value) {
-    table.locked(
-        kind,
-        handle,
-        layout,
-        offset,
-        value,
-        (heap, as, block, at, bits) -> {
-          heap.set(as, block, at, (short) bits);
-          return 0;
-        });
+    setBits(layout, handle, offset, value);
   }
 
   @Override
   public int get(ValueLayout.OfInt layout, long handle, long offset) {
-    return (int)
-        table.read(
-            kind, handle, layout, offset, (heap, as, block, at, _) -> heap.get(as, block, at));
+    return (int) getBits(layout, handle, offset);
   }
 
   @Override
   public void set(ValueLayout.OfInt layout, long handle, long offset, int value) {
-    table.locked(
-        kind,
-        handle,
-        layout,
-        offset,
-        value,
-        (heap, as, block, at, bits) -> {
-          heap.set(as, block, at, (int) bits);
-          return 0;
-        });
+    setBits(layout, handle, offset, value);
   }
 
   @Override
   public long get(ValueLayout.OfLong layout, long handle, long offset) {
-    return table.read(
-        kind, handle, layout, offset, (heap, as, block, at, _) -> heap.get(as, block, at));
+    return getBits(layout, handle, offset);
   }
 
   @Override
   public void set(ValueLayout.OfLong layout, long handle, long offset, long value) {
+    setBits(layout, handle, offset, value);
+  }
+
+  @Override
+  public float get(ValueLayout.OfFloat layout, long handle, long offset) {
+    return Float.intBitsToFloat((int) getBits(layout, handle, offset));
+  }
+
+  @Override
+  public void set(ValueLayout.OfFloat layout, long handle, long offset, float value) {
+    setBits(layout, handle, offset, Float.floatToRawIntBits(value));
+  }
+
+  @Override
+  public double get(ValueLayout.OfDouble layout, long handle, long offset) {
+    return Double.longBitsToDouble(getBits(layout, handle, offset));
+  }
+
+  @Override
+  public void set(ValueLayout.OfDouble layout, long handle, long offset, double value) {
+    setBits(layout, handle, offset, Double.doubleToRawLongBits(value));
+  }
+
+  private long getBits(ValueLayout layout, long handle, long offset) {
+    return table.read(
+        kind,
+        handle,
+        layout,
+        offset,
+        (heap, as, block, slack, at, _) -> {
+          MemorySegment memory = reach(heap, block, slack, at, as.byteSize());
+          return Bits.get(memory, as, block + at - memory.address());
+        });
+  }
+
+  private void setBits(ValueLayout layout, long handle, long offset, long value) {
     table.locked(
         kind,
         handle,
         layout,
         offset,
         value,
-        (heap, as, block, at, bits) -> {
-          heap.set(as, block, at, bits);
+        (heap, as, block, slack, at, bits) -> {
+          MemorySegment memory = reach(heap, block, slack, at, as.byteSize());
+          Bits.set(memory, as, block + at - memory.address(), bits);
           return 0;
         });
   }
 
-  @Override
-  public float get(ValueLayout.OfFloat layout, long handle, long offset) {
-    return Float.intBitsToFloat(
-        (int)
-            table.read(
-                kind,
-                handle,
-                layout,
-                offset,
-                (heap, as, block, at, _) -> Float.floatToRawIntBits(heap.get(as, block, at))));
-  }
-
-  @Override
-  public void set(ValueLayout.OfFloat layout, long handle, long offset, float value) {
-    table.locked(
-        kind,
-        handle,
-        layout,
-        offset,
-        Float.floatToRawIntBits(value),
-        (heap, as, block, at, bits) -> {
-          heap.set(as, block, at, Float.intBitsToFloat((int) bits));
-          return 0;
-        });
-  }
-
-  @Override
-  public double get(ValueLayout.OfDouble layout, long handle, long offset) {
-    return Double.longBitsToDouble(
-        table.read(
-            kind,
-            handle,
-            layout,
-            offset,
-            (heap, as, block, at, _) -> Double.doubleToRawLongBits(heap.get(as, block, at))));
-  }
-
-  @Override
-  public void set(ValueLayout.OfDouble layout, long handle, long offset, double value) {
-    table.locked(
-        kind,
-        handle,
-        layout,
-        offset,
-        Double.doubleToRawLongBits(value),
-        (heap, as, block, at, bits) -> {
-          heap.set(as, block, at, Double.longBitsToDouble(bits));
-          return 0;
-        });
+  /**
+   * Bytes lie inside the handle's size exactly if the slack would still fit in the block after
+   * them.
+   */
+  private static MemorySegment reach(Heap heap, long block, long slack, long offset, long bytes) {
+    try {
+      return Fronts.reach(heap, block, offset, bytes + slack);
+    } catch (IndexOutOfBoundsException inTermsOfTheBlock) {
+      Objects.checkFromIndexSize(offset, bytes, heap.sizeOf(block) - slack);
+      throw inTermsOfTheBlock;
+    }
   }
 
   /** Fills a segment from a block, starting at {@code offset} in the block. */
   public void read(long handle, long offset, MemorySegment target) {
-    try (Pin pin = pin(handle)) {
-      Bulk.copy(pin.segment().asSlice(offset, target.byteSize()), 0, target, 0, target.byteSize());
+    // A handle that is stale from the start leaves the target as it is.
+    sizeOf(handle);
+    try {
+      table.read(
+          kind,
+          handle,
+          target,
+          offset,
+          (heap, to, block, slack, at, _) -> {
+            MemorySegment memory = reach(heap, block, slack, at, to.byteSize());
+            Bulk.copy(memory, block + at - memory.address(), to, 0, to.byteSize());
+            return 0;
+          });
+    } catch (InvalidBlockException freedMeanwhile) {
+      // What was copied may be the next block's.
+      Bulk.fill(target, (byte) 0);
+      throw freedMeanwhile;
     }
   }
 
   /** Copies all of a segment to a block, starting at {@code offset} in the block. */
   public void write(long handle, long offset, MemorySegment source) {
-    try (Pin pin = pin(handle)) {
-      Bulk.copy(source, 0, pin.segment().asSlice(offset, source.byteSize()), 0, source.byteSize());
-    }
+    table.locked(
+        kind,
+        handle,
+        source,
+        offset,
+        0,
+        (heap, from, block, slack, at, _) -> {
+          MemorySegment memory = reach(heap, block, slack, at, from.byteSize());
+          Bulk.copy(from, 0, memory, block + at - memory.address(), from.byteSize());
+          return 0;
+        });
   }
 
   /** Fills an array from a block. For part of one, or another type, pass a segment. */

@@ -27,7 +27,7 @@ public final class Pin implements AutoCloseable {
     this.segment = segment;
   }
 
-  /** Returns the block's usable bytes. Once the pin is closed, they may be another block's. */
+  /** Returns exactly the block's bytes. Once the pin is closed, they may be another block's. */
   public MemorySegment segment() {
     checkState(!closed, "this pin is closed");
     return segment;
@@ -37,7 +37,7 @@ public final class Pin implements AutoCloseable {
   @Override
   public void close() {
     if (CLOSED.compareAndSet(this, false, true)) {
-      table.unpin(index, segment.address());
+      table.unpin(index);
     }
   }
 }
