@@ -98,11 +98,6 @@ final class OneSize implements SizeClasses {
   }
 
   @Override
-  public long mostIdleBytes() {
-    return 0;
-  }
-
-  @Override
   public long keptBytes(HeapConfig config) {
     return LongMath.saturatedMultiply(PoolProvider.RESERVE.in(config), stride);
   }

@@ -12,11 +12,9 @@ final class SlabClasses implements SizeClasses {
   private static final int[] SIZES =
       IntStream.iterate(
               0,
-              size -> size <= LARGEST_SLOT,
+              size -> size <= TABLE_LIMIT,
               size -> size + Math.max(16, Integer.highestOneBit(size) / 8))
           .toArray();
-
-  private static final int FIRST_LARGE = Arrays.binarySearch(SIZES, TABLE_LIMIT) + 1;
 
   /** Two threads' pages that start and end at multiples of this share no cache line of marks. */
   private static final int SHARED_UNIT = 4 * Run.CELL;
@@ -35,8 +33,6 @@ final class SlabClasses implements SizeClasses {
 
   /** A class needs a heap of this many pages, or a page per class would crowd everything out. */
   private static final int MIN_PAGES_PER_HEAP = 128;
-
-  private static final int MOST_IDLE_PAGES = 16;
 
   private final byte[] table = new byte[SizeClasses.indexOf(TABLE_LIMIT) + 1];
   private volatile long maxPageBytes;
@@ -71,16 +67,6 @@ final class SlabClasses implements SizeClasses {
   }
 
   @Override
-  public int largeClassOf(long size) {
-    if (size <= TABLE_LIMIT || size > LARGEST_SLOT) {
-      return NONE;
-    }
-    int doublings = 63 - Long.numberOfLeadingZeros((size - 1) / TABLE_LIMIT);
-    int eighths = ((int) (size - 1) / (TABLE_LIMIT / 8)) >> doublings;
-    return FIRST_LARGE + 8 * doublings + eighths - 8;
-  }
-
-  @Override
   public boolean offersRanges() {
     return true;
   }
@@ -98,9 +84,7 @@ final class SlabClasses implements SizeClasses {
   // Rare classes strand little, and busy ones need few pages.
   @Override
   public long pageBytes(int sizeClass, long ownedBytes, boolean shared) {
-    if (sizeClass >= FIRST_LARGE) {
-      return SIZES[sizeClass];
-    }
+
     long wanted =
         Math.max(
             Math.min(ownedBytes / GROWTH_DIVISOR, USUAL_MAX_PAGE),
@@ -132,11 +116,6 @@ final class SlabClasses implements SizeClasses {
   }
 
   @Override
-  public long mostIdleBytes() {
-    return MOST_IDLE_PAGES * maxPageBytes;
-  }
-
-  @Override
   public long keptBytes(HeapConfig config) {
     return 0;
   }
@@ -145,7 +124,7 @@ final class SlabClasses implements SizeClasses {
   public void configure(HeapConfig config, long capacity) {
     maxPageBytes = Math.min(config.chunkSize() / 2, capacity / MIN_PAGES_PER_HEAP);
     int index = 0;
-    for (int sizeClass = 1; sizeClass < FIRST_LARGE; sizeClass++) {
+    for (int sizeClass = 1; sizeClass < SIZES.length; sizeClass++) {
       if (SIZES[sizeClass] >= config.minAllocSize()) {
         int end = SizeClasses.indexOf(SIZES[sizeClass]) + 1;
         Arrays.fill(

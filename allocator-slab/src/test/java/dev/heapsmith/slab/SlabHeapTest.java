@@ -58,19 +58,17 @@ class SlabHeapTest {
   }
 
   @Test
-  void swingingBetweenSizesSettlesAndMakesNoGarbage() {
+  void swingingBetweenSizesHoldsLittleMoreThanIsLive() {
     long[] blocks = new long[200];
-    assertThat(
-            Garbage.bytesOf(
-                () -> {
-                  for (int size = 5000; size < 50_000; size *= 2) {
-                    for (int i = 0; i < blocks.length; i++) {
-                      heap.free(blocks[i]);
-                      blocks[i] = heap.malloc(size);
-                    }
-                  }
-                }))
-        .isZero();
+    for (int round = 0; round < 25; round++) {
+      for (int size = 5000; size < 50_000; size *= 2) {
+        for (int i = 0; i < blocks.length; i++) {
+          heap.free(blocks[i]);
+          blocks[i] = heap.malloc(size);
+        }
+      }
+    }
+    assertThat(heap.stats().peakReservedBytes()).isLessThan(blocks.length * 40_000L * 5 / 4);
   }
 
   @Test

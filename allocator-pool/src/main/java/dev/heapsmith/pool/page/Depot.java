@@ -3,7 +3,6 @@ package dev.heapsmith.pool.page;
 import static java.util.Objects.requireNonNull;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
-import dev.heapsmith.HeapConfig;
 import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.block.Space;
 import dev.heapsmith.core.block.Usage;
@@ -29,13 +28,11 @@ final class Depot {
 
   final Space space;
 
-  final LargeTraffic largeTraffic = new LargeTraffic();
-
   private final int heapId;
   private final SizeClasses classes;
   private final PageMap map;
   private final PageOwner pages;
-  private final Allowance allowance;
+
   private final LongSupplier bytesInRanges;
 
   /** The caches that may own pages. */
@@ -60,16 +57,10 @@ final class Depot {
     this.map = map;
     this.bytesInRanges = bytesInRanges;
     pages = new PageOwner(null, classes.count());
-    allowance = new Allowance(classes.count());
   }
 
   private long tick() {
     return space.chunks.purger.tick();
-  }
-
-  void configure(HeapConfig config) {
-    largeTraffic.configure(config);
-    allowance.setMaxBytes(config.purgeDelay().isZero() ? 0 : classes.mostIdleBytes());
   }
 
   /** Tells whether a cache could get a page. With no lock, it is a hint. */
@@ -214,7 +205,6 @@ final class Depot {
     page.freeSince = tick();
     pages.adopt(page);
     map.noteCarved(page);
-    allowance.noteCarved(page, space.chunks.reservedBytes());
     samplePeak();
     return page;
   }
@@ -244,26 +234,13 @@ final class Depot {
         pages.forEach(
             PageOwner.EMPTY,
             page -> {
-              if (isWanted(page, need)) {
+              if (need != Tenant.Need.TIME || space.chunks.purger.isOverdue(page.freeSince)) {
                 dissolve(page);
               }
             });
       }
       space.chunks.end();
     }
-  }
-
-  private boolean isWanted(SlotPage empty, Tenant.Need need) {
-    if (need == Tenant.Need.TIME && space.chunks.purger.isOverdue(empty.freeSince)) {
-      allowance.noteUnwanted(empty);
-      return true;
-    } else if (need == Tenant.Need.GROWTH
-        && pages.emptyBytes()
-            > allowance.bytes() + (largeTraffic.isHeavy() ? space.chunks.reservedBytes() / 2 : 0)) {
-      allowance.noteDissolvedForRoom(empty);
-      return true;
-    }
-    return need == Tenant.Need.SHORTAGE || need == Tenant.Need.TRIM;
   }
 
   // Lending. These take the lock, and the caller has the cache's.

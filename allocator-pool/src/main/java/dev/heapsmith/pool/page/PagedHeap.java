@@ -36,7 +36,7 @@ public final class PagedHeap extends Front {
   private @Nullable Cache favourite;
 
   // Out of line, so that the fast paths stay small enough to be inlined.
-  private final OutOfLine slowMalloc = new OutOfLine(this::mallocSlowly);
+  private final OutOfLine slowMalloc = new OutOfLine(size -> super.malloc(size));
   private final OutOfLine slowSizeOf = new OutOfLine(address -> super.sizeOf(address));
   private final OutOfLine slowResize =
       new OutOfLine((address, size) -> super.resize(address, size));
@@ -71,12 +71,6 @@ public final class PagedHeap extends Front {
   public long malloc(long size) {
     long address = takeFast(size);
     return address != 0 ? address : slowMalloc.apply(size);
-  }
-
-  private long mallocSlowly(long size) {
-    Cache cache = ownCache();
-    long address = cache != null ? cache.tryAllocate(pages.largeClassOf(size)) : 0;
-    return address != 0 ? address : super.malloc(size);
   }
 
   private long takeSlowly(long size, long alignment) {

@@ -13,7 +13,6 @@ import dev.heapsmith.core.chunk.Chunks;
 import dev.heapsmith.core.chunk.Growth;
 import dev.heapsmith.core.chunk.HeldChunk;
 import dev.heapsmith.core.chunk.Refusal;
-import dev.heapsmith.core.chunk.Run;
 import dev.heapsmith.core.chunk.Tenant;
 import java.util.List;
 
@@ -60,7 +59,7 @@ final class Pages implements Blocks, Tenant, Growth.Placer {
 
   @Override
   public long take(long size, long alignment) {
-    int sizeClass = classOf(size, alignment);
+    int sizeClass = classes.classOf(size, alignment);
     if (sizeClass == SizeClasses.NONE) {
       return takeRange(size, alignment);
     }
@@ -79,19 +78,6 @@ final class Pages implements Blocks, Tenant, Growth.Placer {
       noteAlignment(address, alignment);
     }
     return address;
-  }
-
-  private int classOf(long size, long alignment) {
-    int sizeClass = classes.classOf(size, alignment);
-    return sizeClass == SizeClasses.NONE && alignment <= Run.CELL ? largeClassOf(size) : sizeClass;
-  }
-
-  /** Returns the class of a size above the table's, if such blocks get slots now. */
-  int largeClassOf(long size) {
-    int sizeClass = classes.largeClassOf(size);
-    return sizeClass != SizeClasses.NONE && depot.largeTraffic.admits()
-        ? sizeClass
-        : SizeClasses.NONE;
   }
 
   private long takeUncached(int sizeClass, long size, long alignment) {
@@ -115,9 +101,7 @@ final class Pages implements Blocks, Tenant, Growth.Placer {
           alignment,
           "its blocks have " + classes.usable(1) + " bytes, aligned to " + classes.alignment());
     }
-    if (classes.largeClassOf(size) != SizeClasses.NONE) {
-      depot.largeTraffic.noteRange(size, chunks.reservedBytes(), ranges.space.growth.capacity());
-    }
+
     return ranges.take(size, alignment);
   }
 
@@ -149,7 +133,7 @@ final class Pages implements Blocks, Tenant, Growth.Placer {
   @Override
   @GuardedBy("depot.space.chunks")
   public long place(long size, long alignment, Growth.Effort effort) {
-    int sizeClass = classOf(size, alignmentAsked(alignment));
+    int sizeClass = classes.classOf(size, alignmentAsked(alignment));
     long address = sizeClass == SizeClasses.NONE ? 0 : depot.takeSlot(sizeClass, effort);
     synchronized (ranges.space.chunks) {
       return address == 0
@@ -168,7 +152,7 @@ final class Pages implements Blocks, Tenant, Growth.Placer {
   @Override
   @GuardedBy("depot.space.chunks")
   public long placeIn(HeldChunk empty, long size, long alignment) {
-    int sizeClass = classOf(size, alignmentAsked(alignment));
+    int sizeClass = classes.classOf(size, alignmentAsked(alignment));
     long address = sizeClass == SizeClasses.NONE ? 0 : depot.takeSlotIn(empty, sizeClass);
     synchronized (ranges.space.chunks) {
       return address == 0 && classes.offersRanges()
@@ -397,12 +381,7 @@ final class Pages implements Blocks, Tenant, Growth.Placer {
 
   @Override
   public void giveUp(Need need) {
-    switch (need) {
-      case TIME -> depot.largeTraffic.noteTick();
-      case GROWTH ->
-          depot.largeTraffic.noteGrowth(chunks.reservedBytes(), ranges.space.growth.capacity());
-      case SHORTAGE, TRIM -> depot.largeTraffic.end();
-    }
+
     recall.giveUp(need);
   }
 
@@ -415,7 +394,7 @@ final class Pages implements Blocks, Tenant, Growth.Placer {
   @Override
   public void configure(HeapConfig config) {
     classes.configure(config, ranges.space.growth.refreshCapacity());
-    depot.configure(config);
+
     long kept = classes.keptBytes(config);
     ranges.configure(
         config,

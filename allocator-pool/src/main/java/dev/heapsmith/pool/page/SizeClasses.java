@@ -11,9 +11,6 @@ public interface SizeClasses {
   /** The largest request that {@link #table} covers. */
   int TABLE_LIMIT = 32 * 1024;
 
-  /** The largest request that {@link #largeClassOf} covers. */
-  int LARGEST_SLOT = 2 * 1024 * 1024;
-
   static int indexOf(long size) {
     return ((int) size + 15) >>> 4;
   }
@@ -35,13 +32,6 @@ public interface SizeClasses {
 
   int classOf(long size, long alignment);
 
-  /**
-   * Returns the class of a size above the table's, for when {@link LargeTraffic} calls for slots.
-   */
-  default int largeClassOf(long size) {
-    return NONE;
-  }
-
   /** Tells whether requests of no class get a range. If not, they are too large. */
   boolean offersRanges();
 
@@ -59,9 +49,6 @@ public interface SizeClasses {
 
   /** Returns the largest page in some bytes, or 0. */
   long pageBytesWithin(int sizeClass, long bytes);
-
-  /** Returns how many bytes of empty pages are worth keeping while the heap grows. */
-  long mostIdleBytes();
 
   /** Returns the bytes that a configuration wants taken up front and kept. */
   long keptBytes(HeapConfig config);

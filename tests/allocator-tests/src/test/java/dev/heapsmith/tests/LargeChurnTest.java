@@ -15,7 +15,7 @@ import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
-/** Large blocks that are turned over fast get slots, and that changes nothing else. */
+/** Large blocks that are turned over fast leave nothing behind. */
 class LargeChurnTest {
   private static final long LIMIT = 512 * MIB;
 
@@ -34,12 +34,10 @@ class LargeChurnTest {
       }
       long size = (long) (32 * KIB * Math.pow(65, random.nextDouble()));
       blocks[slot] = heap.malloc(size);
-      assertThat(heap.sizeOf(blocks[slot])).isBetween(size, size + size / 8);
+      assertThat(heap.sizeOf(blocks[slot])).isBetween(size, size + 15);
       heap.set(JAVA_LONG, blocks[slot], heap.sizeOf(blocks[slot]) - 8, slot);
     }
-    long slot = heap.malloc(64 * KIB + 16);
-    assertThat(heap.sizeOf(slot)).isEqualTo(72 * KIB);
-    heap.free(slot);
+
     heap.verify();
   }
 
