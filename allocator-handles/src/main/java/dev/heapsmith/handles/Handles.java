@@ -2,12 +2,12 @@ package dev.heapsmith.handles;
 
 import static com.google.common.base.Preconditions.checkState;
 
-import dev.heapsmith.BlockAccess;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapStats;
 import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.core.chunk.Refusal;
+import dev.heapsmith.core.front.Accessors;
 import dev.heapsmith.core.front.Fronts;
 import dev.heapsmith.core.front.InnerHeap;
 import dev.heapsmith.core.source.Bits;
@@ -43,7 +43,7 @@ import org.jspecify.annotations.Nullable;
  * and no write is lost to a move. A request that fails while its bytes are free compacts the heap
  * before the error handler is asked. A handle costs 16 bytes of the Java heap, in shared arrays.
  */
-public final class Handles implements BlockAccess, AutoCloseable {
+public final class Handles extends Accessors implements AutoCloseable {
   private final InnerHeap store;
   private final OwnedHeap owned;
   private final HandleTable table;
@@ -191,86 +191,7 @@ public final class Handles implements BlockAccess, AutoCloseable {
   }
 
   @Override
-  public boolean get(ValueLayout.OfBoolean layout, long handle, long offset) {
-    return getBits(layout, handle, offset) != 0;
-  }
-
-  @Override
-  public void set(ValueLayout.OfBoolean layout, long handle, long offset, boolean value) {
-    setBits(layout, handle, offset, value ? 1 : 0);
-  }
-
-  @Override
-  public byte get(ValueLayout.OfByte layout, long handle, long offset) {
-    return (byte) getBits(layout, handle, offset);
-  }
-
-  @Override
-  public void set(ValueLayout.OfByte layout, long handle, long offset, byte value) {
-    setBits(layout, handle, offset, value);
-  }
-
-  @Override
-  public char get(ValueLayout.OfChar layout, long handle, long offset) {
-    return (char) getBits(layout, handle, offset);
-  }
-
-  @Override
-  public void set(ValueLayout.OfChar layout, long handle, long offset, char value) {
-    setBits(layout, handle, offset, value);
-  }
-
-  @Override
-  public short get(ValueLayout.OfShort layout, long handle, long offset) {
-    return (short) getBits(layout, handle, offset);
-  }
-
-  @Override
-  public void set(ValueLayout.OfShort layout, long handle, long offset, short value) {
-    setBits(layout, handle, offset, value);
-  }
-
-  @Override
-  public int get(ValueLayout.OfInt layout, long handle, long offset) {
-    return (int) getBits(layout, handle, offset);
-  }
-
-  @Override
-  public void set(ValueLayout.OfInt layout, long handle, long offset, int value) {
-    setBits(layout, handle, offset, value);
-  }
-
-  @Override
-  public long get(ValueLayout.OfLong layout, long handle, long offset) {
-    return getBits(layout, handle, offset);
-  }
-
-  @Override
-  public void set(ValueLayout.OfLong layout, long handle, long offset, long value) {
-    setBits(layout, handle, offset, value);
-  }
-
-  @Override
-  public float get(ValueLayout.OfFloat layout, long handle, long offset) {
-    return Float.intBitsToFloat((int) getBits(layout, handle, offset));
-  }
-
-  @Override
-  public void set(ValueLayout.OfFloat layout, long handle, long offset, float value) {
-    setBits(layout, handle, offset, Float.floatToRawIntBits(value));
-  }
-
-  @Override
-  public double get(ValueLayout.OfDouble layout, long handle, long offset) {
-    return Double.longBitsToDouble(getBits(layout, handle, offset));
-  }
-
-  @Override
-  public void set(ValueLayout.OfDouble layout, long handle, long offset, double value) {
-    setBits(layout, handle, offset, Double.doubleToRawLongBits(value));
-  }
-
-  private long getBits(ValueLayout layout, long handle, long offset) {
+  protected long getBits(ValueLayout layout, int bytes, long handle, long offset) {
     return table.read(
         kind,
         handle,
@@ -278,11 +199,12 @@ public final class Handles implements BlockAccess, AutoCloseable {
         offset,
         (heap, as, block, slack, at, _) -> {
           MemorySegment memory = reach(heap, block, slack, at, as.byteSize());
-          return Bits.get(memory, as, block + at - memory.address());
+          return Bits.get(memory, as, (int) as.byteSize(), block + at);
         });
   }
 
-  private void setBits(ValueLayout layout, long handle, long offset, long value) {
+  @Override
+  protected void setBits(ValueLayout layout, int bytes, long handle, long offset, long value) {
     table.locked(
         kind,
         handle,
@@ -291,7 +213,7 @@ public final class Handles implements BlockAccess, AutoCloseable {
         value,
         (heap, as, block, slack, at, bits) -> {
           MemorySegment memory = reach(heap, block, slack, at, as.byteSize());
-          Bits.set(memory, as, block + at - memory.address(), bits);
+          Bits.set(memory, as, (int) as.byteSize(), block + at, bits);
           return 0;
         });
   }

@@ -12,6 +12,7 @@ import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.chunk.Chunks;
 import dev.heapsmith.core.chunk.Refusal;
+import dev.heapsmith.core.source.Bits;
 import dev.heapsmith.core.source.Bulk;
 import dev.heapsmith.core.source.Posix;
 import dev.heapsmith.core.sync.Headroom;
@@ -32,7 +33,7 @@ import java.util.function.Consumer;
  * The base class of every heap, and the only one: argument checks, the segment calls, the
  * accessors, the error handler and reconfiguration. The rest it passes to a {@link Store}.
  */
-public abstract class Front implements CopyingAllocator {
+public abstract class Front extends Accessors implements CopyingAllocator {
   /** Up to this size, a block's pages are not worth a look before they are zeroed. */
   private static final long SMALL_CLEARING = 4096;
 
@@ -277,160 +278,21 @@ public abstract class Front implements CopyingAllocator {
   // Each accessor holds the heap to its end: an AddressSpace stays mapped for as long as that.
 
   @Override
-  public final boolean get(ValueLayout.OfBoolean layout, long address, long offset) {
-    MemorySegment memory = reach(address, offset, 1);
+  protected final long getBits(ValueLayout layout, int bytes, long address, long offset) {
+    MemorySegment around = reach(address, offset, bytes);
     try {
-      return memory.get(layout, address + offset - memory.address());
+      return Bits.get(around, layout, bytes, address + offset);
     } finally {
       reachabilityFence(this);
     }
   }
 
   @Override
-  public final void set(ValueLayout.OfBoolean layout, long address, long offset, boolean value) {
-    MemorySegment memory = reach(address, offset, 1);
+  protected final void setBits(
+      ValueLayout layout, int bytes, long address, long offset, long bits) {
+    MemorySegment around = reach(address, offset, bytes);
     try {
-      memory.set(layout, address + offset - memory.address(), value);
-    } finally {
-      reachabilityFence(this);
-    }
-  }
-
-  @Override
-  public final byte get(ValueLayout.OfByte layout, long address, long offset) {
-    MemorySegment memory = reach(address, offset, 1);
-    try {
-      return memory.get(layout, address + offset - memory.address());
-    } finally {
-      reachabilityFence(this);
-    }
-  }
-
-  @Override
-  public final void set(ValueLayout.OfByte layout, long address, long offset, byte value) {
-    MemorySegment memory = reach(address, offset, 1);
-    try {
-      memory.set(layout, address + offset - memory.address(), value);
-    } finally {
-      reachabilityFence(this);
-    }
-  }
-
-  @Override
-  public final char get(ValueLayout.OfChar layout, long address, long offset) {
-    MemorySegment memory = reach(address, offset, Character.BYTES);
-    try {
-      return memory.get(layout, address + offset - memory.address());
-    } finally {
-      reachabilityFence(this);
-    }
-  }
-
-  @Override
-  public final void set(ValueLayout.OfChar layout, long address, long offset, char value) {
-    MemorySegment memory = reach(address, offset, Character.BYTES);
-    try {
-      memory.set(layout, address + offset - memory.address(), value);
-    } finally {
-      reachabilityFence(this);
-    }
-  }
-
-  @Override
-  public final short get(ValueLayout.OfShort layout, long address, long offset) {
-    MemorySegment memory = reach(address, offset, Short.BYTES);
-    try {
-      return memory.get(layout, address + offset - memory.address());
-    } finally {
-      reachabilityFence(this);
-    }
-  }
-
-  @Override
-  public final void set(ValueLayout.OfShort layout, long address, long offset, short value) {
-    MemorySegment memory = reach(address, offset, Short.BYTES);
-    try {
-      memory.set(layout, address + offset - memory.address(), value);
-    } finally {
-      reachabilityFence(this);
-    }
-  }
-
-  @Override
-  public final int get(ValueLayout.OfInt layout, long address, long offset) {
-    MemorySegment memory = reach(address, offset, Integer.BYTES);
-    try {
-      return memory.get(layout, address + offset - memory.address());
-    } finally {
-      reachabilityFence(this);
-    }
-  }
-
-  @Override
-  public final void set(ValueLayout.OfInt layout, long address, long offset, int value) {
-    MemorySegment memory = reach(address, offset, Integer.BYTES);
-    try {
-      memory.set(layout, address + offset - memory.address(), value);
-    } finally {
-      reachabilityFence(this);
-    }
-  }
-
-  @Override
-  public final long get(ValueLayout.OfLong layout, long address, long offset) {
-    MemorySegment memory = reach(address, offset, Long.BYTES);
-    try {
-      return memory.get(layout, address + offset - memory.address());
-    } finally {
-      reachabilityFence(this);
-    }
-  }
-
-  @Override
-  public final void set(ValueLayout.OfLong layout, long address, long offset, long value) {
-    MemorySegment memory = reach(address, offset, Long.BYTES);
-    try {
-      memory.set(layout, address + offset - memory.address(), value);
-    } finally {
-      reachabilityFence(this);
-    }
-  }
-
-  @Override
-  public final float get(ValueLayout.OfFloat layout, long address, long offset) {
-    MemorySegment memory = reach(address, offset, Float.BYTES);
-    try {
-      return memory.get(layout, address + offset - memory.address());
-    } finally {
-      reachabilityFence(this);
-    }
-  }
-
-  @Override
-  public final void set(ValueLayout.OfFloat layout, long address, long offset, float value) {
-    MemorySegment memory = reach(address, offset, Float.BYTES);
-    try {
-      memory.set(layout, address + offset - memory.address(), value);
-    } finally {
-      reachabilityFence(this);
-    }
-  }
-
-  @Override
-  public final double get(ValueLayout.OfDouble layout, long address, long offset) {
-    MemorySegment memory = reach(address, offset, Double.BYTES);
-    try {
-      return memory.get(layout, address + offset - memory.address());
-    } finally {
-      reachabilityFence(this);
-    }
-  }
-
-  @Override
-  public final void set(ValueLayout.OfDouble layout, long address, long offset, double value) {
-    MemorySegment memory = reach(address, offset, Double.BYTES);
-    try {
-      memory.set(layout, address + offset - memory.address(), value);
+      Bits.set(around, layout, bytes, address + offset, bits);
     } finally {
       reachabilityFence(this);
     }

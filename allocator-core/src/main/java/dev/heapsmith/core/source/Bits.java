@@ -1,51 +1,58 @@
 package dev.heapsmith.core.source;
 
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
+import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
+import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
+
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.nio.ByteOrder;
 
-/**
- * Reads and writes any primitive as the bits of a {@code long}. Where the caller's layout has a
- * known type, the compiler keeps only that type's line.
- */
+/** Reads and writes any primitive at an address, as the low bytes of a {@code long}. */
 public final class Bits {
   private Bits() {}
 
-  public static long get(MemorySegment memory, ValueLayout layout, long offset) {
-    if (layout instanceof ValueLayout.OfLong as) {
-      return memory.get(as, offset);
-    } else if (layout instanceof ValueLayout.OfInt as) {
-      return memory.get(as, offset);
-    } else if (layout instanceof ValueLayout.OfByte as) {
-      return memory.get(as, offset);
-    } else if (layout instanceof ValueLayout.OfShort as) {
-      return memory.get(as, offset);
-    } else if (layout instanceof ValueLayout.OfChar as) {
-      return memory.get(as, offset);
-    } else if (layout instanceof ValueLayout.OfFloat as) {
-      return Float.floatToRawIntBits(memory.get(as, offset));
-    } else if (layout instanceof ValueLayout.OfDouble as) {
-      return Double.doubleToRawLongBits(memory.get(as, offset));
-    }
-    return memory.get((ValueLayout.OfBoolean) layout, offset) ? 1 : 0;
+  /** Reads from memory that holds the address. {@code bytes} is the layout's size. */
+  public static long get(MemorySegment memory, ValueLayout layout, int bytes, long address) {
+    long offset = offsetIn(memory, layout, address);
+    long bits =
+        bytes == Long.BYTES
+            ? memory.get(JAVA_LONG_UNALIGNED, offset)
+            : bytes == Integer.BYTES
+                ? memory.get(JAVA_INT_UNALIGNED, offset)
+                : bytes == Short.BYTES
+                    ? memory.get(JAVA_SHORT_UNALIGNED, offset)
+                    : memory.get(JAVA_BYTE, offset);
+    return inOrder(layout, bytes, bits);
   }
 
-  public static void set(MemorySegment memory, ValueLayout layout, long offset, long bits) {
-    if (layout instanceof ValueLayout.OfLong as) {
-      memory.set(as, offset, bits);
-    } else if (layout instanceof ValueLayout.OfInt as) {
-      memory.set(as, offset, (int) bits);
-    } else if (layout instanceof ValueLayout.OfByte as) {
-      memory.set(as, offset, (byte) bits);
-    } else if (layout instanceof ValueLayout.OfShort as) {
-      memory.set(as, offset, (short) bits);
-    } else if (layout instanceof ValueLayout.OfChar as) {
-      memory.set(as, offset, (char) bits);
-    } else if (layout instanceof ValueLayout.OfFloat as) {
-      memory.set(as, offset, Float.intBitsToFloat((int) bits));
-    } else if (layout instanceof ValueLayout.OfDouble as) {
-      memory.set(as, offset, Double.longBitsToDouble(bits));
+  public static void set(
+      MemorySegment memory, ValueLayout layout, int bytes, long address, long value) {
+    long offset = offsetIn(memory, layout, address);
+    long bits = inOrder(layout, bytes, value);
+    if (bytes == Long.BYTES) {
+      memory.set(JAVA_LONG_UNALIGNED, offset, bits);
+    } else if (bytes == Integer.BYTES) {
+      memory.set(JAVA_INT_UNALIGNED, offset, (int) bits);
+    } else if (bytes == Short.BYTES) {
+      memory.set(JAVA_SHORT_UNALIGNED, offset, (short) bits);
     } else {
-      memory.set((ValueLayout.OfBoolean) layout, offset, bits != 0);
+      memory.set(JAVA_BYTE, offset, (byte) bits);
     }
+  }
+
+  private static long offsetIn(MemorySegment memory, ValueLayout layout, long address) {
+    if ((address & (layout.byteAlignment() - 1)) != 0) {
+      throw new IllegalArgumentException(
+          "0x%x is misaligned for the layout %s".formatted(address, layout));
+    }
+    return address - memory.address();
+  }
+
+  private static long inOrder(ValueLayout layout, int bytes, long bits) {
+    return layout.order() == ByteOrder.nativeOrder()
+        ? bits
+        : Long.reverseBytes(bits) >> (Long.SIZE - Byte.SIZE * bytes);
   }
 }
