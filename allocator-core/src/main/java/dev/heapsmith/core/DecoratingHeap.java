@@ -1,21 +1,28 @@
 package dev.heapsmith.core;
 
 import dev.heapsmith.AllocationFailure;
+import dev.heapsmith.BlockVisitor;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
+import dev.heapsmith.HeapCorruptedException;
+import dev.heapsmith.HeapProfile;
+import dev.heapsmith.HeapStats;
+import dev.heapsmith.core.chunk.Hoarder;
+import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.front.Front;
-import dev.heapsmith.core.front.Fronts;
 import dev.heapsmith.core.front.InnerHeap;
+import dev.heapsmith.spi.Option;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 
 /**
  * A heap in front of another, to which it passes every call. This one runs the error handler, so
- * the handler sees the outer heap.
+ * the handler sees the outer heap, and only after the decorator has given up what it holds back.
  *
  * <p>Every allocation comes through {@link #take}, every reallocation through {@link #resize}, and
  * every free through {@link #free(long)}. A decorator that changes addresses or sizes also
@@ -25,6 +32,8 @@ public abstract class DecoratingHeap extends Front {
   /** The heap that holds the memory. */
   protected final Heap inner;
 
+  private final InnerHeap below;
+  private final UnaryOperator<HeapConfig> rewrite;
   private final boolean hasOwnSegments;
 
   /**
@@ -34,9 +43,11 @@ public abstract class DecoratingHeap extends Front {
    */
   protected DecoratingHeap(
       HeapConfig config, Function<HeapConfig, Heap> factory, UnaryOperator<HeapConfig> rewrite) {
-    InnerHeap store = new InnerHeap(config, factory, rewrite);
-    super(config, store);
-    inner = store.heap;
+    InnerHeap made = new InnerHeap(factory.apply(throwing(rewrite.apply(config))));
+    inner = made.heap();
+    below = made;
+    this.rewrite = rewrite;
+    super(config, made);
     hasOwnSegments =
         Arrays.stream(getClass().getMethods())
             .anyMatch(
@@ -45,9 +56,16 @@ public abstract class DecoratingHeap extends Front {
                         && method.getDeclaringClass() != DecoratingHeap.class);
   }
 
+  private static HeapConfig throwing(HeapConfig config) {
+    return config.toBuilder().option("on-failure", "throw").build();
+  }
+
   /** Finds a decorator of a given class: the heap itself, or one inside it. */
   protected static <H extends Heap> Optional<H> unwrap(Heap heap, Class<H> type) {
-    return Fronts.unwrap(heap, type);
+    if (type.isInstance(heap)) {
+      return Optional.of(type.cast(heap));
+    }
+    return heap instanceof DecoratingHeap outer ? unwrap(outer.inner, type) : Optional.empty();
   }
 
   /**
@@ -59,18 +77,47 @@ public abstract class DecoratingHeap extends Front {
   }
 
   /**
+   * For a decorator that frees late: names what gives the blocks that it holds back to the inner
+   * heap. Both run on any thread, with no lock of the heap held.
+   *
+   * @param freeAll runs before a request fails, here or in a heap that shares a parent, and at a
+   *     trim
+   * @param freeOld runs twice in each {@code purge-delay}
+   */
+  protected final void holdBlocksBack(Runnable freeAll, Runnable freeOld) {
+    Memory memory = below.memory();
+    if (memory != null) {
+      memory.addHoarder(
+          need -> {
+            if (need == Hoarder.Need.SHORTAGE || need == Hoarder.Need.TRIM) {
+              freeAll.run();
+            } else if (need == Hoarder.Need.TIME) {
+              freeOld.run();
+            }
+          });
+    }
+  }
+
+  /**
    * Allocates from the inner heap once, with checked arguments. What this throws must be let
    * through.
    */
   @Override
   protected long take(long size, long alignment) {
-    return super.take(size, alignment);
+    return below.take(size, alignment);
   }
 
   /** Reallocates in the inner heap once. What this throws must be let through. */
   @Override
   protected long resize(long address, long size) {
-    return super.resize(address, size);
+    checkNotInArena(address);
+    return below.resize(address, size);
+  }
+
+  @Override
+  public void free(long address) {
+    checkNotInArena(address);
+    inner.free(address);
   }
 
   @Override
@@ -85,9 +132,12 @@ public abstract class DecoratingHeap extends Front {
 
   @Override
   protected final MemorySegment reach(long address, long offset, long bytes) {
-    return hasOwnSegments
-        ? segment(address).asSlice(offset, bytes)
-        : super.reach(address, offset, bytes);
+    if (!hasOwnSegments) {
+      return below.reach(address, offset, bytes);
+    }
+    MemorySegment block = segment(address);
+    Objects.checkFromIndexSize(offset, bytes, block.byteSize());
+    return block;
   }
 
   /**
@@ -98,5 +148,77 @@ public abstract class DecoratingHeap extends Front {
     sizeOf(address);
     checkNotInArena(address);
     return address;
+  }
+
+  @Override
+  protected final void configure(HeapConfig config) {
+    HeapConfig rewritten = throwing(rewrite.apply(config));
+    inner.reconfigure(
+        builder -> {
+          // A key that a failed change has set must go back to its default.
+          for (Option<?> common : HeapConfig.commonOptions()) {
+            if (!common.isFixed()) {
+              builder.option(common.key(), common.defaultValue().orElseThrow());
+            }
+          }
+          rewritten.options().forEach(builder::option);
+          builder.source(rewritten.source().orElse(MemorySources.operatingSystem()));
+        });
+  }
+
+  @Override
+  protected final Runnable lease(boolean shared) {
+    return below.lease(shared);
+  }
+
+  @Override
+  public final void freeze() {
+    inner.freeze();
+  }
+
+  @Override
+  public final void unfreeze() {
+    inner.unfreeze();
+  }
+
+  @Override
+  public final boolean isFrozen() {
+    return inner.isFrozen();
+  }
+
+  @Override
+  public long trim() {
+    return inner.trim();
+  }
+
+  @Override
+  public HeapStats stats() {
+    return withFailures(inner.stats().toBuilder());
+  }
+
+  @Override
+  public final HeapProfile profile() {
+    return inner.profile();
+  }
+
+  @Override
+  public void walk(BlockVisitor visitor) {
+    inner.walk(visitor);
+  }
+
+  @Override
+  public void verify() {
+    inner.verify();
+  }
+
+  @Override
+  public void close() {
+    try {
+      inner.close();
+    } catch (HeapCorruptedException closedWithDamage) {
+      noteClosed();
+      throw closedWithDamage;
+    }
+    noteClosed();
   }
 }

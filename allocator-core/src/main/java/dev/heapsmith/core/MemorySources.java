@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.heapsmith.Heap;
 import dev.heapsmith.MemorySource;
-import dev.heapsmith.core.front.Fronts;
+import dev.heapsmith.core.front.InnerHeap;
 import dev.heapsmith.core.source.RegionSource;
 import dev.heapsmith.core.source.SystemSource;
 import java.lang.foreign.MemorySegment;
@@ -38,9 +38,10 @@ public final class MemorySources {
   /**
    * Returns a source whose chunks are blocks of another heap, so that one limit covers several
    * heaps. Each chunk costs the parent 16 bytes more than its size, or its alignment if that is
-   * more. When the parent is full, its handler is asked before the child's.
+   * more. When the parent is full, its handler is asked before the child's. When it closes, so do
+   * the heaps that hold its blocks.
    */
   public static MemorySource of(Heap parent) {
-    return Fronts.sourceIn(requireNonNull(parent, "parent"));
+    return new InnerHeap(requireNonNull(parent, "parent")).asSource();
   }
 }

@@ -4,9 +4,11 @@ import static com.google.common.base.Preconditions.checkArgument;
 
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.core.block.Ranges;
-import dev.heapsmith.core.chunk.Family;
-import dev.heapsmith.core.front.ChunkStore;
-import dev.heapsmith.core.front.Front;
+import dev.heapsmith.core.block.Space;
+import dev.heapsmith.core.chunk.HeldChunk;
+import dev.heapsmith.core.chunk.Memory;
+import dev.heapsmith.core.front.BlockHeap;
+import dev.heapsmith.core.monitor.Profiler;
 import dev.heapsmith.core.source.Posix;
 import java.lang.foreign.MemorySegment;
 
@@ -14,9 +16,8 @@ import java.lang.foreign.MemorySegment;
  * A heap for blocks of any size, which a {@link Placement} positions. A strategy's provider returns
  * one of these.
  */
-public class PlacedHeap extends Front {
-  private final Ranges ranges;
-  private final Family family;
+public class PlacedHeap extends BlockHeap {
+  private final Memory memory;
 
   /** Creates a heap, with no memory but its {@code min-size}. */
   public PlacedHeap(HeapConfig config, Placement.Factory strategy) {
@@ -30,21 +31,28 @@ public class PlacedHeap extends Front {
    */
   public PlacedHeap(HeapConfig config, Placement.Factory strategy, int keptPerSize) {
     checkArgument(keptPerSize >= 0 && keptPerSize <= 1024, "from 0 to 1024 blocks can be kept");
-    Ranges ranges = Ranges.create(config, strategy, Alignments.GRANULE, keptPerSize);
-    super(config, new ChunkStore(ranges, ranges).open());
-    this.ranges = ranges;
-    family = ranges.space.chunks.family;
+
+    Memory made = new Memory(config, Alignments.GRANULE);
+    Profiler profiler = new Profiler();
+    memory = made;
+    super(
+        made,
+        new Ranges(made, new Space(made, strategy, keptPerSize, Alignments.GRANULE), profiler),
+        profiler);
   }
 
   @Override
   protected final MemorySegment reach(long address, long offset, long bytes) {
-    MemorySegment memory =
-        offset >= 0
-                && offset <= ranges.sizeIfUndisturbed(address) - bytes
+    HeldChunk chunk = memory.findRecent(address);
+    MemorySegment around =
+        chunk != null
+                && offset >= 0
                 && bytes > 0
-                && family.staysMapped()
+                && chunk.holds(address, offset, bytes)
+                && memory.staysMapped()
+                && !memory.isClosed()
             ? Posix.EVERYTHING
             : super.reach(address, offset, bytes);
-    return Posix.folded(memory);
+    return Posix.folded(around);
   }
 }

@@ -11,19 +11,14 @@ import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapCorruptedException;
 import dev.heapsmith.HeapStats;
 import dev.heapsmith.InvalidBlockException;
-import dev.heapsmith.core.chunk.Chunks;
+import dev.heapsmith.core.DecoratingHeap;
 import dev.heapsmith.core.chunk.Refusal;
-import dev.heapsmith.core.chunk.Tenant;
-import dev.heapsmith.core.front.Front;
-import dev.heapsmith.core.front.Fronts;
-import dev.heapsmith.core.front.InnerHeap;
 import dev.heapsmith.core.source.Bulk;
-import dev.heapsmith.core.sync.Backoff;
 import dev.heapsmith.core.sync.Headroom;
+import dev.heapsmith.core.sync.Waiting;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.Map;
-import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
@@ -43,7 +38,7 @@ import org.slf4j.LoggerFactory;
  * System.out.println(debug.leaksSince(checkpoint));
  * }
  */
-public final class DebugHeap extends Front {
+public final class DebugHeap extends DecoratingHeap {
   private static final Logger log = LoggerFactory.getLogger(DebugHeap.class);
   private static final int LIMIT_SHARE_OF_QUARANTINE = 8;
   private static final int MAX_ROUNDS = 1000;
@@ -51,8 +46,6 @@ public final class DebugHeap extends Front {
   /** However short the purge delay, a stale write has this long to be caught. */
   private static final Duration SHORTEST_QUARANTINE = Duration.ofSeconds(1);
 
-  private final InnerHeap store;
-  private final Heap inner;
   private final Guards guards;
   private final long quarantineBytes;
   private final long stackDepth;
@@ -73,12 +66,8 @@ public final class DebugHeap extends Front {
   private volatile long lastFreeNanos = System.nanoTime();
 
   DebugHeap(HeapConfig config, Function<HeapConfig, Heap> factory, Guards guards) {
-    BlockRecords records = new BlockRecords("heap '" + config.name() + "'");
-    InnerHeap store = new GuardedStore(config, factory, guards, records);
-    super(config, store);
-    this.records = records;
-    this.store = store;
-    inner = store.heap;
+    records = new BlockRecords("heap '" + config.name() + "'");
+    super(config, factory, guards::enlarge);
     this.guards = guards;
     quarantineBytes = DebugDecorator.QUARANTINE.in(config);
     stackDepth = DebugDecorator.STACK_DEPTH.in(config);
@@ -86,18 +75,7 @@ public final class DebugHeap extends Front {
     failAt = DebugDecorator.FAIL_AT.in(config);
     long breakAt = DebugDecorator.BREAK_AT.in(config);
     breakAt(breakAt, () -> breakpoint(breakAt));
-    Chunks chunks = store.chunks();
-    if (chunks != null) {
-      chunks.addTenant(
-          new Tenant() {
-            @Override
-            public void giveUp(Need need) {
-              if (need != Need.GROWTH && (need != Need.TIME || isIdle())) {
-                release(0);
-              }
-            }
-          });
-    }
+    holdBlocksBack(() -> release(0), () -> release(isIdle() ? 0 : quarantineLimit()));
   }
 
   /**
@@ -106,7 +84,7 @@ public final class DebugHeap extends Front {
    * @throws IllegalArgumentException if the heap was made without {@code debug=true}
    */
   public static DebugHeap of(Heap heap) {
-    return Fronts.unwrap(heap, DebugHeap.class)
+    return unwrap(heap, DebugHeap.class)
         .orElseThrow(() -> new IllegalArgumentException(heap + " was made without debug=true"));
   }
 
@@ -156,7 +134,7 @@ public final class DebugHeap extends Front {
 
   private void injectFailure(long alignment) {
     if (attempts.incrementAndGet() == failAt) {
-      throw new Refusal(
+      throw refusal(
           AllocationFailure.Reason.SOURCE,
           alignment,
           "this failure was asked for, to test the caller");
@@ -216,7 +194,7 @@ public final class DebugHeap extends Front {
         release(0);
         records.throwNoted();
         if (releasing.get() > 0) {
-          Backoff.pause(round);
+          Waiting.pause(round);
         } else if (released.get() == seen) {
           throw refusal;
         }
@@ -357,25 +335,13 @@ public final class DebugHeap extends Front {
   }
 
   @Override
-  public long sizeOf(long address) {
-    return segment(address).byteSize();
-  }
-
-  @Override
-  protected MemorySegment reach(long address, long offset, long bytes) {
-    MemorySegment block = segment(address);
-    Objects.checkFromIndexSize(offset, bytes, block.byteSize());
-    return block;
-  }
-
-  @Override
   public MemorySegment segment(long address) {
     enter();
     return records.live(address, "segment", caller).segment();
   }
 
   private void enter() {
-    store.checkCallable();
+    checkCallable();
     if (verifyAlways) {
       records.checkAll();
     }
@@ -386,8 +352,13 @@ public final class DebugHeap extends Front {
   }
 
   @Override
+  protected long[] victimsFor(long size, long alignment) {
+    return super.victimsFor(size + guards.lead(alignment) + guards.width(), alignment);
+  }
+
+  @Override
   public long trim() {
-    store.checkCallable();
+    checkCallable();
     long before = inner.stats().reservedBytes();
     release(0);
     inner.trim();
@@ -411,14 +382,15 @@ public final class DebugHeap extends Front {
 
   @Override
   public void verify() {
-    store.checkCallable();
+    checkCallable();
     records.checkAll();
     inner.verify();
   }
 
   @Override
   public void close() {
-    if (store.isClosed()) {
+    if (isClosed()) {
+      super.close();
       return;
     }
     try {

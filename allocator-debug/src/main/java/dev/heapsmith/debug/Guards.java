@@ -47,10 +47,6 @@ final class Guards {
     return width;
   }
 
-  long naturalAlignment() {
-    return naturalAlignment;
-  }
-
   long lead(long alignment) {
     return Alignments.up(width, Math.max(alignment, naturalAlignment));
   }
@@ -76,7 +72,10 @@ final class Guards {
       return config;
     }
     long enlarged = Alignments.up(lead(1) + poolBlockSize + width, naturalAlignment);
-    HeapConfig.Builder inner = config.toBuilder().option(BLOCK_SIZE.key(), enlarged);
+    HeapConfig.Builder inner =
+        config.toBuilder()
+            .option(BLOCK_SIZE.key(), enlarged)
+            .option(ALIGNMENT.key(), naturalAlignment);
     long reserve = RESERVE.in(config);
     if (reserve > config.maxSize() / enlarged && reserve <= config.maxSize() / poolBlockSize) {
       inner.option(RESERVE.key(), config.maxSize() / enlarged);

@@ -3,12 +3,9 @@ package dev.heapsmith.debug;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapCorruptedException;
+import dev.heapsmith.core.DecoratingHeap;
 import dev.heapsmith.core.block.LongMap;
-import dev.heapsmith.core.front.Front;
-import dev.heapsmith.core.front.Fronts;
-import dev.heapsmith.core.front.InnerHeap;
 import dev.heapsmith.core.sync.Headroom;
-import java.lang.foreign.MemorySegment;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
@@ -20,17 +17,15 @@ import java.util.function.UnaryOperator;
  * attached after the inner heap has given it. So the order is valid under any threads, with no lock
  * held round the inner call.
  */
-final class RecordingHeap extends Front {
-  private final Heap inner;
+final class RecordingHeap extends DecoratingHeap {
+
   private final TraceWriter trace;
   private final LongMap ids = new LongMap();
   private long nextId;
 
   RecordingHeap(
       HeapConfig config, Function<HeapConfig, Heap> factory, Supplier<TraceWriter> openTrace) {
-    InnerHeap store = new InnerHeap(config, factory, UnaryOperator.identity());
-    super(config, store);
-    inner = store.heap;
+    super(config, factory, UnaryOperator.identity());
     try {
       trace = openTrace.get();
     } catch (RuntimeException e) {
@@ -94,16 +89,6 @@ final class RecordingHeap extends Front {
     } finally {
       attach(now, id);
     }
-  }
-
-  @Override
-  public MemorySegment segment(long address) {
-    return inner.segment(address);
-  }
-
-  @Override
-  protected MemorySegment reach(long address, long offset, long bytes) {
-    return Fronts.reach(inner, address, offset, bytes);
   }
 
   private long detach(long address) {

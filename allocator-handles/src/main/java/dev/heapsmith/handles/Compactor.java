@@ -6,9 +6,9 @@ import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapStats;
 import dev.heapsmith.core.chunk.Refusal;
-import dev.heapsmith.core.front.Fronts;
-import dev.heapsmith.core.sync.Backoff;
+import dev.heapsmith.core.front.InnerHeap;
 import dev.heapsmith.core.sync.Headroom;
+import dev.heapsmith.core.sync.Waiting;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.LongSupplier;
@@ -36,6 +36,7 @@ final class Compactor {
    */
   private static final long STALL_NANOS = 50_000_000;
 
+  private final InnerHeap store;
   private final Heap heap;
   private final HandleTable table;
   private final LongUnaryOperator relocate;
@@ -48,8 +49,9 @@ final class Compactor {
   private final AtomicReference<@Nullable Thread> urgent = new AtomicReference<>();
 
   @SuppressWarnings("UnnecessaryMethodReference")
-  Compactor(Heap heap, HandleTable table) {
-    this.heap = heap;
+  Compactor(InnerHeap store, HandleTable table) {
+    this.store = store;
+    heap = store.heap();
     this.table = table;
     relocate = heap::relocate;
   }
@@ -78,7 +80,7 @@ final class Compactor {
 
   private boolean pass() {
     Headroom.ensure();
-    Fronts.replanCompaction(heap);
+    store.replanCompaction();
     boolean moved = false;
     for (int index = 0, end = table.end(); index < end; index++) {
       moved |= table.relocate(index, relocate);
@@ -96,7 +98,7 @@ final class Compactor {
       } else if (System.nanoTime() - lastMoveNanos > STALL_NANOS) {
         urgent.set(null);
       }
-      Backoff.pause(round);
+      Waiting.pause(round);
     }
   }
 

@@ -7,12 +7,14 @@ import static java.util.Objects.requireNonNull;
 import dev.heapsmith.Heap;
 import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.core.Alignments;
-import dev.heapsmith.core.sync.Backoff;
+import dev.heapsmith.core.front.InnerHeap;
+import dev.heapsmith.core.sync.Waiting;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.math.BigInteger;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicLong;
@@ -58,14 +60,12 @@ final class HandleTable {
 
   private static final VarHandle WORD = MethodHandles.arrayElementVarHandle(long[].class);
 
-  /**
-   * Work on a block, whose last {@code slack} bytes are not the handle's. It captures nothing, and
-   * so is no garbage.
-   */
+  /** Work on some bytes at an address in some memory. It captures nothing, and so is no garbage. */
   interface Access<A> {
-    long apply(Heap heap, A argument, long block, long slack, long offset, long value);
+    long apply(MemorySegment memory, A argument, long bytes, long address, long value);
   }
 
+  private final InnerHeap store;
   private final Heap heap;
   private final Entries entries = new Entries();
 
@@ -80,9 +80,10 @@ final class HandleTable {
 
   private final BooleanSupplier isClosed;
 
-  HandleTable(Heap heap, BooleanSupplier isClosed) {
+  HandleTable(InnerHeap store, BooleanSupplier isClosed) {
+    this.store = store;
     this.isClosed = isClosed;
-    this.heap = heap;
+    heap = store.heap();
   }
 
   /** Returns the handle of a new block. If this throws, it has freed the block. */
@@ -116,13 +117,21 @@ final class HandleTable {
     return slack != WIDE ? slack : wideSlack.getOrDefault(index, slack);
   }
 
-  private long sizeOf(int index, long place) {
+  private long sizeAt(int index, long place) {
     return heap.sizeOf(place & ADDRESS) - slackOf(index, place);
   }
 
   private <A> long apply(
-      Access<A> access, A argument, int index, long place, long offset, long value) {
-    return access.apply(heap, argument, place & ADDRESS, slackOf(index, place), offset, value);
+      Access<A> access, A argument, int index, long place, long offset, long bytes, long value) {
+    MemorySegment memory;
+    try {
+      // The bytes lie inside the handle's size exactly if the slack would still fit after them.
+      memory = store.reach(place & ADDRESS, offset, bytes + slackOf(index, place));
+    } catch (IndexOutOfBoundsException inTermsOfTheBlock) {
+      Objects.checkFromIndexSize(offset, bytes, sizeAt(index, place));
+      throw inTermsOfTheBlock;
+    }
+    return access.apply(memory, argument, bytes, (place & ADDRESS) + offset, value);
   }
 
   private static boolean matches(long state, long key) {
@@ -151,12 +160,13 @@ final class HandleTable {
       } else if ((state & BUSY) == 0 && WORD.compareAndSet(page, at, state, state | BUSY)) {
         return state;
       }
-      Backoff.pause(round);
+      Waiting.pause(round);
     }
   }
 
   /** Runs an access while the block can neither move nor go. */
-  <A> long locked(int kind, long handle, A argument, long offset, long value, Access<A> access) {
+  <A> long write(
+      int kind, long handle, A argument, long offset, long bytes, long value, Access<A> access) {
     long key = handle * gather;
     long[] page = entries.pageOf((int) key);
     int at = Entries.at((int) key);
@@ -165,7 +175,7 @@ final class HandleTable {
       throw stale(handle);
     }
     try {
-      long result = apply(access, argument, (int) key, page[at + 1], offset, value);
+      long result = apply(access, argument, (int) key, page[at + 1], offset, bytes, value);
       WORD.setRelease(page, at, state);
       // The heap's memory stays mapped only while the heap is reachable.
       reachabilityFence(heap);
@@ -177,8 +187,11 @@ final class HandleTable {
     }
   }
 
-  /** Runs an access that changes nothing, without the lock if no other thread interferes. */
-  <A> long read(int kind, long handle, A argument, long offset, Access<A> access) {
+  /**
+   * Runs an access that changes nothing, without the lock if no other thread interferes. Its value
+   * is the entry's index.
+   */
+  <A> long read(int kind, long handle, A argument, long offset, long bytes, Access<A> access) {
     long key = handle * gather;
     long[] page = entries.pageOf((int) key);
     int at = Entries.at((int) key);
@@ -186,7 +199,7 @@ final class HandleTable {
     long state = page == null ? 0 : (long) WORD.getAcquire(page, at);
     if (page != null && matches(state, key) && (state & BUSY) == 0 && isOfKind(state, kind)) {
       try {
-        long result = apply(access, argument, (int) key, page[at + 1], offset, 0);
+        long result = apply(access, argument, (int) key, page[at + 1], offset, bytes, key);
         VarHandle.loadLoadFence();
         if (matches((long) WORD.getAcquire(page, at), key) && moves.get() == movesBefore) {
           return result;
@@ -195,10 +208,24 @@ final class HandleTable {
           | IndexOutOfBoundsException
           | IllegalArgumentException
           | IllegalStateException perhapsOfAnotherBlock) {
-        return locked(kind, handle, argument, offset, 0, access);
+        return write(kind, handle, argument, offset, bytes, key, access);
       }
     }
-    return locked(kind, handle, argument, offset, 0, access);
+    return write(kind, handle, argument, offset, bytes, key, access);
+  }
+
+  long sizeOf(int kind, long handle) {
+    return read(
+        kind,
+        handle,
+        this,
+        0,
+        0,
+        (_, table, _, _, index) -> table.sizeAt((int) index, table.placeAt((int) index)));
+  }
+
+  private long placeAt(int index) {
+    return requireNonNull(entries.pageOf(index))[Entries.at(index) + 1];
   }
 
   InvalidBlockException stale(long handle) {
@@ -278,7 +305,7 @@ final class HandleTable {
         }
         return;
       }
-      Backoff.pause(round);
+      Waiting.pause(round);
     }
   }
 
@@ -294,17 +321,18 @@ final class HandleTable {
   /** Resizes a block by a function of its address. A pinned one may only shrink, where it is. */
   void resize(int kind, long handle, long size, LongUnaryOperator resize) {
     int index = (int) (handle * gather);
-    locked(
+    write(
         kind,
         handle,
         resize,
         0,
         0,
-        (_, _, _, _, _, _) -> {
+        0,
+        (_, _, _, _, _) -> {
           long[] page = requireNonNull(entries.pageOf(index));
           if ((page[Entries.at(index)] & PINS) != 0) {
             checkState(
-                size <= sizeOf(index, page[Entries.at(index) + 1]), "a pinned block cannot grow");
+                size <= sizeAt(index, page[Entries.at(index) + 1]), "a pinned block cannot grow");
             move(page, index, size, LongUnaryOperator.identity());
           } else {
             move(page, index, size, resize);
@@ -346,7 +374,7 @@ final class HandleTable {
       return false;
     }
     try {
-      boolean moved = move(page, index, sizeOf(index, page[at + 1]), mover);
+      boolean moved = move(page, index, sizeAt(index, page[at + 1]), mover);
       WORD.setRelease(page, at, state);
       return moved;
     } catch (Throwable e) {

@@ -5,10 +5,11 @@ import static com.google.common.base.Preconditions.checkState;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapStats;
+import dev.heapsmith.Heaps;
 import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.front.Accessors;
-import dev.heapsmith.core.front.Fronts;
+import dev.heapsmith.core.front.Front;
 import dev.heapsmith.core.front.InnerHeap;
 import dev.heapsmith.core.source.Bits;
 import dev.heapsmith.core.source.Bulk;
@@ -17,7 +18,6 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
@@ -52,11 +52,11 @@ public final class Handles extends Accessors implements AutoCloseable {
   private final long naturalAlignment;
   private final int kind;
 
-  private Handles(InnerHeap store, HeapConfig config) {
-    this.store = store;
-    owned = new OwnedHeap(config, store);
-    table = new HandleTable(store.heap, store::isClosed);
-    compactor = new Compactor(store.heap, table);
+  private Handles(Heap heap, HeapConfig config) {
+    store = new InnerHeap(heap);
+    owned = new OwnedHeap(config, heap);
+    table = new HandleTable(store, owned::isClosed);
+    compactor = new Compactor(store, table);
     kinds = new HashMap<>();
     naturalAlignment = store.naturalAlignment();
     kind = HandleTable.ANY_KIND;
@@ -74,9 +74,8 @@ public final class Handles extends Accessors implements AutoCloseable {
 
   /** Creates a heap of any strategy, and its handles. */
   public static Handles create(HeapConfig config) {
-    InnerHeap store = OwnedHeap.storeFor(config);
-    return new Handles(
-        store, store.heap.config().toBuilder().errorHandler(config.errorHandler()).build());
+    Heap heap = Heaps.create(config.toBuilder().option("on-failure", "throw").build());
+    return new Handles(heap, heap.config().toBuilder().errorHandler(config.errorHandler()).build());
   }
 
   /**
@@ -117,12 +116,12 @@ public final class Handles extends Accessors implements AutoCloseable {
     if (address == 0) {
       return 0;
     }
-    Fronts.clear(store.heap, address, 0, size);
+    store.clear(address, size);
     return table.add(kind, address, size);
   }
 
   private long take(long size, long alignment) {
-    Fronts.checkRequest(size, alignment);
+    Front.checkRequest(size, alignment);
     compactor.awaitUrgentWork();
     try {
       return store.take(size, alignment);
@@ -132,8 +131,7 @@ public final class Handles extends Accessors implements AutoCloseable {
   }
 
   private long withHandler(long size, LongSupplier attempt) {
-    return Fronts.withHandler(
-        owned,
+    return owned.withHandler(
         size,
         () -> {
           compactor.awaitUrgentWork();
@@ -153,7 +151,7 @@ public final class Handles extends Accessors implements AutoCloseable {
    * @throws IllegalStateException if the block is pinned and would have to grow
    */
   public long realloc(long handle, long size) {
-    Fronts.checkRequest(size, 1);
+    Front.checkRequest(size, 1);
     Headroom.ensure();
     return withHandler(
         size,
@@ -186,8 +184,7 @@ public final class Handles extends Accessors implements AutoCloseable {
 
   @Override
   public long sizeOf(long handle) {
-    return table.read(
-        kind, handle, this, 0, (heap, _, block, slack, _, _) -> heap.sizeOf(block) - slack);
+    return table.sizeOf(kind, handle);
   }
 
   @Override
@@ -197,38 +194,23 @@ public final class Handles extends Accessors implements AutoCloseable {
         handle,
         layout,
         offset,
-        (heap, as, block, slack, at, _) -> {
-          MemorySegment memory = reach(heap, block, slack, at, as.byteSize());
-          return Bits.get(memory, as, (int) as.byteSize(), block + at);
-        });
+        bytes,
+        (memory, as, size, address, _) -> Bits.get(memory, as, (int) size, address));
   }
 
   @Override
-  protected void setBits(ValueLayout layout, int bytes, long handle, long offset, long value) {
-    table.locked(
+  protected void setBits(ValueLayout layout, int bytes, long handle, long offset, long bits) {
+    table.write(
         kind,
         handle,
         layout,
         offset,
-        value,
-        (heap, as, block, slack, at, bits) -> {
-          MemorySegment memory = reach(heap, block, slack, at, as.byteSize());
-          Bits.set(memory, as, (int) as.byteSize(), block + at, bits);
+        bytes,
+        bits,
+        (memory, as, size, address, value) -> {
+          Bits.set(memory, as, (int) size, address, value);
           return 0;
         });
-  }
-
-  /**
-   * Bytes lie inside the handle's size exactly if the slack would still fit in the block after
-   * them.
-   */
-  private static MemorySegment reach(Heap heap, long block, long slack, long offset, long bytes) {
-    try {
-      return Fronts.reach(heap, block, offset, bytes + slack);
-    } catch (IndexOutOfBoundsException inTermsOfTheBlock) {
-      Objects.checkFromIndexSize(offset, bytes, heap.sizeOf(block) - slack);
-      throw inTermsOfTheBlock;
-    }
   }
 
   /** Fills a segment from a block, starting at {@code offset} in the block. */
@@ -241,9 +223,9 @@ public final class Handles extends Accessors implements AutoCloseable {
           handle,
           target,
           offset,
-          (heap, to, block, slack, at, _) -> {
-            MemorySegment memory = reach(heap, block, slack, at, to.byteSize());
-            Bulk.copy(memory, block + at - memory.address(), to, 0, to.byteSize());
+          target.byteSize(),
+          (memory, to, size, address, _) -> {
+            Bulk.copy(memory, address - memory.address(), to, 0, size);
             return 0;
           });
     } catch (InvalidBlockException freedMeanwhile) {
@@ -255,15 +237,15 @@ public final class Handles extends Accessors implements AutoCloseable {
 
   /** Copies all of a segment to a block, starting at {@code offset} in the block. */
   public void write(long handle, long offset, MemorySegment source) {
-    table.locked(
+    table.write(
         kind,
         handle,
         source,
         offset,
+        source.byteSize(),
         0,
-        (heap, from, block, slack, at, _) -> {
-          MemorySegment memory = reach(heap, block, slack, at, from.byteSize());
-          Bulk.copy(from, 0, memory, block + at - memory.address(), from.byteSize());
+        (memory, from, size, address, _) -> {
+          Bulk.copy(from, 0, memory, address - memory.address(), size);
           return 0;
         });
   }

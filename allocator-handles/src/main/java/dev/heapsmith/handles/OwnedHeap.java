@@ -1,25 +1,15 @@
 package dev.heapsmith.handles;
 
+import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
-import dev.heapsmith.Heaps;
-import dev.heapsmith.core.front.Front;
-import dev.heapsmith.core.front.InnerHeap;
+import dev.heapsmith.core.DecoratingHeap;
+import java.lang.foreign.MemorySegment;
 import java.util.function.UnaryOperator;
 
 /** The heap behind some handles, as its handler and its meters see it: all but the blocks. */
-final class OwnedHeap extends Front {
-  OwnedHeap(HeapConfig config, InnerHeap store) {
-    super(config, store);
-  }
-
-  /** Creates the heap that holds the blocks. It names no victims, which would be addresses. */
-  static InnerHeap storeFor(HeapConfig config) {
-    return new InnerHeap(config, Heaps::create, UnaryOperator.identity()) {
-      @Override
-      public long[] roomFor(long size, long alignment) {
-        return new long[0];
-      }
-    };
+final class OwnedHeap extends DecoratingHeap {
+  OwnedHeap(HeapConfig config, Heap inner) {
+    super(config, _ -> inner, UnaryOperator.identity());
   }
 
   private UnsupportedOperationException noRawBlocks() {
@@ -43,12 +33,12 @@ final class OwnedHeap extends Front {
   }
 
   @Override
-  public long sizeOf(long address) {
+  public MemorySegment segment(long address) {
     throw noRawBlocks();
   }
 
   @Override
-  public long relocate(long address) {
-    throw noRawBlocks();
+  protected long[] victimsFor(long size, long alignment) {
+    return new long[0];
   }
 }

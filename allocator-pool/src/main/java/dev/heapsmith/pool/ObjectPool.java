@@ -10,7 +10,7 @@ import dev.heapsmith.HeapConfigException;
 import dev.heapsmith.Heaps;
 import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.core.Alignments;
-import dev.heapsmith.core.front.Fronts;
+import dev.heapsmith.core.front.InnerHeap;
 import dev.heapsmith.handles.Handles;
 import dev.heapsmith.handles.Pin;
 import java.lang.foreign.MemorySegment;
@@ -41,6 +41,7 @@ public final class ObjectPool<T extends Record> implements AutoCloseable {
   private final long size;
   private final long alignment;
   private final Heap heap;
+  private final InnerHeap inner;
   private final boolean isAlignedAnyway;
   private final boolean ownsHeap;
   private final @Nullable Handles handles;
@@ -53,7 +54,8 @@ public final class ObjectPool<T extends Record> implements AutoCloseable {
     this.alignment = struct.layout().byteAlignment();
     this.heap = heap;
     this.ownsHeap = ownsHeap;
-    isAlignedAnyway = alignment <= Fronts.naturalAlignment(heap);
+    inner = new InnerHeap(heap);
+    isAlignedAnyway = alignment <= inner.naturalAlignment();
   }
 
   /**
@@ -159,7 +161,7 @@ public final class ObjectPool<T extends Record> implements AutoCloseable {
     if (handles != null) {
       writePinned(handles, reference, part, offset, value);
     } else {
-      MemorySegment memory = Fronts.reach(heap, reference, offset, bytes);
+      MemorySegment memory = inner.reach(reference, offset, bytes);
       try {
         part.write(memory, reference - memory.address() + offset, value);
       } finally {
@@ -189,7 +191,7 @@ public final class ObjectPool<T extends Record> implements AutoCloseable {
   }
 
   private MemorySegment reach(@Nullable Pin pin, long reference, long offset, long bytes) {
-    return pin != null ? pin.segment() : Fronts.reach(heap, reference, offset, bytes);
+    return pin != null ? pin.segment() : inner.reach(reference, offset, bytes);
   }
 
   private static long startIn(MemorySegment memory, @Nullable Pin pin, long reference) {

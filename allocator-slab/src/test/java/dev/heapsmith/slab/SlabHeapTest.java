@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.Heaps;
-import dev.heapsmith.core.chunk.Chunks;
-import dev.heapsmith.core.front.Fronts;
+import dev.heapsmith.core.chunk.Memory;
+import dev.heapsmith.core.front.InnerHeap;
 import dev.heapsmith.testkit.Garbage;
 import java.time.Duration;
 import java.util.SplittableRandom;
@@ -73,7 +73,7 @@ class SlabHeapTest {
 
   @Test
   void aThreadsOwnCallsGoOnWhileAnotherHoldsTheHeapsLock() throws Exception {
-    Chunks lock = Fronts.chunksOf(heap);
+    Memory lock = new InnerHeap(heap).memory();
     Runnable calls =
         () -> IntStream.range(0, 10).forEach(i -> heap.free(heap.segment(heap.malloc(64))));
     try (ExecutorService owner = Executors.newSingleThreadExecutor()) {

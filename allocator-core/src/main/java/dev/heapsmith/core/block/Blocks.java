@@ -1,11 +1,17 @@
 package dev.heapsmith.core.block;
 
+import dev.heapsmith.BlockVisitor;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapCorruptedException;
 import dev.heapsmith.HeapStats;
+import dev.heapsmith.core.Alignments;
+import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.chunk.Refusal;
 
-/** Makes and frees the blocks in a heap's chunks. No lock is held when a method is called. */
+/**
+ * What a heap's front asks of the layer below it: {@link Ranges}, or the slots that are cut from
+ * them. No lock is held when a method is called.
+ */
 public interface Blocks {
   /** Allocates once, or throws {@link Refusal}. The size may be any from 0 up. */
   long take(long size, long alignment);
@@ -18,11 +24,15 @@ public interface Blocks {
   long alignmentOf(long address);
 
   /**
-   * Resizes a live block without copying, and returns where it is; or 0.
+   * Resizes a live block with no second block to copy to. Returns where it is now, or 0 if it
+   * should be copied.
    *
-   * @param reluctantly whether a better block cannot be had, so that any will do
+   * @param desperate whether no second block can be had, so that even a poor fit will do
    */
-  long resize(long address, long size, boolean reluctantly);
+  long resize(long address, long size, boolean desperate);
+
+  /** Like {@link #take}, for a block that has grown to this size and may well grow again. */
+  long takeToGrow(long size, long alignment);
 
   /** Chooses the pages and chunks that {@link #takeBetter} is to empty. */
   void planCompaction();
@@ -30,8 +40,8 @@ public interface Blocks {
   /** Returns a new block to which a live one should move, or 0. */
   long takeBetter(long address);
 
-  /** Takes note that a block has inherited a sample of the profiler's. */
-  default void noteSampled(long address) {}
+  /** Has the free of a live block take the slow path, where the profiler and the front see it. */
+  default void watch(long address) {}
 
   /**
    * Returns the starts and ends, in turn, of the ranges that are cheapest to clear for a request.
@@ -43,18 +53,24 @@ public interface Blocks {
 
   void describeFreeSpace(HeapStats.Builder stats);
 
-  /** Runs an action while no call can bypass the heap's lock. */
-  void exclusively(Runnable action);
+  void walk(BlockVisitor visitor);
 
-  /** Throws {@link HeapCorruptedException} unless the records agree. It runs exclusively. */
+  /** Throws {@link HeapCorruptedException} unless the records agree. */
   void verify();
 
-  /** Follows a new configuration, which the chunks already have. */
+  /** Follows a new configuration, which the {@link Memory} already has. */
   void configure(HeapConfig config);
 
+  /** Closes the {@link Memory}, at a moment when no call is changing the records. */
+  void close();
+
   /** Returns the alignment that every block has. */
-  long naturalAlignment();
+  default long naturalAlignment() {
+    return Alignments.GRANULE;
+  }
 
   /** Returns the most that one request can ever get. */
-  long blockLimit();
+  default long blockLimit() {
+    return Alignments.MAX_SIZE;
+  }
 }

@@ -1,12 +1,13 @@
 package dev.heapsmith.core.block;
 
+import dev.heapsmith.BlockVisitor;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapConfigException;
 import dev.heapsmith.HeapCorruptedException;
 import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.Placement;
-import dev.heapsmith.core.chunk.Chunks;
 import dev.heapsmith.core.chunk.HeldChunk;
+import dev.heapsmith.core.chunk.Memory;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.function.Consumer;
@@ -18,52 +19,77 @@ import org.jspecify.annotations.Nullable;
  * answer that contradicts them is refused, and a placement that fails is rebuilt from them.
  */
 final class CheckedPlacement {
-  private final Chunks chunks;
+  private final Memory memory;
   private final Placement.Factory factory;
   private HeapConfig config;
   private @Nullable Placement placement;
-  private @Nullable HeldChunk latest;
+
   private @Nullable String firstDamage;
 
-  CheckedPlacement(Chunks chunks, Placement.Factory factory) {
-    this.chunks = chunks;
+  CheckedPlacement(Memory memory, Placement.Factory factory) {
+    this.memory = memory;
     this.factory = factory;
-    config = chunks.config();
+    config = memory.config();
     placement = factory.create(config, this::chunkAt);
   }
 
-  /**
-   * Returns the placed chunk that holds an address. One call asks several times, mostly for one
-   * chunk.
-   */
+  /** Returns the placed chunk that holds an address. */
   HeldChunk chunkAt(long address) {
-    HeldChunk chunk = latest;
-    return chunk != null && chunk.contains(address) && chunk.placed ? chunk : search(address);
-  }
-
-  private HeldChunk search(long address) {
-    HeldChunk chunk = chunks.find(address);
-    if (chunk == null || !chunk.placed) {
+    HeldChunk chunk = memory.find(address);
+    if (chunk == null || !chunk.isPlaced()) {
       throw new HeapCorruptedException(
           "the strategy chose 0x%x, outside every chunk".formatted(address));
     }
-    latest = chunk;
+
     return chunk;
   }
 
-  /** Returns the start of free bytes that the placement no longer has, or 0. */
+  /**
+   * Returns the start of free bytes that the placement no longer has, or 0. {@link #checkChoice}
+   * follows.
+   */
   long take(long size, long alignment, boolean thoroughly) {
     try {
-      long address =
-          thoroughly ? sound().takeThoroughly(size, alignment) : sound().take(size, alignment);
-      if (address != 0
-          && ((address & (alignment - 1)) != 0 || !chunkAt(address).ledger.isFree(address, size))) {
-        throw badChoice(address, size);
-      }
-      return address;
+      return thoroughly ? sound().takeThoroughly(size, alignment) : sound().take(size, alignment);
     } catch (RuntimeException e) {
       throw failed(e);
     }
+  }
+
+  /**
+   * Returns the chunk of bytes that the placement has chosen, if its ledger agrees that they are
+   * free.
+   */
+  HeldChunk checkChoice(long address, long size, long alignment) {
+    HeldChunk chunk = memory.find(address);
+    if (chunk == null
+        || !chunk.isPlaced()
+        || (address & (alignment - 1)) != 0
+        || !chunk.isFree(address, size)) {
+      throw failed(badChoice(address, size));
+    }
+    return chunk;
+  }
+
+  /**
+   * Gives the placement an empty chunk that could hold some bytes, and returns where it puts them.
+   */
+  long takeAfterOpening(HeldChunk empty, long size, long alignment) {
+    open(empty);
+    long address = take(size, alignment, true);
+    if (address != 0) {
+      checkChoice(address, size, alignment);
+      return address;
+    }
+    // A strategy that rounds sizes may find no room even so. It gets the rest of the chunk back
+    // later.
+    address = Alignments.up(empty.start(), alignment);
+    if (address == empty.start()) {
+      claim(empty, address, size);
+    } else {
+      withdraw(empty);
+    }
+    return address;
   }
 
   private static HeapCorruptedException badChoice(long address, long size) {
@@ -75,7 +101,7 @@ final class CheckedPlacement {
   /** Takes the start of a gap, before the ledger has it. */
   void claim(HeldChunk chunk, long address, long size) {
     try {
-      if (chunk.placed) {
+      if (chunk.isPlaced()) {
         sound().claim(chunk, address, size);
       }
     } catch (RuntimeException e) {
@@ -86,7 +112,7 @@ final class CheckedPlacement {
   /** Returns a block, which the ledger still has. If this throws, the block stays. */
   void give(HeldChunk chunk, long address, long size) {
     try {
-      if (chunk.placed) {
+      if (chunk.isPlaced()) {
         sound().give(chunk, address, size);
       }
     } catch (RuntimeException e) {
@@ -99,7 +125,7 @@ final class CheckedPlacement {
    */
   void restore(HeldChunk chunk, long address, long size) {
     try {
-      if (chunk.placed && placement != null) {
+      if (chunk.isPlaced() && placement != null) {
         placement.give(chunk, address, size);
       }
     } catch (RuntimeException e) {
@@ -109,9 +135,9 @@ final class CheckedPlacement {
 
   /** Lets the placement use a chunk's free memory. */
   void open(HeldChunk chunk) {
-    if (!chunk.placed) {
-      chunk.placed = true;
-      chunk.ledger.forEach(
+    if (!chunk.isPlaced()) {
+      chunk.setPlaced(true);
+      chunk.forEach(
           (address, size, occupied) -> {
             if (!occupied) {
               restore(chunk, address, size);
@@ -124,8 +150,8 @@ final class CheckedPlacement {
   void withdraw(HeldChunk chunk) {
     try {
       Placement strategy = placement;
-      if (chunk.placed && strategy != null) {
-        chunk.ledger.forEach(
+      if (chunk.isPlaced() && strategy != null) {
+        chunk.forEach(
             (address, size, occupied) -> {
               if (!occupied) {
                 strategy.claim(chunk, address, size);
@@ -135,7 +161,7 @@ final class CheckedPlacement {
     } catch (RuntimeException e) {
       noteFailure(e);
     }
-    chunk.placed = false;
+    chunk.setPlaced(false);
   }
 
   void configure(HeapConfig next) {
@@ -153,8 +179,19 @@ final class CheckedPlacement {
     return options;
   }
 
-  long freeBlockSize(HeldChunk chunk, long address, long gap) {
-    return !chunk.placed
+  /** Shows a chunk's ranges, and its gaps as the placement has divided them. */
+  void walk(HeldChunk chunk, BlockVisitor visitor) {
+    chunk.forEach(
+        (start, bytes, occupied) -> {
+          for (long address = start, size; address < start + bytes; address += size) {
+            size = occupied ? bytes : freeBlockSize(chunk, address, start + bytes - address);
+            visitor.block(address, size, occupied && !chunk.isHidden(start));
+          }
+        });
+  }
+
+  private long freeBlockSize(HeldChunk chunk, long address, long gap) {
+    return !chunk.isPlaced()
         ? gap
         : ask(
             strategy -> {
@@ -207,15 +244,13 @@ final class CheckedPlacement {
 
   private Placement rebuild() {
     Placement fresh = factory.create(config, this::chunkAt);
-    synchronized (chunks) {
-      for (HeldChunk chunk : chunks.all()) {
-        chunk.ledger.forEach(
-            (address, size, occupied) -> {
-              if (chunk.placed && !occupied) {
-                fresh.give(chunk, address, size);
-              }
-            });
-      }
+    for (HeldChunk chunk : memory.chunks()) {
+      chunk.forEach(
+          (address, size, occupied) -> {
+            if (chunk.isPlaced() && !occupied) {
+              fresh.give(chunk, address, size);
+            }
+          });
     }
     placement = fresh;
     return fresh;
@@ -245,6 +280,6 @@ final class CheckedPlacement {
 
   private String describe(Throwable cause) {
     return "%s is corrupted: %s"
-        .formatted(chunks, cause instanceof HeapCorruptedException ? cause.getMessage() : cause);
+        .formatted(memory, cause instanceof HeapCorruptedException ? cause.getMessage() : cause);
   }
 }

@@ -46,7 +46,7 @@ final class Clearing {
 
   private static List<Piece> piecesOf(HeldChunk chunk) {
     List<Piece> pieces = new ArrayList<>();
-    chunk.ledger.forEach(
+    chunk.forEach(
         (address, size, occupied) -> {
           Run run = occupied ? chunk.runAt(address) : null;
           pieces.add(

@@ -5,7 +5,7 @@ import java.util.Arrays;
 
 /**
  * Small blocks that were freed last, kept whole for the next request of their size. That spares a
- * merge and a split. The heap's lock guards it.
+ * merge and a split. The lock of {@link Space} guards it.
  */
 final class ParkedBlocks {
   private static final int SIZES = 64;

@@ -1,202 +1,124 @@
 package dev.heapsmith.core.block;
 
-import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.heapsmith.BlockVisitor;
 import dev.heapsmith.HeapConfig;
-import dev.heapsmith.HeapCorruptedException;
+import dev.heapsmith.HeapConfigException;
 import dev.heapsmith.HeapStats;
-import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.core.Alignments;
-import dev.heapsmith.core.Placement;
-import dev.heapsmith.core.chunk.Chunks;
-import dev.heapsmith.core.chunk.Growth;
 import dev.heapsmith.core.chunk.HeldChunk;
-import dev.heapsmith.core.chunk.Tenant;
+import dev.heapsmith.core.chunk.Hoarder;
+import dev.heapsmith.core.chunk.Memory;
+import dev.heapsmith.core.chunk.Refusal;
+import dev.heapsmith.core.chunk.Resizing;
+import dev.heapsmith.core.chunk.Search;
 import dev.heapsmith.core.monitor.Profiler;
+import dev.heapsmith.core.sync.Headroom;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
-/** Blocks of any size, each a range of a ledger. */
-public final class Ranges implements Blocks, Tenant, Growth.Placer {
-  public final Space space;
-  public final Profiler profiler;
+/**
+ * Blocks of any size, each a range of a ledger. This class holds no lock: it puts together the
+ * steps of {@link Space}, which does, with the calls to the source between them.
+ */
+public final class Ranges implements Blocks, Hoarder {
+  /** Idle memory up to this stays while the heap grows, and so does a share of the live bytes. */
+  private static final long IDLE_FLOOR = 4 << 20;
 
-  @GuardedBy("space.chunks")
-  private final Usage usage = new Usage();
+  private static final int IDLE_DIVISOR = 4;
 
-  private final Chunks chunks;
-  // Copies of the configuration. A call that races with a change may see either.
+  private final Memory memory;
+  private final Space space;
+  private final Profiler profiler;
+
+  /** A copy of {@code min-alloc-size}. A call that races with a change may see either. */
   private long minSize = 1;
-  private boolean isDirect;
-  private long keptBytes;
 
-  private Ranges(Space space) {
+  private boolean keepsMemory;
+
+  public Ranges(Memory memory, Space space, Profiler profiler) {
+    this.memory = memory;
     this.space = space;
-    chunks = space.chunks;
-    profiler = new Profiler();
-  }
-
-  /** Creates the ranges of a heap with no memory, whose chunks are multiples of {@code unit}. */
-  public static Ranges create(
-      HeapConfig config, Placement.Factory strategy, long unit, int parkedPerSize) {
-    Ranges ranges = new Ranges(new Space(new Chunks(config), strategy, unit, parkedPerSize));
-    ranges.chunks.addTenant(ranges.space);
-    ranges.chunks.addTenant(ranges);
-    return ranges;
+    this.profiler = profiler;
+    memory.addHoarder(this);
   }
 
   /** Returns the bytes of a chunk that a request takes up. */
-  public long footprint(long size) {
-    return granules(Math.max(size, minSize));
-  }
-
-  // A request reads min-alloc-size once: a larger one might not fit the chunk that it has fetched.
-  private static long granules(long size) {
-    return Alignments.up(Math.min(size, Alignments.MAX_SIZE + 1), Alignments.GRANULE);
+  private long footprint(long size) {
+    return Alignments.up(
+        Math.min(Math.max(size, minSize), Alignments.MAX_SIZE + 1), Alignments.GRANULE);
   }
 
   @Override
   public long take(long size, long alignment) {
-    long aligned = Math.max(alignment, Alignments.GRANULE);
     long bytes = footprint(size);
-    long address;
-    synchronized (space.chunks) {
-      space.chunks.enter();
-      space.chunks.begin();
-      address = aligned == Alignments.GRANULE ? space.unpark(bytes) : 0;
-      if (address != 0) {
-        count(address, bytes);
-      } else {
-        address = placeBytes(bytes, aligned, Growth.Effort.USUAL);
-      }
-      space.chunks.end();
-    }
-    address = address != 0 ? address : space.growth.obtain(this, bytes, aligned, bytes);
+    long aligned = Math.max(alignment, Alignments.GRANULE);
+    long address = space.take(bytes, aligned, Effort.USUAL);
+    address = address != 0 ? address : search(bytes, aligned);
     profiler.offer(address, bytes);
     return address;
   }
 
-  @Override
-  @GuardedBy("space.chunks")
-  public long place(long size, long alignment, Growth.Effort effort) {
-    return placeBytes(granules(size), alignment, effort);
-  }
-
-  @GuardedBy("space.chunks")
-  private long placeBytes(long bytes, long alignment, Growth.Effort effort) {
-    boolean goesDirect =
-        isDirect
-            && effort != Growth.Effort.DESPERATE
-            && bytes > space.growth.largestOrdinaryBlock();
-    return goesDirect ? 0 : handOut(space.find(bytes, alignment, bytes, effort), bytes, alignment);
-  }
-
-  @Override
-  @GuardedBy("space.chunks")
-  public long placeIn(HeldChunk empty, long size, long alignment) {
-    long bytes = granules(size);
-    if (empty.large && bytes > space.growth.largestOrdinaryBlock()) {
-      space.dedicate(empty);
-      return handOut(empty, Alignments.up(empty.start(), alignment), bytes, alignment);
+  private long search(long bytes, long alignment) {
+    try (Search search = memory.search(bytes, alignment)) {
+      long address = 0;
+      while (address == 0) {
+        search.widen();
+        address = space.take(bytes, alignment, Effort.of(search));
+      }
+      return address;
     }
-    return handOut(space.findIn(empty, bytes, alignment), bytes, alignment);
   }
 
-  @GuardedBy("space.chunks")
-  private long handOut(long address, long bytes, long alignment) {
-    return address == 0 ? 0 : handOut(space.placement.chunkAt(address), address, bytes, alignment);
-  }
-
-  @GuardedBy("space.chunks")
-  private long handOut(HeldChunk chunk, long address, long bytes, long alignment) {
-    chunk.alignments |= alignment;
-    space.occupy(chunk, address, bytes);
-    count(address, bytes);
-    return address;
-  }
-
-  @GuardedBy("space.chunks")
-  private void count(long address, long bytes) {
-    usage.allocated(bytes);
+  // The bytes that it gives back lie right above it, where it can grow.
+  @Override
+  public long takeToGrow(long size, long alignment) {
+    long room = memory.roomToGrow(size);
+    try {
+      return room == size ? take(size, alignment) : resize(take(room, alignment), size, true);
+    } catch (Refusal refusal) {
+      if (room == size) {
+        throw refusal;
+      }
+      return take(size, alignment);
+    }
   }
 
   @Override
   public void free(long address) {
     profiler.forget(address);
-    synchronized (space.chunks) {
-      space.chunks.enter();
-      HeldChunk chunk = chunkOfLive(address);
-      long bytes = chunk.ledger.sizeAt(address);
-      space.chunks.begin();
-      space.free(chunk, address, bytes);
-      usage.freed(bytes);
-      space.chunks.end();
-    }
-    chunks.purger.releaseUnwanted();
+    space.free(address);
+    memory.releaseUnwanted();
   }
 
   @Override
   public long sizeOf(long address) {
-    long size = sizeIfUndisturbed(address);
-    if (size != 0) {
-      return size;
-    }
-    synchronized (space.chunks) {
-      space.chunks.mend();
-      return chunkOfLive(address).ledger.sizeAt(address);
-    }
-  }
-
-  /**
-   * Returns a live block's size with no lock, or 0 if it is none or its chunk changed meanwhile.
-   */
-  public long sizeIfUndisturbed(long address) {
-    HeldChunk chunk = chunks.find(address);
-    if (chunk == null || chunks.isClosed()) {
-      return 0;
-    }
-    int stamp = chunk.ledger.stamp();
-    long size = chunk.isBlockAt(address) ? chunk.ledger.sizeAt(address) : 0;
-    return chunk.ledger.isUnchangedSince(stamp) ? size : 0;
-  }
-
-  private HeldChunk chunkOfLive(long address) {
-    HeldChunk chunk = chunks.findSurely(address);
-    if (chunk == null || chunks.isClosed()) {
-      throw notABlock(address, "it was freed, or it is not this heap's");
-    } else if (!chunk.isBlockAt(address)) {
-      throw notABlock(
-          address,
-          chunk.ledger.gapAt(address) > 0 || chunk.ledger.isParked(address)
-              ? "the memory there is free; was it freed twice?"
-              : "it is inside a block, or was freed");
-    }
-    return chunk;
-  }
-
-  /** Returns the error for an address at which no live block starts, unless the heap is closed. */
-  public InvalidBlockException notABlock(long address, String because) {
-    chunks.checkOpen();
-    return new InvalidBlockException(
-        "%s has no live block at 0x%x: %s".formatted(chunks, address, because));
+    return space.sizeOf(address);
   }
 
   @Override
   public long alignmentOf(long address) {
-    return alignmentAmong(chunkOfLive(address).alignments, address);
-  }
-
-  /**
-   * Returns the largest of some alignments, one to a bit, that an address has. A block asked for no
-   * more, so no block needs a record of its own.
-   */
-  public static long alignmentAmong(long alignments, long address) {
-    return Math.max(1, Long.highestOneBit(alignments & (address ^ (address - 1))));
+    return space.alignmentOf(address);
   }
 
   @Override
-  public long resize(long address, long size, boolean reluctantly) {
+  public long resize(long address, long size, boolean desperate) {
     long bytes = footprint(size);
-    long now = bytes <= sizeOf(address) ? address : 0;
+    long oldBytes = sizeOf(address);
+    long now = bytes <= oldBytes ? address : 0;
     try {
-      now = resizeBytes(address, bytes, reluctantly);
+      // A block that shrinks to half of its own chunk would pin the rest, so the chunk shrinks too.
+      boolean inPlace =
+          (desperate || !space.wouldPinChunk(address, bytes)) && space.resize(address, bytes);
+      Resizing resizing =
+          inPlace || bytes <= memory.largestOrdinaryBlock() ? null : beginResize(address, bytes);
+      now = inPlace ? address : resizing == null ? 0 : now;
+      if (resizing != null) {
+        try {
+          now = resizing.call();
+        } finally {
+          space.settleResizings();
+        }
+      }
       if (now != 0) {
         profiler.forget(address);
         profiler.offer(now, bytes);
@@ -210,155 +132,112 @@ public final class Ranges implements Blocks, Tenant, Growth.Placer {
     return now;
   }
 
-  private long resizeBytes(long address, long bytes, boolean reluctantly) {
-    HeldChunk chunk;
-    synchronized (space.chunks) {
-      space.chunks.enter();
-      chunk = chunkOfLive(address);
-      long oldBytes = chunk.ledger.sizeAt(address);
-      boolean hasChunk = chunk.large && address == chunk.start() && chunk.occupied() == oldBytes;
-      boolean wouldPinChunk =
-          hasChunk && !reluctantly && bytes < oldBytes && bytes <= chunk.size() / 2;
-      space.chunks.begin();
-      boolean resized = !wouldPinChunk && space.resize(chunk, address, oldBytes, bytes);
-      if (resized) {
-        usage.resized(bytes - oldBytes);
-      } else if (hasChunk) {
-        space.dedicate(chunk);
-      }
-      space.chunks.end();
-      if (!resized && (!hasChunk || bytes <= space.growth.largestOrdinaryBlock())) {
-        return 0;
-      }
-      chunk = resized ? null : chunk;
-    }
-    return chunk == null ? address : resizeChunk(chunk, bytes, alignmentOf(address));
-  }
-
-  private long resizeChunk(HeldChunk chunk, long bytes, long alignment) {
-    return space.growth.resize(
-        chunk,
-        bytes,
-        alignment,
-        (resized, oldBytes) -> {
-          synchronized (space.chunks) {
-            usage.add(resized.start() == chunk.start() ? 0 : 1, 0, 0);
-            usage.resized(bytes - oldBytes);
-          }
-        });
+  private @Nullable Resizing beginResize(long address, long bytes) {
+    Headroom.ensure();
+    return space.beginResize(address, bytes);
   }
 
   @Override
   public void planCompaction() {
-    space.settle();
-    synchronized (space.chunks) {
-      space.chunks.enter();
-      space.chunks.begin();
-      space.planCompaction(space.chunksByWorth());
-      space.chunks.end();
-    }
+    space.planCompaction();
   }
 
   @Override
   public long takeBetter(long address) {
-    synchronized (space.chunks) {
-      space.chunks.enter();
-      HeldChunk chunk = chunkOfLive(address);
-      long bytes = chunk.ledger.sizeAt(address);
-      if (chunk.placed || bytes > space.growth.largestOrdinaryBlock()) {
-        return 0;
-      }
-      long alignment = alignmentOf(address);
-      space.chunks.begin();
-      long target =
-          handOut(
-              space.findAsPlaced(bytes, alignment, bytes, Growth.Effort.USUAL), bytes, alignment);
-      space.chunks.end();
-      return target;
-    }
+    return space.takeBetter(address);
   }
 
   @Override
   public long[] roomFor(long size, long alignment) {
-    space.settle();
-    synchronized (space.chunks) {
-      space.chunks.enter();
-      long room =
-          chunks.isFrozen() ? Long.MIN_VALUE : space.growth.capacity() - chunks.reservedBytes();
-      return new Clearing(footprint(size), alignment).cheapestOf(space.chunks.all(), room);
-    }
+    return space.roomFor(footprint(size), alignment);
   }
 
   @Override
   public Usage usage() {
-    Usage copy = new Usage();
-    synchronized (space.chunks) {
-      copy.add(usage.allocations(), usage.blocks(), usage.bytes());
-      copy.sample(usage.peakBytes());
-    }
-    return copy;
-  }
-
-  @Override
-  @GuardedBy("space.chunks")
-  public long frees() {
-    return usage.frees();
+    return space.usage();
   }
 
   @Override
   public void describeFreeSpace(HeapStats.Builder stats) {
-    synchronized (space.chunks) {
-      space.describe(stats);
-    }
+    space.describe(stats);
   }
 
   @Override
-  public void exclusively(Runnable action) {
-    chunks.checkNotWalking();
-    synchronized (chunks) {
-      space.settle();
-      action.run();
-    }
+  public void walk(BlockVisitor visitor) {
+    space.walk(visitor);
   }
 
   @Override
   public void verify() {
-    synchronized (space.chunks) {
-      space.chunks.enter();
-      space.placement.verify();
-      Usage found = census();
-      require(
-          found.blocks() == usage.blocks() && found.bytes() == usage.bytes(),
-          "its counters disagree with its blocks");
-    }
-  }
-
-  /** Throws {@link HeapCorruptedException} unless a condition holds. */
-  public void require(boolean condition, String otherwise) {
-    if (!condition) {
-      throw new HeapCorruptedException(chunks + " is corrupted: " + otherwise);
-    }
-  }
-
-  @GuardedBy("space.chunks")
-  private Usage census() {
-    Usage found = new Usage();
-    for (HeldChunk chunk : space.chunks.all()) {
-      chunk.ledger.forEach(
-          (address, bytes, occupied) -> {
-            if (occupied && chunk.isBlockAt(address)) {
-              found.allocated(bytes);
-            }
-          });
-    }
-    return found;
+    space.verify();
   }
 
   @Override
-  @GuardedBy("space.chunks")
-  public void repair() {
-    Usage found = census();
-    usage.add(0, found.blocks() - usage.blocks(), found.bytes() - usage.bytes());
+  public void close() {
+    space.close();
+  }
+
+  @Override
+  public void giveUp(Need need) {
+    if (need == Need.GROWTH) {
+      releaseExcess();
+    } else if (need != Need.REUSE) {
+      space.mergeFreeBlocks(need == Need.TRIM);
+    }
+    if (need == Need.TIME || need == Need.TRIM) {
+      purgeHoles(chunk -> need == Need.TRIM || memory.isOverdue(chunk.unusedSince()));
+    }
+  }
+
+  /**
+   * The one rule for idle memory: before the heap takes more from its source, it gives back what is
+   * idle beyond a quarter of what is in use, or 4 MiB. The rest goes after the purge delay.
+   */
+  private void releaseExcess() {
+    long excess = excess();
+    if (excess > 0 && memory.releaseIdle(excess) < excess) {
+      purgeHoles(_ -> excess() > 0);
+    }
+  }
+
+  private long excess() {
+    return memory.idleBytes()
+        + space.dirtyBytes()
+        - Math.max(space.occupiedBytes() / IDLE_DIVISOR, IDLE_FLOOR);
+  }
+
+  private void purgeHoles(Predicate<HeldChunk> which) {
+    for (HeldChunk chunk : memory.chunks()) {
+      // Read with no lock, these are hints: the claim of each hole decides.
+      if (chunk.dirtyBytes() > 0
+          && !chunk.isIdle()
+          && memory.mayPurge(chunk)
+          && which.test(chunk)) {
+        for (long from = chunk.start(); from < chunk.end(); ) {
+          from = purgeNextHole(chunk, from);
+        }
+      }
+    }
+    memory.releaseUnwanted();
+  }
+
+  /** Returns where to look for the next hole. */
+  private long purgeNextHole(HeldChunk chunk, long from) {
+    memory.beginPurge();
+    try {
+      Hole hole = space.claimHole(chunk, from);
+      if (hole == null) {
+        return chunk.end();
+      }
+      try {
+        memory.purge(chunk, hole.start(), hole.size());
+      } finally {
+        space.reopenHole(hole);
+      }
+      return hole.end();
+    } finally {
+      memory.endPurge();
+    }
   }
 
   @Override
@@ -374,29 +253,22 @@ public final class Ranges implements Blocks, Tenant, Growth.Placer {
    * Follows a configuration, and keeps some bytes for good; {@code what} names that, for errors.
    */
   public void configure(HeapConfig config, long kept, long alignment, String what) {
-    space.settle();
-    synchronized (space.chunks) {
-      space.chunks.enter();
-      space.chunks.begin();
-      space.placement.configure(config);
-      space.chunks.end();
-    }
+    space.configure(config);
     minSize = Math.max(1, config.minAllocSize());
-    isDirect = config.largeBlocks() == HeapConfig.LargeBlocks.DIRECT;
     profiler.configure(config);
-    if (kept > 0 || keptBytes > 0) {
-      keptBytes = kept;
-      space.keep(kept, alignment, what);
+    if (kept == 0 && !keepsMemory) {
+      return;
     }
-  }
-
-  @Override
-  public long naturalAlignment() {
-    return Alignments.GRANULE;
-  }
-
-  @Override
-  public long blockLimit() {
-    return Alignments.MAX_SIZE;
+    keepsMemory = true;
+    String cannot = memory + " cannot " + what + ": ";
+    if (kept > memory.refreshCapacity()) {
+      throw new HeapConfigException(
+          cannot + "max-size and the source allow " + memory.capacity() + " bytes");
+    }
+    try {
+      memory.keep(kept, alignment);
+    } catch (Refusal refusal) {
+      throw new HeapConfigException(cannot + refusal.getMessage(), refusal.getCause());
+    }
   }
 }

@@ -4,100 +4,188 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.heapsmith.BlockVisitor;
-import dev.heapsmith.HeapConfigException;
+import dev.heapsmith.HeapConfig;
+import dev.heapsmith.HeapCorruptedException;
 import dev.heapsmith.HeapStats;
+import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.Chunk;
 import dev.heapsmith.core.Placement;
-import dev.heapsmith.core.chunk.Chunks;
-import dev.heapsmith.core.chunk.Growth;
 import dev.heapsmith.core.chunk.HeldChunk;
-import dev.heapsmith.core.chunk.Refusal;
+import dev.heapsmith.core.chunk.Memory;
+import dev.heapsmith.core.chunk.Resizing;
 import dev.heapsmith.core.chunk.Run;
-import dev.heapsmith.core.chunk.Tenant;
+import dev.heapsmith.core.sync.Headroom;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
- * The free memory of a heap's chunks. It keeps the placement, the ledgers and the chunks' counts in
- * step, between its caller's {@link Chunks#begin} and {@link Chunks#end}.
+ * The chunks in use: their ledgers, and the placement that has their free memory. This class owns
+ * their lock, and never calls the source.
+ *
+ * <p>An {@link Error} can end any method anywhere. The JVM then leaves the monitor, and {@link
+ * #changing} stays set. That is all it takes: whoever enters next derives every record anew from
+ * the ledgers. So {@link #endChange} is never in a {@code finally}.
  */
-public final class Space implements Tenant {
-  /**
-   * Holes cannot all be filled, and one block that finds no room keeps its chunk. So a plan leaves
-   * this fraction over.
-   */
+public final class Space {
+  /** Holes cannot all be filled, so a plan of compaction leaves this fraction of them over. */
   private static final int MARGIN_DIVISOR = 8;
 
-  public final Chunks chunks;
-  public final Growth growth;
+  private final Memory memory;
 
-  final CheckedPlacement placement;
+  /** The alignment that every run has at least. */
+  private final long runAlignment;
 
-  private record Description(long changes, long blocks, long bytes, long largest) {}
+  @GuardedBy("this")
+  private final CheckedPlacement placement;
 
-  private Description described = new Description(0, 0, 0, 0);
+  @GuardedBy("this")
+  private final ParkedBlocks parked;
 
-  final ParkedBlocks parked;
+  @GuardedBy("this")
+  private final Usage usage = new Usage();
+
+  /** The blocks whose chunks the source is resizing. */
+  @GuardedBy("this")
+  private final ArrayList<Resizing> resizings = new ArrayList<>();
+
+  @GuardedBy("this")
+  private boolean changing;
+
+  // Sums over the chunks in use.
+  @GuardedBy("this")
+  private long occupiedBytes;
+
+  @GuardedBy("this")
+  private long dirtyBytes;
 
   /** Whether a chunk in use may have free memory that the placement lacks. */
+  @GuardedBy("this")
   private boolean hasUnplacedGaps;
 
-  /** Whether {@link #planCompaction} has withdrawn chunks. */
+  /** Whether compaction has taken chunks from the placement, to empty them. */
+  @GuardedBy("this")
   private boolean draining;
 
-  /** Prepares a heap with no memory, whose chunks are multiples of {@code unit}. */
-  public Space(Chunks chunks, Placement.Factory strategy, long unit, int parkedPerSize) {
-    this.chunks = chunks;
+  // Copies of the configuration.
+  @GuardedBy("this")
+  private boolean largeBlocksGoDirect;
+
+  @GuardedBy("this")
+  private boolean mayPark;
+
+  public Space(Memory memory, Placement.Factory strategy, int parkedPerSize, long runAlignment) {
+    this.runAlignment = runAlignment;
+    this.memory = memory;
+    placement = new CheckedPlacement(memory, strategy);
     parked = new ParkedBlocks(parkedPerSize);
-    growth = new Growth(chunks, unit);
-    placement = new CheckedPlacement(chunks, strategy);
   }
 
-  /**
-   * Takes free bytes from the placement and returns their start, or 0. {@link #occupy} follows.
-   *
-   * @param block the size of the blocks that they are for, which decides whether an empty chunk
-   *     suits
-   */
-  @GuardedBy("chunks")
-  public long find(long bytes, long alignment, long block, Growth.Effort effort) {
-    long address = findAsPlaced(bytes, alignment, block, effort);
-    if (address == 0 && parked.blocks() > 0) {
-      unparkAll();
-      address = findAsPlaced(bytes, alignment, block, effort);
+  /** Begins every use of the lock that a closed heap, or its visitor, is refused. */
+  @GuardedBy("this")
+  private void enter() {
+    memory.checkCallable();
+    repairIfNeeded();
+  }
+
+  @GuardedBy("this")
+  private void beginChange() {
+    enter();
+    changing = true;
+  }
+
+  @GuardedBy("this")
+  private void endChange() {
+    changing = false;
+  }
+
+  @GuardedBy("this")
+  private void repairIfNeeded() {
+    if (changing) {
+      repair();
     }
-    if (address == 0 && (draining || (hasUnplacedGaps && effort == Growth.Effort.DESPERATE))) {
-      openChunksInUse(effort == Growth.Effort.DESPERATE);
-      address = findAsPlaced(bytes, alignment, block, effort);
+  }
+
+  @GuardedBy("this")
+  private void repair() {
+    Headroom.ensure();
+    settleReturnedResizings();
+    if (!memory.isClosed()) {
+      parked.clear();
+      placement.discard();
+      hasUnplacedGaps = true;
+      draining = true;
+      for (HeldChunk chunk : chunksInUse()) {
+        chunk.recount();
+        retireIfEmpty(chunk);
+      }
+      occupiedBytes = chunksInUse().stream().mapToLong(HeldChunk::occupied).sum();
+      dirtyBytes = chunksInUse().stream().mapToLong(HeldChunk::dirtyBytes).sum();
+      Usage found = census();
+      usage.add(
+          Math.max(0, found.blocks() - usage.blocks()),
+          found.blocks() - usage.blocks(),
+          found.bytes() - usage.bytes());
+    }
+    endChange();
+  }
+
+  private List<HeldChunk> chunksInUse() {
+    return memory.chunks().stream().filter(chunk -> !chunk.isIdle()).toList();
+  }
+
+  // Blocks.
+
+  /** Makes a block in the chunks that the heap holds, or returns 0. */
+  public synchronized long take(long bytes, long alignment, Effort effort) {
+    beginChange();
+    long address =
+        alignment == Alignments.GRANULE && effort != Effort.SPARING ? parked.take(bytes) : 0;
+    if (address != 0) {
+      placement.chunkAt(address).toggleHidden(address);
+    } else {
+      boolean wantsOwnChunk =
+          largeBlocksGoDirect
+              && effort != Effort.DESPERATE
+              && bytes > memory.largestOrdinaryBlock();
+      address = wantsOwnChunk ? 0 : find(bytes, alignment, effort);
+      if (address != 0) {
+        occupy(placement.checkChoice(address, bytes, alignment), address, bytes, alignment);
+      } else {
+        address = takeInIdleChunk(bytes, alignment, effort);
+      }
+    }
+    if (address != 0) {
+      usage.allocated(bytes);
+    }
+    endChange();
+    return address;
+  }
+
+  /** Returns the placement's choice of free bytes, still unchecked, or 0. */
+  @GuardedBy("this")
+  private long find(long bytes, long alignment, Effort effort) {
+    boolean desperate = effort == Effort.DESPERATE;
+    long address = placement.take(bytes, alignment, desperate);
+    boolean hasMoreChunks = address == 0 && (draining || (hasUnplacedGaps && desperate));
+    if (address == 0 && effort != Effort.SPARING && (hasMoreChunks || parked.blocks() > 0)) {
+      unparkAll();
+      if (hasMoreChunks) {
+        placeChunksInUse(desperate);
+      }
+      address = placement.take(bytes, alignment, desperate);
     }
     return address;
   }
 
-  /** Like {@link #find}, but never in a chunk that is being emptied. */
-  @GuardedBy("chunks")
-  public long findAsPlaced(long bytes, long alignment, long block, Growth.Effort effort) {
-    while (true) {
-      long address = placement.take(bytes, alignment, effort != Growth.Effort.USUAL);
-      HeldChunk chunk = address == 0 ? null : placement.chunkAt(address);
-      if (chunk == null
-          || chunk.occupied() > 0
-          || effort == Growth.Effort.DESPERATE
-          || growth.suits(chunk, block)) {
-        return address;
-      }
-      chunk.ledger.add(address, bytes);
-      placement.withdraw(chunk);
-      chunk.ledger.remove(address, bytes);
-    }
-  }
-
-  @GuardedBy("chunks")
-  private void openChunksInUse(boolean largeToo) {
-    for (HeldChunk chunk : chunks.all()) {
-      if (chunk.occupied() > 0 && chunk.isAtHand() && (largeToo || !chunk.large)) {
+  @GuardedBy("this")
+  private void placeChunksInUse(boolean largeToo) {
+    for (HeldChunk chunk : chunksInUse()) {
+      if (largeToo || !chunk.large) {
         placement.open(chunk);
       }
     }
@@ -105,289 +193,492 @@ public final class Space implements Tenant {
     hasUnplacedGaps &= !largeToo;
   }
 
-  /** Like {@link #find}, given an empty chunk that could hold the bytes. */
-  @GuardedBy("chunks")
-  public long findIn(HeldChunk empty, long bytes, long alignment) {
-    placement.open(empty);
-    long address = placement.take(bytes, alignment, true);
-    if (address == 0 && empty.start() % alignment == 0 && bytes <= empty.size()) {
-      placement.claim(empty, empty.start(), bytes);
-      return empty.start();
+  @GuardedBy("this")
+  private long takeInIdleChunk(long bytes, long alignment, Effort effort) {
+    HeldChunk chunk = takeIdle(bytes, alignment, effort);
+    if (chunk == null) {
+      return 0;
     }
+    boolean isOwnChunk = chunk.large && bytes > memory.largestOrdinaryBlock();
+    long address =
+        isOwnChunk
+            ? Alignments.up(chunk.start(), alignment)
+            : placement.takeAfterOpening(chunk, bytes, alignment);
+    hasUnplacedGaps |= !chunk.isPlaced();
+    occupy(requireNonNull(memory.find(address)), address, bytes, alignment);
+    retireIfEmpty(chunk);
     return address;
   }
 
-  /** Keeps a chunk from the placement, so that one large block has it to itself. */
-  @GuardedBy("chunks")
-  void dedicate(HeldChunk chunk) {
-    placement.withdraw(chunk);
-    hasUnplacedGaps = true;
+  @GuardedBy("this")
+  private @Nullable HeldChunk takeIdle(long block, long alignment, Effort effort) {
+    HeldChunk chunk =
+        effort == Effort.SPARING
+            ? null
+            : memory.takeIdle(block, alignment, effort == Effort.DESPERATE);
+    dirtyBytes += chunk == null ? 0 : chunk.dirtyBytes();
+    return chunk;
   }
 
-  /** Makes bytes that the placement does not have a range of the ledger. */
-  @GuardedBy("chunks")
-  public void occupy(HeldChunk chunk, long address, long bytes) {
-    chunk.ledger.add(address, bytes);
-    chunks.occupy(chunk, address, bytes);
+  @GuardedBy("this")
+  private void occupy(HeldChunk chunk, long address, long bytes, long alignment) {
+    chunk.add(address, bytes);
+    noteUsed(chunk, address, bytes, alignment);
+  }
+
+  @GuardedBy("this")
+  private void noteUsed(HeldChunk chunk, long address, long bytes, long alignment) {
+    occupiedBytes += bytes;
+    dirtyBytes -= Math.min(bytes, chunk.dirtyBytes());
+    chunk.noteUsed(address, bytes, alignment);
   }
 
   /** Frees a block. If the placement throws, the block stays. */
-  @GuardedBy("chunks")
-  void free(HeldChunk chunk, long address, long bytes) {
-    if (parked.hasRoomFor(bytes) && chunk.placed && !chunks.config().purgeDelay().isZero()) {
-      chunk.ledger.toggleParked(address);
+  synchronized void free(long address) {
+    enter();
+    HeldChunk chunk = chunkOfLive(address);
+    long bytes = chunk.sizeAt(address);
+    changing = true;
+    if (mayPark && parked.hasRoomFor(bytes) && chunk.isPlaced()) {
+      chunk.toggleHidden(address);
       parked.park(address, bytes);
     } else {
       placement.give(chunk, address, bytes);
-      chunk.ledger.remove(address, bytes);
-      noteVacated(chunk, bytes, chunks.purger.tick());
+      chunk.remove(address, bytes);
+      noteFreed(chunk, bytes, memory.tick());
+    }
+    usage.freed(bytes);
+    endChange();
+  }
+
+  @GuardedBy("this")
+  private void noteFreed(HeldChunk chunk, long bytes, long since) {
+    occupiedBytes -= bytes;
+    dirtyBytes += bytes;
+    chunk.noteFreed(bytes, since);
+    retireIfEmpty(chunk);
+  }
+
+  @GuardedBy("this")
+  private void retireIfEmpty(HeldChunk chunk) {
+    if (chunk.occupied() == 0) {
+      placement.withdraw(chunk);
+      dirtyBytes -= chunk.dirtyBytes();
+      memory.retire(chunk);
     }
   }
 
-  /** Returns a parked block of exactly a size, which is a range of the ledger already; or 0. */
-  @GuardedBy("chunks")
-  long unpark(long bytes) {
-    long address = parked.take(bytes);
-    if (address != 0) {
-      requireNonNull(chunks.find(address)).ledger.toggleParked(address);
-    }
-    return address;
-  }
-
-  @GuardedBy("chunks")
+  @GuardedBy("this")
   private void unparkAll() {
     for (long bytes = parked.anySize(); bytes > 0; bytes = parked.anySize()) {
       long address = parked.take(bytes);
-      HeldChunk chunk = requireNonNull(chunks.find(address));
-      vacate(chunk, address, bytes, chunks.purger.tick());
-      chunk.ledger.toggleParked(address);
+      HeldChunk chunk = requireNonNull(memory.find(address));
+      // It must stay hidden until it has left the ledger, and be shown before its chunk can go.
+      chunk.remove(address, bytes);
+      chunk.toggleHidden(address);
+      placement.restore(chunk, address, bytes);
+      noteFreed(chunk, bytes, memory.tick());
     }
   }
 
-  /** Takes the lock, and gives the parked blocks to the placement. */
-  void settle() {
-    synchronized (chunks) {
-      chunks.mend();
-      if (parked.blocks() > 0 && !chunks.isClosed()) {
-        chunks.begin();
-        unparkAll();
-        chunks.end();
-      }
+  /** Gives the parked blocks to the placement, and {@code thoroughly} has that merge all it can. */
+  synchronized void mergeFreeBlocks(boolean thoroughly) {
+    beginChange();
+    unparkAll();
+    if (thoroughly) {
+      placement.tell(Placement::compact);
     }
+    endChange();
   }
 
-  /** Frees a range without fail. It has been unused since a tick. */
-  @GuardedBy("chunks")
-  public void vacate(HeldChunk chunk, long address, long bytes, long since) {
-    chunk.ledger.remove(address, bytes);
-    placement.restore(chunk, address, bytes);
-    noteVacated(chunk, bytes, since);
+  long sizeOf(long address) {
+    HeldChunk chunk = memory.find(address);
+    long size = chunk == null || memory.isClosed() ? 0 : chunk.sizeIfUndisturbed(address);
+    return size != 0 ? size : sizeUnderLock(address);
   }
 
-  @GuardedBy("chunks")
-  private void noteVacated(HeldChunk chunk, long bytes, long since) {
-    chunks.purger.noteFreed(chunk, since);
-    chunks.vacate(chunk, bytes);
+  private synchronized long sizeUnderLock(long address) {
+    repairIfNeeded();
+    return chunkOfLive(address).sizeAt(address);
   }
 
-  /** Moves a block's end, if it shrinks or the gap above is wide enough. */
-  @GuardedBy("chunks")
-  boolean resize(HeldChunk chunk, long address, long oldBytes, long bytes) {
-    if (bytes > oldBytes) {
-      if (chunk.ledger.isParked(address + oldBytes + chunk.ledger.gapAt(address + oldBytes))) {
-        unparkAll();
-      }
-      if (chunk.ledger.gapAt(address + oldBytes) < bytes - oldBytes) {
-        return false;
-      }
-      placement.claim(chunk, address + oldBytes, bytes - oldBytes);
-      chunk.ledger.resize(address, oldBytes, bytes);
-      chunks.occupy(chunk, address + oldBytes, bytes - oldBytes);
-    } else if (bytes < oldBytes) {
-      chunk.ledger.resize(address, oldBytes, bytes);
-      placement.restore(chunk, address + bytes, oldBytes - bytes);
-      noteVacated(chunk, oldBytes - bytes, chunks.purger.tick());
-      hasUnplacedGaps |= !chunk.placed;
+  @GuardedBy("this")
+  private HeldChunk chunkOfLive(long address) {
+    HeldChunk chunk = memory.find(address);
+    if (chunk == null || memory.isClosed()) {
+      throw notABlock(address, "it was freed, or it is not this heap's");
+    } else if (!chunk.isBlockAt(address)) {
+      throw notABlock(
+          address,
+          chunk.gapAt(address) > 0 || chunk.isHidden(address)
+              ? "the memory there is free; was it freed twice?"
+              : "it is inside a block, or was freed");
     }
-    return true;
+    return chunk;
   }
 
-  /** Returns the most bytes that {@link #find} could give. */
-  @GuardedBy("chunks")
-  public long largestPlaced() {
-    return placement.ask(Placement::largestFree);
+  /** Returns the error for an address at which no live block starts, unless the heap is closed. */
+  public InvalidBlockException notABlock(long address, String because) {
+    memory.checkOpen();
+    return new InvalidBlockException(
+        "%s has no live block at 0x%x: %s".formatted(memory, address, because));
+  }
+
+  synchronized long alignmentOf(long address) {
+    return alignmentAmong(chunkOfLive(address).alignments(), address);
   }
 
   /**
-   * Returns the chunks in the order in which compaction would rather keep them: full ones, and then
-   * small ones.
+   * Returns the largest of some alignments, one to a bit, that an address has. A block asked for no
+   * more, so no block needs a record of its own.
    */
-  @GuardedBy("chunks")
-  public List<HeldChunk> chunksByWorth() {
-    Map<HeldChunk, Long> quartersFull = new HashMap<>();
-    for (HeldChunk chunk : chunks.all()) {
-      long unused = chunk.runs().stream().mapToLong(run -> run.bytes() - run.liveBytes()).sum();
-      quartersFull.put(
-          chunk,
-          chunk.isPermanent() ? 5 : Math.min(3, 4 * (chunk.occupied() - unused) / chunk.size()));
-    }
-    return chunks.all().stream()
-        .sorted(
-            Comparator.<HeldChunk>comparingLong(chunk -> -requireNonNull(quartersFull.get(chunk)))
-                .thenComparingLong(Chunk::size))
-        .toList();
+  public static long alignmentAmong(long alignments, long address) {
+    return Math.max(1, Long.highestOneBit(alignments & (address ^ (address - 1))));
   }
 
-  /** Withdraws as many chunks as the others have room to take in. */
-  @GuardedBy("chunks")
-  public void planCompaction(List<HeldChunk> byWorth) {
-    openChunksInUse(false);
-    long slack = 0;
-    for (HeldChunk chunk : byWorth) {
-      slack +=
-          chunk.placed && (chunk.occupied() > 0 || chunk.isPermanent())
-              ? chunk.size() - chunk.occupied()
-              : 0;
+  // Resizing.
+
+  /** Tells whether a block has a large chunk to itself, and would shrink to half of it or less. */
+  synchronized boolean wouldPinChunk(long address, long bytes) {
+    enter();
+    HeldChunk chunk = chunkOfLive(address);
+    return chunk.large
+        && isAloneIn(chunk, address)
+        && bytes < chunk.occupied()
+        && bytes <= chunk.size() / 2;
+  }
+
+  private static boolean isAloneIn(HeldChunk chunk, long address) {
+    return address == chunk.start() && chunk.sizeAt(address) == chunk.occupied();
+  }
+
+  /** Moves a block's end, if it shrinks or the gap above is wide enough. */
+  synchronized boolean resize(long address, long bytes) {
+    enter();
+    HeldChunk chunk = chunkOfLive(address);
+    long oldBytes = chunk.sizeAt(address);
+    long end = address + oldBytes;
+    changing = true;
+    if (bytes > oldBytes && chunk.isHidden(end + chunk.gapAt(end))) {
+      unparkAll();
     }
+    boolean fits = bytes <= oldBytes || chunk.gapAt(end) >= bytes - oldBytes;
+    if (bytes < oldBytes) {
+      chunk.resize(address, oldBytes, bytes);
+      placement.restore(chunk, address + bytes, oldBytes - bytes);
+      noteFreed(chunk, oldBytes - bytes, memory.tick());
+      hasUnplacedGaps |= !chunk.isPlaced();
+    } else if (bytes > oldBytes && fits) {
+      placement.claim(chunk, end, bytes - oldBytes);
+      chunk.resize(address, oldBytes, bytes);
+      noteUsed(chunk, end, bytes - oldBytes, 0);
+    }
+    usage.resized(fits ? bytes - oldBytes : 0);
+    endChange();
+    return fits;
+  }
+
+  /**
+   * Prepares to have the source resize a block's chunk, or returns null. {@link #settleResizings}
+   * follows.
+   */
+  synchronized @Nullable Resizing beginResize(long address, long bytes) {
+    enter();
+    HeldChunk chunk = chunkOfLive(address);
+    if (!isAloneIn(chunk, address)) {
+      return null;
+    }
+    changing = true;
+    placement.withdraw(chunk);
+    hasUnplacedGaps = true;
+    draining |= !chunk.large;
+    resizings.ensureCapacity(resizings.size() + 1);
+    Resizing resizing = memory.beginResize(chunk, bytes, alignmentOf(address));
+    if (resizing != null) {
+      resizings.add(resizing);
+    }
+    endChange();
+    return resizing;
+  }
+
+  synchronized void settleResizings() {
+    boolean needsRepair = changing;
+    changing = true;
+    settleReturnedResizings();
+    changing = needsRepair;
+  }
+
+  @GuardedBy("this")
+  private void settleReturnedResizings() {
+    for (int i = resizings.size() - 1; i >= 0; i--) {
+      if (resizings.get(i).hasReturned()) {
+        HeldChunk before = resizings.get(i).chunk;
+        HeldChunk now = resizings.get(i).settle();
+        resizings.remove(i);
+        occupiedBytes += now.occupied() - before.occupied();
+        dirtyBytes += now.dirtyBytes() - before.dirtyBytes();
+        usage.add(now.start() == before.start() ? 0 : 1, 0, 0);
+        usage.resized(now.occupied() - before.occupied());
+      }
+    }
+  }
+
+  // Runs.
+
+  /** Makes a run in the chunks in use, or returns null. */
+  public synchronized @Nullable Run takeRun(long bytes, long alignment, Effort effort) {
+    beginChange();
+    long address = find(bytes, alignment, effort);
+    Run run =
+        address == 0
+            ? null
+            : occupyRun(placement.checkChoice(address, bytes, alignment), address, bytes);
+    endChange();
+    return run;
+  }
+
+  /**
+   * Makes a run of up to {@code bytes}, which holds at least one slot, in an idle chunk; or returns
+   * null.
+   */
+  public synchronized @Nullable Run takeRunInIdleChunk(long bytes, long slot, Effort effort) {
+    beginChange();
+    HeldChunk chunk = takeIdle(slot, runAlignment, effort);
+    Run run = null;
+    if (chunk != null) {
+      long size = Math.min(bytes, chunk.end() - Alignments.up(chunk.start(), runAlignment));
+      long address = placement.takeAfterOpening(chunk, size, runAlignment);
+      run = occupyRun(requireNonNull(memory.find(address)), address, size);
+      retireIfEmpty(chunk);
+    }
+    endChange();
+    return run;
+  }
+
+  // The run is in its chunk before its range is in the ledger, or that would pass for a block.
+  @GuardedBy("this")
+  private Run occupyRun(HeldChunk chunk, long address, long bytes) {
+    Run run = new Run(chunk, address, bytes);
+    chunk.addRun(run, runAlignment);
+    occupy(chunk, address, bytes, 0);
+    return run;
+  }
+
+  /** Frees a run that has been unused since a tick. */
+  public synchronized void freeRun(Run run, long since) {
+    beginChange();
+    run.chunk.remove(run.start, run.bytes);
+    run.chunk.removeRun(run);
+    placement.restore(run.chunk, run.start, run.bytes);
+    noteFreed(run.chunk, run.bytes, since);
+    endChange();
+  }
+
+  /** Returns every run, chunk by chunk. */
+  public synchronized List<Run> runs() {
+    repairIfNeeded();
+    return memory.chunks().stream().flatMap(chunk -> chunk.runs().stream()).toList();
+  }
+
+  /** Returns the most bytes that the placement could give. */
+  public synchronized long largestFree() {
+    enter();
+    return placement.ask(Placement::largestFree);
+  }
+
+  // Purging.
+
+  /**
+   * Returns the bytes of the blocks, for a sample of the peak. A stale value does no harm to that.
+   */
+  @SuppressWarnings("GuardedBy")
+  public long usedBytes() {
+    return usage.bytes();
+  }
+
+  synchronized long occupiedBytes() {
+    return occupiedBytes;
+  }
+
+  synchronized long dirtyBytes() {
+    return dirtyBytes;
+  }
+
+  /**
+   * Takes a chunk's next hole from an address up out of use, until {@link #reopenHole}; or returns
+   * null.
+   */
+  synchronized @Nullable Hole claimHole(HeldChunk chunk, long from) {
+    beginChange();
+    Hole hole = null;
+    // The lock was left since the last hole: the chunk may have gone, and `from` may lie in a
+    // range.
+    if (!chunk.isIdle() && memory.find(from) == chunk && chunk.hole() == 0) {
+      if (from == chunk.start()) {
+        dirtyBytes -= chunk.dirtyBytes();
+        chunk.notePurged();
+      }
+      hole = nextHole(chunk, from);
+    }
+    if (hole != null) {
+      placement.claim(chunk, hole.start(), hole.size());
+      chunk.toggleHidden(hole.start());
+      chunk.add(hole.start(), hole.size());
+      chunk.setHole(hole.start());
+    }
+    endChange();
+    return hole;
+  }
+
+  private static @Nullable Hole nextHole(HeldChunk chunk, long from) {
+    for (long address = from, size; address < chunk.end(); address += size) {
+      long gap = chunk.gapAt(address);
+      size = gap > 0 ? gap : chunk.sizeAt(address);
+      if (gap > 0 && !chunk.isFreeBelow(address) && Hole.isWorthPurging(address, gap)) {
+        return new Hole(chunk, address, gap);
+      }
+    }
+    return null;
+  }
+
+  synchronized void reopenHole(Hole hole) {
+    HeldChunk chunk = hole.chunk();
+    // From here on, a repair would free the hole as it does any hidden range.
+    chunk.setHole(0);
+    if (!changing && !memory.isClosed()) {
+      changing = true;
+      chunk.remove(hole.start(), hole.size());
+      chunk.toggleHidden(hole.start());
+      placement.restore(chunk, hole.start(), hole.size());
+      retireIfEmpty(chunk);
+      endChange();
+    }
+  }
+
+  // Compaction.
+
+  /**
+   * Takes as many chunks from the placement as the others have room to take in. Returns all chunks
+   * in the order in which it would rather keep them: full ones, and then small ones.
+   */
+  public synchronized List<HeldChunk> planCompaction() {
+    beginChange();
+    unparkAll();
+    placeChunksInUse(false);
+    Map<HeldChunk, Long> worth = new HashMap<>();
+    long room = 0;
+    for (HeldChunk chunk : chunksInUse()) {
+      long unused = chunk.runs().stream().mapToLong(run -> run.bytes - run.liveBytes()).sum();
+      worth.put(
+          chunk,
+          chunk.isPermanent() ? 5 : Math.min(3, 4 * (chunk.occupied() - unused) / chunk.size()));
+      room += chunk.isPlaced() ? chunk.size() - chunk.occupied() : 0;
+    }
+    List<HeldChunk> byWorth =
+        chunksInUse().stream()
+            .sorted(
+                Comparator.<HeldChunk>comparingLong(chunk -> -worth.getOrDefault(chunk, 0L))
+                    .thenComparingLong(Chunk::size))
+            .toList();
     for (HeldChunk chunk : byWorth.reversed()) {
-      long cost = chunk.occupied() == 0 ? 0 : chunk.size() + chunk.occupied() / MARGIN_DIVISOR;
-      if (chunk.placed && !chunk.isPermanent() && cost <= slack) {
-        slack -= cost;
+      long cost = chunk.size() + chunk.occupied() / MARGIN_DIVISOR;
+      if (chunk.isPlaced() && !chunk.isPermanent() && cost <= room) {
+        room -= cost;
         placement.withdraw(chunk);
         draining = true;
         hasUnplacedGaps = true;
       }
     }
+    endChange();
+    return byWorth;
   }
 
-  /** Takes, touches and keeps memory. No lock is held. */
-  public void keep(long bytes, long alignment, String what) {
-    String cannot = chunks + " cannot " + what + ": ";
-    if (bytes > growth.refreshCapacity()) {
-      throw new HeapConfigException(
-          cannot + "max-size and the source allow " + growth.capacity() + " bytes");
-    }
-    try {
-      growth.keep(
-          bytes,
-          alignment,
-          chunk -> {
-            placement.open(chunk);
-            return 0;
-          });
-    } catch (Refusal refusal) {
-      throw new HeapConfigException(cannot + refusal.getMessage(), refusal.getCause());
-    }
+  synchronized long takeBetter(long address) {
+    enter();
+    HeldChunk chunk = chunkOfLive(address);
+    long bytes = chunk.sizeAt(address);
+    return chunk.isPlaced() || bytes > memory.largestOrdinaryBlock()
+        ? 0
+        : take(bytes, alignmentOf(address), Effort.SPARING);
+  }
+
+  synchronized long[] roomFor(long bytes, long alignment) {
+    mergeFreeBlocks(false);
+    long room = memory.isFrozen() ? Long.MIN_VALUE : memory.capacity() - memory.reservedBytes();
+    return new Clearing(bytes, alignment).cheapestOf(memory.chunks(), room);
+  }
+
+  // The whole.
+
+  synchronized void configure(HeapConfig config) {
+    beginChange();
+    unparkAll();
+    placement.configure(config);
+    largeBlocksGoDirect = config.largeBlocks() == HeapConfig.LargeBlocks.DIRECT;
+    mayPark = !config.purgeDelay().isZero();
+    endChange();
+  }
+
+  public synchronized Usage usage() {
+    repairIfNeeded();
+    return usage.copy();
   }
 
   /** Fills in the free blocks: the placement's, and the gaps that it lacks. */
-  @GuardedBy("chunks")
-  public void describe(HeapStats.Builder stats) {
-    // Meters ask many times in a row, and a strategy may take long to answer.
-    if (described.changes != chunks.changes()) {
-      described = describe();
-    }
-    stats.free(
-        described.blocks,
-        described.bytes,
-        described.largest < chunks.config().minAllocSize() ? 0 : described.largest);
-  }
-
-  @GuardedBy("chunks")
-  private Description describe() {
+  synchronized void describe(HeapStats.Builder stats) {
     long blocks = placement.askIfSound(Placement::freeBlocks) + parked.blocks();
     long largest = placement.askIfSound(Placement::largestFree);
     long bytes = parked.bytes();
-    for (HeldChunk chunk : chunks.all()) {
+    for (HeldChunk chunk : memory.chunks()) {
       bytes += chunk.size() - chunk.occupied();
-      blocks += !chunk.placed && chunk.occupied() < chunk.size() ? 1 : 0;
+      blocks += !chunk.isPlaced() && chunk.occupied() < chunk.size() ? 1 : 0;
       largest = Math.max(largest, chunk.occupied() == 0 ? chunk.size() : 0);
     }
-    return new Description(chunks.changes(), blocks, bytes, largest);
+    stats.free(blocks, bytes, largest < memory.config().minAllocSize() ? 0 : largest);
   }
 
-  /** Shows a chunk's blocks, by rising address. */
-  public void walk(HeldChunk chunk, BlockVisitor visitor) {
-    chunk.ledger.forEach(
-        (start, bytes, occupied) -> {
-          Run run = occupied ? chunk.runAt(start) : null;
-          if (run != null) {
-            run.walk(visitor);
-          } else if (occupied) {
-            visitor.block(start, bytes, start != chunk.holeStart);
-          } else {
-            for (long address = start, size; address < start + bytes; address += size) {
-              size = placement.freeBlockSize(chunk, address, start + bytes - address);
-              visitor.block(address, size, false);
+  /** Shows each chunk and its blocks, by rising address. A run is shown as one block in use. */
+  public synchronized void walk(BlockVisitor visitor) {
+    mergeFreeBlocks(false);
+    memory.setWalker(Thread.currentThread());
+    try {
+      for (HeldChunk chunk : memory.chunks()) {
+        visitor.chunk(chunk.start(), chunk.size());
+        placement.walk(chunk, visitor);
+      }
+    } finally {
+      memory.setWalker(null);
+    }
+  }
+
+  public synchronized void verify() {
+    mergeFreeBlocks(false);
+    placement.verify();
+    Usage found = census();
+    if (found.blocks() != usage.blocks() || found.bytes() != usage.bytes()) {
+      throw new HeapCorruptedException(
+          memory + " is corrupted: its counters disagree with its blocks");
+    }
+  }
+
+  @GuardedBy("this")
+  private Usage census() {
+    Usage found = new Usage();
+    resizings.forEach(resizing -> found.allocated(resizing.chunk.occupied()));
+    for (HeldChunk chunk : memory.chunks()) {
+      chunk.forEach(
+          (address, bytes, occupied) -> {
+            if (occupied && chunk.isBlockAt(address)) {
+              found.allocated(bytes);
             }
-          }
-        });
+          });
+    }
+    return found;
   }
 
-  @Override
-  public void giveUp(Need need) {
-    if (need == Need.TIME || need == Need.TRIM) {
-      settle();
-    }
-    if (need == Need.TRIM) {
-      synchronized (chunks) {
-        chunks.enter();
-        chunks.begin();
-        placement.tell(Placement::compact);
-        chunks.end();
-      }
-    }
-  }
-
-  @Override
-  public void repair() {
-    parked.clear();
+  public synchronized void close() {
+    repairIfNeeded();
+    memory.close();
     placement.discard();
-    hasUnplacedGaps = true;
-    draining = true;
-  }
-
-  @Override
-  public void detach(HeldChunk chunk) {
-    if (chunks.isClosed()) {
-      placement.discard();
-    }
-    placement.withdraw(chunk);
-  }
-
-  // The lock was left since the last hole, so `from` may now lie inside a range or a gap.
-  @Override
-  @GuardedBy("chunks")
-  public void claimHole(HeldChunk chunk, long from) {
-    for (long address = Alignments.up(from, Alignments.GRANULE), size;
-        address < chunk.end() && chunk.holeStart == 0;
-        address += size) {
-      long gap = chunk.ledger.gapAt(address);
-      size = gap > 0 ? gap : chunk.ledger.sizeAt(address);
-      Run run = gap > 0 ? null : chunk.runAt(address);
-      if (run != null) {
-        run.claimHole(address);
-      } else if (gap > 0 && !chunk.isFreeBelow(address) && HeldChunk.isWorthPurging(address, gap)) {
-        placement.claim(chunk, address, gap);
-        chunk.holeStart = address;
-        chunk.holeSize = gap;
-        chunk.ledger.add(address, gap);
-        chunks.occupyHole(chunk);
-      }
-    }
-  }
-
-  @Override
-  @GuardedBy("chunks")
-  public void reopenHole(HeldChunk chunk) {
-    if (chunk.holeRun != null) {
-      chunk.holeRun.reopenHole();
-      chunk.holeRun = null;
-    } else if (chunk.ledger.startsAt(chunk.holeStart)) {
-      chunk.ledger.remove(chunk.holeStart, chunk.holeSize);
-      placement.restore(chunk, chunk.holeStart, chunk.holeSize);
-      chunks.vacate(chunk, chunk.holeSize);
-    }
-    chunk.holeStart = 0;
   }
 }

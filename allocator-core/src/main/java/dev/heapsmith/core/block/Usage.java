@@ -32,6 +32,24 @@ public final class Usage {
     bytes += moreBytes;
   }
 
+  public void clear() {
+    allocations = 0;
+    blocks = 0;
+    bytes = 0;
+  }
+
+  /** Adds what was counted elsewhere, or with a sign of -1 takes it off. */
+  public void add(Usage other, int sign) {
+    add(sign * other.allocations, sign * other.blocks, sign * other.bytes);
+  }
+
+  public Usage copy() {
+    Usage copy = new Usage();
+    copy.add(allocations, blocks, bytes);
+    copy.sample(peakBytes);
+    return copy;
+  }
+
   /** Raises the peak to a sample. */
   public void sample(long usedBytes) {
     peakBytes = Math.max(peakBytes, usedBytes);
@@ -57,12 +75,8 @@ public final class Usage {
     return peakBytes;
   }
 
-  /**
-   * Fills in the counters that this keeps. Sums taken during calls may be a little off, but never
-   * negative.
-   */
+  /** Fills in the counters that this keeps. */
   public HeapStats.Builder describe(HeapStats.Builder stats) {
-    long frees = Math.max(0, frees());
-    return stats.calls(frees + Math.max(0, blocks), frees).used(Math.max(0, bytes), peakBytes);
+    return stats.calls(allocations, frees()).used(bytes, peakBytes);
   }
 }

@@ -1,16 +1,21 @@
 package dev.heapsmith.core.chunk;
 
 import dev.heapsmith.core.Alignments;
+import dev.heapsmith.core.Chunk;
+import dev.heapsmith.core.source.Tables;
+import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
 import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Where a chunk's occupied blocks begin and end. It lives on the Java heap, where no stray write
- * reaches it, so it alone decides what is a block. It is also why live blocks need no header.
+ * Where a chunk's ranges begin and end. It lives on the Java heap, where no stray write reaches it,
+ * so it alone decides what is a block. It is also why live blocks need no header.
  *
  * <pre>
- * granule   0 1 2 3 4 5 6 7     blocks: 0 to 2, and 5 alone
+ * granule   0 1 2 3 4 5 6 7     ranges: 0 to 2, and 5 alone
  * first     1 . . . . 1 . .
  * last      . . 1 . . 1 . .
  * </pre>
@@ -19,10 +24,13 @@ import org.jspecify.annotations.Nullable;
  * zeros, then a word that tells which pairs are not zero. Every query takes a bounded number of
  * steps.
  *
- * <p>The marks are the truth, and the two of a block change with no call between them, so not even
+ * <p>These bits are the truth, and the two of a range change with no call between them, so not even
  * a stack overflow parts them. {@link #recount} derives the rest.
+ *
+ * <p>Most ranges are callers' blocks. The others are {@linkplain Run runs}, or are hidden: a parked
+ * block, or a hole whose pages are being dropped.
  */
-public final class BlockLedger {
+public abstract class BlockLedger extends Chunk {
   private static final int GRANULE_SHIFT = 4;
   private static final int LEAF_SHIFT = 12;
   private static final int FIRST = 0;
@@ -30,15 +38,23 @@ public final class BlockLedger {
   private static final int SUMMARY = 130;
   private static final long[] EMPTY_LEAF = new long[SUMMARY + 1];
 
-  private final long start;
   private final long granules;
   private final long[][] leaves;
-  private final SummaryBitmap markedLeaves;
+  private final SummaryBitmap usedLeaves;
 
-  /** By leaf, made when first needed: a bit at the start of each range that is parked. */
-  private final long[] @Nullable [] parked;
+  /** By leaf, made when first needed: a bit at the start of each range that is hidden. */
+  private final long[] @Nullable [] hidden;
 
-  /** Odd while the marks change, so that a reader with no lock can tell that it was disturbed. */
+  /** By cell from {@link #runOrigin}: the run in which a slot may start there. */
+  private volatile @Nullable Run[] runs = {};
+
+  private long runOrigin;
+  private long occupied;
+
+  /** The hole whose pages are being dropped, or 0. */
+  private long hole;
+
+  /** Odd while the bits change, so that a reader with no lock can tell that it was disturbed. */
   private int version;
 
   /** Shows an occupied range, or a gap. */
@@ -46,26 +62,50 @@ public final class BlockLedger {
     void range(long address, long size, boolean occupied);
   }
 
-  BlockLedger(long start, long size) {
-    this.start = start;
-    granules = size >> GRANULE_SHIFT;
+  BlockLedger(MemorySegment memory) {
+    super(memory);
+    granules = size() >> GRANULE_SHIFT;
     // One more than needed, so that the chunk's end can be asked about.
     leaves = new long[(int) (granules >> LEAF_SHIFT) + 1][];
     Arrays.fill(leaves, EMPTY_LEAF);
-    parked = new long[leaves.length][];
-    markedLeaves = new SummaryBitmap(leaves.length);
+    hidden = new long[leaves.length][];
+    usedLeaves = new SummaryBitmap(leaves.length);
   }
 
-  /** Begins a reading with no lock, which counts only if {@link #isUnchangedSince} follows. */
-  public int stamp() {
-    int stamp = version & ~1;
+  /**
+   * Returns a live block's size with no lock, or 0 if it is none or the ledger changed meanwhile.
+   */
+  public long sizeIfUndisturbed(long address) {
+    int before = version & ~1;
     VarHandle.acquireFence();
-    return stamp;
+    long size = isBlockAt(address) ? sizeAt(address) : 0;
+    VarHandle.acquireFence();
+    return version == before ? size : 0;
   }
 
-  public boolean isUnchangedSince(int stamp) {
-    VarHandle.acquireFence();
-    return version == stamp;
+  /** Tells, with no lock, whether some bytes surely lie in a live block. Their count is above 0. */
+  public boolean holds(long address, long offset, long bytes) {
+    return offset <= sizeIfUndisturbed(address) - bytes;
+  }
+
+  /** Returns the bytes of all ranges. */
+  public long occupied() {
+    return occupied;
+  }
+
+  /** Tells whether a caller's block starts at an address. */
+  public boolean isBlockAt(long address) {
+    return startsAt(address) && !isHidden(address) && runAt(address) == null;
+  }
+
+  @Override
+  public boolean isFreeAbove(long boundary) {
+    return boundary < end() && !startsAt(boundary);
+  }
+
+  @Override
+  public boolean isFreeBelow(long boundary) {
+    return boundary > start() && !isSet(granule(boundary) - 1, LAST);
   }
 
   private void beginChange() {
@@ -73,7 +113,8 @@ public final class BlockLedger {
     VarHandle.storeStoreFence();
   }
 
-  private void endChange() {
+  private void endChange(long moreBytes) {
+    occupied += moreBytes;
     VarHandle.storeStoreFence();
     version++;
   }
@@ -89,7 +130,7 @@ public final class BlockLedger {
     } else {
       toggle(summarised(first), first, FIRST, summarised(last), last);
     }
-    endChange();
+    endChange(size);
   }
 
   public void remove(long address, long size) {
@@ -99,7 +140,7 @@ public final class BlockLedger {
     toggle(leafOf(first), first, FIRST, leafOf(last), last);
     unsummarise(first);
     unsummarise(last);
-    endChange();
+    endChange(-size);
   }
 
   public void resize(long address, long oldSize, long size) {
@@ -108,7 +149,7 @@ public final class BlockLedger {
     long last = granule(address + size) - 1;
     toggle(leafOf(oldLast), oldLast, LAST, summarised(last), last);
     unsummarise(oldLast);
-    endChange();
+    endChange(size - oldSize);
   }
 
   private static boolean inOneLeaf(long granule, long other) {
@@ -120,82 +161,136 @@ public final class BlockLedger {
     lastLeaf[((int) last >> 5 & 126) + LAST] ^= 1L << last;
   }
 
-  /** Marks a range as a block that is freed, but not yet given to the placement; or undoes that. */
-  public void toggleParked(long address) {
+  /** Keeps the range at an address from passing for a block, or undoes that. */
+  public void toggleHidden(long address) {
     long granule = granule(address);
     int index = (int) (granule >> LEAF_SHIFT);
-    long[] bits = parked[index];
+    long[] bits = hidden[index];
     if (bits == null) {
       bits = new long[Long.SIZE];
-      parked[index] = bits;
+      hidden[index] = bits;
     }
     bits[pair(granule)] ^= 1L << granule;
   }
 
-  public boolean isParked(long address) {
+  public boolean isHidden(long address) {
     long granule = granule(address);
-    long[] bits = parked[(int) (granule >> LEAF_SHIFT)];
+    long[] bits = hidden[(int) (granule >> LEAF_SHIFT)];
     return bits != null && (bits[pair(granule)] & (1L << granule)) != 0;
   }
 
   /** Shows all of the chunk, by rising address. */
   public void forEach(RangeVisitor visitor) {
-    for (long address = start, size; granule(address) < granules; address += size) {
+    for (long address = start(), size; granule(address) < granules; address += size) {
       long gap = gapAt(address);
       size = gap > 0 ? gap : sizeAt(address);
       visitor.range(address, size, gap == 0);
     }
   }
 
-  /**
-   * Rebuilds the summaries from the marks, drops the parked ranges, and returns the occupied bytes.
-   */
-  long recount() {
+  /** Derives all else from the bits, after a change was cut short. Parked blocks become free. */
+  public void recount() {
     for (long granule = 0; granule <= granules; granule += Long.SIZE) {
-      if (marks(leafOf(granule), pair(granule)) != 0) {
+      if (bits(leafOf(granule), pair(granule)) != 0) {
         summarised(granule);
-        markedLeaves.add((int) (granule >> LEAF_SHIFT));
+        usedLeaves.add((int) (granule >> LEAF_SHIFT));
       } else if (leafOf(granule)[SUMMARY] != 0 || pair(granule) == 0) {
         unsummarise(granule);
       }
     }
+    runs().stream().filter(run -> !startsAt(run.start)).forEach(this::removeRun);
     long[] bytes = {0};
     forEach(
-        (address, size, occupied) -> {
-          if (occupied && isParked(address)) {
+        (address, size, isRange) -> {
+          if (isRange && isHidden(address) && address != hole) {
             remove(address, size);
-          } else if (occupied) {
+          } else if (isRange) {
             bytes[0] += size;
           }
         });
-    Arrays.fill(parked, null);
-    return bytes[0];
+    occupied = bytes[0];
+    long[] ofTheHole = hole == 0 ? null : new long[Long.SIZE];
+    Arrays.fill(hidden, null);
+    if (ofTheHole != null) {
+      hidden[(int) (granule(hole) >> LEAF_SHIFT)] = ofTheHole;
+      toggleHidden(hole);
+    }
+  }
+
+  public long hole() {
+    return hole;
+  }
+
+  /** Names the hidden range that {@link #recount} must leave alone, or with 0 none. */
+  public void setHole(long address) {
+    hole = address;
+  }
+
+  /**
+   * Returns the run that holds an address, if a slot may start there. With no lock, it may be
+   * stale.
+   */
+  public @Nullable Run runAt(long address) {
+    @Nullable Run[] byCell = runs;
+    long cell = (address - runOrigin) >>> Tables.CELL_SHIFT;
+    Run run = cell < byCell.length ? byCell[(int) cell] : null;
+    return run != null && Long.compareUnsigned(address - run.start, run.bytes) < 0 ? run : null;
+  }
+
+  /** Enters a run, which has the alignment of all runs of this chunk, under its first cell. */
+  public void addRun(Run run, long alignment) {
+    if (runs.length == 0) {
+      runOrigin = Alignments.down(start(), alignment);
+      runs = new Run[cellOf(end()) + 1];
+    }
+    runs[cellOf(run.start)] = run;
+  }
+
+  /**
+   * Puts a run in the place of one with its start, under every cell up to that of its last slot.
+   */
+  public void replaceRun(Run run, long lastSlot) {
+    Arrays.fill(runs, cellOf(run.start), cellOf(lastSlot) + 1, run);
+  }
+
+  public void removeRun(Run run) {
+    @Nullable Run[] byCell = runs;
+    for (int cell = cellOf(run.start + run.bytes - 1); cell >= cellOf(run.start); cell--) {
+      if (byCell[cell] == run) {
+        byCell[cell] = null;
+      }
+    }
+  }
+
+  private int cellOf(long address) {
+    return (int) ((address - runOrigin) >>> Tables.CELL_SHIFT);
+  }
+
+  /** Returns the runs, by rising address. */
+  public List<Run> runs() {
+    return Arrays.stream(runs).filter(Objects::nonNull).distinct().toList();
   }
 
   public boolean startsAt(long address) {
-    return address % Alignments.GRANULE == 0 && isMarked(granule(address), FIRST);
-  }
-
-  boolean endsAt(long boundary) {
-    return isMarked(granule(boundary) - 1, LAST);
+    return address % Alignments.GRANULE == 0 && isSet(granule(address), FIRST);
   }
 
   /** Returns the size of the block that starts at an address. */
   public long sizeAt(long address) {
     long first = granule(address);
     long near = window(first, LAST);
-    long last = near != 0 ? first + Long.numberOfTrailingZeros(near) : nextMark(first + 1);
+    long last = near != 0 ? first + Long.numberOfTrailingZeros(near) : nextBit(first + 1);
     return (last - first + 1) << GRANULE_SHIFT;
   }
 
   /** Tells whether some bytes lie in the chunk, and in no block. */
   public boolean isFree(long address, long size) {
     long from = granule(address);
-    // Mostly they follow a block, and then no mark further off need be found.
+    // Mostly they follow a block, and then no bit further off need be found.
     boolean isShortAfterBlock =
         size <= Long.SIZE << GRANULE_SHIFT
             && from > 0
-            && isMarked(from - 1, LAST)
+            && isSet(from - 1, LAST)
             && inOneLeaf(from, from + Long.SIZE);
     return isShortAfterBlock
         ? Math.min(Long.numberOfTrailingZeros(window(from, FIRST)), granules - from)
@@ -208,23 +303,23 @@ public final class BlockLedger {
   public long gapAt(long address) {
     long from = granule(address);
     long near = window(from, FIRST) | window(from, LAST);
-    long next = near != 0 ? from + Long.numberOfTrailingZeros(near) : nextMark(from);
-    return next == granules || isMarked(next, FIRST) ? (next - from) << GRANULE_SHIFT : 0;
+    long next = near != 0 ? from + Long.numberOfTrailingZeros(near) : nextBit(from);
+    return next == granules || isSet(next, FIRST) ? (next - from) << GRANULE_SHIFT : 0;
   }
 
   private long granule(long address) {
-    return (address - start) >> GRANULE_SHIFT;
+    return (address - start()) >> GRANULE_SHIFT;
   }
 
   private static int pair(long granule) {
     return (int) (granule >> 6) & 63;
   }
 
-  private boolean isMarked(long granule, int kind) {
+  private boolean isSet(long granule, int kind) {
     return (leaves[(int) (granule >> LEAF_SHIFT)][2 * pair(granule) + kind] & (1L << granule)) != 0;
   }
 
-  /** Returns the next 64 marks of a leaf, without a branch on whether they span two words. */
+  /** Returns the next 64 bits of a leaf, without a branch on whether they span two words. */
   private long window(long from, int kind) {
     long[] leaf = leaves[(int) (from >> LEAF_SHIFT)];
     int word = 2 * pair(from) + kind;
@@ -235,13 +330,13 @@ public final class BlockLedger {
     return leaves[(int) (granule >> LEAF_SHIFT)];
   }
 
-  /** Returns the leaf of a granule that is about to be marked. */
+  /** Returns the leaf of a granule that is about to get a bit. */
   private long[] summarised(long granule) {
     int index = (int) (granule >> LEAF_SHIFT);
     long[] leaf = leaves[index];
     if (leaf[SUMMARY] == 0) {
       leaf = leaves[index] = leaf == EMPTY_LEAF ? new long[SUMMARY + 1] : leaf;
-      markedLeaves.add(index);
+      usedLeaves.add(index);
     }
     leaf[SUMMARY] |= 1L << pair(granule);
     return leaf;
@@ -251,26 +346,26 @@ public final class BlockLedger {
     long[] leaf = leafOf(granule);
     int pair = pair(granule);
     // A count of 64 zeros says that the pair is empty. A branch here would be mispredicted.
-    leaf[SUMMARY] &= ~((long) (Long.numberOfTrailingZeros(marks(leaf, pair)) >> 6) << pair);
+    leaf[SUMMARY] &= ~((long) (Long.numberOfTrailingZeros(bits(leaf, pair)) >> 6) << pair);
     if (leaf[SUMMARY] == 0) {
-      markedLeaves.remove((int) (granule >> LEAF_SHIFT));
+      usedLeaves.remove((int) (granule >> LEAF_SHIFT));
     }
   }
 
-  private static long marks(long[] leaf, int pair) {
+  private static long bits(long[] leaf, int pair) {
     return leaf[2 * pair + FIRST] | leaf[2 * pair + LAST];
   }
 
-  /** Returns the first granule from {@code from} up with either mark, or the count of granules. */
-  private long nextMark(long from) {
+  /** Returns the first granule from {@code from} up with either bit, or the count of granules. */
+  private long nextBit(long from) {
     int index = (int) (from >> LEAF_SHIFT);
     int pair = pair(from);
     long[] leaf = leaves[index];
-    long bits = marks(leaf, pair) & (-1L << from);
+    long bits = bits(leaf, pair) & (-1L << from);
     if (bits == 0) {
       long pairs = leaf[SUMMARY] & (-2L << pair);
       if (pairs == 0) {
-        index = markedLeaves.next(index + 1);
+        index = usedLeaves.next(index + 1);
         if (index < 0) {
           return granules;
         }
@@ -278,9 +373,9 @@ public final class BlockLedger {
         pairs = leaf[SUMMARY];
       }
       pair = Long.numberOfTrailingZeros(pairs) & 63;
-      bits = marks(leaf, pair);
+      bits = bits(leaf, pair);
     }
-    // A reader with no lock may find that the mark has gone.
+    // A reader with no lock may find that the bit has gone.
     return Math.min(
         granules, ((long) index << LEAF_SHIFT) + (pair << 6) + Long.numberOfTrailingZeros(bits));
   }

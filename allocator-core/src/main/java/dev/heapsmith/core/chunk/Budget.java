@@ -1,62 +1,157 @@
 package dev.heapsmith.core.chunk;
 
-import dev.heapsmith.AllocationFailure;
-import org.jspecify.annotations.Nullable;
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.heapsmith.HeapStats;
+import dev.heapsmith.core.sync.Waiting;
 
 /**
- * A heap's account with its sources. The heap's lock guards it.
+ * A heap's account with its source, and the calls to it that are under way.
  *
  * <pre>
- * reserved            == the bytes of all held chunks, those being released included
+ * reserved            == the bytes of all chunks, those being released included
  * reserved + promised &lt;= max-size, whenever either grows
  * </pre>
+ *
+ * <p>Any number of calls may be under way. One at a time would be a lock held across the source,
+ * and Spark, for one, makes a heap release memory while another thread waits inside {@code
+ * acquire}.
  */
+@SuppressWarnings("NonAtomicVolatileUpdate")
 final class Budget {
-  long reserved;
-  long peakReserved;
-  long releasedBytes;
-  long purgedBytes;
-  long maxSize;
-  boolean frozen;
+  /** Long enough for any source that works; a bound, so that a stuck one hangs nobody else. */
+  private static final long PATIENCE_NANOS = 5_000_000_000L;
 
-  void change(long bytes) {
-    reserved += bytes;
+  private static final long TURN_NANOS = 50_000_000;
+  private static final int MAX_TURN_DOUBLINGS = 6;
+
+  // These change under the lock, and may be read without it.
+  private volatile long reserved;
+  private volatile int calls;
+  private volatile long version;
+
+  @GuardedBy("this")
+  private long promised;
+
+  @GuardedBy("this")
+  private long peakReserved;
+
+  @GuardedBy("this")
+  private long releasedBytes;
+
+  @GuardedBy("this")
+  private long purgedBytes;
+
+  @GuardedBy("this")
+  private int turnHolders;
+
+  @GuardedBy("this")
+  private long turnEndNanos;
+
+  long reserved() {
+    return reserved;
+  }
+
+  /** Returns the bytes that are reserved, or set aside for calls under way. */
+  synchronized long committed() {
+    return reserved + promised;
+  }
+
+  synchronized long releasedBytes() {
+    return releasedBytes;
+  }
+
+  /** Returns a number that rises whenever a request that found no room might now find some. */
+  long version() {
+    return version;
+  }
+
+  /** Sets bytes aside for a call to the source, if the limit allows. {@link #settle} follows. */
+  synchronized boolean tryPromise(long bytes, long maxSize) {
+    boolean fits = bytes == 0 || bytes <= maxSize - reserved - promised;
+    promised += fits ? bytes : 0;
+    return fits;
+  }
+
+  /**
+   * Ends a promise, and books by how much the chunks have grown, or with a negative count shrunk.
+   */
+  synchronized void settle(long promisedBytes, long change) {
+    promised -= promisedBytes;
+    reserved += change;
     peakReserved = Math.max(peakReserved, reserved);
   }
 
-  /** Returns why no chunk can be had now, or null. */
-  @Nullable Refusal obstacleTo(ChunkRequest request, long promised, long sourceCapacity) {
-    if (frozen) {
-      return refuse(
-          AllocationFailure.Reason.FROZEN, request, "it is frozen at " + reserved + " bytes");
-    } else if (request.minimum() > maxSize) {
-      return refuse(
-          AllocationFailure.Reason.TOO_LARGE, request, "max-size is " + maxSize + " bytes");
-    } else if (request.minimum() > sourceCapacity) {
-      return refuse(
-          AllocationFailure.Reason.TOO_LARGE,
-          request,
-          "the source can give " + sourceCapacity + " bytes at most");
-    } else if (request.minimum() > maxSize - reserved - promised) {
-      return refuse(
-          AllocationFailure.Reason.LIMIT,
-          request,
-          reserved + " bytes are reserved, and max-size is " + maxSize);
+  synchronized void noteReleased(long bytes) {
+    reserved -= bytes;
+    releasedBytes += bytes;
+  }
+
+  synchronized void notePurged(long bytes) {
+    purgedBytes += bytes;
+  }
+
+  /** Notes that memory, or room under the limit, is out of reach until {@link #endCall}. */
+  synchronized void beginCall() {
+    calls++;
+  }
+
+  synchronized void endCall(boolean mayHaveMadeRoom) {
+    calls--;
+    version += mayHaveMadeRoom ? 1 : 0;
+    notifyAll();
+  }
+
+  /** Waits for the calls under way, and tells whether a request should look for room again. */
+  boolean awaitNews(long seenVersion) {
+    if (calls == 0) {
+      return version != seenVersion;
     }
-    return null;
+    synchronized (this) {
+      return Waiting.on(this, PATIENCE_NANOS, () -> calls == 0 || version != seenVersion);
+    }
   }
 
-  private static Refusal refuse(
-      AllocationFailure.Reason reason, ChunkRequest request, String detail) {
-    return new Refusal(reason, request.alignment(), detail);
+  /** Waits until no call is under way. Returns false if it gave up. */
+  synchronized boolean awaitCalls() {
+    return Waiting.on(this, PATIENCE_NANOS, () -> calls == 0);
   }
 
-  /** Returns the bytes to ask for, where there is no obstacle. */
-  long sizeFor(ChunkRequest request, long promised, long sourceCapacity) {
-    long leftAtSource = sourceCapacity - reserved - promised;
-    return request.cutTo(
-        Math.min(
-            maxSize - reserved - promised,
-            leftAtSource >= request.minimum() ? leftAtSource : sourceCapacity));
+  boolean hasCalls() {
+    return calls != 0;
+  }
+
+  /**
+   * Waits for the turn to fetch a chunk that many requests can share, or a crowd that found the
+   * heap full would fetch one each. Returns false, with no turn, if there is news since a version.
+   *
+   * <p>The holder's source may be waiting for one of the crowd, so an overdue turn is given out
+   * again. Each such holder makes the next turn four times as long: if the first has merely lost
+   * its processor, the whole crowd must not give up on it.
+   */
+  synchronized boolean awaitTurn(long seenVersion) {
+    while (turnHolders > 0 && version == seenVersion && turnEndNanos - System.nanoTime() > 0) {
+      Waiting.on(
+          this, turnEndNanos - System.nanoTime(), () -> version != seenVersion || isTurnFree());
+    }
+    if (version != seenVersion) {
+      return false;
+    }
+    turnEndNanos =
+        System.nanoTime() + (TURN_NANOS << Math.min(2 * turnHolders, MAX_TURN_DOUBLINGS));
+    turnHolders++;
+    return true;
+  }
+
+  private synchronized boolean isTurnFree() {
+    return turnHolders == 0;
+  }
+
+  synchronized void endTurn() {
+    turnHolders--;
+    notifyAll();
+  }
+
+  synchronized HeapStats.Builder describe(HeapStats.Builder stats) {
+    return stats.reserved(reserved, peakReserved).purged(purgedBytes);
   }
 }

@@ -2,127 +2,114 @@ package dev.heapsmith.core.chunk;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import java.util.Arrays;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds the chunk that holds an address, in constant time, whatever the chunks' sizes and places.
- *
- * <p>A chunk is hashed under each of the 4 to 17 cells that it touches, in a grid whose cell size
- * suits it. A lookup tries each grid in use, which is nearly always one or two.
- *
- * <p>Changes need the heap's lock. A lookup without it may miss, but finds no wrong chunk.
+ * The one way from an address to its chunk, and through that to its page or range. The chunks are
+ * kept sorted, and recent answers are remembered by address.
  */
 final class ChunkMap {
-
   private static final int RECENT_SHIFT = 16;
+  private static final int MOST_RECENT_PER_CHUNK = 64;
 
-  private final int[] chunksByShift = new int[Long.SIZE];
-  private long shiftsInUse;
-  private @Nullable HeldChunk[] slots = new HeldChunk[16];
-  private int[] hashes = new int[16];
-  private int entries;
+  // These change under the lock. A reader without it may miss a chunk while they shift. It finds no
+  // wrong one, as it checks the chunk itself.
+  private @Nullable HeldChunk[] sorted = new HeldChunk[8];
+  private int count;
 
-  /** Where a lookup in each 64 KiB last ended, modulo the length. Races do no harm. */
-  private int[] recent = new int[16];
+  /** By address, modulo the length. Any reader may write here, for the same reason. */
+  private @Nullable HeldChunk[] recent = new HeldChunk[MOST_RECENT_PER_CHUNK];
+
+  @GuardedBy("this")
+  private long bytes;
+
+  /** Returns the chunk that holds an address if it was asked for lately, or else null. */
+  @Nullable HeldChunk findRecent(long address) {
+    @Nullable HeldChunk[] table = recent;
+    HeldChunk chunk = table[indexIn(table, address)];
+    return chunk != null && chunk.contains(address) && chunk.inMap ? chunk : null;
+  }
 
   @Nullable HeldChunk find(long address) {
-    @Nullable HeldChunk[] table = slots;
-    int[] ends = recent;
-    HeldChunk last =
-        table[ends[(int) (address >>> RECENT_SHIFT) & (ends.length - 1)] & (table.length - 1)];
-    return last != null && last.contains(address) ? last : search(address);
+    HeldChunk chunk = findRecent(address);
+    chunk = chunk != null ? chunk : search(address);
+    return chunk != null ? chunk : searchUnderLock(address);
+  }
+
+  private synchronized @Nullable HeldChunk searchUnderLock(long address) {
+    return search(address);
   }
 
   private @Nullable HeldChunk search(long address) {
-    @Nullable HeldChunk[] table = slots;
-    int mask = table.length - 1;
-    for (long shifts = shiftsInUse; shifts != 0; shifts &= shifts - 1) {
-      int shift = Long.numberOfTrailingZeros(shifts);
-      for (int i = hash(address >>> shift, shift); ; i++) {
-        HeldChunk chunk = table[i & mask];
-        if (chunk == null) {
-          break;
-        } else if (chunk.contains(address)) {
-          int[] ends = recent;
-          ends[(int) (address >>> RECENT_SHIFT) & (ends.length - 1)] = i;
-          return chunk;
-        }
+    @Nullable HeldChunk[] chunks = sorted;
+    int index = countUpTo(chunks, address) - 1;
+    HeldChunk chunk = index < 0 ? null : chunks[index];
+    if (chunk == null || !chunk.contains(address) || !chunk.inMap) {
+      return null;
+    }
+    @Nullable HeldChunk[] table = recent;
+    table[indexIn(table, address)] = chunk;
+    return chunk;
+  }
+
+  private static int indexIn(@Nullable HeldChunk[] table, long address) {
+    return (int) (address >>> RECENT_SHIFT) & (table.length - 1);
+  }
+
+  /** Returns how many chunks start at or below an address. */
+  private int countUpTo(@Nullable HeldChunk[] chunks, long address) {
+    int low = 0;
+    for (int high = Math.min(count, chunks.length); low < high; ) {
+      int middle = (low + high) >>> 1;
+      HeldChunk chunk = chunks[middle];
+      if (chunk != null && chunk.start() <= address) {
+        low = middle + 1;
+      } else {
+        high = middle;
       }
     }
-    return null;
+    return low;
   }
 
-  void add(HeldChunk chunk) {
-    if (4 * (entries + 17) > slots.length) {
-      grow();
+  /**
+   * Adds a chunk, or returns false if it overlaps another. On a full Java heap it changes nothing.
+   */
+  synchronized boolean add(HeldChunk chunk) {
+    int index = countUpTo(sorted, chunk.end() - 1);
+    if (index > 0 && requireNonNull(sorted[index - 1]).end() > chunk.start()) {
+      return false;
     }
-
-    int shift = shiftOf(chunk);
-    for (long cell = chunk.start() >>> shift; cell <= (chunk.end() - 1) >>> shift; cell++) {
-      insert(slots, hashes, chunk, hash(cell, shift));
-      entries++;
+    if (count == sorted.length) {
+      sorted = Arrays.copyOf(sorted, 2 * count);
     }
-    chunksByShift[shift]++;
-    shiftsInUse |= 1L << shift;
+    if (recent.length
+        < Math.min(2 * bytes >>> RECENT_SHIFT, (long) MOST_RECENT_PER_CHUNK * count)) {
+      recent = new HeldChunk[2 * recent.length];
+    }
+    System.arraycopy(sorted, index, sorted, index + 1, count++ - index);
+    sorted[index] = chunk;
+    bytes += chunk.size();
+    chunk.inMap = true;
+    return true;
   }
 
-  void remove(HeldChunk chunk) {
-
-    int shift = shiftOf(chunk);
-    for (long cell = chunk.start() >>> shift; cell <= (chunk.end() - 1) >>> shift; cell++) {
-      delete(chunk, hash(cell, shift));
-      entries--;
-    }
-    if (--chunksByShift[shift] == 0) {
-      shiftsInUse &= ~(1L << shift);
-    }
-  }
-
-  private static int shiftOf(HeldChunk chunk) {
-    return Math.max(0, 61 - Long.numberOfLeadingZeros(chunk.size())) & ~1;
-  }
-
-  private static int hash(long cell, int shift) {
-    return (int) (((cell + shift) * 0x9E3779B97F4A7C15L) >>> 32);
-  }
-
-  private static void insert(
-      @Nullable HeldChunk[] table, int[] tableHashes, HeldChunk chunk, int hash) {
-    int mask = table.length - 1;
-    int i = hash & mask;
-    while (table[i] != null) {
-      i = (i + 1) & mask;
-    }
-    table[i] = chunk;
-    tableHashes[i] = hash;
-  }
-
-  private void delete(HeldChunk chunk, int hash) {
-    int mask = slots.length - 1;
-    int i = hash & mask;
-    while (slots[i] != chunk || hashes[i] != hash) {
-      i = (i + 1) & mask;
-    }
-    slots[i] = null;
-    // The rest of the run may have been placed past the slot that is now empty.
-    for (i = (i + 1) & mask; slots[i] != null; i = (i + 1) & mask) {
-      HeldChunk moved = requireNonNull(slots[i]);
-      slots[i] = null;
-      insert(slots, hashes, moved, hashes[i]);
+  synchronized void remove(HeldChunk chunk) {
+    int above = countUpTo(sorted, chunk.start());
+    chunk.inMap = false;
+    System.arraycopy(sorted, above, sorted, above - 1, count - above);
+    sorted[--count] = null;
+    bytes -= chunk.size();
+    // Or the chunk's ledger would stay on the Java heap.
+    for (long i = Math.min(recent.length, (chunk.size() >>> RECENT_SHIFT) + 1); i >= 0; i--) {
+      recent[indexIn(recent, chunk.start() + (i << RECENT_SHIFT))] = null;
     }
   }
 
-  private void grow() {
-    @Nullable HeldChunk[] table = new HeldChunk[Math.max(128, 2 * slots.length)];
-    int[] tableHashes = new int[table.length];
-    for (int i = 0; i < slots.length; i++) {
-      HeldChunk chunk = slots[i];
-      if (chunk != null) {
-        insert(table, tableHashes, chunk, hashes[i]);
-      }
-    }
-    recent = new int[table.length];
-    slots = table;
-    hashes = tableHashes;
+  /** Returns the chunks, by rising address. */
+  synchronized List<HeldChunk> all() {
+    return List.of(Arrays.copyOf(sorted, count));
   }
 }

@@ -1,5 +1,6 @@
 package dev.heapsmith.core.chunk;
 
+import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.source.AddressSpace;
@@ -12,7 +13,7 @@ import dev.heapsmith.core.source.AddressSpace;
  * @param large whether that block is too big for an ordinary chunk
  * @param dense whether small blocks will fill it
  */
-public record ChunkRequest(
+record ChunkRequest(
     long minimum, long wanted, long unit, long alignment, boolean large, boolean dense) {
   /** The largest ordinary chunk of {@code chunk-size=auto}. */
   private static final long AUTO_MAX = AddressSpace.HUGE_PAGE;
@@ -41,6 +42,23 @@ public record ChunkRequest(
     }
     return new ChunkRequest(
         block, wanted, unit, Math.max(alignment, Alignments.GRANULE), large, block < AUTO_MIN);
+  }
+
+  /** Sizes a chunk for a heap that lacks {@code missing} bytes of its {@code min-size}. */
+  static ChunkRequest toKeep(HeapConfig config, long missing, long unit, long alignment) {
+    long wanted =
+        config.isChunkSizeAuto() ? missing : Math.min(missing, config.chunkSize() / unit * unit);
+    return new ChunkRequest(
+        Alignments.up(unit, Alignments.GRANULE),
+        Alignments.up(Math.max(1, Math.ceilDiv(wanted, unit)) * unit, Alignments.GRANULE),
+        unit,
+        Math.max(alignment, Alignments.GRANULE),
+        false,
+        true);
+  }
+
+  Refusal refused(AllocationFailure.Reason reason, String detail) {
+    return new Refusal(reason, alignment, detail);
   }
 
   /** Returns the size above which a block gets a chunk to itself. */

@@ -1,137 +1,203 @@
 package dev.heapsmith.core.chunk;
 
+import static com.google.common.base.Preconditions.checkState;
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.collect.HashMultiset;
+import com.google.common.collect.Multiset;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.Heap;
-import dev.heapsmith.core.source.Tables;
-import java.util.Collections;
+import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.List;
-import java.util.Objects;
 import java.util.Set;
-import java.util.WeakHashMap;
-import java.util.function.ToLongFunction;
+import java.util.concurrent.atomic.AtomicIntegerArray;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** A heap's parent, and the heaps that draw on it. What one hoards must not starve another. */
+/**
+ * A heap's place among heaps that draw on each other, and the arenas that keep it open. A child is
+ * a heap that holds a chunk of its parent's. It closes when the parent does, so an arena on a child
+ * keeps the parent open too.
+ *
+ * <p>One lock guards the ties of all heaps, which change only as chunks come and go.
+ */
 public final class Family {
-  private final Chunks chunks;
-  private final ScopedValue<Boolean> visiting = ScopedValue.newInstance();
+  private static final Object TIES = new Object();
+  private static final int STRIPES = 16;
 
-  @GuardedBy("this")
-  private final Set<Chunks> children = Collections.newSetFromMap(new WeakHashMap<>());
+  /** Integers between two counters: 128 bytes, so that two threads' arenas share no cache line. */
+  private static final int SPACING = 32;
 
-  private volatile boolean hasChildren;
-  private volatile boolean hasForeignMemory;
+  private final Memory memory;
+  private final AtomicIntegerArray openArenas = new AtomicIntegerArray((STRIPES + 1) * SPACING);
 
-  /** Where the newest chunk came from, whatever sources wrap it. */
-  private volatile @Nullable NestedSource lender;
+  /** Each child, once for each chunk. */
+  @GuardedBy("TIES")
+  private final Multiset<Family> children = HashMultiset.create();
 
-  private volatile @Nullable Heap heap;
+  private volatile boolean hasHadChildren;
 
-  Family(Chunks chunks) {
-    this.chunks = chunks;
+  /** Set while a close counts the arenas, and for good if it finds none. */
+  private volatile boolean shut;
+
+  private volatile @Nullable NestedSource parent;
+  private volatile @Nullable Heap innermost;
+  private volatile @Nullable Heap outermost;
+
+  Family(Memory memory) {
+    this.memory = memory;
   }
 
-  /** Names the heap as its users know it, for a parent's handler. The outermost comes last. */
-  public void introduce(Heap outermost) {
-    heap = outermost;
-  }
-
-  /** Takes note of a new chunk. */
-  void noteChunk(HeldChunk chunk) {
-    hasForeignMemory = hasForeignMemory || !chunk.ownMemory;
-    lender = chunk.lender;
-    Chunks parent = chunk.lender == null ? null : chunk.lender.chunks();
-    if (parent != null) {
-      parent.family.adopt(chunks);
+  /** Names the heap, and then each decorator round it. */
+  public void introduce(Heap heap) {
+    outermost = heap;
+    if (innermost == null) {
+      innermost = heap;
     }
   }
 
-  public boolean hasChildren() {
-    return hasChildren;
+  void noteParent(@Nullable NestedSource lender) {
+    parent = lender;
   }
 
-  private synchronized void adopt(Chunks child) {
-    children.add(child);
-    hasChildren = true;
+  /** Returns the heap that this one last asked for a chunk, or null. */
+  public @Nullable Heap parentHeap() {
+    NestedSource lender = parent;
+    return lender == null ? null : lender.parent();
   }
 
   /**
-   * Tells whether every block may be reached with no scope, as its addresses outlast any access.
+   * Becomes a child for as long as it holds a new chunk. Returns false if the parent has closed.
    */
-  public boolean staysMapped() {
-    return Tables.AVAILABLE && !hasForeignMemory;
+  boolean tryToBorrowFrom(NestedSource lender) {
+    Family lenders = lender.family();
+    synchronized (TIES) {
+      if (lenders != null && !lenders.shut) {
+        lenders.children.add(this);
+        lenders.hasHadChildren = true;
+      }
+      return lenders == null || !lenders.shut;
+    }
   }
 
-  /** Tells whether any chunk has lain outside the heap's own address space. */
-  public boolean hasForeignMemory() {
-    return hasForeignMemory;
-  }
-
-  @Nullable NestedSource parent() {
-    return chunks.calls.source() instanceof NestedSource direct ? direct : lender;
-  }
-
-  /** Returns the heap that this one draws on, or null. */
-  public @Nullable Heap parentHeap() {
-    NestedSource parent = parent();
-    return parent == null ? null : parent.parent();
+  void noteReturnedTo(NestedSource lender) {
+    Family lenders = lender.family();
+    synchronized (TIES) {
+      if (lenders != null) {
+        lenders.children.remove(this);
+      }
+    }
   }
 
   /** Returns the bytes that each open child holds, the largest holder first. */
   public List<AllocationFailure.Child> children() {
-    return openChildren().stream()
-        .map(child -> child.family.heap)
-        // A child takes its min-size before it has been introduced.
-        .filter(Objects::nonNull)
-        .map(child -> new AllocationFailure.Child(child, child.stats().reservedBytes()))
+    List<Family> open;
+    synchronized (TIES) {
+      open = children.elementSet().stream().filter(child -> !child.memory.isClosed()).toList();
+    }
+    return open.stream()
+        .map(
+            child ->
+                new AllocationFailure.Child(
+                    requireNonNull(child.outermost), child.memory.reservedBytes()))
         .sorted(Comparator.comparingLong(AllocationFailure.Child::reservedBytes).reversed())
         .toList();
   }
 
-  void relieveChildren(Tenant.Need need) {
-    visitChildren(
-        child -> {
-          child.purger.intrude(
-              () -> {
-                child.reclaim(need);
-                child.purger.release(chunk -> true, Long.MAX_VALUE);
-              });
-          return 0;
-        });
-  }
-
-  /** Returns a number that changes with each free, here or in a heap that shares our parent. */
-  public long frees() {
-    NestedSource parent = parent();
-    Chunks above = parent == null ? null : parent.chunks();
-    return above == null || visiting.isBound()
-        ? freesHereAndBelow()
-        : freesHereAndBelow() + ScopedValue.where(visiting, true).call(above.family::frees);
-  }
-
-  private long freesHereAndBelow() {
-    long frees = visitChildren(child -> child.family.freesHereAndBelow());
-    synchronized (chunks) {
-      chunks.mend();
-      for (int i = 0; i < chunks.tenants.size(); i++) {
-        frees += chunks.tenants.get(i).frees();
+  /** Returns the children, their children and so on, deepest first. */
+  private List<Family> descendants() {
+    if (!hasHadChildren) {
+      return List.of();
+    }
+    // Two heaps that have swapped roles each hold the other's chunks, so this may meet one twice.
+    List<Family> found = new ArrayList<>(List.of(this));
+    synchronized (TIES) {
+      for (int i = 0; i < found.size(); i++) {
+        for (Family child : found.get(i).children.elementSet()) {
+          if (!found.contains(child)) {
+            found.add(child);
+          }
+        }
       }
     }
-    return frees;
+    return found.subList(1, found.size()).reversed();
   }
 
-  // Two heaps that have swapped roles each hold the other's chunks; stop at the second visit.
-  private long visitChildren(ToLongFunction<Chunks> action) {
-    return !hasChildren || visiting.isBound()
-        ? 0
-        : ScopedValue.where(visiting, true)
-            .call(() -> openChildren().stream().mapToLong(action).sum());
+  /** Has the descendants give back what they hoard, so that it starves no other heap. */
+  void relieveDescendants(Hoarder.Need need) {
+    descendants().forEach(descendant -> descendant.memory.relieve(need));
   }
 
-  private synchronized List<Chunks> openChildren() {
-    children.removeIf(Chunks::isClosed);
-    return List.copyOf(children);
+  /**
+   * Returns a number that changes with each free in this heap, or in one that shares its memory.
+   */
+  public long frees() {
+    Set<Family> ancestors = new HashSet<>();
+    Family root = this;
+    for (Family above = this; above != null && ancestors.add(above); above = above.parentFamily()) {
+      root = above;
+    }
+    return Stream.concat(ancestors.stream(), root.descendants().stream())
+        .mapToLong(member -> requireNonNull(member.outermost).stats().frees())
+        .sum();
+  }
+
+  private @Nullable Family parentFamily() {
+    NestedSource lender = parent;
+    return lender == null ? null : lender.family();
+  }
+
+  /**
+   * Keeps the heap open for an arena, whose segments no other scope guards. Returns what ends that.
+   */
+  public Runnable lease() {
+    int stripe = (1 + ((int) Thread.currentThread().threadId() & (STRIPES - 1))) * SPACING;
+    Runnable end = () -> openArenas.decrementAndGet(stripe);
+    openArenas.incrementAndGet(stripe);
+    if (shut) {
+      end.run();
+      synchronized (TIES) {
+        checkState(!shut, "%s is closed", memory);
+        openArenas.incrementAndGet(stripe);
+      }
+    }
+    return end;
+  }
+
+  /** Lets no more arenas open here or on a descendant, or throws if one is open. */
+  void shut() {
+    synchronized (TIES) {
+      List<Family> open =
+          Stream.concat(Stream.of(this), descendants().stream())
+              .filter(member -> !member.shut)
+              .toList();
+      open.forEach(member -> member.shut = true);
+      for (Family member : open) {
+        for (int stripe = SPACING; stripe < openArenas.length(); stripe += SPACING) {
+          if (member.openArenas.get(stripe) != 0) {
+            open.forEach(each -> each.shut = false);
+            throw new IllegalStateException(
+                memory + " cannot close while an arena is open on it, or on a heap nested in it");
+          }
+        }
+      }
+    }
+  }
+
+  /** Closes the heaps whose blocks lie in this one's memory, which is about to go. */
+  void closeDescendants() {
+    for (Family descendant : descendants()) {
+      if (!descendant.memory.isClosed()) {
+        requireNonNull(descendant.innermost).close();
+      }
+    }
+  }
+
+  /** Ends the descendants' scopes. Returns false while I/O holds one. */
+  boolean endDescendantsScopes() {
+    return descendants().stream().allMatch(descendant -> descendant.memory.endScope());
   }
 }

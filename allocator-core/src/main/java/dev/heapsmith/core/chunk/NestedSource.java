@@ -2,7 +2,6 @@ package dev.heapsmith.core.chunk;
 
 import static com.google.common.base.Preconditions.checkArgument;
 
-import com.google.common.collect.MapMaker;
 import com.google.common.math.LongMath;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
@@ -11,8 +10,7 @@ import dev.heapsmith.MemorySource;
 import dev.heapsmith.core.Alignments;
 import java.lang.foreign.MemorySegment;
 import java.util.Map;
-import java.util.concurrent.ConcurrentNavigableMap;
-import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -25,53 +23,26 @@ import org.slf4j.LoggerFactory;
 public final class NestedSource implements MemorySource {
   private static final Logger log = LoggerFactory.getLogger(NestedSource.class);
 
-  /** One for each parent, so that a chunk can be traced to its lender through any other source. */
-  private static final Map<Heap, NestedSource> BY_PARENT =
-      new MapMaker().weakKeys().weakValues().makeMap();
-
-  private record Loan(long block, long end) {}
-
   private final Heap parent;
-  private final @Nullable Chunks chunks;
+  private final @Nullable Memory memory;
   private final long blockLimit;
-  private final ConcurrentNavigableMap<Long, Loan> loans = new ConcurrentSkipListMap<>();
+  private final Map<Long, Long> blockByChunk = new ConcurrentHashMap<>();
 
-  private NestedSource(Heap parent, @Nullable Chunks chunks, long blockLimit) {
+  /** Draws on a parent, whose memory is null if it was not built on core. */
+  public NestedSource(Heap parent, @Nullable Memory memory, long blockLimit) {
     this.parent = parent;
-    this.chunks = chunks;
+    this.memory = memory;
     this.blockLimit = blockLimit;
   }
 
-  /** Returns the source of a parent, whose chunks are null if it was not built on core. */
-  public static NestedSource of(Heap parent, @Nullable Chunks chunks, long blockLimit) {
-    return BY_PARENT.computeIfAbsent(parent, _ -> new NestedSource(parent, chunks, blockLimit));
-  }
-
-  /** Returns the innermost source that has lent an address, or null. */
-  static @Nullable NestedSource lenderOf(long address) {
-    NestedSource innermost = null;
-    long highest = 0;
-    for (NestedSource source : BY_PARENT.values()) {
-      Map.Entry<Long, Loan> loan = source.loans.floorEntry(address);
-      if (loan != null
-          && address < loan.getValue().end
-          && loan.getKey() > highest
-          && (source.chunks == null || !source.chunks.closed)) {
-        innermost = source;
-        highest = loan.getKey();
-      }
-    }
-    return innermost;
-  }
-
   /** Refuses a configuration in which a heap would draw on itself. */
-  public static void checkNoCycle(Chunks chunks, HeapConfig next) {
+  static void checkNoCycle(Memory child, HeapConfig next) {
     for (HeapConfig config = next;
         config.source().orElse(null) instanceof NestedSource nested;
         config = nested.parent.config()) {
-      if (nested.chunks == chunks) {
+      if (nested.memory == child) {
         throw new HeapConfigException(
-            chunks + " cannot draw on " + nested.parent + ": the heaps would form a cycle");
+            child + " cannot draw on " + nested.parent + ": the heaps would form a cycle");
       }
     }
   }
@@ -80,72 +51,61 @@ public final class NestedSource implements MemorySource {
     return parent;
   }
 
-  @Nullable Chunks chunks() {
-    return chunks;
+  @Nullable Family family() {
+    return memory == null ? null : memory.family();
+  }
+
+  boolean isInParentsScope(MemorySegment chunk) {
+    return memory != null && memory.isInScope(chunk);
   }
 
   @Override
   public @Nullable MemorySegment acquire(long size, long alignment) {
+    SourceCalls.noteLender(this);
     long lead = Math.max(alignment, Alignments.GRANULE);
-    long block;
+    long block = 0;
     try {
       block = parent.tryMalloc(LongMath.saturatedAdd(size, lead), alignment);
+      if (block == 0) {
+        return null;
+      }
+      MemorySegment chunk = parent.segment(block).asSlice(lead, size);
+      blockByChunk.put(block + lead, block);
+      return chunk;
     } catch (Throwable e) {
-      if (chunks == null || chunks.isClosed()) {
+      if (memory == null || memory.isClosed()) {
         throw e;
       }
+      parent.free(block);
       // A parent that is merely full returns 0, so this is no refusal.
       throw new Abort(e);
-    }
-    if (block == 0) {
-      return null;
-    }
-    try {
-      MemorySegment chunk = parent.segment(block).asSlice(lead, size);
-      loans.put(block + lead, new Loan(block, block + lead + size));
-      return chunk;
-    } catch (OutOfMemoryError e) {
-      parent.free(block);
-      throw e;
     }
   }
 
   @Override
-  @SuppressWarnings("EmptyCatch")
   public void release(MemorySegment chunk) {
-    Loan loan = loans.remove(chunk.address());
-    checkArgument(loan != null, "%s is not from this source", chunk);
+    Long block = blockByChunk.remove(chunk.address());
+    checkArgument(block != null, "%s is not from this source", chunk);
     try {
-      parent.free(loan.block);
-    } catch (IllegalStateException e) {
-      log.debug("{} closed first, and took the chunk with it", parent, e);
-    } catch (VirtualMachineError mayHaveFreedIt) {
-      // A second try could free another's block. At worst this one stays allocated.
+      parent.free(block);
+    } catch (RuntimeException | Error e) {
+      // The parent has closed, or may have freed the block, and then a second try could free
+      // another's.
+      log.debug("{} may have kept a chunk", parent, e);
     }
   }
 
   @Override
   public boolean purge(MemorySegment range) {
-    HeldChunk chunk =
-        chunks == null || chunks.isFrozen() ? null : chunks.findSurely(range.address());
-    return chunk != null && !chunk.permanent && chunk.source.purge(range);
+    HeldChunk chunk = memory == null ? null : memory.find(range.address());
+    return memory != null
+        && chunk != null
+        && memory.purge(chunk, range.address(), range.byteSize());
   }
 
   @Override
   public long capacity() {
-    long most = Math.min(parent.config().maxSize(), blockLimit);
-    if (chunks != null) {
-      most = Math.min(most, chunks.isFrozen() ? chunks.reservedBytes() : chunks.calls.capacity());
-    }
-    return Math.max(0, most - Alignments.GRANULE);
-  }
-
-  /** Keeps the parent open, and the chunk of its that holds an address, unless that is 0. */
-  Runnable lease(long address) {
-    if (chunks == null) {
-      return parent.openArena()::close;
-    }
-    Runnable open = chunks.leases.onHeap();
-    return address == 0 ? open : Leases.andThen(open, () -> chunks.leases.onBlock(address));
+    long most = memory == null ? parent.config().maxSize() : memory.refreshCapacity();
+    return Math.max(0, Math.min(most, blockLimit) - Alignments.GRANULE);
   }
 }

@@ -1,106 +1,91 @@
 package dev.heapsmith.core.chunk;
 
-import com.google.errorprone.annotations.concurrent.GuardedBy;
-import dev.heapsmith.HeapConfig;
-import dev.heapsmith.core.Alignments;
 import java.lang.foreign.MemorySegment;
-import java.util.function.ObjLongConsumer;
 import org.jspecify.annotations.Nullable;
 
-/** Has the source resize a chunk that holds one block, at its start, and nothing else. */
-final class Resizing extends Errand {
-  /** A chunk that grows gains this fraction more, so that small steps seldom come here. */
-  private static final int SLACK_DIVISOR = 16;
-
-  private final HeldChunk chunk;
+/**
+ * One call that has the source resize a large block's chunk, so that growth never needs room for
+ * two copies. Meanwhile the chunk is out of the map, as the source may give its addresses to
+ * another call before it returns.
+ *
+ * <p>The source's answer is kept by a plain store. So if an {@link Error} follows, the caller still
+ * learns where its block is, and {@link #settle} can be run again later.
+ */
+public final class Resizing {
+  public final HeldChunk chunk;
   private final long blockSize;
+  private final long size;
+  private final long promised;
   private final long alignment;
-  private final ObjLongConsumer<HeldChunk> onResized;
-  private long size;
-  private long oldBlockSize;
-  private @Nullable MemorySegment memory;
-  private @Nullable HeldChunk resized;
+  private final ChunkMap map;
+  private final Budget budget;
+  private final SourceCalls source;
 
-  /** Whether the budget stood in the way. */
-  boolean lackedRoom;
+  private @Nullable MemorySegment answer;
+  private @Nullable HeldChunk resized;
+  private volatile boolean hasReturned;
 
   Resizing(
-      Chunks chunks,
       HeldChunk chunk,
       long blockSize,
+      long size,
       long alignment,
-      ObjLongConsumer<HeldChunk> onResized) {
-    super(chunks);
+      ChunkMap map,
+      Budget budget,
+      SourceCalls source) {
     this.chunk = chunk;
     this.blockSize = blockSize;
+    this.size = size;
+    promised = Math.max(0, size - chunk.size());
     this.alignment = alignment;
-    this.onResized = onResized;
+    this.map = map;
+    this.budget = budget;
+    this.source = source;
   }
 
-  /** Where the block is now, or 0 if nothing has changed. */
-  long address;
-
-  @Override
-  @GuardedBy("chunks")
-  boolean depart() {
-    if (!mayChange(chunk)
-        || chunk.placed
-        || chunk.pins > 0
-        || chunk.permanent
-        || !chunk.source.equals(chunks.calls.source())
-        || !chunk.ledger.startsAt(chunk.start())
-        || chunk.ledger.sizeAt(chunk.start()) != chunk.occupied) {
+  boolean tryToBegin(long maxSize) {
+    if (!budget.tryPromise(promised, maxSize)) {
       return false;
     }
-    long most =
-        chunk.size()
-            + Math.max(0, chunks.budget.maxSize - chunks.budget.reserved - chunks.promised());
-    lackedRoom = blockSize > most;
-    if (!lackedRoom) {
-      long slack =
-          blockSize > chunk.size()
-                  && chunks.config().largeBlocks() == HeapConfig.LargeBlocks.RETAINED
-              ? Math.min(blockSize, most - blockSize) / SLACK_DIVISOR
-              : 0;
-      size = blockSize + Alignments.down(slack, Alignments.GRANULE);
-      promised = Math.max(0, size - chunk.size());
-      oldBlockSize = chunk.occupied;
-      chunks.sendAway(chunk);
-    }
-    return !lackedRoom;
+    budget.beginCall();
+    map.remove(chunk);
+    return true;
   }
 
-  @Override
-  void travel() {
-    memory = chunks.calls.resize(chunk, size, alignment);
-    address = memory == null ? 0 : memory.address();
-  }
-
-  @Override
-  @GuardedBy("chunks")
-  void settle() {
-    if (memory != null) {
-      if (resized == null) {
-        HeldChunk fresh =
-            new HeldChunk(chunk.source, memory, size, true, chunk.ownMemory, chunk.lifetime);
-        fresh.alignments = chunk.alignments;
-        fresh.ledger.add(fresh.start(), blockSize);
-        fresh.noteOccupied(fresh.start(), chunks.closed ? 0 : blockSize);
-        resized = fresh;
-      }
-      chunks.remove(chunk);
-      chunks.add(resized);
-      chunks.noteNews();
-    } else if (size > 0) {
-      chunks.takeBack(chunk);
+  /**
+   * Calls the source, with no lock held. Returns where the block is now, or 0 if nothing has
+   * changed.
+   */
+  public long call() {
+    try {
+      answer = source.resize(chunk.loan, size, alignment);
+      return answer == null ? 0 : answer.address();
+    } finally {
+      hasReturned = true;
     }
   }
 
-  @Override
-  @GuardedBy("chunks")
-  void arrive() {
-    if (resized != null) {
-      onResized.accept(resized, oldBlockSize);
+  public boolean hasReturned() {
+    return hasReturned;
+  }
+
+  /**
+   * Books the answer, and returns the chunk that now holds the block. If this throws, it can be run
+   * again.
+   */
+  public HeldChunk settle() {
+    if (answer != null && resized == null) {
+      HeldChunk fresh =
+          new HeldChunk(
+              source.loanOf(chunk.loan.source(), answer, size, chunk.loan.lender()), true, false);
+      fresh.add(fresh.start(), blockSize);
+      fresh.noteUsed(fresh.start(), blockSize, chunk.alignments());
+      resized = fresh;
     }
+    HeldChunk now = resized != null ? resized : chunk;
+    map.add(now);
+    budget.settle(promised, now.size() - chunk.size());
+    budget.endCall(resized != null);
+    return now;
   }
 }

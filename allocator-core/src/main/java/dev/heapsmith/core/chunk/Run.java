@@ -1,30 +1,30 @@
 package dev.heapsmith.core.chunk;
 
-import dev.heapsmith.BlockVisitor;
 import dev.heapsmith.core.source.Tables;
 
-/**
- * A range of a chunk that is no block, but is cut into blocks by a layer above: a page of slots.
- */
-public interface Run {
-  /** Runs start at least this far apart. */
-  int CELL = 1 << Tables.CELL_SHIFT;
+/** A range that is no caller's block, because the layer above cuts it up: a page of slots. */
+public class Run {
+  /** Runs start at least this far apart, so that a chunk finds one by shifting an address. */
+  public static final int CELL = 1 << Tables.CELL_SHIFT;
 
-  long start();
+  public final HeldChunk chunk;
+  public final long start;
+  public final long bytes;
+  private long liveBytes;
 
-  long bytes();
+  public Run(HeldChunk chunk, long start, long bytes) {
+    this.chunk = chunk;
+    this.start = start;
+    this.bytes = bytes;
+  }
 
-  /** Returns the bytes of the live blocks inside. */
-  long liveBytes();
+  /** Returns the bytes of the live blocks inside, as last {@linkplain #setLiveBytes set}. */
+  public final long liveBytes() {
+    return liveBytes;
+  }
 
-  /** Shows the blocks inside, and whatever is left over. */
-  void walk(BlockVisitor visitor);
-
-  /**
-   * Takes the next hole from an address up out of use, and notes it in the chunk, if there is one.
-   */
-  void claimHole(long from);
-
-  /** Undoes {@link #claimHole}. */
-  void reopenHole();
+  /** Tells the layer below, before it chooses what to empty or to evict, what that would cost. */
+  public final void setLiveBytes(long liveBytes) {
+    this.liveBytes = liveBytes;
+  }
 }

@@ -9,46 +9,50 @@ import dev.heapsmith.HeapCorruptedException;
 import dev.heapsmith.MemorySource;
 import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.source.AddressSpace;
-import dev.heapsmith.core.source.Lifetime;
-import dev.heapsmith.core.source.Posix;
 import dev.heapsmith.core.source.SystemBacked;
 import dev.heapsmith.core.source.SystemSource;
 import dev.heapsmith.core.sync.Failures;
 import java.lang.foreign.MemorySegment;
-import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Calls a source for one heap, and believes nothing that it says. No lock is held. */
-public final class SourceCalls {
+final class SourceCalls {
   private static final Logger log = LoggerFactory.getLogger(SourceCalls.class);
 
+  /** The innermost call to any source that this thread is in. */
+  private static final ScopedValue<Call> CURRENT = ScopedValue.newInstance();
+
+  private static final class Call {
+    final SourceCalls caller;
+    final @Nullable Call outer = CURRENT.isBound() ? CURRENT.get() : null;
+    @Nullable NestedSource lender;
+
+    Call(SourceCalls caller) {
+      this.caller = caller;
+    }
+  }
+
   private final String heapName;
-  private final ScopedValue<Boolean> insideSource = ScopedValue.newInstance();
-  private final @Nullable AddressSpace space = Posix.AVAILABLE ? new AddressSpace() : null;
-
-  /** For each lifetime of a parent's memory, that of our chunks inside it. */
-  private final Map<Lifetime, Lifetime> withinParents = new ConcurrentHashMap<>();
-
+  private final Family family;
+  private final @Nullable AddressSpace space;
   private MemorySource configured;
   private volatile MemorySource source;
 
-  SourceCalls(HeapConfig config) {
+  SourceCalls(HeapConfig config, Family family, @Nullable AddressSpace space) {
+    this.space = space;
     heapName = config.name();
-    configured = configuredIn(config);
+    this.family = family;
+    configured = config.source().orElse(SystemSource.INSTANCE);
     source = viewOf(configured);
   }
 
-  public static MemorySource configuredIn(HeapConfig config) {
-    return config.source().orElse(SystemSource.INSTANCE);
-  }
-
-  void configure(HeapConfig config) {
-    if (!configuredIn(config).equals(configured)) {
-      source = viewOf(configuredIn(config));
-      configured = configuredIn(config);
+  synchronized void configure(HeapConfig config) {
+    MemorySource next = config.source().orElse(SystemSource.INSTANCE);
+    if (!next.equals(configured)) {
+      source = viewOf(next);
+      configured = next;
     }
   }
 
@@ -56,105 +60,106 @@ public final class SourceCalls {
     return space == null ? any : SystemBacked.over(any, space);
   }
 
-  /** Returns where new chunks come from. */
-  MemorySource source() {
-    return source;
-  }
-
-  /** Returns every address, in the scope of the heap's own memory. */
-  public MemorySegment ownMemory() {
-    return space == null ? MemorySegment.NULL : space.lifetime().everything();
-  }
-
-  boolean isOwn(MemorySegment memory) {
-    return space != null && space.owns(memory);
-  }
-
-  /** Zeroes part of the heap's own memory without making it resident. */
-  public void clearLazily(long address, long size) {
-    requireNonNull(space).clearLazily(address, size);
-  }
-
-  void setHuge(HeldChunk own, boolean huge) {
-    requireNonNull(space).setHuge(own.memory(), huge);
+  /** Tells whether new chunks come from where one came from. */
+  boolean isCurrent(Loan loan) {
+    return loan.source().equals(source);
   }
 
   /**
-   * Returns the lifetime that a chunk's segments get, or null if they must keep the scope of a
-   * user's source, which only that source can end.
+   * Tells the heap that is calling its source, through whatever wraps it, which parent serves it.
    */
-  @Nullable Lifetime lifetimeOf(MemorySegment chunk) {
-    if (space != null && space.owns(chunk)) {
-      return space.lifetime();
+  static void noteLender(NestedSource lender) {
+    if (CURRENT.isBound()) {
+      CURRENT.get().lender = lender;
+      CURRENT.get().caller.family.noteParent(lender);
     }
-    NestedSource lender = NestedSource.lenderOf(chunk.address());
-    Chunks parent = lender == null ? null : lender.chunks();
-    HeldChunk around = parent == null ? null : parent.findSurely(chunk.address());
-    Lifetime outer = around == null ? null : around.lifetime;
-    return outer != null && outer.governs(chunk)
-        ? withinParents.computeIfAbsent(outer, Lifetime::newDependent)
-        : null;
   }
 
-  /** Ends the scopes that the heap has given its segments. Returns false while I/O holds one. */
-  boolean endScope() {
-    return withinParents.values().stream().allMatch(Lifetime::tryToEnd)
-        && (space == null || space.lifetime().tryToEnd());
-  }
-
-  void unmap() {
-    if (space != null) {
-      space.unmap();
+  private boolean isInsideSource() {
+    Call call = CURRENT.isBound() ? CURRENT.get() : null;
+    while (call != null && call.caller != this) {
+      call = call.outer;
     }
+    return call != null;
   }
 
   /** Refuses a request that only reached this heap because the heap called its source. */
   void checkNotInsideSource() {
-    if (insideSource.isBound()) {
+    if (isInsideSource()) {
       throw new HeapConfigException(
           "heap '" + heapName + "' is asked for memory by its own source: the heaps form a cycle");
     }
   }
 
   /** Returns the most that the source could give. One that will not say is found out by asking. */
-  public long capacity() {
+  long capacity() {
     try {
       MemorySource asked = source;
-      return asked == space || insideSource.isBound()
+      return asked == space || isInsideSource()
           ? Alignments.MAX_SIZE
-          : Math.min(Alignments.MAX_SIZE, call(1, asked::capacity));
+          : Math.min(Alignments.MAX_SIZE, call(new Call(this), 1, asked::capacity));
     } catch (Refusal unknown) {
       return Alignments.MAX_SIZE;
     }
   }
 
-  /** Returns a usable chunk or null, or throws a {@link Refusal} that names the source's fault. */
-  @Nullable MemorySegment acquire(MemorySource from, long size, long alignment) {
+  /** Returns usable memory or null, or throws a {@link Refusal} that names the source's fault. */
+  @Nullable Loan acquire(long size, long alignment) {
+    MemorySource from = source;
+    Call call = new Call(this);
     MemorySegment memory =
-        this.<@Nullable MemorySegment>call(alignment, () -> from.acquire(size, alignment));
-    String fault = memory == null ? null : faultOf(memory, size, alignment);
-    if (memory == null || fault == null) {
-      return memory;
+        SourceCalls.<@Nullable MemorySegment>call(
+            call, alignment, () -> from.acquire(size, alignment));
+    if (memory == null) {
+      return null;
     }
-    Refusal refusal =
-        new Refusal(
-            AllocationFailure.Reason.SOURCE, alignment, "the source gave a chunk that is " + fault);
-    log.warn("Heap '{}': {}", heapName, refusal.getMessage());
+    String fault = faultOf(memory, size, alignment);
+    if (fault == null) {
+      Loan loan = loanOf(from, memory, size, call.lender);
+      if (call.lender == null || family.tryToBorrowFrom(call.lender)) {
+        return loan;
+      }
+      fault = "in a heap that has closed";
+    }
+    log.warn("Heap '{}': the source gave a chunk that is {}", heapName, fault);
     try {
       from.release(memory);
     } catch (RuntimeException e) {
       log.warn("Heap '{}': the source would not take back an unusable chunk", heapName, e);
     }
-    throw refusal;
+    throw new Refusal(
+        AllocationFailure.Reason.SOURCE, alignment, "the source gave a chunk that is " + fault);
+  }
+
+  /**
+   * Memory of a parent's gets this heap's scope, so that its segments throw once this heap closes.
+   * That is safe if the parent has given it its own scope, which it ends only after ours.
+   */
+  Loan loanOf(MemorySource from, MemorySegment original, long size, @Nullable NestedSource lender) {
+    MemorySegment memory =
+        space != null && lender != null && lender.isInParentsScope(original)
+            ? space.scoped().asSlice(original.address(), size)
+            : original.asSlice(0, size);
+    return new Loan(from, original, memory, space != null && space.owns(original), lender);
+  }
+
+  /** Throws whatever the source throws. */
+  void release(Loan loan) {
+    loan.source().release(loan.original());
+    if (loan.lender() != null) {
+      family.noteReturnedTo(loan.lender());
+    }
   }
 
   /** Returns the chunk's new memory, or null if the source has left it as it was. */
-  @Nullable MemorySegment resize(HeldChunk chunk, long size, long alignment) {
+  @Nullable MemorySegment resize(Loan loan, long size, long alignment) {
     MemorySegment memory;
     try {
       memory =
-          this.<@Nullable MemorySegment>call(
-              alignment, () -> chunk.source.resize(chunk.original, size, alignment));
+          SourceCalls.<@Nullable MemorySegment>call(
+              new Call(this),
+              alignment,
+              () -> loan.source().resize(loan.original(), size, alignment));
     } catch (Refusal threw) {
       log.warn("Heap '{}': the source failed to resize a chunk", heapName, threw.getCause());
       return null;
@@ -165,6 +170,17 @@ public final class SourceCalls {
           "heap '" + heapName + "': the source resized a chunk to one that is " + fault);
     }
     return memory;
+  }
+
+  /** Returns whether the source has dropped pages. */
+  boolean purge(Loan loan, long address, long size) {
+    try {
+      return loan.source()
+          .purge(loan.original().asSlice(address - loan.original().address(), size));
+    } catch (RuntimeException e) {
+      log.warn("Heap '{}': the source failed to purge {} bytes", heapName, size, e);
+      return false;
+    }
   }
 
   private static @Nullable String faultOf(MemorySegment memory, long size, long alignment) {
@@ -184,10 +200,10 @@ public final class SourceCalls {
     return null;
   }
 
-  private <T extends @Nullable Object> T call(
-      long alignment, ScopedValue.CallableOp<T, RuntimeException> call) {
+  private static <T extends @Nullable Object> T call(
+      Call call, long alignment, ScopedValue.CallableOp<T, RuntimeException> method) {
     try {
-      return ScopedValue.where(insideSource, true).call(call);
+      return ScopedValue.where(CURRENT, call).call(method);
     } catch (MemorySource.Abort abort) {
       throw Failures.rethrow(requireNonNull(abort.getCause()));
     } catch (HeapConfigException e) {

@@ -1,99 +1,114 @@
 package dev.heapsmith.core.front;
 
+import static com.google.common.base.Preconditions.checkArgument;
+import static com.google.common.base.Preconditions.checkState;
 import static java.lang.ref.Reference.reachabilityFence;
 import static java.util.Objects.requireNonNull;
 
-import dev.heapsmith.BlockVisitor;
+import com.google.common.math.LongMath;
 import dev.heapsmith.HeapConfig;
-import dev.heapsmith.HeapCorruptedException;
-import dev.heapsmith.HeapProfile;
 import dev.heapsmith.HeapStats;
 import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.core.Alignments;
-import dev.heapsmith.core.chunk.Chunks;
 import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.source.Bits;
 import dev.heapsmith.core.source.Bulk;
-import dev.heapsmith.core.source.Posix;
 import dev.heapsmith.core.sync.Headroom;
-import dev.heapsmith.core.sync.OutOfLine;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.ByteBuffer;
-import java.util.Objects;
+import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Queue;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
+import java.util.function.LongSupplier;
+import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
 
 /**
- * The base class of every heap, and the only one: argument checks, the segment calls, the
- * accessors, the error handler and reconfiguration. The rest it passes to a {@link Store}.
+ * The base class of every heap, and the highest of the four layers: argument checks, the segment
+ * calls, the accessors, the error handler, arenas and reconfiguration.
  */
 public abstract class Front extends Accessors implements CopyingAllocator {
   /** Up to this size, a block's pages are not worth a look before they are zeroed. */
   private static final long SMALL_CLEARING = 4096;
 
-  final Store store;
+  /** The heap under all decorators, or null if that was not built on core. */
+  final @Nullable BlockHeap base;
 
-  final FailureLoop failures = new FailureLoop();
+  final FailureLoop failures = new FailureLoop(this);
 
-  /** The blocks that arenas have handed out whole, and that only they may free. */
+  /** The blocks that only an arena may free. */
   private final Set<Long> arenaBlocks = ConcurrentHashMap.newKeySet();
 
   private final AtomicReference<HeapConfig> config;
   private final Queue<Runnable> closeActions = new ConcurrentLinkedQueue<>();
+  private volatile boolean closed;
 
-  private final OutOfLine sizeOutOfLine = new OutOfLine(address -> sizeOf(address));
-
-  // All heaps share the accessors, which must stay small enough to be inlined.
-  private final OutOfLine.Lookup reachByStore = new OutOfLine.Lookup(this::reachByStore);
-
-  @SuppressWarnings(
-      "this-escape") // Only a parent's handler is shown it, once the heap has a chunk.
-  protected Front(HeapConfig config, Store store) {
+  /** Prepares to stand in front of another heap, or with null to be a {@link BlockHeap}. */
+  @SuppressWarnings("this-escape") // Only a parent heap is shown it, once the heap has a chunk.
+  protected Front(HeapConfig config, @Nullable InnerHeap inner) {
     this.config = new AtomicReference<>(config);
-    this.store = store;
-    Chunks chunks = store.chunks();
-    if (chunks != null) {
-      chunks.family.introduce(this);
+    base = inner == null ? (BlockHeap) this : inner.base();
+    if (base != null) {
+      base.family().introduce(this);
     }
   }
 
   /** Allocates once, with checked arguments and no handler. The size may be any from 0 up. */
-  protected long take(long size, long alignment) {
-    return store.take(size, alignment);
-  }
+  protected abstract long take(long size, long alignment);
 
   /** Reallocates once, with no handler. The address is not 0, but is otherwise unchecked. */
-  protected long resize(long address, long size) {
-    checkNotInArena(address);
-    return store.resize(address, size);
-  }
+  protected abstract long resize(long address, long size);
 
   /**
    * Checks that some bytes lie in a live block, and returns memory that holds them, without making
    * an object.
    */
-  protected MemorySegment reach(long address, long offset, long bytes) {
-    return reachByStore.apply(address, offset, bytes);
+  protected abstract MemorySegment reach(long address, long offset, long bytes);
+
+  /** Puts a checked configuration in force. If this throws, it is called with the old one. */
+  protected abstract void configure(HeapConfig config);
+
+  /** Keeps the heap open for an arena, and returns what ends that. */
+  protected abstract Runnable lease(boolean shared);
+
+  /** Throws {@link IllegalStateException} if the heap is closed, or the caller is its visitor. */
+  protected final void checkCallable() {
+    checkState(!closed, "%s is closed", this);
+    if (base != null) {
+      base.memory().checkCallable();
+    }
   }
 
-  private MemorySegment reachByStore(long address, long offset, long bytes) {
-    Objects.checkFromIndexSize(offset, bytes, sizeOf(address));
+  /** Tells whether the heap has closed, by itself or with its parent. */
+  public final boolean isClosed() {
+    return closed || (base != null && base.memory().isClosed());
+  }
 
-    Chunks chunks = store.chunks();
-    return chunks != null && chunks.family.staysMapped()
-        ? Posix.EVERYTHING
-        : store.memoryAround(address);
+  /**
+   * Throws {@link IllegalArgumentException} for a negative size, or an alignment that is no power
+   * of two.
+   */
+  public static void checkRequest(long size, long alignment) {
+    checkArgument(size >= 0, "size %s is negative", size);
+    checkArgument(
+        LongMath.isPowerOfTwo(alignment), "alignment %s is not a power of two", alignment);
+  }
+
+  final long naturalAlignment() {
+    return base == null ? Alignments.GRANULE : base.blocks().naturalAlignment();
   }
 
   @Override
   public long malloc(long size) {
-    return malloc(size, store.naturalAlignment(), true);
+    return malloc(size, naturalAlignment(), true);
   }
 
   @Override
@@ -102,21 +117,21 @@ public abstract class Front extends Accessors implements CopyingAllocator {
   }
 
   private long malloc(long size, long alignment, boolean nullAllowed) {
-    Fronts.checkRequest(size, alignment);
+    checkRequest(size, alignment);
     try {
       return take(size, alignment);
     } catch (Refusal refusal) {
-      return failures.recover(this, refusal, size, nullAllowed, () -> take(size, alignment));
+      return failures.recover(refusal, size, nullAllowed, () -> take(size, alignment));
     }
   }
 
   @Override
   public final long tryMalloc(long size, long alignment) {
-    Fronts.checkRequest(size, alignment);
+    checkRequest(size, alignment);
     try {
       return take(size, alignment);
     } catch (Refusal refusal) {
-      failures.record(this, refusal, size);
+      failures.record(refusal, size);
       return 0;
     }
   }
@@ -126,53 +141,36 @@ public abstract class Front extends Accessors implements CopyingAllocator {
     if (address == 0) {
       return malloc(size);
     }
-    Fronts.checkRequest(size, 1);
+    checkRequest(size, 1);
     try {
       return resize(address, size);
     } catch (Refusal refusal) {
-      return failures.recover(this, refusal, size, true, () -> resize(address, size));
+      return failures.recover(refusal, size, true, () -> resize(address, size));
     }
   }
 
-  @Override
-  public void free(long address) {
-    if (address != 0) {
-      checkNotInArena(address);
-      store.free(address);
+  /** Repeats an attempt for as long as the handler asks. Returns 0 for {@code RETURN_NULL}. */
+  public final long withHandler(long size, LongSupplier attempt) {
+    try {
+      return attempt.getAsLong();
+    } catch (Refusal refusal) {
+      return failures.recover(refusal, size, true, attempt);
     }
-  }
-
-  @Override
-  public long sizeOf(long address) {
-    return store.sizeOf(address);
-  }
-
-  @Override
-  public MemorySegment segment(long address) {
-    long size = sizeOutOfLine.apply(address);
-    MemorySegment memory = store.memoryAround(address);
-    return memory.asSlice(address - memory.address(), size);
-  }
-
-  @Override
-  public long relocate(long address) {
-    checkNotInArena(address);
-    return store.relocate(address);
   }
 
   @Override
   public final MemorySegment allocate(long size, long alignment) {
     long address = malloc(size, alignment, true);
-    return address == 0 ? MemorySegment.NULL : zeroed(address, size);
+    return address == 0 ? MemorySegment.NULL : zeroed(address, 0, size);
   }
 
   @Override
   public final MemorySegment allocateOrThrow(long size, long alignment) {
-    return zeroed(malloc(size, alignment, false), size);
+    return zeroed(malloc(size, alignment, false), 0, size);
   }
 
-  private MemorySegment zeroed(long address, long size) {
-    clear(address, 0, size);
+  private MemorySegment zeroed(long address, long from, long size) {
+    clear(address, from, size - from);
     return segment(address).asSlice(0, size);
   }
 
@@ -181,35 +179,17 @@ public abstract class Front extends Accessors implements CopyingAllocator {
     return allocateOrThrow(size, 1).asByteBuffer();
   }
 
-  final long mallocZeroed(long size, long alignment) {
-    long address = malloc(size, alignment, false);
-    clear(address, 0, size);
-    return address;
-  }
-
-  /** Returns a zeroed block for an arena to cut up, or 0 if each request should be a block. */
-  final long takeCommonBlock(long size) {
-    try {
-      long address = store.mayShareBlocks() ? take(size, Alignments.GRANULE) : 0;
-      if (address != 0) {
-        clear(address, 0, size);
-      }
-      return address;
-    } catch (Refusal noRoomToSpare) {
-      return 0;
-    }
-  }
-
+  /** Zeroes part of a live block, leaving pages that are untouched so. */
   final void clear(long address, long offset, long bytes) {
-    if (bytes <= SMALL_CLEARING || store.chunks() == null) {
-      MemorySegment memory = reach(address, offset, bytes);
-      try {
-        Bulk.clear(memory, address + offset - memory.address(), bytes);
-      } finally {
-        reachabilityFence(this);
+    MemorySegment around = reach(address, offset, bytes);
+    try {
+      if (bytes <= SMALL_CLEARING
+          || base == null
+          || !base.memory().tryToClearLazily(address, offset, bytes)) {
+        Bulk.clear(around, address + offset - around.address(), bytes);
       }
-    } else {
-      store.clear(address, offset, bytes);
+    } finally {
+      reachabilityFence(this);
     }
   }
 
@@ -222,8 +202,7 @@ public abstract class Front extends Accessors implements CopyingAllocator {
     long address = realloc(old, size);
     while (address != 0) {
       try {
-        clear(address, kept, size - kept);
-        return segment(address).asSlice(0, size);
+        return zeroed(address, kept, size);
       } catch (OutOfMemoryError full) {
         Headroom.spendReserve(full);
       }
@@ -244,30 +223,8 @@ public abstract class Front extends Accessors implements CopyingAllocator {
     return block.address();
   }
 
-  /** Has every call that would free or move a block refuse to, until {@link #freeForArena}. */
-  final void reserveForArena(long address) {
-    arenaBlocks.add(address);
-    store.keepOffFastPaths(address);
-  }
-
-  final void freeForArena(long address) {
-    if (!arenaBlocks.isEmpty()) {
-      arenaBlocks.remove(address);
-    }
-    free(address);
-  }
-
-  /** Throws {@link InvalidBlockException} for the address of an open arena's segment. */
-  public final void checkNotInArena(long address) {
-    if (!arenaBlocks.isEmpty() && arenaBlocks.contains(address)) {
-      throw new InvalidBlockException(
-          "%s cannot free or move the block at 0x%x: it belongs to an open arena"
-              .formatted(this, address));
-    }
-  }
-
   private InvalidBlockException unusable(boolean isNative) {
-    store.checkCallable();
+    checkCallable();
     return new InvalidBlockException(
         this
             + (isNative
@@ -275,7 +232,7 @@ public abstract class Front extends Accessors implements CopyingAllocator {
                 : " was given an on-heap segment"));
   }
 
-  // Each accessor holds the heap to its end: an AddressSpace stays mapped for as long as that.
+  // Each access holds the heap to its end: its addresses stay mapped for as long as that.
 
   @Override
   protected final long getBits(ValueLayout layout, int bytes, long address, long offset) {
@@ -299,14 +256,79 @@ public abstract class Front extends Accessors implements CopyingAllocator {
   }
 
   @Override
+  public Arena openArena() {
+    return new HeapArena(this, false);
+  }
+
+  @Override
+  public Arena openSharedArena() {
+    return new HeapArena(this, true);
+  }
+
+  /** Tells whether an arena may cut several requests from one block. A decorator is to see each. */
+  final boolean mayShareBlocks() {
+    return base == this && base.blocks().blockLimit() == Alignments.MAX_SIZE;
+  }
+
+  /** Tells whether a source could unmap a block's memory, were the block wrongly freed. */
+  final boolean mayBeUnmapped() {
+    return base == null || !base.memory().staysMapped();
+  }
+
+  final long mallocOrThrow(long size, long alignment) {
+    return malloc(size, alignment, false);
+  }
+
+  /** Returns the live blocks that are cheapest to free for a request. */
+  protected long[] victimsFor(long size, long alignment) {
+    NavigableMap<Long, Long> ends = new TreeMap<>(Map.of(0L, 0L));
+    long[] bounds = base == null ? new long[0] : base.blocks().roomFor(size, alignment);
+    for (int i = 0; i < bounds.length; i += 2) {
+      ends.put(bounds[i], bounds[i + 1]);
+    }
+    LongStream.Builder victims = LongStream.builder();
+    walk(
+        (address, _, used) -> {
+          if (used && address < ends.floorEntry(address).getValue()) {
+            victims.add(address);
+          }
+        });
+    return victims.build().toArray();
+  }
+
+  /** Has every call that would free or move a block refuse to, until {@link #freeForArena}. */
+  final void reserveForArena(long address) {
+    arenaBlocks.add(address);
+    if (base == this) {
+      base.blocks().watch(address);
+    }
+  }
+
+  final void freeForArena(long address) {
+    if (!arenaBlocks.isEmpty()) {
+      arenaBlocks.remove(address);
+    }
+    free(address);
+  }
+
+  /** Throws {@link InvalidBlockException} for the address of an open arena's segment. */
+  protected final void checkNotInArena(long address) {
+    if (!arenaBlocks.isEmpty() && arenaBlocks.contains(address)) {
+      throw new InvalidBlockException(
+          "%s cannot free or move the block at 0x%x: it belongs to an open arena"
+              .formatted(this, address));
+    }
+  }
+
+  @Override
   public final HeapConfig config() {
     return requireNonNull(config.get());
   }
 
-  // With no lock, as the store may call the source. Racing changes each end by applying the latest.
+  // With no lock, as the source may be called. Racing changes each end by applying the latest.
   @Override
   public final void reconfigure(Consumer<HeapConfig.Builder> change) {
-    store.checkCallable();
+    checkCallable();
     Headroom.ensure();
     HeapConfig before;
     HeapConfig next;
@@ -327,76 +349,22 @@ public abstract class Front extends Accessors implements CopyingAllocator {
   private void applyLatest() {
     for (HeapConfig applied = null; applied != config(); ) {
       applied = config();
-      store.configure(applied);
+      configure(applied);
     }
   }
 
-  @Override
-  public Arena openArena() {
-    return new HeapArena(this, false);
-  }
-
-  @Override
-  public Arena openSharedArena() {
-    return new HeapArena(this, true);
-  }
-
-  @Override
-  public final void freeze() {
-    store.setFrozen(true);
-  }
-
-  @Override
-  public final void unfreeze() {
-    store.setFrozen(false);
-  }
-
-  @Override
-  public final boolean isFrozen() {
-    return store.isFrozen();
-  }
-
-  @Override
-  public long trim() {
-    return store.trim();
-  }
-
-  @Override
-  public HeapStats stats() {
-    return failures.describe(store.stats()).build();
-  }
-
-  @Override
-  public final HeapProfile profile() {
-    return store.profile();
-  }
-
-  @Override
-  public void walk(BlockVisitor visitor) {
-    store.walk(requireNonNull(visitor, "visitor"));
-  }
-
-  @Override
-  public void verify() {
-    store.verify();
+  /** Returns the counters with this front's own: those of failures and of the handler. */
+  protected final HeapStats withFailures(HeapStats.Builder stats) {
+    return failures.describe(stats).build();
   }
 
   final void whenClosed(Runnable action) {
     closeActions.add(action);
   }
 
-  @Override
-  public void close() {
-    try {
-      store.close();
-    } catch (HeapCorruptedException closedWithDamage) {
-      runCloseActions();
-      throw closedWithDamage;
-    }
-    runCloseActions();
-  }
-
-  private void runCloseActions() {
+  /** Takes note that a subclass has closed the heap. */
+  protected final void noteClosed() {
+    closed = true;
     for (Runnable action = closeActions.poll(); action != null; action = closeActions.poll()) {
       action.run();
     }

@@ -4,12 +4,10 @@ import static com.google.common.base.Preconditions.checkState;
 
 import com.google.common.math.LongMath;
 import dev.heapsmith.core.Alignments;
-import dev.heapsmith.core.chunk.Chunks;
+import dev.heapsmith.core.chunk.Refusal;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,7 +25,7 @@ final class HeapArena implements Arena {
   private final Arena lifetime;
   private final MemorySegment everything;
   private final Runnable heapLease;
-  private @Nullable List<Runnable> blockLeases;
+
   private long[] blocks = new long[4];
   private int blockCount;
   private boolean emptied;
@@ -42,7 +40,7 @@ final class HeapArena implements Arena {
     owner = shared ? null : Thread.currentThread();
     lifetime = shared ? Arena.ofShared() : Arena.ofConfined();
     everything = MemorySegment.NULL.reinterpret(Long.MAX_VALUE, lifetime, null);
-    heapLease = heap.store.lease(shared);
+    heapLease = heap.lease(shared);
   }
 
   @Override
@@ -64,12 +62,13 @@ final class HeapArena implements Arena {
   }
 
   private long allocateBlock(long size, long alignment) {
-    Fronts.checkRequest(size, alignment);
+    Front.checkRequest(size, alignment);
     long common =
         owner != null && size > 0 && size <= COMMON_BLOCK - LEAD && alignment <= Alignments.GRANULE
-            ? heap.takeCommonBlock(COMMON_BLOCK)
+            ? takeCommonBlock()
             : 0;
-    long address = common != 0 ? common : heap.mallocZeroed(size, alignment);
+    long address = common != 0 ? common : heap.mallocOrThrow(size, alignment);
+    heap.clear(address, 0, common != 0 ? COMMON_BLOCK : size);
     if (!(owner != null ? keep(address, common == 0) : keepShared(address))) {
       // The error handler, or another thread, has closed it.
       heap.free(address);
@@ -83,6 +82,15 @@ final class HeapArena implements Arena {
     return common + LEAD;
   }
 
+  /** Returns a block to cut up, or 0 if each request should be a block. */
+  private long takeCommonBlock() {
+    try {
+      return heap.mayShareBlocks() ? heap.take(COMMON_BLOCK, Alignments.GRANULE) : 0;
+    } catch (Refusal noRoomToSpare) {
+      return 0;
+    }
+  }
+
   private synchronized boolean keepShared(long address) {
     return keep(address, true);
   }
@@ -94,14 +102,10 @@ final class HeapArena implements Arena {
       blocks = Arrays.copyOf(blocks, 2 * blockCount);
     }
     blocks[blockCount++] = address;
-    if (isWholeSegment) {
+    if (isWholeSegment || heap.mayBeUnmapped()) {
       heap.reserveForArena(address);
     }
-    Chunks chunks = heap.store.chunks();
-    if (chunks != null && chunks.family.hasForeignMemory()) {
-      blockLeases = blockLeases != null ? blockLeases : new ArrayList<>();
-      blockLeases.add(chunks.leases.onBlock(address));
-    }
+
     return true;
   }
 
@@ -147,9 +151,6 @@ final class HeapArena implements Arena {
       }
     } finally {
       heapLease.run();
-      if (blockLeases != null) {
-        blockLeases.forEach(Runnable::run);
-      }
     }
     if (first != null) {
       throw first;

@@ -3,6 +3,7 @@ package dev.heapsmith.core.front;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapConfigException;
+import dev.heapsmith.core.DecoratingHeap;
 import dev.heapsmith.core.jmx.HeapMXBean;
 import dev.heapsmith.core.monitor.HeapBeans;
 import dev.heapsmith.spi.HeapDecorator;
@@ -10,6 +11,7 @@ import dev.heapsmith.spi.Option;
 import java.util.List;
 import java.util.ServiceLoader;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 
 /** Registers a {@link HeapMXBean} for a heap's life. It wraps nothing, so calls cost no more. */
 public final class JmxDecorator implements HeapDecorator {
@@ -38,7 +40,15 @@ public final class JmxDecorator implements HeapDecorator {
       throw new HeapConfigException(
           "jmx=true needs the module java.management, which this runtime lacks");
     }
-    Front heap = Fronts.adapt(config, inner.apply(config));
+    Heap made = inner.apply(config);
+    Front heap =
+        made instanceof Front front
+            ? front
+            : new DecoratingHeap(config, _ -> made, UnaryOperator.identity()) {};
+    if (heap != made) {
+      // This makes the inner heap throw, so that the handler is asked once.
+      heap.reconfigure(_ -> {});
+    }
     try {
       heap.whenClosed(HeapBeans.register(heap));
       return heap;

@@ -55,16 +55,16 @@ public final class Profiler {
         : (long) (ThreadLocalRandom.current().nextExponential() * mean / size);
   }
 
-  /** Tells whether to sample one block that was not counted towards {@link #blocksToSkip}. */
-  public boolean chooses(long size) {
-    return interval != 0 && blocksToSkip(size) == 0;
-  }
-
-  /** Samples a new block, if it is chosen. */
-  public void offer(long address, long size) {
-    if (chooses(size)) {
+  /**
+   * Samples a new block that was not counted towards {@link #blocksToSkip}, if it is chosen.
+   * Returns whether it was.
+   */
+  public boolean offer(long address, long size) {
+    boolean chosen = interval != 0 && blocksToSkip(size) == 0;
+    if (chosen) {
       sample(address, size);
     }
+    return chosen;
   }
 
   /** Records a new block that was chosen, with the calling thread's stack. */

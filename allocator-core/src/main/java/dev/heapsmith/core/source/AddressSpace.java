@@ -20,6 +20,7 @@ import org.jspecify.annotations.Nullable;
  * and stay this heap's. So one scope serves all chunks, a release stops no thread, an access that
  * races with it cannot fault, and the process's count of mappings stays low.
  */
+@SuppressWarnings("restricted")
 public final class AddressSpace implements MemorySource {
   public static final long HUGE_PAGE = 2 << 20;
 
@@ -35,8 +36,8 @@ public final class AddressSpace implements MemorySource {
     long size;
   }
 
-  private final Lifetime lifetime = new Lifetime();
-  private final MemorySegment scoped = lifetime.everything();
+  private final Arena lifetime = Arena.ofShared();
+  private final MemorySegment scoped = Posix.EVERYTHING.reinterpret(lifetime, null);
 
   @GuardedBy("this")
   private final List<Region> regions = new ArrayList<>();
@@ -53,20 +54,32 @@ public final class AddressSpace implements MemorySource {
   @GuardedBy("this")
   private @Nullable Arena untilUnreachable;
 
-  /** Returns the scope of this space's chunks. */
-  public Lifetime lifetime() {
-    return lifetime;
+  /** Returns every address, in the scope of this space's chunks. */
+  public MemorySegment scoped() {
+    return scoped;
+  }
+
+  /** Ends the scope, and with it every segment. Returns false while I/O holds one. */
+  public synchronized boolean endScope() {
+    try {
+      if (lifetime.scope().isAlive()) {
+        lifetime.close();
+      }
+      return true;
+    } catch (IllegalStateException heldByIo) {
+      return false;
+    }
   }
 
   /** Tells whether a segment lies in a chunk from here. */
   public boolean owns(MemorySegment memory) {
-    return lifetime.governs(memory);
+    return memory.scope().equals(lifetime.scope());
   }
 
   @Override
   public synchronized @Nullable MemorySegment acquire(long size, long alignment) {
     checkArgument(size > 0 && LongMath.isPowerOfTwo(alignment), "bad size or alignment");
-    if (size > capacity() || alignment > capacity() || !lifetime.isAlive()) {
+    if (size > capacity() || alignment > capacity() || !lifetime.scope().isAlive()) {
       return null;
     }
     long pages = Alignments.up(size, Posix.PAGE);
@@ -181,7 +194,7 @@ public final class AddressSpace implements MemorySource {
    * keeps these addresses from being unmapped, and given to another heap, meanwhile.
    */
   public synchronized void clearLazily(long address, long size) {
-    checkState(lifetime.isAlive(), "the heap is closed");
+    checkState(lifetime.scope().isAlive(), "the heap is closed");
     Bulk.clearLazily(scoped, address, size);
   }
 

@@ -1,6 +1,5 @@
 package dev.heapsmith.core.source;
 
-import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.util.Objects.requireNonNull;
 
@@ -55,12 +54,13 @@ public final class Posix {
                   FunctionDescriptor.of(
                       JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG))
           : null;
-  private static final @Nullable MethodHandle MEMSET =
+
+  /** For functions that return at once, which the JVM calls with no change of state. */
+  private static final @Nullable MethodHandle QUICK_CALL =
       AVAILABLE
           ? Linker.nativeLinker()
               .downcallHandle(
-                  find("memset"),
-                  FunctionDescriptor.ofVoid(JAVA_LONG, JAVA_INT, JAVA_LONG),
+                  FunctionDescriptor.of(JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG),
                   Linker.Option.critical(false))
           : null;
 
@@ -68,8 +68,8 @@ public final class Posix {
   private static final MemorySegment MUNMAP = find("munmap");
   private static final MemorySegment MADVISE = find("madvise");
   private static final MemorySegment SYSCALL = find("syscall");
-  private static final MemorySegment SCHED_GETCPU =
-      LINUX ? find("sched_getcpu") : MemorySegment.NULL;
+  private static final MemorySegment MEMSET = find("memset");
+  private static final MemorySegment PTHREAD_SELF = find("pthread_self");
 
   static final long PAGE = AVAILABLE ? (int) call(find("getpagesize"), 0, 0, 0, 0, 0) : 4096;
 
@@ -175,12 +175,10 @@ public final class Posix {
   }
 
   /**
-   * Returns the number of the processor that the caller is on, or else one that varies by thread.
+   * Returns a number for the system's thread that runs the caller, virtual or not; or 0 if unknown.
    */
-  public static int currentProcessor() {
-    return AVAILABLE && LINUX
-        ? (int) call(SCHED_GETCPU, 0, 0, 0, 0, 0)
-        : (int) Thread.currentThread().threadId();
+  public static long currentCarrier() {
+    return AVAILABLE ? quickCall(PTHREAD_SELF, 0, 0, 0) : 0;
   }
 
   /** Returns once every thread of the process has passed a full fence. */
@@ -207,8 +205,12 @@ public final class Posix {
    * Zeroes a range of any alignment. It must be short, as the JVM reaches no safepoint meanwhile.
    */
   static void zero(long address, long size) {
+    quickCall(MEMSET, address, 0, size);
+  }
+
+  private static long quickCall(MemorySegment function, long a, long b, long c) {
     try {
-      requireNonNull(MEMSET).invokeExact(address, 0, size);
+      return (long) requireNonNull(QUICK_CALL).invokeExact(function, a, b, c);
     } catch (Throwable failure) {
       throw Failures.rethrow(failure);
     }

@@ -16,7 +16,7 @@ class BlockLedgerTest {
 
   @Test
   void agreesWithASortedMap() {
-    BlockLedger ledger = new BlockLedger(START, END - START);
+    BlockLedger ledger = ChunkMapTest.chunkAt(START, END - START);
     NavigableMap<Long, Long> sizes = new TreeMap<>();
     RandomGenerator random = new SplittableRandom(1);
     for (int step = 0; step < 50_000; step++) {

@@ -13,8 +13,14 @@ import java.util.random.RandomGenerator;
 import org.junit.jupiter.api.Test;
 
 class ChunkMapTest {
-  @Test
+  /** Returns records for addresses that nothing may touch. */
   @SuppressWarnings("restricted")
+  static HeldChunk chunkAt(long address, long size) {
+    MemorySegment memory = MemorySegment.ofAddress(address).reinterpret(size);
+    return new HeldChunk(new Loan(SystemSource.INSTANCE, memory, memory, false, null), false, true);
+  }
+
+  @Test
   void agreesWithASortedMap() {
     ChunkMap map = new ChunkMap();
     NavigableMap<Long, HeldChunk> model = new TreeMap<>();
@@ -34,16 +40,9 @@ class ChunkMapTest {
             Math.min(
                 16L << random.nextInt(17),
                 Objects.requireNonNullElse(model.higherKey(address), Long.MAX_VALUE) - address);
-        model.put(
-            address,
-            new HeldChunk(
-                SystemSource.INSTANCE,
-                MemorySegment.ofAddress(address).reinterpret(size),
-                size,
-                false,
-                true,
-                null));
-        map.add(model.get(address));
+        model.put(address, chunkAt(address, size));
+        assertThat(map.add(model.get(address))).isTrue();
+        assertThat(map.add(chunkAt(address + size - 16, 32))).as("one that overlaps").isFalse();
       }
     }
     assertThat(found).isGreaterThan(1000);

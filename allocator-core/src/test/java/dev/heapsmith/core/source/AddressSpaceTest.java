@@ -6,16 +6,17 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import com.google.common.util.concurrent.Uninterruptibles;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.Heaps;
-import dev.heapsmith.core.sync.Backoff;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.net.URL;
 import java.net.URLClassLoader;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -32,7 +33,7 @@ class AddressSpaceTest {
     space.release(chunk);
     chunk.set(JAVA_BYTE, 5, (byte) 2);
     assertThat(space.acquire(100_000, 1 << 20).address()).isEqualTo(chunk.address());
-    assertThat(space.lifetime().tryToEnd()).isTrue();
+    assertThat(space.endScope()).isTrue();
     assertThatThrownBy(() -> chunk.get(JAVA_BYTE, 0)).isInstanceOf(IllegalStateException.class);
   }
 
@@ -50,7 +51,7 @@ class AddressSpaceTest {
           .containsExactly(old, 3L << 20);
     }
     assertThat(addresses).hasSizeGreaterThan(1);
-    space.lifetime().tryToEnd();
+    space.endScope();
     space.unmap();
   }
 
@@ -103,7 +104,7 @@ class AddressSpaceTest {
     long address = aBlockOfAClosedHeap();
     for (int round = 0; round < 1000 && isMapped(address); round++) {
       System.gc();
-      Backoff.sleep(10_000_000);
+      Uninterruptibles.sleepUninterruptibly(Duration.ofMillis(10));
     }
     assertThat(isMapped(address)).isFalse();
   }

@@ -3,13 +3,15 @@ package dev.heapsmith.pool.page;
 import static java.util.Objects.requireNonNull;
 
 import dev.heapsmith.core.block.Usage;
+import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.monitor.Profiler;
 import dev.heapsmith.core.source.Tables;
 import java.util.stream.LongStream;
 
 /**
  * A stack of free slots for each size class, and the pages that they come from. It belongs to one
- * platform thread, or is a stripe that other threads share under its real lock.
+ * platform thread or one carrier of virtual threads, whose fast paths take no lock; or it is
+ * shared. All else runs under its monitor.
  *
  * <pre>
  * stacks[class]     countdown: 32 | index of the top: 16 | room left: 8 | table of the marks: 8
@@ -24,7 +26,7 @@ import java.util.stream.LongStream;
  * a page that is not flat, and a block that the profiler wants. The stacks hold addresses and not
  * pages, because storing a reference costs a collector's write barrier.
  */
-final class Cache extends BiasedLock {
+final class Cache extends Bias {
   private static final long EMPTY = -1;
   private static final int ROOM_SHIFT = 8;
   private static final int TOP_SHIFT = 16;
@@ -47,31 +49,37 @@ final class Cache extends BiasedLock {
   private static final long[] NO_STACKS =
       LongStream.generate(() -> -1L << COUNTDOWN_SHIFT).limit(Byte.MAX_VALUE).toArray();
 
-  final int id = Marks.newId();
-  final PageOwner pages;
+  private final int id = Marks.newId();
+  private final PageOwner pages;
 
   /** Set by the timer, and cleared by the next call: so the timer learns of an idle cache. */
-  volatile boolean askedToTidy;
+  private volatile boolean askedToTidy;
+
+  /**
+   * Set during each slow call, and by a fast one that throws: an {@link Error} then leaves it set.
+   */
+  private boolean damaged;
 
   private final long[] stacks;
   private final SizeClasses classes;
-  private final PageMap map;
+  private final Memory memory;
   private final Depot depot;
   private final Profiler profiler;
+  private final Usage counted = new Usage();
   private final int[] bottoms;
   private final long[] granted;
 
   /** By class: whether the block after the countdown is a sample. */
   private final boolean[] sampleIsDue;
 
-  Cache(SizeClasses classes, PageMap map, Depot depot, Profiler profiler) {
-    super(NO_STACKS);
+  Cache(long carrier, SizeClasses classes, Memory memory, Depot depot, Profiler profiler) {
+    super(carrier, NO_STACKS);
     this.classes = classes;
-    this.map = map;
+    this.memory = memory;
     this.depot = depot;
     this.profiler = profiler;
     int count = classes.count();
-    pages = new PageOwner(this, count);
+    pages = new PageOwner(this, id, count);
     granted = new long[count];
     sampleIsDue = new boolean[count];
     bottoms = new int[count + 1];
@@ -92,8 +100,8 @@ final class Cache extends BiasedLock {
         DEEP_STACK_BYTES / stride, Math.clamp(STACK_BYTES / stride, least, USUAL_DEPTH), MAX_DEPTH);
   }
 
-  /** Forgets the stacks, the pages and the counts. */
-  void clear() {
+  /** Forgets the stacks and the counts. */
+  private void clear() {
     for (int sizeClass = 0; sizeClass < granted.length; sizeClass++) {
       stacks[sizeClass] =
           -1L << COUNTDOWN_SHIFT
@@ -104,7 +112,6 @@ final class Cache extends BiasedLock {
       granted[sizeClass] = 0;
       sampleIsDue[sizeClass] = false;
     }
-    pages.clear();
   }
 
   private int depth(int sizeClass) {
@@ -119,8 +126,8 @@ final class Cache extends BiasedLock {
     return top(stacks[sizeClass]) - bottoms[sizeClass];
   }
 
-  // The owner's fast paths, which take the lock by bias. They return 0 or false if more work is
-  // needed.
+  // The owner's fast paths. They return 0 or false if more work is needed. Whatever is thrown, they
+  // leave by stores to fields, which cannot overflow the stack.
 
   long tryAllocate(int sizeClass) {
     try {
@@ -157,8 +164,8 @@ final class Cache extends BiasedLock {
       Tables.setMark(entry, (int) word, Marks.live(entry));
     } else if (word >= 0 && entry != EMPTY) {
       entry = ~entry;
-      SlotPage page = map.guess(entry);
-      if (page == null || !page.covers(entry)) {
+      SlotPage page = SlotPage.findRecent(memory, entry);
+      if (page == null) {
         return 0;
       }
       page.setMark(entry, Marks.live(entry));
@@ -183,7 +190,7 @@ final class Cache extends BiasedLock {
       Tables.setMark(address, detail, Marks.FREE);
       return true;
     }
-    SlotPage page = map.guessLiveNotFlat(address);
+    SlotPage page = SlotPage.findLiveNotFlat(memory, address);
     return page != null && push(stacks, page, address);
   }
 
@@ -205,88 +212,129 @@ final class Cache extends BiasedLock {
     return true;
   }
 
-  // The rest run under the real lock, on the owner's thread or with the bias revoked.
+  // The slow paths. They run for the owner, for any thread if the cache is shared, or with the bias
+  // revoked.
 
   /**
-   * Returns a slot, negated if it is to be sampled; or 0 if that takes a page which the depot
-   * cannot give.
+   * Begins a slow call. A virtual thread may block in it, and another then run on its carrier, so
+   * the fast paths are shut until {@link #leave}. Returns false if the thread has moved to another
+   * carrier.
    */
-  long allocate(long sizeClass) {
-    arrive();
-    long address = pop(stacks, (int) sizeClass);
-    return address != 0 ? address : allocateSlowly((int) sizeClass);
+  private boolean enter() {
+    BIASED.setRelease(this, standIn);
+    if (carrier != 0) {
+      if (!isOwnedByCaller()) {
+        return false;
+      }
+      awaitOutside();
+    }
+    beginChange();
+    if (askedToTidy) {
+      askedToTidy = false;
+      spillAll();
+      depot.takeBackUnused(pages, count());
+    }
+    return true;
   }
 
-  private long allocateSlowly(int sizeClass) {
-    if (count(sizeClass) == 0 && !refill(sizeClass)) {
+  private void beginChange() {
+    if (damaged) {
+      depot.salvage(pages);
+      clear();
+    }
+    damaged = true;
+  }
+
+  private void leave() {
+    if (pages.emptyBytes() > MAX_EMPTY_BYTES) {
+      depot.takeBackEmpty(pages, count());
+    }
+    damaged = false;
+    if ((owner != null || carrier != 0) && !depot.isRecalling()) {
+      BIASED.setRelease(this, stacks);
+    }
+  }
+
+  /** Returns a live slot, or 0 if that takes a page which the depot cannot give. */
+  synchronized long allocate(int sizeClass) {
+    if (!enter()) {
+      return 0;
+    } else if (count(sizeClass) == 0 && !refill(sizeClass)) {
+      leave();
       return 0;
     }
-    boolean sample = false;
+    boolean isSample = stacks[sizeClass] < 0 && restartCountdown(sizeClass);
+    long address = pop(stacks, sizeClass);
+    if (address == 0 || isSample) {
+      address = address != 0 ? address : popSlowly(sizeClass);
+      pageOf(address).setMark(address, isSample ? Marks.WATCHED : Marks.live(address));
+    }
+    leave();
+    if (isSample) {
+      profiler.sample(address, classes.usable(sizeClass));
+    }
+    return address;
+  }
+
+  private long popSlowly(int sizeClass) {
+    long address = addressIn(stacks[top(stacks[sizeClass])]);
+    stacks[sizeClass] -= ALLOCATION;
+    return address;
+  }
+
+  /** Counts down to the profiler's next sample. Returns whether the next block is one. */
+  private boolean restartCountdown(int sizeClass) {
+    boolean isSample = false;
     while (stacks[sizeClass] < 0) {
-      sample = sampleIsDue[sizeClass];
+      isSample = sampleIsDue[sizeClass];
       long skipped = profiler.blocksToSkip(classes.usable(sizeClass));
-      long grant = Math.min(skipped, MAX_GRANT) + (sample ? 1 : 0);
+      long grant = Math.min(skipped, MAX_GRANT) + (isSample ? 1 : 0);
       sampleIsDue[sizeClass] = skipped <= MAX_GRANT;
       stacks[sizeClass] += grant << COUNTDOWN_SHIFT;
       granted[sizeClass] += grant;
     }
-    long address = addressIn(stacks[top(stacks[sizeClass])]);
-    requireNonNull(map.find(address)).setMark(address, Marks.live(address));
-    stacks[sizeClass] -= ALLOCATION;
-    return sample ? -address : address;
+    return isSample;
   }
 
   private static long addressIn(long entry) {
     return entry ^ (entry >> 63);
   }
 
-  /** Returns 1, or 0 unless the address is a live slot of this cache's. */
-  long free(long address) {
-    arrive();
-    if (push(stacks, address)) {
-      return 1;
-    }
-    SlotPage page = map.find(address);
-    if (page == null || page.owner != pages || !Marks.isLive(page.markAt(address))) {
-      return 0;
-    } else if (count(page.sizeClass) == depth(page.sizeClass)) {
-      spill(page.sizeClass, Math.ceilDiv(depth(page.sizeClass), 2));
-    }
-    push(stacks, page, address);
-    handOverExcess();
-    return 1;
+  private SlotPage pageOf(long slot) {
+    return requireNonNull(SlotPage.find(memory, slot));
   }
 
-  /** Like {@link #free}, having taken the slot's page from the depot if that will give it. */
-  long adoptAndFree(long address) {
-    arrive();
-    SlotPage page = map.find(address);
-    if (page != null) {
-      depot.lend(page, this);
+  /**
+   * Frees a slot, having taken its page from the depot if that has it and will give it. Returns
+   * false unless the address is then a live slot of this cache's.
+   */
+  synchronized boolean free(SlotPage page, long address) {
+    if (!enter()) {
+      return false;
+    } else if (page.owner != pages && page.cache() == null) {
+      depot.lend(page, pages, count());
     }
-    return free(address);
-  }
-
-  private void arrive() {
-    if (biased != stacks) {
-      if (damaged || askedToTidy) {
-        tidy();
+    boolean isOurs = page.owner == pages && Marks.isLive(page.markAt(address));
+    if (isOurs) {
+      if (count(page.sizeClass) == depth(page.sizeClass)) {
+        spill(page.sizeClass, Math.ceilDiv(depth(page.sizeClass), 2));
       }
-      if (owner != null && !depot.recalling) {
-        biased = stacks;
-      }
+      push(stacks, page, address);
     }
+    leave();
+    return isOurs;
   }
 
   private boolean refill(int sizeClass) {
     SlotPage page = pages.openPage(sizeClass);
     // Only now: the longer remote frees wait, the fewer cache lines cross over for each.
     int collected = page == null ? pages.collect(sizeClass) : 0;
-    // A thin harvest means that the class has too few pages for the blocks on their way.
+    // If other threads gave back only a few slots, most are still in use. Take another page, or we
+    // would be back here after a few calls.
     if (page == null
         && (collected == 0
             || (collected < 2 * depth(sizeClass) && pages.ownedBytes(sizeClass) < STACK_BYTES))) {
-      page = depot.lendOpenPage(sizeClass, this);
+      page = depot.lendOpenPage(sizeClass, pages, count());
     }
     page = page != null ? page : pages.openPage(sizeClass);
     if (page != null) {
@@ -296,7 +344,6 @@ final class Cache extends BiasedLock {
       stacks[sizeClass] += count * PUSH;
       pages.noteDrawn(page, count);
     }
-    handOverExcess();
     return page != null;
   }
 
@@ -304,7 +351,7 @@ final class Cache extends BiasedLock {
   private void spill(int sizeClass, int count) {
     int oldest = bottoms[sizeClass] + 1;
     for (int i = oldest, end = oldest + count; i < end; ) {
-      SlotPage page = requireNonNull(map.find(addressIn(stacks[i])));
+      SlotPage page = pageOf(addressIn(stacks[i]));
       int given = page.giveSlots(stacks, i, end);
       i += given;
       page.used = true;
@@ -318,10 +365,6 @@ final class Cache extends BiasedLock {
   }
 
   private void spillAll() {
-    if (damaged) {
-      depot.salvage(this);
-      damaged = false;
-    }
     pages.collect();
     for (int sizeClass = 1; sizeClass < granted.length; sizeClass++) {
       if (count(sizeClass) > 0) {
@@ -330,61 +373,75 @@ final class Cache extends BiasedLock {
     }
   }
 
-  private void handOverExcess() {
-    if (pages.emptyBytes() > MAX_EMPTY_BYTES) {
-      depot.takeBackEmpty(this);
+  /** Gives up the empty pages, for the owner. */
+  synchronized void shed() {
+    if (enter()) {
+      spillAll();
+      depot.takeBackEmpty(pages, count());
+      leave();
     }
   }
 
-  /** Gives up the empty pages, and those that have gone unused since the last time. */
-  private void tidy() {
+  /** Gives up every page, none of which has been used since a tick. The bias has been revoked. */
+  synchronized void surrender(long since) {
+    beginChange();
     askedToTidy = false;
     spillAll();
-    depot.takeBackUnused(this);
+    depot.takeBackAll(pages, count(), since);
+    clear();
+    damaged = false;
   }
 
-  /** Gives up the empty pages. */
-  long shed(long unused) {
-    spillAll();
-    if (pages.emptyBytes() > 0) {
-      depot.takeBackEmpty(this);
-    }
-    return 0;
-  }
-
-  /** Gives up every page, none of which has been used since a tick. */
-  long surrender(long since) {
-    askedToTidy = false;
-    spillAll();
-    depot.takeBackAll(this, since);
-    return 0;
-  }
-
-  /** Becomes the calling thread's, if it is new or its owner has died. Returns 1 if it has. */
-  long claim(long unused) {
-    if (owner != null && owner.isAlive()) {
-      return 0;
-    }
+  /** Has the owner's next call give up the pages that have gone unused. */
+  synchronized void askToTidy() {
+    askedToTidy = true;
     biased = standIn;
-    owner = Thread.currentThread();
-    return 1;
   }
 
-  // These two need no lock: they are exact if no call is under way.
-
-  long allocations() {
-    long allocations = 0;
-    for (int sizeClass = 1; sizeClass < granted.length; sizeClass++) {
-      allocations += granted[sizeClass] - (stacks[sizeClass] >> COUNTDOWN_SHIFT) - 1;
-    }
-    return allocations;
+  /**
+   * Tells whether the owner has made no call since it was {@linkplain #askToTidy asked to tidy}.
+   */
+  boolean isIdle() {
+    return askedToTidy;
   }
 
-  void addTo(Usage total) {
-    total.add(allocations(), 0, 0);
-    for (int sizeClass = 1; sizeClass < granted.length; sizeClass++) {
-      long live = pages.drawn(sizeClass) - count(sizeClass);
-      total.add(0, live, live * classes.usable(sizeClass));
+  /** With no lock, this is a hint. */
+  boolean ownsPages() {
+    return pages.ownsPages();
+  }
+
+  /** Becomes the calling thread's, if it is new or its owner has died. */
+  synchronized boolean tryToClaim() {
+    boolean isFree = owner == null || isAbandoned();
+    if (isFree) {
+      biased = standIn;
+      owner = Thread.currentThread();
     }
+    return isFree;
+  }
+
+  /** Brings the depot's counters up to date, from any thread. */
+  synchronized void report() {
+    if (damaged) {
+      beginChange();
+      damaged = false;
+    }
+    depot.report(pages, count());
+  }
+
+  /**
+   * Counts the calls so far. The owner may be on a fast path, so each stack's word is read once.
+   */
+  private Usage count() {
+    counted.clear();
+    for (int sizeClass = 1; sizeClass < granted.length; sizeClass++) {
+      long word = stacks[sizeClass];
+      long live = pages.drawn(sizeClass) - (top(word) - bottoms[sizeClass]);
+      counted.add(
+          granted[sizeClass] - (word >> COUNTDOWN_SHIFT) - 1,
+          live,
+          live * classes.usable(sizeClass));
+    }
+    return counted;
   }
 }

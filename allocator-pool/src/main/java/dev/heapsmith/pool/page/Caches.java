@@ -1,218 +1,185 @@
 package dev.heapsmith.pool.page;
 
-
 import com.google.common.math.IntMath;
 import dev.heapsmith.core.source.Posix;
-import dev.heapsmith.core.sync.Backoff;
-import dev.heapsmith.core.sync.Headroom;
-import java.util.Map;
 import java.util.Objects;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicReferenceArray;
-import java.util.function.Supplier;
+import java.util.function.LongFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The caches of one heap. A few platform threads get their own at once, and any other earns one by
- * allocating; until then it shares the stripes. A virtual thread borrows its processor's cache for
- * life, if the last borrower has ended, and otherwise shares the stripes too.
+ * The one way from a thread to its cache: a table, indexed by the thread's id. A virtual thread
+ * uses its carrier's cache. A few platform threads get their own at once, and any other earns one
+ * by allocating. Until then, or if its place in the table is taken, a thread shares one.
  *
- * <p>They are registered by {@link Thread}, and not in a {@link ThreadLocal}, which the common pool
- * erases on live workers and which would outlive the heap.
+ * <p>A {@link ThreadLocal} would be erased on the common pool's live workers, and would outlive the
+ * heap.
  */
 final class Caches {
   private static final int CORES = Runtime.getRuntime().availableProcessors();
-  private static final int STRIPES = IntMath.ceilingPowerOfTwo(4 * CORES);
+  private static final int SHARED = IntMath.ceilingPowerOfTwo(4 * CORES);
   private static final int GIVEN_AT_ONCE = Math.min(16, 2 * CORES);
   private static final int ALLOCATIONS_TO_EARN = 4096;
 
-  private static final int GUESSES = 1024;
-
-  /**
-   * A virtual thread that found its processor's cache taken looks again after this many
-   * allocations.
-   */
+  /** A thread with no cache asks for one at its first allocation, and again after this many. */
   private static final int ALLOCATIONS_TO_RETRY = 256;
 
-  /** By thread id, modulo the length. Races do no harm, as every reader checks the owner. */
-  final @Nullable Cache[] guesses = new Cache[GUESSES];
+  private static final int TABLE_BITS = 10;
+  private static final int TABLE_LENGTH = 1 << TABLE_BITS;
 
-  private final Supplier<Cache> newCache;
-  private final Map<Thread, Cache> byThread = new ConcurrentHashMap<>();
-  private final AtomicReferenceArray<@Nullable Cache> stripes = new AtomicReferenceArray<>(STRIPES);
+  /**
+   * It changes under the lock. A reader without it checks the owner, so a stale cache is only a
+   * miss.
+   */
+  private final @Nullable Cache[] table = new Cache[TABLE_LENGTH];
 
-  private final AtomicReferenceArray<@Nullable Cache> byProcessor =
-      new AtomicReferenceArray<>(STRIPES);
+  private final AtomicReferenceArray<@Nullable Cache> shared = new AtomicReferenceArray<>(SHARED);
+  private final LongFunction<Cache> newCacheOfCarrier;
 
-  /** By thread id, modulo the length: the id, and its allocations so far. A race only delays. */
-  private long @Nullable [] credits;
+  /** By place in the table: a thread's id, and its allocations so far. A lost count only delays. */
+  private final long[] credits = new long[TABLE_LENGTH];
 
-  Caches(Supplier<Cache> newCache) {
-    this.newCache = newCache;
+  Caches(LongFunction<Cache> newCacheOfCarrier) {
+    this.newCacheOfCarrier = newCacheOfCarrier;
   }
 
-  /** Returns the calling thread's cache, or null if it has none or must {@link #find} it. */
-  static @Nullable Cache guess(@Nullable Cache[] guesses) {
-    Thread thread = Thread.currentThread();
-    Cache cache = guesses[(int) thread.threadId() & (GUESSES - 1)];
-    return cache != null && cache.owner == thread ? cache : null;
+  /** Returns what {@link #own(Cache[])} takes, which a fast path keeps one load away. */
+  @Nullable Cache[] table() {
+    return table;
   }
 
   /** Returns the calling thread's cache, or null if it has none. */
-  @Nullable Cache find() {
+  static @Nullable Cache own(@Nullable Cache[] table) {
     Thread thread = Thread.currentThread();
-    Cache cache = guess(guesses);
-    if (cache == null && !thread.isVirtual()) {
-      cache = byThread.get(thread);
-      int index = (int) thread.threadId() & (GUESSES - 1);
-      if (cache != null && isVacant(index)) {
-        guesses[index] = cache;
-      }
-    }
-    return cache;
+    Cache cache = table[placeOf(thread)];
+    return cache != null && cache.owner == thread
+        ? cache
+        : thread.isVirtual() ? ofCarrier(table) : null;
   }
 
-  /** Like {@link #find}, for a thread that is allocating and may now have earned one. */
-  @Nullable Cache findOrEarn() {
-    Cache cache = find();
-    if (cache != null) {
-      return cache;
-    } else if (Thread.currentThread().isVirtual()) {
-      return addCredit() % ALLOCATIONS_TO_RETRY == 1 ? borrow() : null;
-    }
-    boolean given = byThread.size() < GIVEN_AT_ONCE;
-    long credit = given ? 0 : addCredit();
-    if (given || credit == 1 || credit >= ALLOCATIONS_TO_EARN) {
-      for (Cache other : byThread.values()) {
-        if (inherit(other)) {
-          return other;
-        }
-      }
-    }
-    return given || credit >= ALLOCATIONS_TO_EARN ? register() : null;
+  private static @Nullable Cache ofCarrier(@Nullable Cache[] table) {
+    long carrier = Posix.currentCarrier();
+    Cache cache = table[placeOf(carrier)];
+    // A fast path never blocks, but the JDK may as it links one, and so leave another thread
+    // inside.
+    return cache != null && cache.carrier == carrier && carrier != 0 && cache.inside == 0
+        ? cache
+        : null;
   }
 
-  // Java does not say which carrier a virtual thread is on, but the processor serves as well.
-  private @Nullable Cache borrow() {
-    int index = (int) Thread.currentThread().threadId() & (GUESSES - 1);
-    Cache cache = cacheAt(byProcessor, Posix.currentProcessor() & (STRIPES - 1));
-    if (!isVacant(index)
-        || (cache.owner != null && !isAbandoned(cache))
-        || cache.tryLocked(Cache::claim, cache, 0) != 1) {
-      return null;
+  private static int placeOf(Thread thread) {
+    return (int) thread.threadId() & (TABLE_LENGTH - 1);
+  }
+
+  private static int placeOf(long carrier) {
+    return (int) ((carrier * 0x9E3779B97F4A7C15L) >>> -TABLE_BITS);
+  }
+
+  @Nullable Cache own() {
+    return own(table);
+  }
+
+  /** Returns the cache from which the calling thread is to allocate: its own, or a shared one. */
+  Cache toAllocate() {
+    Cache cache = own();
+    if (cache == null && Thread.currentThread().isVirtual()) {
+      long carrier = Posix.currentCarrier();
+      cache = carrier != 0 && isVacant(placeOf(carrier)) ? claimFor(carrier) : null;
+    } else if (cache == null) {
+      long credit = addCredit();
+      cache = credit % ALLOCATIONS_TO_RETRY == 1 ? claim(null, credit > ALLOCATIONS_TO_EARN) : null;
     }
-    guesses[index] = cache;
-    return cache;
-  }
-
-  private boolean isVacant(int index) {
-    Cache rival = guesses[index];
-    // With no lock, a cache may be seen before its owner is.
-    Thread owner = rival == null ? null : rival.owner;
-    return owner == null || !owner.isAlive() || owner.threadId() % GUESSES != index;
-  }
-
-  private long addCredit() {
-    if (credits == null) {
-      credits = new long[GUESSES];
-    }
-    long[] table = credits;
-    long id = Thread.currentThread().threadId();
-    // Neighbouring ids get different cache lines.
-    int index = (int) (9 * id) & (GUESSES - 1);
-    long entry = table[index];
-    entry =
-        entry >>> Character.SIZE == id && (char) entry < ALLOCATIONS_TO_EARN
-            ? entry + 1
-            : (id << Character.SIZE) + 1;
-    table[index] = entry;
-    return (char) entry;
-  }
-
-  private Cache register() {
-    Headroom.ensure();
-    Cache cache = newCache.get();
-    cache.locked(Cache::claim, cache, 0);
-    byThread.put(Thread.currentThread(), cache);
-    return cache;
-  }
-
-  /** Gives a dead thread's cache, with its pages, to the calling thread if that has none. */
-  boolean inherit(Cache cache) {
-    Thread former = cache.owner;
-    if (former == null
-        || former.isAlive()
-        || former.isVirtual()
-        || Thread.currentThread().isVirtual()
-        || find() != null) {
-      return false;
-    }
-    Headroom.ensure();
-    if (cache.locked(Cache::claim, cache, 0) == 0) {
-      return false;
-    }
-    byThread.put(Thread.currentThread(), cache);
-    byThread.remove(former);
-    return true;
-  }
-
-  static boolean isAbandoned(Cache cache) {
-    Thread owner = cache.owner;
-    return owner != null && !owner.isAlive();
+    return cache != null ? cache : shared();
   }
 
   /**
-   * Like {@link #isAbandoned}, but not for a processor's cache, whose next borrower is soon to
-   * come.
+   * Tells whether the calling thread may free straight into a cache. One that has no cache takes
+   * over a dead thread's, as it is likely to have taken over that thread's work.
    */
-  static boolean isOrphaned(Cache cache) {
-    Thread owner = cache.owner;
-    return owner != null && !owner.isVirtual() && !owner.isAlive();
+  boolean mayFreeInto(Cache cache) {
+    Thread thread = Thread.currentThread();
+    return cache.isOwnedByCaller()
+        || cache == shared.get(sharedIndex())
+        || (!thread.isVirtual()
+            && cache.isAbandoned()
+            && isVacant(placeOf(thread))
+            && claim(cache, false) == cache);
   }
 
-  /** Drops the caches that own no page, if their threads are dead or {@code idleToo}. */
-  void dropUnused(boolean idleToo) {
-    byThread
-        .values()
-        .removeIf(cache -> !cache.pages.ownsPages() && (idleToo || isAbandoned(cache)));
-    for (int i = 0; idleToo && i < STRIPES; i++) {
-      Cache cache = byProcessor.get(i);
-      if (cache != null && !cache.pages.ownsPages()) {
-        byProcessor.set(i, null);
-      }
-    }
-    for (int i = 0; i < GUESSES; i++) {
-      Cache cache = guesses[i];
-      Thread owner = cache == null ? null : cache.owner;
-      if (cache != null
-          && owner != null
-          && !cache.pages.ownsPages()
-          && byThread.get(owner) != cache) {
-        guesses[i] = null;
-      }
-    }
+  private long addCredit() {
+    long id = Thread.currentThread().threadId();
+    // Neighbouring ids get different cache lines.
+    int index = (int) (9 * id) & (TABLE_LENGTH - 1);
+    long entry =
+        credits[index] >>> Integer.SIZE == (id & 0xFFFF_FFFFL)
+            ? credits[index] + 1
+            : (id << Integer.SIZE) + 1;
+    credits[index] = entry;
+    return entry & 0xFFFF_FFFFL;
   }
 
-  /** Allocates from a stripe, passing over those that are busy. */
-  long allocateShared(int sizeClass) {
-    int home = (int) Thread.currentThread().threadId();
-    for (int step = 0; ; step++) {
-      Cache stripe = cacheAt(stripes, (home + step) & (STRIPES - 1));
-      long address = stripe.tryLocked(Cache::allocate, stripe, sizeClass);
-      if (address != BiasedLock.BUSY) {
-        return address;
-      }
-
-      Backoff.pause(step);
-    }
+  private boolean isVacant(int place) {
+    Cache rival = table[place];
+    return rival == null || rival.isAbandoned();
   }
 
-  private Cache cacheAt(AtomicReferenceArray<@Nullable Cache> caches, int index) {
-    Cache cache = caches.get(index);
+  /**
+   * Gives a platform thread a dead thread's cache, or a new one if there are few or it has earned
+   * one.
+   */
+  private synchronized @Nullable Cache claim(@Nullable Cache preferred, boolean hasEarned) {
+    int place = placeOf(Thread.currentThread());
+    if (!isVacant(place)) {
+      return null;
+    }
+    Cache cache = preferred != null ? preferred : table[place];
+    int count = 0;
+    for (int i = 0; cache == null && i < TABLE_LENGTH; i++) {
+      Cache other = table[i];
+      count += other == null ? 0 : 1;
+      cache = other != null && other.isAbandoned() ? other : null;
+    }
+    if (cache == null && (hasEarned || count < GIVEN_AT_ONCE)) {
+      cache = newCacheOfCarrier.apply(0);
+    }
+    Thread former = cache == null ? null : cache.owner;
+    if (cache == null || !cache.tryToClaim()) {
+      return null;
+    } else if (former != null && table[placeOf(former)] == cache) {
+      table[placeOf(former)] = null;
+    }
+    table[place] = cache;
+    return cache;
+  }
+
+  private synchronized @Nullable Cache claimFor(long carrier) {
+    if (!isVacant(placeOf(carrier))) {
+      return null;
+    }
+    table[placeOf(carrier)] = newCacheOfCarrier.apply(carrier);
+    return own();
+  }
+
+  private Cache shared() {
+    Cache cache = shared.get(sharedIndex());
     if (cache != null) {
       return cache;
     }
-    Cache fresh = newCache.get();
-    return Objects.requireNonNullElse(caches.compareAndExchange(index, null, fresh), fresh);
+    Cache fresh = newCacheOfCarrier.apply(0);
+    return Objects.requireNonNullElse(shared.compareAndExchange(sharedIndex(), null, fresh), fresh);
+  }
+
+  private static int sharedIndex() {
+    return (int) Thread.currentThread().threadId() & (SHARED - 1);
+  }
+
+  /** Drops the caches that own no page, if their threads are dead or {@code idleToo}. */
+  synchronized void dropUnused(boolean idleToo) {
+    for (int i = 0; i < TABLE_LENGTH; i++) {
+      Cache cache = table[i];
+      if (cache != null && !cache.ownsPages() && (idleToo || cache.isAbandoned())) {
+        table[i] = null;
+      }
+    }
   }
 }

@@ -3,460 +3,545 @@ package dev.heapsmith.pool.page;
 import static java.util.Objects.requireNonNull;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
-import dev.heapsmith.core.Alignments;
+import dev.heapsmith.BlockVisitor;
+import dev.heapsmith.HeapCorruptedException;
+import dev.heapsmith.core.block.Effort;
+import dev.heapsmith.core.block.Hole;
 import dev.heapsmith.core.block.Space;
 import dev.heapsmith.core.block.Usage;
-import dev.heapsmith.core.chunk.Growth;
-import dev.heapsmith.core.chunk.HeldChunk;
-import dev.heapsmith.core.chunk.Tenant;
+import dev.heapsmith.core.chunk.Memory;
+import dev.heapsmith.core.chunk.Run;
+import dev.heapsmith.core.sync.Headroom;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.function.Consumer;
-import java.util.function.LongSupplier;
-import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Makes and dissolves pages, lends them to caches, and serves from those that no cache has. The
- * heap's lock guards it.
+ * Makes and dissolves pages, lends them to caches, and serves from those that no cache has. A cache
+ * that calls it holds its own lock, and hands in its latest counts.
+ *
+ * <p>As in {@link Space}, a change that an {@link Error} cuts short leaves {@link #changing} set,
+ * and the next caller derives the records anew: from the chunks' runs, the pages' owners and the
+ * marks.
  */
 final class Depot {
-
-  /** While this is set, no cache gets a page or its bias. */
-  volatile boolean recalling;
-
-  final Space space;
+  /** After a refusal, no cache gets a page until this many slots have been served from here. */
+  private static final int ALLOCATIONS_TO_RECOVER = 4096;
 
   private final int heapId;
+  private final Memory memory;
+  private final Space space;
   private final SizeClasses classes;
-  private final PageMap map;
+
+  @GuardedBy("this")
   private final PageOwner pages;
 
-  private final LongSupplier bytesInRanges;
+  /** The caches' pages, for each cache that may own any. */
+  @GuardedBy("this")
+  private final Set<PageOwner> borrowers = new HashSet<>();
 
-  /** The caches that may own pages. */
-  @GuardedBy("space.chunks")
-  private final Set<Cache> borrowers = new HashSet<>();
+  /** The sum of what is booked for the borrowers, and of all other slots. */
+  @GuardedBy("this")
+  private final Usage usage = new Usage();
 
-  /** Of the slots that came straight from here, and from caches that have given everything back. */
-  private long allocations;
+  @GuardedBy("this")
+  private long mostFreesShown;
 
-  private long peakBytes;
-  private int carvesUntilSample;
-  private final Shortage shortage = new Shortage();
+  @GuardedBy("this")
+  private boolean changing;
 
-  // Fields, so that passing pages to and fro makes no garbage.
-  private final Consumer<SlotPage> admitFresh = this::admitFresh;
-  private final Consumer<SlotPage> admitIfUnused = this::admitIfUnused;
-
-  Depot(int heapId, Space space, SizeClasses classes, PageMap map, LongSupplier bytesInRanges) {
-    this.heapId = heapId;
-    this.space = space;
-    this.classes = classes;
-    this.map = map;
-    this.bytesInRanges = bytesInRanges;
-    pages = new PageOwner(null, classes.count());
-  }
-
-  private long tick() {
-    return space.chunks.purger.tick();
-  }
-
-  /** Tells whether a cache could get a page. With no lock, it is a hint. */
-  boolean isLending() {
-    return !shortage.lasts() && !recalling;
-  }
+  /** While this is set, no cache gets a page or its bias. */
+  private volatile boolean recalling;
 
   /**
-   * Takes the lock, and begins a {@link Shortage}. Returns whether there is anything to give up.
+   * Above 0 in a heap that lives at its limit, so that its next refusal has no cache to drain. Read
+   * with no lock, it is a hint.
    */
-  boolean noteShortage() {
-    synchronized (space.chunks) {
-      space.chunks.enter();
-      shortage.begin();
-      return hasSomethingToGiveUp();
+  private int allocationsToRecover;
+
+  /**
+   * Set, by a plain store, by a thread whose free was cut short before it had told the page's
+   * owner.
+   */
+  volatile boolean mayHaveLostAFree;
+
+  Depot(int heapId, Memory memory, Space space, SizeClasses classes) {
+    this.heapId = heapId;
+    this.memory = memory;
+    this.space = space;
+    this.classes = classes;
+    pages = new PageOwner(null, 0, classes.count());
+  }
+
+  @GuardedBy("this")
+  private void beginChange() {
+    if (changing || mayHaveLostAFree) {
+      repair();
     }
+    changing = true;
   }
 
-  @GuardedBy("space.chunks")
-  private boolean hasSomethingToGiveUp() {
-    return !borrowers.isEmpty() || pages.emptyBytes() > 0 || !pages.inbox.isEmpty();
+  @GuardedBy("this")
+  private void endChange() {
+    changing = false;
   }
 
-  @GuardedBy("space.chunks")
-  List<Cache> borrowers() {
-    return borrowers.isEmpty() ? List.of() : List.copyOf(borrowers);
+  @GuardedBy("this")
+  private void repair() {
+    Headroom.ensure();
+    changing = true;
+    mayHaveLostAFree = false;
+    if (memory.isClosed()) {
+      return;
+    }
+    pages.clear();
+    Usage found = new Usage();
+    for (Run run : space.runs()) {
+      PageOwner owner = run instanceof SlotPage page ? page.owner : null;
+      if (owner == null) {
+        dissolve(run, memory.tick());
+      } else if (run instanceof SlotPage page && owner == pages) {
+        page.recount();
+        pages.adopt(page);
+        found.add(0, page.drawn(), page.drawn() * page.usable);
+      } else if (run instanceof SlotPage page) {
+        page.noteAnyRemote();
+        owner.post(page);
+      }
+    }
+    borrowers.forEach(borrower -> found.add(borrower.booked, 1));
+    usage.add(0, found.blocks() - usage.blocks(), found.bytes() - usage.bytes());
+  }
+
+  boolean isRecalling() {
+    return recalling;
+  }
+
+  void setRecalling(boolean recalling) {
+    this.recalling = recalling;
+  }
+
+  /** Tells whether a cache could get a page. */
+  boolean isLending() {
+    return allocationsToRecover == 0 && !recalling;
+  }
+
+  /** Stops lending for a while. Returns whether any cache has pages. */
+  synchronized boolean beginShortage() {
+    allocationsToRecover = ALLOCATIONS_TO_RECOVER;
+    return !borrowers.isEmpty();
+  }
+
+  /** Returns the caches that may own pages. */
+  synchronized List<Cache> borrowers() {
+    return borrowers.isEmpty()
+        ? List.of()
+        : borrowers.stream().map(owner -> requireNonNull(owner.cache)).toList();
   }
 
   // Slots, for callers with no cache.
 
-  /** Returns a live slot, or 0. */
-  @GuardedBy("space.chunks")
-  long takeSlot(int sizeClass, Growth.Effort effort) {
-    return takeSlotOf(openPage(sizeClass, pages, effort));
-  }
-
-  /** Like {@link #takeSlot}, given an empty chunk. */
-  @GuardedBy("space.chunks")
-  long takeSlotIn(HeldChunk empty, int sizeClass) {
-    long alignment = classes.pageAlignment(false);
-    long room = empty.end() - Alignments.up(empty.start(), alignment);
-    long bytes =
-        classes.pageBytesWithin(
-            sizeClass,
-            Math.min(room, classes.pageBytes(sizeClass, pages.ownedBytes(sizeClass), false)));
-    return bytes == 0
-        ? 0
-        : takeSlotOf(carve(sizeClass, space.findIn(empty, bytes, alignment), bytes));
-  }
-
-  /** Returns a live slot in a page that compaction keeps, or 0. */
-  @GuardedBy("space.chunks")
-  long takeKeptSlot(int sizeClass) {
-    SlotPage page = pages.first(sizeClass, PageOwner.PARTIAL);
-    long bytes =
-        classes.pageBytesWithin(
-            sizeClass, Math.min(space.largestPlaced(), classes.pageBytes(sizeClass, 0, false)));
-    if (page == null && bytes > 0) {
-      page =
-          carve(
-              sizeClass,
-              space.findAsPlaced(
-                  bytes,
-                  classes.pageAlignment(false),
-                  classes.stride(sizeClass),
-                  Growth.Effort.USUAL),
-              bytes);
+  /** Returns a live slot from the chunks that the heap holds, or 0. */
+  synchronized long takeSlot(int sizeClass, Effort effort) {
+    memory.checkCallable();
+    beginChange();
+    SlotPage page = openPage(sizeClass, pages, effort);
+    long address = 0;
+    if (page != null) {
+      address = page.takeSlot();
+      page.setMark(address, Marks.live(address));
+      pages.noteDrawn(page, 1);
+      usage.allocated(page.usable);
+      allocationsToRecover = Math.max(0, allocationsToRecover - 1);
     }
-    return takeSlotOf(page);
-  }
-
-  private long takeSlotOf(@Nullable SlotPage page) {
-    if (page == null) {
-      return 0;
-    }
-    long address = page.takeSlot();
-    page.setMark(address, Marks.live(address));
-    pages.noteDrawn(page, 1);
-    allocations++;
-    shortage.noteServed();
+    endChange();
     return address;
   }
 
-  /** Takes the lock, and frees a slot. Returns false unless it is a live one of the depot's. */
-  boolean freeSlot(SlotPage page, long address) {
-    synchronized (space.chunks) {
-      space.chunks.enter();
-      if (page.owner != pages || !Marks.isLive(page.markAt(address))) {
-        return false;
-      }
-      space.chunks.begin();
+  /** Frees a slot. Returns false unless it is a live one of the depot's. */
+  synchronized boolean freeSlot(SlotPage page, long address) {
+    beginChange();
+    boolean isOurs = page.owner == pages && Marks.isLive(page.markAt(address));
+    if (isOurs) {
       page.setMark(address, Marks.FREE);
       page.giveSlot(page.slotAt(address));
       pages.noteDrawn(page, -1);
-      noteFree(page, tick());
+      usage.freed(page.usable);
+      noteFree(page, memory.tick());
       if (page.draining && page.isEmpty() && !page.purging) {
-        dissolve(page);
+        pages.disown(page);
+        dissolve(page, page.freeSince);
       }
-      space.chunks.end();
-      return true;
     }
+    endChange();
+    return isOurs;
+  }
+
+  private static void noteFree(SlotPage page, long since) {
+    page.freeSince = since;
+    page.hasFreshHoles = true;
   }
 
   // Pages.
 
-  @GuardedBy("space.chunks")
-  private @Nullable SlotPage openPage(int sizeClass, PageOwner owner, Growth.Effort effort) {
-    pages.collect(sizeClass);
-    SlotPage page = pages.openPage(sizeClass);
+  /** Returns a page of the depot's with a free slot, sized for an owner if it is new; or null. */
+  @GuardedBy("this")
+  private @Nullable SlotPage openPage(int sizeClass, PageOwner owner, Effort effort) {
+    collect(sizeClass);
+    SlotPage page =
+        effort == Effort.SPARING
+            ? pages.first(sizeClass, PageOwner.PARTIAL)
+            : pages.openPage(sizeClass);
     if (page != null) {
       page.draining = false;
       return page;
     }
-
     int threads = borrowers.size() + (owner == pages || owner.ownsPages() ? 0 : 1);
-    boolean shared = threads > 1 && effort == Growth.Effort.USUAL;
-    long bytes = classes.pageBytes(sizeClass, owner.ownedBytes(sizeClass), shared);
-    long start =
-        space.find(bytes, classes.pageAlignment(shared), classes.stride(sizeClass), effort);
+    boolean shared = threads > 1 && effort == Effort.USUAL;
+    long wanted =
+        classes.pageBytes(
+            sizeClass, effort == Effort.SPARING ? 0 : owner.ownedBytes(sizeClass), shared);
+    Run run = space.takeRun(wanted, classes.pageAlignment(shared), effort);
     // Rather a smaller page than a larger heap.
-    while (start == 0
-        && (bytes = classes.pageBytesWithin(sizeClass, Math.min(bytes - 1, space.largestPlaced())))
-            > 0) {
-      start = space.find(bytes, classes.pageAlignment(false), classes.stride(sizeClass), effort);
+    for (long bytes = wanted;
+        run == null
+            && (bytes =
+                    classes.pageBytesWithin(sizeClass, Math.min(bytes - 1, space.largestFree())))
+                > 0; ) {
+      run = space.takeRun(bytes, classes.pageAlignment(false), effort);
     }
-    return carve(sizeClass, start, bytes);
+    run = run != null ? run : space.takeRunInIdleChunk(wanted, classes.stride(sizeClass), effort);
+    return run == null ? null : carve(sizeClass, run);
   }
 
-  // The page is in its chunk before its range is in the ledger, or that would pass for a block.
-  @GuardedBy("space.chunks")
-  private @Nullable SlotPage carve(int sizeClass, long start, long bytes) {
-    if (start == 0) {
-      return null;
-    }
-    HeldChunk chunk = requireNonNull(space.chunks.find(start));
+  @GuardedBy("this")
+  private SlotPage carve(int sizeClass, Run run) {
     SlotPage page =
-        new SlotPage(
-            chunk, start, bytes, sizeClass, classes.stride(sizeClass), classes.usable(sizeClass));
-    setRun(page, page);
-    space.occupy(chunk, start, bytes);
-    page.setCells(Marks.HEAP, heapId, page.usable);
-    page.freeSince = tick();
+        new SlotPage(run, sizeClass, classes.stride(sizeClass), classes.usable(sizeClass));
+    page.publish(heapId);
+    page.freeSince = memory.tick();
     pages.adopt(page);
-    map.noteCarved(page);
-    samplePeak();
     return page;
   }
 
-  private void setRun(SlotPage page, @Nullable SlotPage run) {
-    long origin = Alignments.down(page.chunk.start(), classes.pageAlignment(false));
-    page.chunk.setRun(origin, page.start(), page.lastSlot(), run);
-  }
-
-  private void dissolve(SlotPage page) {
-    synchronized (space.chunks) {
-      pages.disown(page);
-      space.vacate(page.chunk, page.start(), page.bytes(), page.freeSince);
+  /** Frees a run that is on no list. */
+  private void dissolve(Run run, long unusedSince) {
+    if (run instanceof SlotPage page) {
       page.dissolve();
-      setRun(page, null);
-      map.noteDissolved(page);
     }
+    space.freeRun(run, unusedSince);
   }
 
-  /** Takes the lock, and dissolves the empty pages that a need calls for. */
-  void dissolveEmpty(Tenant.Need need) {
-    synchronized (space.chunks) {
-      space.chunks.enter();
-      space.chunks.begin();
-      pages.collect();
-      if (pages.emptyBytes() > 0) {
-        pages.forEach(
-            PageOwner.EMPTY,
-            page -> {
-              if (need != Tenant.Need.TIME || space.chunks.purger.isOverdue(page.freeSince)) {
-                dissolve(page);
-              }
-            });
+  @GuardedBy("this")
+  private void collect(int sizeClass) {
+    int slots = pages.collect(sizeClass);
+    usage.add(0, -slots, -slots * classes.usable(sizeClass));
+  }
+
+  /** Dissolves the empty pages; with {@code onlyOverdue}, those unused for the purge delay. */
+  synchronized void dissolveEmpty(boolean onlyOverdue) {
+    memory.checkCallable();
+    beginChange();
+    for (int sizeClass = 1; sizeClass < classes.count() && pages.hasPosts(); sizeClass++) {
+      collect(sizeClass);
+    }
+    for (int sizeClass = 1; sizeClass < classes.count() && pages.emptyBytes() > 0; sizeClass++) {
+      for (SlotPage page = pages.first(sizeClass, PageOwner.EMPTY), next;
+          page != null;
+          page = next) {
+        next = page.next;
+        if (!onlyOverdue || memory.isOverdue(page.freeSince)) {
+          pages.disown(page);
+          dissolve(page, page.freeSince);
+        }
       }
-      space.chunks.end();
     }
+    endChange();
   }
 
-  // Lending. These take the lock, and the caller has the cache's.
+  // Lending.
+
+  /** Books a cache's latest counts. */
+  synchronized void report(PageOwner owner, Usage counts) {
+    beginChange();
+    book(owner, counts);
+    endChange();
+  }
+
+  @GuardedBy("this")
+  private void book(PageOwner owner, Usage counts) {
+    usage.add(owner.booked, -1);
+    usage.add(counts, 1);
+    owner.booked.clear();
+    owner.booked.add(counts, 1);
+    usage.sample(usage.bytes() + space.usedBytes());
+  }
 
   /** Gives a cache a page with a free slot, or returns null. */
-  @Nullable SlotPage lendOpenPage(int sizeClass, Cache cache) {
-    synchronized (space.chunks) {
-      space.chunks.enter();
-      space.chunks.begin();
-      SlotPage page = isLending() ? openPage(sizeClass, cache.pages, Growth.Effort.USUAL) : null;
-      if (page != null) {
-        handTo(cache, page);
-      }
-      space.chunks.end();
-      return page;
+  synchronized @Nullable SlotPage lendOpenPage(int sizeClass, PageOwner owner, Usage counts) {
+    memory.checkCallable();
+    beginChange();
+    book(owner, counts);
+    SlotPage page = isLending() ? openPage(sizeClass, owner, Effort.USUAL) : null;
+    if (page != null) {
+      lend(page, owner);
     }
+    endChange();
+    return page;
   }
 
   /** Gives a cache a given page, if it can be spared. */
-  void lend(SlotPage page, Cache cache) {
-    synchronized (space.chunks) {
-      space.chunks.enter();
-      if (isLending() && page.owner == pages && !page.draining && !page.purging) {
-        space.chunks.begin();
-        handTo(cache, page);
-        space.chunks.end();
+  synchronized void lend(SlotPage page, PageOwner owner, Usage counts) {
+    beginChange();
+    book(owner, counts);
+    if (isLending() && page.owner == pages && !page.draining && !page.purging) {
+      lend(page, owner);
+    }
+    endChange();
+  }
+
+  @GuardedBy("this")
+  private void lend(SlotPage page, PageOwner owner) {
+    if (!owner.ownsPages()) {
+      borrowers.add(owner);
+    }
+    page.used = true;
+    handOver(page, pages, owner);
+  }
+
+  /** Moves a page with its share of the counts. On the way its remote frees are collected. */
+  @GuardedBy("this")
+  private void handOver(SlotPage page, PageOwner from, PageOwner to) {
+    long before = page.drawn();
+    from.disown(page);
+    to.adopt(page);
+    from.booked.add(0, -before, -before * page.usable);
+    to.booked.add(0, page.drawn(), page.drawn() * page.usable);
+    usage.add(0, page.drawn() - before, (page.drawn() - before) * page.usable);
+  }
+
+  @GuardedBy("this")
+  private void takeBack(SlotPage page, PageOwner owner, long unusedSince) {
+    handOver(page, owner, pages);
+    if (page.available > 0) {
+      noteFree(page, unusedSince);
+    }
+  }
+
+  synchronized void takeBackEmpty(PageOwner owner, Usage counts) {
+    beginChange();
+    book(owner, counts);
+    for (int sizeClass = 1; owner.emptyBytes() > 0; sizeClass++) {
+      for (SlotPage page; (page = owner.first(sizeClass, PageOwner.EMPTY)) != null; ) {
+        takeBack(page, owner, memory.tick());
       }
     }
+    endChange();
   }
 
-  @GuardedBy("space.chunks")
-  private void handTo(Cache cache, SlotPage page) {
-    if (!cache.pages.ownsPages()) {
-      borrowers.add(cache);
+  /**
+   * Takes the pages that have a free slot, and that their cache has not used since this last
+   * looked.
+   */
+  synchronized void takeBackUnused(PageOwner owner, Usage counts) {
+    beginChange();
+    book(owner, counts);
+    for (SlotPage page : owner.all(PageOwner.EMPTY)) {
+      if (!page.used) {
+        takeBack(page, owner, memory.tick() - 1);
+      }
+      page.used = false;
     }
-    pages.disown(page);
-    page.used = true;
-    cache.pages.adopt(page);
+    endChange();
   }
 
-  void takeBackEmpty(Cache cache) {
-    synchronized (space.chunks) {
-      space.chunks.mend();
-      space.chunks.begin();
-      cache.pages.forEach(PageOwner.EMPTY, admitFresh);
-      space.chunks.end();
+  synchronized void takeBackAll(PageOwner owner, Usage counts, long unusedSince) {
+    beginChange();
+    book(owner, counts);
+    for (SlotPage page : owner.all(PageOwner.FULL)) {
+      takeBack(page, owner, unusedSince);
     }
-  }
-
-  void takeBackUnused(Cache cache) {
-    synchronized (space.chunks) {
-      space.chunks.mend();
-      space.chunks.begin();
-      cache.pages.forEach(PageOwner.EMPTY, admitIfUnused);
-      cache.pages.forEach(PageOwner.PARTIAL, admitIfUnused);
-      space.chunks.end();
-    }
-  }
-
-  private void admitFresh(SlotPage page) {
-    admit(page, tick());
-  }
-
-  private void admitIfUnused(SlotPage page) {
-    if (!page.used) {
-      admit(page, tick() - 1);
-    }
-    page.used = false;
-  }
-
-  void takeBackAll(Cache cache, long since) {
-    synchronized (space.chunks) {
-      space.chunks.mend();
-      space.chunks.begin();
-      cache.pages.forEach(page -> admit(page, since));
-      forget(cache);
-      space.chunks.end();
-    }
+    forget(owner);
+    endChange();
   }
 
   /** Takes the pages of a cache whose own records cannot be trusted. */
-  void salvage(Cache cache) {
-    synchronized (space.chunks) {
-      space.chunks.needsRepair = true;
-      for (SlotPage page : space.chunks.isClosed() ? List.<SlotPage>of() : allPages()) {
-        if (page.owner == cache.pages) {
-          page.owner = pages;
-        }
+  synchronized void salvage(PageOwner owner) {
+    changing = true;
+    for (SlotPage page : allPages()) {
+      if (page.owner == owner) {
+        page.owner = pages;
       }
-      forget(cache);
-      space.chunks.mend();
     }
+    forget(owner);
+    repair();
+    endChange();
   }
 
-  @GuardedBy("space.chunks")
-  private void forget(Cache cache) {
-    long made = cache.allocations();
-    cache.clear();
-    allocations += made;
-    borrowers.remove(cache);
+  @GuardedBy("this")
+  private void forget(PageOwner owner) {
+    owner.clear();
+    borrowers.remove(owner);
   }
 
-  private void admit(SlotPage page, long since) {
-    requireNonNull(page.owner).disown(page);
-    pages.adopt(page);
-    if (page.available > 0) {
-      noteFree(page, since);
+  // Purging.
+
+  /**
+   * Returns the pages with holes to purge; with {@code onlyOverdue}, those unused for the purge
+   * delay.
+   */
+  synchronized List<SlotPage> pagesToPurge(boolean onlyOverdue) {
+    beginChange();
+    endChange();
+    return pages.all(PageOwner.DRAINING).stream()
+        .filter(
+            page ->
+                page.hasFreshHoles
+                    && memory.mayPurge(page.chunk)
+                    && (!onlyOverdue || memory.isOverdue(page.freeSince)))
+        .toList();
+  }
+
+  /** Returns a page's holes. If there are any, it gives no slot until {@link #reopen}. */
+  synchronized List<Hole> claimHoles(SlotPage page) {
+    beginChange();
+    List<Hole> holes = page.owner == pages && !page.purging ? page.holes() : List.of();
+    page.hasFreshHoles = false;
+    if (!holes.isEmpty()) {
+      page.purging = true;
+      pages.file(page);
     }
+    endChange();
+    return holes;
   }
 
-  private void noteFree(SlotPage page, long since) {
-    page.freeSince = since;
-    space.chunks.purger.noteFreed(page.chunk, since);
+  synchronized void reopen(SlotPage page) {
+    page.purging = false;
+    beginChange();
+    if (page.owner == pages) {
+      pages.file(page);
+    }
+    endChange();
   }
 
-  // The whole.
+  // The whole. The caches have been recalled, but for the counters.
 
-  @GuardedBy("space.chunks")
-  List<SlotPage> allPages() {
-    return space.chunks.all().stream()
-        .flatMap(chunk -> chunk.runs().stream())
+  private List<SlotPage> allPages() {
+    return space.runs().stream()
+        .filter(SlotPage.class::isInstance)
         .map(SlotPage.class::cast)
         .toList();
   }
 
-  /** Ends every page of a closed heap, so that the fast paths find none of its blocks. */
-  void dissolveAll() {
-    synchronized (space.chunks) {
-      allPages().forEach(SlotPage::dissolve);
+  /** Repairs if need be, collects, and tells the runs how much of them is live. */
+  @GuardedBy("this")
+  private void settle() {
+    dissolveEmpty(true);
+    allPages().forEach(page -> page.setLiveBytes(page.drawn() * page.stride));
+  }
+
+  /** Keeps, of each class, the pages of the worthiest chunks that could hold all its blocks. */
+  synchronized void planCompaction() {
+    dissolveEmpty(false);
+    settle();
+    List<SlotPage> byWorth =
+        space.planCompaction().stream()
+            .flatMap(chunk -> chunk.runs().stream())
+            .map(SlotPage.class::cast)
+            .toList();
+    beginChange();
+    long[] homeless = new long[classes.count()];
+    byWorth.forEach(page -> homeless[page.sizeClass] += page.drawn());
+    for (SlotPage page : byWorth) {
+      page.draining = homeless[page.sizeClass] <= 0 || !page.chunk.isPlaced();
+      homeless[page.sizeClass] -= page.draining ? 0 : page.slots;
+      pages.file(page);
     }
+    endChange();
   }
 
-  /** Refiles a page whose {@link SlotPage#draining} has changed. */
-  @GuardedBy("space.chunks")
-  void refile(SlotPage page) {
-    pages.file(page);
-  }
-
-  /** Derives the depot's records from the chunks, the pages' owners and the marks. */
-  @GuardedBy("space.chunks")
-  void repair() {
-    pages.clear();
-    for (SlotPage page : allPages()) {
-      PageOwner owner = page.owner;
-      if (!page.chunk.ledger.startsAt(page.start())
-          || (page.start() == page.chunk.holeStart && page.chunk.holeRun == null)) {
-        page.dissolve();
-        setRun(page, null);
-      } else if (owner == null || owner == pages) {
-        page.recount();
-        page.setCells(Marks.HEAP, heapId, page.usable);
-        pages.adopt(page);
-      } else {
-        // A free from another thread may have been cut short before it had told the owner.
-        page.noteAnyRemote();
-        owner.inbox.post(page);
-      }
-    }
-  }
-
-  /** Tells whether the records agree, once every page has been recalled. */
-  @GuardedBy("space.chunks")
-  boolean isSound() {
-    long[] drawn = new long[classes.count()];
-    Set<SlotPage> listed = new HashSet<>();
-    pages.forEach(listed::add);
-    for (SlotPage page : allPages()) {
-      drawn[page.sizeClass] += page.slots - page.available;
-      if (!page.isSound() || !listed.remove(page)) {
-        return false;
-      }
-    }
-    return listed.isEmpty()
-        && IntStream.range(0, drawn.length)
-            .allMatch(sizeClass -> drawn[sizeClass] == pages.drawn(sizeClass));
-  }
-
-  /** Returns a page of a class that has a live slot and no free one, or null. */
-  @GuardedBy("space.chunks")
-  @Nullable SlotPage fullPage(int sizeClass) {
+  /**
+   * Readies the runs for a search for victims. Returns a page of a class with no free slot, or
+   * null.
+   */
+  synchronized @Nullable SlotPage fullPage(int sizeClass) {
+    settle();
     return pages.first(sizeClass, PageOwner.FULL);
   }
 
-  /** Adds the slots to some counters, and samples the peak of all. */
-  @GuardedBy("space.chunks")
-  Usage addSlotsTo(Usage total) {
-    total.add(allocations, 0, 0);
-    for (int sizeClass = 1; sizeClass < classes.count(); sizeClass++) {
-      total.add(0, pages.drawn(sizeClass), pages.drawn(sizeClass) * classes.usable(sizeClass));
+  synchronized void walk(BlockVisitor visitor) {
+    settle();
+    space.walk(
+        new BlockVisitor() {
+          @Override
+          public void chunk(long address, long size) {
+            visitor.chunk(address, size);
+          }
+
+          @Override
+          public void block(long address, long size, boolean used) {
+            SlotPage page = used ? SlotPage.find(memory, address) : null;
+            if (page != null) {
+              page.walk(visitor);
+            } else {
+              visitor.block(address, size, used);
+            }
+          }
+        });
+  }
+
+  synchronized void verify() {
+    settle();
+    space.verify();
+    Set<SlotPage> listed = new HashSet<>(pages.all(PageOwner.FULL));
+    long[] drawn = new long[classes.count()];
+    boolean sound = true;
+    for (SlotPage page : allPages()) {
+      drawn[page.sizeClass] += page.drawn();
+      sound &= page.isSound() && listed.remove(page);
     }
-    pages.addPostedTo(total);
-    for (Cache cache : borrowers) {
-      cache.addTo(total);
-      cache.pages.addPostedTo(total);
+    for (int sizeClass = 1; sizeClass < drawn.length; sizeClass++) {
+      sound &= drawn[sizeClass] == pages.drawn(sizeClass);
     }
-    peakBytes = Math.max(peakBytes, total.bytes());
-    total.sample(peakBytes);
+    if (!sound || !listed.isEmpty() || LongStream.of(drawn).sum() != usage.blocks()) {
+      throw new HeapCorruptedException(
+          memory + " is corrupted: its pages disagree with their slots");
+    }
+  }
+
+  /** Closes the heap, and ends every page, so that the fast paths find none of its blocks. */
+  synchronized void close() {
+    if (!memory.isClosed()) {
+      dissolveEmpty(true);
+      List<SlotPage> all = allPages();
+      space.close();
+      all.forEach(SlotPage::dissolve);
+    }
+  }
+
+  /**
+   * Returns the counters of all blocks, slots and ranges, as the caches have last reported them.
+   */
+  synchronized Usage usage() {
+    if (changing || mayHaveLostAFree) {
+      beginChange();
+      endChange();
+    }
+    Usage total = usage.copy();
+    pages.subtractPosted(total);
+    for (PageOwner borrower : borrowers) {
+      borrower.subtractPosted(total);
+    }
+    // A remote free is missed while its page's owner collects it, and one may be seen before its
+    // block's allocation has been reported. Neither may make the count of frees fall.
+    mostFreesShown = Math.max(mostFreesShown, Math.min(total.frees(), total.allocations()));
+    total.add(0, total.frees() - mostFreesShown, Math.max(0, -total.bytes()));
+    Usage ranges = space.usage();
+    total.add(ranges, 1);
+    usage.sample(Math.max(total.bytes(), ranges.peakBytes()));
+    total.sample(usage.peakBytes());
     return total;
-  }
-
-  /** Returns how many slots were ever freed. */
-  @GuardedBy("space.chunks")
-  long frees() {
-    return borrowers.isEmpty() && pages.inbox.isEmpty()
-        ? allocations - pages.drawnSlots()
-        : addSlotsTo(new Usage()).frees();
-  }
-
-  // Reading every cache at every carve would take time in the square of the threads.
-  @GuardedBy("space.chunks")
-  private void samplePeak() {
-    if (--carvesUntilSample < 0) {
-      carvesUntilSample = borrowers.size();
-      Usage total = new Usage();
-      total.add(0, 0, bytesInRanges.getAsLong());
-      addSlotsTo(total);
-    }
   }
 }

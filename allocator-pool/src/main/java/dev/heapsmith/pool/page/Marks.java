@@ -17,8 +17,8 @@ final class Marks {
   /** Freed by another thread than the page's owner, who has yet to collect it. */
   static final int REMOTE = 1;
 
-  /** Live, and known to the profiler. The fast paths pass it over. */
-  static final int SAMPLED = 2;
+  /** Live, and known to the profiler or to an arena. The fast paths pass it over. */
+  static final int WATCHED = 2;
 
   static final int HEAP = 0;
   static final int OWNER = 2;
@@ -34,7 +34,7 @@ final class Marks {
   }
 
   static boolean isLive(int mark) {
-    return mark < 0 || mark == SAMPLED;
+    return mark < 0 || mark == WATCHED;
   }
 
   /** Returns an id for a heap or a cache. It is odd, and so never that of an unused cell. */

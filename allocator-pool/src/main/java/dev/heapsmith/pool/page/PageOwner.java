@@ -1,13 +1,14 @@
 package dev.heapsmith.pool.page;
 
 import dev.heapsmith.core.block.Usage;
+import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.function.Consumer;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The pages of one cache, or of the depot, each filed by its class and how full it is. Only the
- * inbox may be used without the owner's lock.
+ * The pages of one cache, or of the depot, each filed by its class and how full it is. Only {@link
+ * #post} may be used without the owner's lock.
  */
 final class PageOwner {
   static final int UNLISTED = -1;
@@ -22,19 +23,27 @@ final class PageOwner {
   /** Null for the depot. */
   final @Nullable Cache cache;
 
+  /**
+   * What the depot has booked for the cache: its last report, and the pages that changed hands
+   * since.
+   */
+  final Usage booked = new Usage();
+
+  private final int id;
+
   private final @Nullable SlotPage[] heads;
   private final long[] ownedBytes;
 
   /** By class: the slots of its pages that are not available. */
   private final long[] drawn;
 
-  private long drawnSlots;
   private int pageCount;
   private long emptyBytes;
 
-  final Inbox inbox;
+  private final Inbox inbox;
 
-  PageOwner(@Nullable Cache cache, int sizeClasses) {
+  PageOwner(@Nullable Cache cache, int id, int sizeClasses) {
+    this.id = id;
     this.cache = cache;
     heads = new SlotPage[LISTS * sizeClasses];
     ownedBytes = new long[sizeClasses];
@@ -47,9 +56,9 @@ final class PageOwner {
     Arrays.fill(heads, null);
     Arrays.fill(ownedBytes, 0);
     Arrays.fill(drawn, 0);
-    drawnSlots = 0;
     pageCount = 0;
     emptyBytes = 0;
+    booked.clear();
   }
 
   long ownedBytes(int sizeClass) {
@@ -58,10 +67,6 @@ final class PageOwner {
 
   long drawn(int sizeClass) {
     return drawn[sizeClass];
-  }
-
-  long drawnSlots() {
-    return drawnSlots;
   }
 
   long emptyBytes() {
@@ -85,10 +90,10 @@ final class PageOwner {
     return page;
   }
 
-  /** Takes a page that is on no list. The heap's lock is held. */
+  /** Takes a page that is on no list. The depot's lock is held. */
   void adopt(SlotPage page) {
     page.owner = this;
-    page.setCells(Marks.OWNER, cache == null ? 0 : cache.id, page.sizeClass);
+    page.setCells(Marks.OWNER, id, page.sizeClass);
     // Whoever frees remotely reads the owner after marking, so one of us sees the other.
     page.collectRemote();
     count(page, 1);
@@ -103,8 +108,8 @@ final class PageOwner {
 
   private void count(SlotPage page, int sign) {
     pageCount += sign;
-    ownedBytes[page.sizeClass] += sign * page.bytes();
-    noteDrawn(page.sizeClass, sign * (page.slots - page.available));
+    ownedBytes[page.sizeClass] += sign * page.bytes;
+    noteDrawn(page.sizeClass, sign * page.drawn());
   }
 
   /** Takes note that a page has given slots, or with a negative count has been given them. */
@@ -116,7 +121,6 @@ final class PageOwner {
   /** Like {@link #noteDrawn(SlotPage, int)}, for pages that the caller has filed. */
   void noteDrawn(int sizeClass, int count) {
     drawn[sizeClass] += count;
-    drawnSlots += count;
   }
 
   /** Moves a page to the list that it now belongs on. */
@@ -136,7 +140,7 @@ final class PageOwner {
       }
       heads[list] = page;
       page.list = list;
-      emptyBytes += kind == EMPTY ? page.bytes() : 0;
+      emptyBytes += kind == EMPTY ? page.bytes : 0;
     }
   }
 
@@ -150,26 +154,22 @@ final class PageOwner {
       if (page.next != null) {
         page.next.previous = page.previous;
       }
-      emptyBytes -= page.list % LISTS == EMPTY ? page.bytes() : 0;
+      emptyBytes -= page.list % LISTS == EMPTY ? page.bytes : 0;
       page.list = UNLISTED;
     }
   }
 
-  /** Shows the pages of one kind, of every class. The action may take them away. */
-  void forEach(int kind, Consumer<SlotPage> action) {
-    for (int list = kind; list < heads.length; list += LISTS) {
-      for (SlotPage page = heads[list], next; page != null; page = next) {
-        next = page.next;
-        action.accept(page);
+  /** Returns the pages of every class, from the partial ones up to those of a kind. */
+  List<SlotPage> all(int lastKind) {
+    List<SlotPage> all = new ArrayList<>();
+    for (int list = 0; list < heads.length; list++) {
+      for (SlotPage page = list % LISTS <= lastKind ? heads[list] : null;
+          page != null;
+          page = page.next) {
+        all.add(page);
       }
     }
-  }
-
-  /** Shows every page. The action may take them away. */
-  void forEach(Consumer<SlotPage> action) {
-    for (int kind = 0; kind < LISTS; kind++) {
-      forEach(kind, action);
-    }
+    return all;
   }
 
   /** Takes in what other threads have freed. */
@@ -193,13 +193,20 @@ final class PageOwner {
     return slots;
   }
 
+  /** Tells the owner, from any thread, that a page has slots to collect. */
+  void post(SlotPage page) {
+    inbox.post(page);
+  }
+
+  boolean hasPosts() {
+    return !inbox.isEmpty();
+  }
+
   /** Takes the remote frees that wait off some counters. */
-  void addPostedTo(Usage total) {
-    if (!inbox.isEmpty()) {
-      for (SlotPage page : inbox.distinctPages()) {
-        int count = page.owner == this ? page.countRemote() : 0;
-        total.add(0, -count, -count * page.usable);
-      }
+  void subtractPosted(Usage total) {
+    for (SlotPage page : hasPosts() ? inbox.distinctPages() : List.<SlotPage>of()) {
+      int count = page.owner == this ? page.countRemote() : 0;
+      total.add(0, -count, -count * page.usable);
     }
   }
 }

@@ -1,98 +1,65 @@
 package dev.heapsmith.pool.page;
 
-import dev.heapsmith.core.chunk.Chunks;
-import dev.heapsmith.core.chunk.Tenant;
+import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.sync.Headroom;
 import java.util.List;
 import java.util.function.Predicate;
 
 /**
  * Takes pages back from the caches, with as little disturbance as each occasion allows. This
- * object's monitor is the first of all locks.
+ * object's monitor is the first of a heap's locks.
  */
 final class Recall {
+  private final Memory memory;
   private final Caches caches;
   private final Depot depot;
-  private final Chunks chunks;
 
-  Recall(Caches caches, Depot depot) {
+  Recall(Memory memory, Caches caches, Depot depot) {
+    this.memory = memory;
     this.caches = caches;
     this.depot = depot;
-    chunks = depot.space.chunks;
-  }
-
-  void giveUp(Tenant.Need need) {
-    switch (need) {
-      case TIME -> age();
-      case GROWTH -> shed();
-      case SHORTAGE -> {
-        if (!depot.noteShortage()) {
-          return;
-        }
-        if (!borrowers().isEmpty()) {
-          all(() -> {});
-        }
-      }
-      case TRIM -> all(() -> caches.dropUnused(false));
-    }
-    depot.dissolveEmpty(need);
   }
 
   /** Takes what can be had without stopping another thread: the caller's, and dead threads'. */
-  private void shed() {
-    List<Cache> borrowers = borrowers();
-    Cache own = borrowers.isEmpty() ? null : caches.find();
-    if (own != null) {
-      own.locked(Cache::shed, own, 0);
+  void fromCallerAndDeadThreads() {
+    Cache own = caches.own();
+    if (own != null && own.ownsPages()) {
+      own.shed();
     }
-    for (int i = 0; i < borrowers.size(); i++) {
-      if (Caches.isOrphaned(borrowers.get(i))) {
-        recall(Caches::isOrphaned, chunks.purger.tick(), () -> caches.dropUnused(false));
-        return;
-      }
+    if (depot.borrowers().stream().anyMatch(Cache::isAbandoned)) {
+      recall(Cache::isAbandoned, memory.tick(), () -> caches.dropUnused(false));
     }
   }
 
   /** Empties the caches that have been idle since the last tick, and has the busy ones tidy up. */
-  private void age() {
-    if (!borrowers().isEmpty()) {
+  void fromIdleThreads() {
+    if (!depot.borrowers().isEmpty()) {
       recall(
-          cache -> cache.askedToTidy || Caches.isOrphaned(cache),
-          chunks.purger.tick() - 1,
+          cache -> cache.isIdle() || cache.isAbandoned(),
+          memory.tick() - 1,
           () -> caches.dropUnused(true));
-      for (Cache cache : borrowers()) {
-        cache.askedToTidy = true;
-        cache.biased = cache.standIn;
-      }
+      depot.borrowers().forEach(Cache::askToTidy);
     }
   }
 
-  /** Runs an action while the depot has every page, so that the heap's lock guards all slots. */
+  /** Runs an action while the depot has every page, so that its lock guards all slots. */
   void all(Runnable action) {
-    recall(cache -> true, chunks.purger.tick(), action);
+    recall(_ -> true, memory.tick(), action);
   }
 
   private void recall(Predicate<Cache> which, long unusedSince, Runnable action) {
-    chunks.checkNotWalking();
+    memory.checkNotWalking();
     Headroom.ensure();
     synchronized (this) {
-      depot.recalling = true;
+      depot.setRecalling(true);
       try {
-        List<Cache> chosen = borrowers().stream().filter(which).toList();
-        BiasedLock.revoke(chosen);
-        for (Cache cache : chosen) {
-          cache.locked(Cache::surrender, cache, unusedSince);
-        }
+        List<Cache> chosen = depot.borrowers().stream().filter(which).toList();
+        Bias.revoke(chosen);
+        chosen.forEach(cache -> cache.surrender(unusedSince));
         action.run();
       } finally {
-        depot.recalling = false;
+        depot.setRecalling(false);
       }
-    }
-  }
-
-  private List<Cache> borrowers() {
-    synchronized (depot.space.chunks) {
-      return depot.borrowers();
     }
   }
 }

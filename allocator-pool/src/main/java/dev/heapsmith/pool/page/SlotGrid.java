@@ -1,6 +1,5 @@
 package dev.heapsmith.pool.page;
 
-import dev.heapsmith.core.chunk.HeldChunk;
 import dev.heapsmith.core.chunk.Run;
 import dev.heapsmith.core.source.Tables;
 import java.lang.foreign.MemorySegment;
@@ -16,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * <p>This is all that a fast path reads of a page. As a superclass its fields come first, on a
  * cache line or two that the owner's bookkeeping does not write.
  */
-abstract class SlotGrid {
+abstract class SlotGrid extends Run {
   /** Keeps the marks off the cache lines of neighbouring objects, which other threads use. */
   private static final int PADDING = 56;
 
@@ -27,10 +26,9 @@ abstract class SlotGrid {
   final long stride;
   final long usable;
 
-  /** Null once the page is dissolved. It changes under the heap's lock. */
+  /** Null once the page is dissolved. It changes under the depot's lock. */
   volatile @Nullable PageOwner owner;
 
-  final long start;
   private final int table;
   private final long reciprocal;
   private final byte @Nullable [] marks;
@@ -38,9 +36,9 @@ abstract class SlotGrid {
   /** The bytes in which a slot may start; 0 once it is dissolved. */
   private long extent;
 
-  SlotGrid(HeldChunk chunk, long start, long bytes, int sizeClass, long stride, long usable) {
+  SlotGrid(Run run, int sizeClass, long stride, long usable) {
+    super(run.chunk, run.start, run.bytes);
     memory = chunk.memory();
-    this.start = start;
     this.sizeClass = sizeClass;
     this.stride = stride;
     this.usable = usable;
@@ -87,8 +85,8 @@ abstract class SlotGrid {
   }
 
   /**
-   * Tells whether this page is not flat, and a live slot that is no sample starts at any address at
-   * all.
+   * Tells whether this page is not flat, and a live slot that is not watched starts at any address
+   * at all.
    */
   boolean isLiveInArray(long address) {
     byte[] array = marks;

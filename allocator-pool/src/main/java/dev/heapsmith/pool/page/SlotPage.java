@@ -1,14 +1,16 @@
 package dev.heapsmith.pool.page;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.heapsmith.BlockVisitor;
+import dev.heapsmith.core.block.Hole;
 import dev.heapsmith.core.chunk.HeldChunk;
+import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.chunk.Run;
 import java.lang.invoke.ConstantBootstraps;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,17 +27,15 @@ import org.jspecify.annotations.Nullable;
  * one block at once, the owner's FREE may land on the other's REMOTE. Then only the owner's free
  * counts, and the slot is handed out once.
  */
-final class SlotPage extends SlotGrid implements Run {
+final class SlotPage extends SlotGrid {
   private static final VarHandle REMOTE_GROUPS =
       ConstantBootstraps.fieldVarHandle(
           MethodHandles.lookup(), "remoteGroups", VarHandle.class, SlotPage.class, long.class);
 
-  final HeldChunk chunk;
-
   final int slots;
 
   /** Each power of two that a block in it has asked for. */
-  long alignments;
+  private volatile long alignments;
 
   // The owner's.
   int available;
@@ -49,13 +49,14 @@ final class SlotPage extends SlotGrid implements Run {
   /** Whether compaction wants it emptied. */
   boolean draining;
 
-  /** Whether a hole in it is being purged, so that it gives no slot. */
+  /** Whether holes in it are being purged, so that it gives no slot. */
   boolean purging;
+
+  /** Whether a slot has fallen free since its holes were last purged. */
+  boolean hasFreshHoles;
 
   /** When the depot last saw a slot of it fall free. */
   long freeSince;
-
-  private final long bytes;
 
   private final int groupShift;
 
@@ -64,10 +65,8 @@ final class SlotPage extends SlotGrid implements Run {
   private volatile long remoteGroups;
 
   /** Creates a page of free slots, of under 4 GiB unless there is only one. */
-  SlotPage(HeldChunk chunk, long start, long bytes, int sizeClass, long stride, long usable) {
-    super(chunk, start, bytes, sizeClass, stride, usable);
-    this.chunk = chunk;
-    this.bytes = bytes;
+  SlotPage(Run run, int sizeClass, long stride, long usable) {
+    super(run, sizeClass, stride, usable);
     slots = (int) (bytes / stride);
     groupShift = Integer.SIZE - Integer.numberOfLeadingZeros((slots - 1) / Long.SIZE);
 
@@ -77,19 +76,54 @@ final class SlotPage extends SlotGrid implements Run {
     available = slots;
   }
 
-  @Override
-  public long start() {
-    return start;
+  /** Returns the page in which a slot may start at an address, or null. It needs no lock. */
+  static @Nullable SlotPage find(Memory memory, long address) {
+    return in(memory.find(address), address);
   }
 
-  @Override
-  public long bytes() {
-    return bytes;
+  /** Like {@link #find}, for a fast path: it returns null where it would have to search. */
+  static @Nullable SlotPage findRecent(Memory memory, long address) {
+    return in(memory.findRecent(address), address);
   }
 
-  @Override
-  public long liveBytes() {
-    return (slots - available) * stride;
+  /** Like {@link #findRecent}, for a live slot whose mark lies in an array. */
+  static @Nullable SlotPage findLiveNotFlat(Memory memory, long address) {
+    SlotPage page = findRecent(memory, address);
+    return page != null && page.isLiveInArray(address) ? page : null;
+  }
+
+  private static @Nullable SlotPage in(@Nullable HeldChunk chunk, long address) {
+    return chunk != null && chunk.runAt(address) instanceof SlotPage page ? page : null;
+  }
+
+  /** Returns the cache that owns this, or null if the depot does or it is dissolved. */
+  @Nullable Cache cache() {
+    PageOwner current = owner;
+    return current == null ? null : current.cache;
+  }
+
+  /** Lets an address find this page: through its chunk, and if it is flat through the tables. */
+  void publish(int heapId) {
+    chunk.replaceRun(this, lastSlot());
+    setCells(Marks.HEAP, heapId, usable);
+  }
+
+  /** Returns the slots that are live, on a stack, or waiting to be collected. */
+  int drawn() {
+    return slots - available;
+  }
+
+  long alignments() {
+    return alignments;
+  }
+
+  @SuppressWarnings("NonAtomicVolatileUpdate")
+  void noteAlignment(long alignment) {
+    if ((alignments & alignment) == 0) {
+      synchronized (this) {
+        alignments |= alignment;
+      }
+    }
   }
 
   boolean isEmpty() {
@@ -169,6 +203,16 @@ final class SlotPage extends SlotGrid implements Run {
     return (remoteGroups & group) == 0 && (long) REMOTE_GROUPS.getAndBitwiseOr(this, group) == 0;
   }
 
+  /** Tells the owner, from any thread, that a slot has become REMOTE. */
+  void postRemote(long slotAddress) {
+    // The owner is read after the note, so a new one either is seen here or collects the slot
+    // itself.
+    PageOwner current = noteRemote(slotAddress) ? owner : null;
+    if (current != null) {
+      current.post(this);
+    }
+  }
+
   /** Has the next collection look at every slot. */
   void noteAnyRemote() {
     remoteGroups = -1;
@@ -213,7 +257,7 @@ final class SlotPage extends SlotGrid implements Run {
     Arrays.fill(availableBits, 0);
     available = 0;
     list = PageOwner.UNLISTED;
-    purging = chunk.holeRun == this;
+
     for (int slot = 0; slot < slots; slot++) {
       if (mark(addressOf(slot)) == Marks.FREE) {
         giveSlot(slot);
@@ -234,39 +278,22 @@ final class SlotPage extends SlotGrid implements Run {
     return bits == available;
   }
 
-  // Only the depot's pages are the heap's lock's to change.
-  @Override
-  public void claimHole(long from) {
-    PageOwner current = owner;
-    if (current == null || current.cache != null) {
-      return;
-    }
-    for (int first = (int) Math.max(0, Math.ceilDiv(from - start, stride)), end;
-        first < slots;
-        first = end + 1) {
+  /** Returns the stretches of available slots that could hold a page of the system's. */
+  List<Hole> holes() {
+    List<Hole> holes = new ArrayList<>();
+    for (int first = 0, end; first < slots; first = end + 1) {
       end = first;
       while (end < slots && isAvailable(end)) {
         end++;
       }
-      if (HeldChunk.isWorthPurging(addressOf(first), (end - first) * stride)) {
-        chunk.holeSize = (end - first) * stride;
-        chunk.holeStart = addressOf(first);
-        chunk.holeRun = this;
-        purging = true;
-        current.file(this);
-        return;
+      if (Hole.isWorthPurging(addressOf(first), (end - first) * stride)) {
+        holes.add(new Hole(chunk, addressOf(first), (end - first) * stride));
       }
     }
+    return holes;
   }
 
-  @Override
-  public void reopenHole() {
-    purging = false;
-    requireNonNull(owner).file(this);
-  }
-
-  @Override
-  public void walk(BlockVisitor visitor) {
+  void walk(BlockVisitor visitor) {
     for (int slot = 0; slot < slots; slot++) {
       boolean live = Marks.isLive(mark(addressOf(slot)));
       visitor.block(addressOf(slot), live ? usable : stride, live);

@@ -2,11 +2,13 @@ package dev.heapsmith.pool.page;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.core.MemorySources;
-import dev.heapsmith.core.block.Ranges;
-import dev.heapsmith.core.chunk.HeldChunk;
-import dev.heapsmith.core.front.ChunkStore;
+import dev.heapsmith.core.PlacedHeap;
+import dev.heapsmith.core.chunk.Memory;
+import dev.heapsmith.core.chunk.Run;
+import dev.heapsmith.core.front.InnerHeap;
 import dev.heapsmith.core.source.Tables;
 import dev.heapsmith.freelist.FreeListProvider;
 import java.lang.foreign.Arena;
@@ -28,29 +30,28 @@ class SlotPageTest {
   private static final long STRIDE = 24;
   private static final int SLOTS = 512;
 
-  private final Ranges ranges;
-  private final HeldChunk chunk;
+  private final Heap heap;
+  private final Memory memory;
   private final SlotPage page;
 
   SlotPageTest(boolean flat) {
     HeapConfig.Builder config = HeapConfig.builder("page").chunkSize(4 << 20);
-    ranges =
-        Ranges.create(
+    heap =
+        new PlacedHeap(
             flat
                 ? config.build()
                 : config.source(MemorySources.of(Arena.ofAuto().allocate(4 << 20, 4096))).build(),
-            FreeListProvider::bestFit,
-            16,
-            0);
-    long start = ranges.take(4 << 20, 4096);
-    chunk = ranges.space.chunks.find(start);
-    page = new SlotPage(chunk, start, STRIDE * SLOTS, 1, STRIDE, STRIDE);
+            FreeListProvider::bestFit);
+    memory = new InnerHeap(heap).memory();
+    long start = heap.malloc(4 << 20, 4096);
+    page = new SlotPage(new Run(memory.find(start), start, STRIDE * SLOTS), 1, STRIDE, STRIDE);
     assertThat(page.isFlat()).isEqualTo(flat && Tables.AVAILABLE);
   }
 
   @AfterEach
   void close() {
-    new ChunkStore(ranges, ranges).close();
+    page.dissolve();
+    heap.close();
   }
 
   private long takeLive() {
@@ -74,7 +75,7 @@ class SlotPageTest {
         live.set(live.nextClearBit(0));
       }
       long offset = random.nextLong(-100, STRIDE * SLOTS + 100);
-      assertThat(Marks.isLive(page.markAt(page.start() + offset)))
+      assertThat(Marks.isLive(page.markAt(page.start + offset)))
           .isEqualTo(offset >= 0 && offset % STRIDE == 0 && live.get((int) (offset / STRIDE)));
     }
     assertThat(page.isSound()).isTrue();
@@ -107,24 +108,19 @@ class SlotPageTest {
   }
 
   @Test
-  void theMapFindsPagesThatCollideInItAndNoneThatHasGone() {
-    PageMap map = new PageMap(ranges.space.chunks);
-    SlotPage rival = new SlotPage(chunk, page.start() + (2 << 20), page.bytes(), 1, STRIDE, STRIDE);
-    for (SlotPage each : List.of(page, rival)) {
-      chunk.setRun(chunk.start(), each.start(), each.lastSlot(), each);
-      map.noteCarved(each);
+  void anAddressFindsItsPageAndNoneThatHasGone() {
+    SlotPage next =
+        new SlotPage(new Run(page.chunk, page.start + page.bytes, page.bytes), 1, STRIDE, STRIDE);
+    for (SlotPage each : List.of(page, next)) {
+      page.chunk.addRun(each, Run.CELL);
+      each.publish(1);
     }
     assertThat(
-            Stream.of(
-                    page.start(),
-                    rival.start(),
-                    page.lastSlot(),
-                    page.start(),
-                    page.start() + page.bytes())
-                .map(map::find))
-        .containsExactly(page, rival, page, page, null);
-    page.dissolve();
-    chunk.setRun(chunk.start(), page.start(), page.lastSlot(), null);
-    assertThat(map.find(page.start())).isNull();
+            Stream.of(page.start, next.start, page.lastSlot(), next.start + next.bytes)
+                .map(address -> SlotPage.find(memory, address)))
+        .containsExactly(page, next, page, null);
+    next.dissolve();
+    page.chunk.removeRun(next);
+    assertThat(SlotPage.find(memory, next.start)).isNull();
   }
 }

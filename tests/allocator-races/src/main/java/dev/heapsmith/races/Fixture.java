@@ -8,8 +8,8 @@ import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapStats;
 import dev.heapsmith.Heaps;
 import dev.heapsmith.MemorySource;
-import dev.heapsmith.core.front.Fronts;
-import dev.heapsmith.core.sync.Backoff;
+import dev.heapsmith.core.front.InnerHeap;
+import dev.heapsmith.core.sync.Waiting;
 import dev.heapsmith.spi.HeapProvider;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -107,14 +107,14 @@ final class Fixture {
    */
   static void passThePurgeDelayTwice(Heap heap) {
     for (int tick = 0; tick < 5; tick++) {
-      requireNonNull(Fronts.chunksOf(heap)).purger.onTick();
+      requireNonNull(new InnerHeap(heap).memory()).onTick();
     }
   }
 
   /** Waits for an address from the other actor, which is not yet there while it is 0. */
   static long await(AtomicLong address) {
     for (int round = 0; address.get() == 0; round++) {
-      Backoff.pause(round);
+      Waiting.pause(round);
     }
     return address.get();
   }

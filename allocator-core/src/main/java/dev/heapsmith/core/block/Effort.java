@@ -1,0 +1,19 @@
+package dev.heapsmith.core.block;
+
+import dev.heapsmith.core.chunk.Search;
+
+/** How hard to look for room in the chunks that a heap holds. */
+public enum Effort {
+  /** For compaction: never in a chunk that is being emptied. */
+  SPARING,
+  USUAL,
+  /**
+   * The request fails otherwise, so a slow search is worth it, and a large block's chunk may be
+   * shared.
+   */
+  DESPERATE;
+
+  public static Effort of(Search search) {
+    return search.isDesperate() ? DESPERATE : USUAL;
+  }
+}

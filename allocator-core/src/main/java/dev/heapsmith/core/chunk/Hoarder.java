@@ -1,0 +1,23 @@
+package dev.heapsmith.core.chunk;
+
+/**
+ * A layer that keeps free memory for reuse, and gives it up when asked. This is the only interface
+ * through which a lower layer calls a higher one. No lock is held.
+ */
+public interface Hoarder {
+  /** Why the memory is wanted, which decides how much of it is to go. */
+  enum Need {
+    /** Half a purge delay has passed: give up what has gone unused. */
+    TIME,
+    /** A request has found no room: give up what can be had without stopping another thread. */
+    REUSE,
+    /** That was not enough, and the heap is about to take more from its source. */
+    GROWTH,
+    /** A request is about to fail: give up everything. */
+    SHORTAGE,
+    /** The heap is being trimmed: give up everything, and drop the pages under holes. */
+    TRIM
+  }
+
+  void giveUp(Need need);
+}

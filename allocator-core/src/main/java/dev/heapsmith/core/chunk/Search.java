@@ -1,0 +1,165 @@
+package dev.heapsmith.core.chunk;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.heapsmith.AllocationFailure;
+import dev.heapsmith.core.sync.Headroom;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One request's search for room, after its first try has found none. Each {@link #widen} takes the
+ * next step that may make some, and the caller then tries again. So the lowest layer never has to
+ * call back into the one that places the block.
+ *
+ * {@snippet :
+ * try (Search search = memory.search(bytes, alignment)) {
+ *   while (address == 0) {
+ *     search.widen();
+ *     address = tryToTake(bytes, alignment, search.isDesperate());
+ *   }
+ * }
+ * }
+ *
+ * <p>No lock is held, as any step may call the source.
+ */
+public final class Search implements AutoCloseable {
+  /** Bounds the rounds of a request while other threads keep changing what there is. */
+  private static final int MAX_ROUNDS = 32;
+
+  /** What the last step has done. */
+  private enum Step {
+    NOTHING,
+    /** The layers have given up what was cheap to reach. */
+    REUSED,
+    /** A chunk has been fetched, by this thread or another. */
+    GREW,
+    /** The heap cannot grow, and the layers have given up all that they had. */
+    RECLAIMED,
+    /** The idle chunks cannot be exchanged for a better one either. */
+    DESPERATE
+  }
+
+  private final Memory memory;
+  private final Growth growth;
+  private final Budget budget;
+  private final long bytes;
+  private final long alignment;
+  private Step step = Step.NOTHING;
+  private int rounds;
+
+  /** The budget's version from before the caller's last try. */
+  private long seenVersion;
+
+  private @Nullable Refusal refusal;
+  private @Nullable HeldChunk fetched;
+  private boolean isInCall;
+  private boolean hasTurn;
+
+  Search(Memory memory, Growth growth, Budget budget, long bytes, long alignment) {
+    this.memory = memory;
+    this.growth = growth;
+    this.budget = budget;
+    this.bytes = bytes;
+    this.alignment = alignment;
+  }
+
+  /** Tells whether the request fails unless the next try takes whatever fits, however slowly. */
+  public boolean isDesperate() {
+    return step == Step.DESPERATE;
+  }
+
+  /** Tells whether the last step has fetched a chunk, which the next try alone may take. */
+  public boolean hasFetched() {
+    return fetched != null;
+  }
+
+  /** Takes the next step, or throws {@link Refusal} if none is left. */
+  public void widen() {
+    endFetch();
+    long seen = seenVersion;
+    seenVersion = budget.version();
+    step =
+        switch (step) {
+          case NOTHING, REUSED, GREW -> grow(seen);
+          case RECLAIMED ->
+              memory.releaseIdle(Long.MAX_VALUE) > 0 ? nextRound(true) : Step.DESPERATE;
+          case DESPERATE -> nextRound(awaitNews(seen));
+        };
+  }
+
+  private Step grow(long seen) {
+    ChunkRequest request = growth.requestFor(bytes, alignment);
+    refusal = growth.obstacleTo(request);
+    if (refusal == null && step == Step.NOTHING) {
+      memory.reclaim(Hoarder.Need.REUSE);
+      return Step.REUSED;
+    } else if (refusal == null) {
+      try {
+        fetch(request, seen);
+        return Step.GREW;
+      } catch (Refusal bySource) {
+        endFetch();
+        refusal = bySource;
+      }
+    }
+    // A frozen heap may hold a chunk that is large enough, but for now is out of reach.
+    if (refusal.reason() == AllocationFailure.Reason.TOO_LARGE
+        && !(memory.isFrozen() && budget.hasCalls())) {
+      throw refusal;
+    }
+    memory.reclaim(Hoarder.Need.SHORTAGE);
+    return memory.idleBytes() > 0 ? Step.RECLAIMED : Step.DESPERATE;
+  }
+
+  private void fetch(ChunkRequest request, long seen) {
+    growth.checkNotInsideSource();
+    Headroom.ensure();
+    if (request.isShareable()) {
+      hasTurn = budget.awaitTurn(seen);
+      if (!hasTurn) {
+        return;
+      }
+    }
+    memory.reclaim(Hoarder.Need.GROWTH);
+    // The call lasts until the caller has tried the chunk: others who find no room wait for that.
+    budget.beginCall();
+    isInCall = true;
+    fetched = growth.fetch(request, false);
+  }
+
+  private boolean awaitNews(long seen) {
+    if (budget.hasCalls()) {
+      // This thread would be waiting for itself.
+      growth.checkNotInsideSource();
+    }
+    return budget.awaitNews(seen);
+  }
+
+  private Step nextRound(boolean mayHelp) {
+    if (!mayHelp || ++rounds == MAX_ROUNDS) {
+      throw requireNonNull(refusal);
+    }
+    return Step.GREW;
+  }
+
+  private void endFetch() {
+    HeldChunk chunk = fetched;
+    fetched = null;
+    if (chunk != null) {
+      memory.checkIn(chunk);
+    }
+    if (isInCall) {
+      isInCall = false;
+      budget.endCall(chunk != null);
+    }
+    if (hasTurn) {
+      hasTurn = false;
+      budget.endTurn();
+    }
+  }
+
+  @Override
+  public void close() {
+    endFetch();
+  }
+}

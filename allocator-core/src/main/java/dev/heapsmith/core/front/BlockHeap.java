@@ -1,0 +1,262 @@
+package dev.heapsmith.core.front;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.heapsmith.BlockVisitor;
+import dev.heapsmith.HeapConfig;
+import dev.heapsmith.HeapProfile;
+import dev.heapsmith.HeapStats;
+import dev.heapsmith.InvalidBlockException;
+import dev.heapsmith.core.block.Blocks;
+import dev.heapsmith.core.block.Usage;
+import dev.heapsmith.core.chunk.Family;
+import dev.heapsmith.core.chunk.HeldChunk;
+import dev.heapsmith.core.chunk.Hoarder;
+import dev.heapsmith.core.chunk.Memory;
+import dev.heapsmith.core.chunk.Refusal;
+import dev.heapsmith.core.monitor.Profiler;
+import dev.heapsmith.core.source.Bulk;
+import dev.heapsmith.core.source.Posix;
+import dev.heapsmith.core.sync.Headroom;
+import dev.heapsmith.core.sync.OutOfLine;
+import java.lang.foreign.MemorySegment;
+import java.util.Objects;
+
+/** A heap whose blocks lie in chunks from a source: what every strategy's heap is. */
+public abstract class BlockHeap extends Front {
+  private final Memory memory;
+  private final Blocks blocks;
+  private final Profiler profiler;
+  private final Family family;
+
+  // All heaps share the accessors, which must stay small enough to be inlined.
+  private final OutOfLine sizeOutOfLine = new OutOfLine(address -> sizeOf(address));
+  private final OutOfLine.Lookup reachOutOfLine = new OutOfLine.Lookup(this::reachSlowly);
+
+  // When relocate last chose what to empty. A lost update only makes it choose once more, or once
+  // less.
+  private long freesAtPlan;
+  private long callsUntilPlan;
+
+  /** Takes what the configuration asks for up front, or else gives all back and throws. */
+  @SuppressWarnings("this-escape")
+  protected BlockHeap(Memory memory, Blocks blocks, Profiler profiler) {
+    this.memory = memory;
+    this.blocks = blocks;
+    this.profiler = profiler;
+    family = memory.family();
+    super(memory.config(), null);
+    try {
+      configure(memory.config());
+    } catch (Throwable e) {
+      close();
+      throw e;
+    }
+  }
+
+  @Override
+  protected long take(long size, long alignment) {
+    return blocks.take(size, alignment);
+  }
+
+  @Override
+  protected long resize(long address, long size) {
+    checkNotInArena(address);
+    long resized = blocks.resize(address, size, false);
+    if (resized != 0) {
+      return resized;
+    }
+    long oldSize = blocks.sizeOf(address);
+    long alignment = blocks.alignmentOf(address);
+    try {
+      long target =
+          size > oldSize ? blocks.takeToGrow(size, alignment) : blocks.take(size, alignment);
+      return move(address, target, Math.min(oldSize, size));
+    } catch (Refusal refusal) {
+      // Caches have been drained since the first try, which may have freed the memory above.
+      resized = blocks.resize(address, size, true);
+      if (resized == 0) {
+        throw refusal;
+      }
+      return resized;
+    }
+  }
+
+  /** Copies a block to a new one, frees it, and returns the new one. */
+  protected final long move(long address, long target, long size) {
+    boolean copied = false;
+    try {
+      MemorySegment from = reach(address, 0, size);
+      MemorySegment to = reach(target, 0, size);
+      Bulk.copy(from, address - from.address(), to, target - to.address(), size);
+      copied = true;
+      free(address);
+    } catch (RuntimeException e) {
+      free(target);
+      throw e;
+    } catch (Error e) {
+      // The old block may be gone, so the caller must learn of the new one. At worst the old leaks.
+      if (!copied) {
+        throw e;
+      }
+    }
+    return target;
+  }
+
+  @Override
+  public final long relocate(long address) {
+    checkNotInArena(address);
+    long size = blocks.sizeOf(address);
+    memory.checkNotWalking();
+    Usage usage = blocks.usage();
+    if (--callsUntilPlan < 0 || usage.frees() - freesAtPlan > usage.blocks() / 8) {
+      blocks.planCompaction();
+      freesAtPlan = usage.frees();
+      callsUntilPlan = usage.blocks() - 1;
+    }
+    long target = blocks.takeBetter(address);
+    if (target == 0) {
+      return address;
+    }
+    freesAtPlan++;
+    if (profiler.follow(address, target)) {
+      blocks.watch(target);
+    }
+    return move(address, target, size);
+  }
+
+  /** Has the next {@link #relocate} choose anew what to empty. */
+  final void replanCompaction() {
+    callsUntilPlan = 0;
+  }
+
+  @Override
+  public void free(long address) {
+    if (address != 0) {
+      checkNotInArena(address);
+      blocks.free(address);
+    }
+  }
+
+  @Override
+  public long sizeOf(long address) {
+    return blocks.sizeOf(address);
+  }
+
+  @Override
+  public MemorySegment segment(long address) {
+    long size = sizeOutOfLine.apply(address);
+    MemorySegment around = memoryAround(address);
+    return around.asSlice(address - around.address(), size);
+  }
+
+  /** Returns memory that holds a live block, in the scope that guards it. */
+  protected final MemorySegment memoryAround(long address) {
+    if (memory.staysMapped()) {
+      return memory.scoped();
+    }
+    HeldChunk chunk = memory.find(address);
+    if (chunk == null) {
+      memory.checkOpen();
+      throw new InvalidBlockException(
+          "%s has no live block at 0x%x: another thread has just freed it"
+              .formatted(this, address));
+    }
+    return chunk.memory();
+  }
+
+  @Override
+  protected MemorySegment reach(long address, long offset, long bytes) {
+    return reachOutOfLine.apply(address, offset, bytes);
+  }
+
+  private MemorySegment reachSlowly(long address, long offset, long bytes) {
+    Objects.checkFromIndexSize(offset, bytes, blocks.sizeOf(address));
+    return memory.staysMapped() ? Posix.EVERYTHING : memoryAround(address);
+  }
+
+  Memory memory() {
+    return memory;
+  }
+
+  Blocks blocks() {
+    return blocks;
+  }
+
+  Family family() {
+    return family;
+  }
+
+  @Override
+  protected final Runnable lease(boolean shared) {
+    return family.lease();
+  }
+
+  @Override
+  protected final void configure(HeapConfig config) {
+    memory.configure(config);
+    blocks.configure(config);
+    if (memory.reservedBytes() > config.maxSize()) {
+      memory.reclaim(Hoarder.Need.TRIM);
+    }
+    memory.releaseUnwanted();
+  }
+
+  @Override
+  public final void freeze() {
+    memory.setFrozen(true);
+  }
+
+  @Override
+  public final void unfreeze() {
+    memory.setFrozen(false);
+  }
+
+  @Override
+  public final boolean isFrozen() {
+    return memory.isFrozen();
+  }
+
+  @Override
+  public final long trim() {
+    return memory.trim();
+  }
+
+  @Override
+  public final HeapStats stats() {
+    HeapStats.Builder stats = memory.describe(blocks.usage().describe(HeapStats.builder()));
+    if (!memory.isClosed()) {
+      blocks.describeFreeSpace(stats);
+    }
+    return withFailures(stats);
+  }
+
+  @Override
+  public final HeapProfile profile() {
+    return profiler.profile();
+  }
+
+  @Override
+  public final void walk(BlockVisitor visitor) {
+    memory.checkCallable();
+    blocks.walk(requireNonNull(visitor, "visitor"));
+  }
+
+  @Override
+  public final void verify() {
+    memory.checkCallable();
+    blocks.verify();
+  }
+
+  @Override
+  public final void close() {
+    memory.checkNotWalking();
+    Headroom.ensure();
+    blocks.close();
+    try {
+      memory.releaseAll();
+    } finally {
+      noteClosed();
+    }
+  }
+}

@@ -1,0 +1,353 @@
+package dev.heapsmith.pool.page;
+
+import dev.heapsmith.AllocationFailure;
+import dev.heapsmith.BlockVisitor;
+import dev.heapsmith.HeapConfig;
+import dev.heapsmith.HeapStats;
+import dev.heapsmith.core.Alignments;
+import dev.heapsmith.core.Placement;
+import dev.heapsmith.core.block.Blocks;
+import dev.heapsmith.core.block.Effort;
+import dev.heapsmith.core.block.Hole;
+import dev.heapsmith.core.block.Ranges;
+import dev.heapsmith.core.block.Space;
+import dev.heapsmith.core.block.Usage;
+import dev.heapsmith.core.chunk.Hoarder;
+import dev.heapsmith.core.chunk.Memory;
+import dev.heapsmith.core.chunk.Refusal;
+import dev.heapsmith.core.chunk.Search;
+import dev.heapsmith.core.monitor.Profiler;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Routes each call that the fast paths leave: to a cache, to a page's owner, to the depot, or down
+ * to the ranges. This class holds no lock.
+ */
+final class Slots implements Blocks, Hoarder {
+  final int heapId = Marks.newId();
+
+  private final Memory memory;
+  private final Space space;
+  private final Ranges ranges;
+  private final Profiler profiler;
+  private final SizeClasses classes;
+  private final Depot depot;
+  private final Caches caches;
+  private final Recall recall;
+
+  /** Whether any block has asked for more than the natural alignment. Its asker has seen it set. */
+  private boolean hasAlignedBlocks;
+
+  Slots(Memory memory, Placement.Factory strategy, SizeClasses classes, Profiler profiler) {
+    this.memory = memory;
+    this.classes = classes;
+    this.profiler = profiler;
+    space = new Space(memory, strategy, 0, classes.pageAlignment(false));
+    ranges = new Ranges(memory, space, profiler);
+    depot = new Depot(heapId, memory, space, classes);
+    caches = new Caches(carrier -> new Cache(carrier, classes, memory, depot, profiler));
+    recall = new Recall(memory, caches, depot);
+    memory.addHoarder(this);
+  }
+
+  @Nullable Cache[] cacheTable() {
+    return caches.table();
+  }
+
+  boolean hasAlignedBlocks() {
+    return hasAlignedBlocks;
+  }
+
+  /** Tells whether the heap has run short lately, so that a request may well be refused. */
+  boolean isShort() {
+    return !depot.isLending();
+  }
+
+  @Override
+  public long take(long size, long alignment) {
+    memory.checkCallable();
+    int sizeClass = classes.classOf(size, alignment);
+    if (sizeClass == SizeClasses.NONE && classes.offersRanges()) {
+      return ranges.take(size, alignment);
+    } else if (sizeClass == SizeClasses.NONE) {
+      throw new Refusal(
+          AllocationFailure.Reason.TOO_LARGE,
+          alignment,
+          "its blocks have " + classes.usable(1) + " bytes, aligned to " + classes.alignment());
+    }
+    long address = depot.isLending() ? caches.toAllocate().allocate(sizeClass) : 0;
+    if (address == 0) {
+      address = depot.takeSlot(sizeClass, Effort.USUAL);
+      address =
+          address != 0 ? address : search(sizeClass, Math.max(alignment, classes.alignment()));
+      if (profiler.offer(address, classes.usable(sizeClass))) {
+        watch(address);
+      }
+    }
+    noteAlignment(address, alignment);
+    return address;
+  }
+
+  private long search(int sizeClass, long alignment) {
+    long bytes = Alignments.up(classes.stride(sizeClass), Alignments.GRANULE);
+    try (Search search = memory.search(bytes, alignment)) {
+      long address = 0;
+      while (address == 0) {
+        search.widen();
+        address = depot.takeSlot(sizeClass, Effort.of(search));
+        // Where there is no room for a page, there may be for one block.
+        if (address == 0
+            && classes.offersRanges()
+            && (search.isDesperate() || search.hasFetched())) {
+          address = space.take(bytes, alignment, Effort.of(search));
+        }
+      }
+      return address;
+    }
+  }
+
+  @Override
+  public long takeToGrow(long size, long alignment) {
+    return size > SizeClasses.TABLE_LIMIT && classes.offersRanges()
+        ? ranges.takeToGrow(size, alignment)
+        : take(size, alignment);
+  }
+
+  private void noteAlignment(long address, long alignment) {
+    SlotPage page = alignment > classes.alignment() ? SlotPage.find(memory, address) : null;
+    if (page != null) {
+      page.noteAlignment(alignment);
+      hasAlignedBlocks = true;
+    }
+  }
+
+  @Override
+  public void watch(long address) {
+    SlotPage page = SlotPage.find(memory, address);
+    if (page != null) {
+      page.compareAndSetMark(address, Marks.live(address), Marks.WATCHED);
+    }
+  }
+
+  @Override
+  public void free(long address) {
+    SlotPage page = SlotPage.find(memory, address);
+    if (page == null) {
+      ranges.free(address);
+      return;
+    }
+    int mark = liveMark(page, address);
+    memory.checkNotWalking();
+    if (mark == Marks.WATCHED) {
+      profiler.forget(address);
+    }
+    Cache cache = page.cache();
+    if (!(cache != null
+        ? caches.mayFreeInto(cache) && cache.free(page, address)
+        : freeAtDepot(page, address))) {
+      freeRemotely(page, address, mark);
+    }
+  }
+
+  private int liveMark(SlotPage page, long address) {
+    int mark = page.markAt(address);
+    if (!Marks.isLive(mark) || memory.isClosed()) {
+      throw space.notABlock(address, "it was freed, or is inside a block");
+    }
+    return mark;
+  }
+
+  // A thread that frees one slot of a page is likely to free more, so its cache takes the page.
+  private boolean freeAtDepot(SlotPage page, long address) {
+    Cache own = depot.isLending() && !page.draining ? caches.own() : null;
+    if (own != null && own.free(page, address)) {
+      return true;
+    }
+    boolean freed = depot.freeSlot(page, address);
+    memory.releaseUnwanted();
+    return freed;
+  }
+
+  private void freeRemotely(SlotPage page, long address, int mark) {
+    try {
+      if (page.compareAndSetMark(address, mark, Marks.REMOTE)) {
+        // The owner may have collected the slot and ended the page meanwhile, and then nothing is
+        // left to do. But if this is a second free, it may have marked a slot of the page's
+        // successor.
+        SlotPage current = page.owner != null ? page : SlotPage.find(memory, address);
+        if (current != null) {
+          current.postRemote(address);
+        }
+        return;
+      }
+    } catch (Throwable e) {
+      depot.mayHaveLostAFree = true;
+      throw e;
+    }
+    throw space.notABlock(address, "another thread has just freed it");
+  }
+
+  @Override
+  public long sizeOf(long address) {
+    SlotPage page = SlotPage.find(memory, address);
+    if (page == null) {
+      return ranges.sizeOf(address);
+    }
+    liveMark(page, address);
+    return page.usable;
+  }
+
+  @Override
+  public long alignmentOf(long address) {
+    SlotPage page = SlotPage.find(memory, address);
+    return page == null
+        ? ranges.alignmentOf(address)
+        : Space.alignmentAmong(page.alignments() | classes.alignment(), address);
+  }
+
+  @Override
+  public long resize(long address, long size, boolean desperate) {
+    SlotPage page = SlotPage.find(memory, address);
+    if (page == null) {
+      return ranges.resize(address, size, desperate);
+    }
+    liveMark(page, address);
+    boolean stays =
+        desperate
+            || isGoodFit(size, page.usable)
+            || classes.classOf(size, alignmentOf(address)) == page.sizeClass;
+    return size <= page.usable && stays ? address : 0;
+  }
+
+  /** Tells whether a slot is worth keeping for a block of a new size that fits. */
+  static boolean isGoodFit(long size, long usable) {
+    return size > usable / 2;
+  }
+
+  @Override
+  public void planCompaction() {
+    recall.all(depot::planCompaction);
+  }
+
+  @Override
+  public long takeBetter(long address) {
+    SlotPage page = SlotPage.find(memory, address);
+    if (page == null) {
+      return ranges.takeBetter(address);
+    }
+    long target = page.draining ? depot.takeSlot(page.sizeClass, Effort.SPARING) : 0;
+    if (target != 0) {
+      noteAlignment(target, alignmentOf(address));
+    }
+    return target;
+  }
+
+  @Override
+  public long[] roomFor(long size, long alignment) {
+    recall.all(() -> {});
+    SlotPage full = depot.fullPage(classes.classOf(size, alignment));
+    return full != null
+        ? new long[] {full.start, full.start + full.stride}
+        : ranges.roomFor(size, alignment);
+  }
+
+  @Override
+  public Usage usage() {
+    depot.borrowers().forEach(Cache::report);
+    return depot.usage();
+  }
+
+  @Override
+  public void describeFreeSpace(HeapStats.Builder stats) {
+    if (classes.offersRanges()) {
+      ranges.describeFreeSpace(stats);
+      return;
+    }
+    long stride = classes.stride(1);
+    long free =
+        Math.max(
+            0,
+            memory.chunks().stream().mapToLong(chunk -> chunk.size() / stride).sum()
+                - depot.usage().blocks());
+    stats.free(free, free * stride, free > 0 ? classes.usable(1) : 0);
+  }
+
+  @Override
+  public void walk(BlockVisitor visitor) {
+    recall.all(() -> depot.walk(visitor));
+  }
+
+  @Override
+  public void verify() {
+    recall.all(depot::verify);
+  }
+
+  @Override
+  public void close() {
+    recall.all(depot::close);
+  }
+
+  @Override
+  public void giveUp(Need need) {
+    switch (need) {
+      case TIME -> recall.fromIdleThreads();
+      case REUSE -> recall.fromCallerAndDeadThreads();
+      case GROWTH -> {
+        return;
+      }
+      case SHORTAGE -> {
+        if (depot.beginShortage()) {
+          recall.all(() -> {});
+        }
+      }
+      case TRIM -> recall.all(() -> caches.dropUnused(false));
+    }
+    depot.dissolveEmpty(need == Need.TIME);
+    if (need == Need.TIME || need == Need.TRIM) {
+      depot.pagesToPurge(need == Need.TIME).forEach(this::purgeHoles);
+    }
+  }
+
+  private void purgeHoles(SlotPage page) {
+    memory.beginPurge();
+    List<Hole> holes = List.of();
+    try {
+      holes = depot.claimHoles(page);
+      holes.forEach(hole -> memory.purge(hole.chunk(), hole.start(), hole.size()));
+    } finally {
+      try {
+        if (!holes.isEmpty()) {
+          depot.reopen(page);
+        }
+      } finally {
+        memory.endPurge();
+      }
+    }
+  }
+
+  @Override
+  public void configure(HeapConfig config) {
+    classes.configure(config, memory.refreshCapacity());
+    long kept = classes.keptBytes(config);
+    ranges.configure(
+        config,
+        Math.max(kept, config.minSize()),
+        classes.alignment(),
+        kept > config.minSize()
+            ? "reserve " + kept / classes.stride(1) + " blocks"
+            : "take its min-size of " + config.minSize() + " bytes");
+    // The caches count down to the profiler's next sample, and must start again.
+    recall.all(() -> {});
+  }
+
+  @Override
+  public long naturalAlignment() {
+    return classes.alignment();
+  }
+
+  @Override
+  public long blockLimit() {
+    return classes.offersRanges() ? Alignments.MAX_SIZE : classes.usable(1);
+  }
+}
