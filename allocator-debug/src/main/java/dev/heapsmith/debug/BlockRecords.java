@@ -10,6 +10,7 @@ import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.core.block.Usage;
 import dev.heapsmith.core.source.Bulk;
 import dev.heapsmith.core.sync.Headroom;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
@@ -18,9 +19,29 @@ import org.jspecify.annotations.Nullable;
 
 /** What a debug heap knows of its live and quarantined blocks. It never changes the inner heap. */
 final class BlockRecords {
+  /** A key that can be reused for a lookup, so that an accessor makes no object. */
+  private static final class Address {
+    long value;
+
+    Address(long value) {
+      this.value = value;
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+      return other instanceof Address address && address.value == value;
+    }
+
+    @Override
+    public int hashCode() {
+      return Long.hashCode(value >>> 4);
+    }
+  }
+
   private final String heap;
 
-  private final BlockTable live = new BlockTable();
+  private final Map<Address, GuardedBlock> live = new HashMap<>();
+  private final Address sought = new Address(0);
   private final Quarantine quarantine = new Quarantine();
   private final Usage usage = new Usage();
   private @Nullable HeapCorruptedException unreported;
@@ -31,7 +52,7 @@ final class BlockRecords {
   }
 
   synchronized void add(GuardedBlock block) {
-    live.add(block);
+    live.put(new Address(block.address()), block);
     usage.allocated(block.size);
   }
 
@@ -40,7 +61,8 @@ final class BlockRecords {
    */
   synchronized GuardedBlock live(long address, String use, Supplier<CallSite> caller) {
     checkState(!visiting, "a visitor may not call %s while it walks it", heap);
-    GuardedBlock block = live.get(address);
+    sought.value = address;
+    GuardedBlock block = live.get(sought);
     if (block != null) {
       return block;
     }
@@ -70,19 +92,21 @@ final class BlockRecords {
     quarantine.add(block);
   }
 
-  /** Forgets a live block; returns false if a racing call did. */
-  synchronized boolean remove(GuardedBlock block) {
-    boolean removed = live.remove(block);
-    if (removed) {
-      usage.freed(block.size);
+  /** Forgets a live block. */
+  synchronized void remove(GuardedBlock block) {
+    sought.value = block.address();
+    if (!live.remove(sought, block)) {
+      throw new InvalidBlockException(
+          heap + " has no " + block + ": another thread has just freed it");
     }
-    return removed;
+    usage.freed(block.size);
   }
 
   /** Undoes {@link #remove}. */
-  synchronized void restore(GuardedBlock block) {
-    live.add(block);
+  synchronized GuardedBlock restore(GuardedBlock block) {
+    live.put(new Address(block.address()), block);
     usage.add(0, 1, block.size);
+    return block;
   }
 
   /**
@@ -90,15 +114,13 @@ final class BlockRecords {
    * #throwNoted}.
    */
   synchronized @Nullable GuardedBlock release(long keepBytes) {
-    if (quarantine.isOver(keepBytes)) {
-      // An Error from the inner heap's free leaves in doubt whether it freed, and so leaks the
-      // block.
-      Headroom.ensureWithReserve();
+    if (!quarantine.isOver(keepBytes)) {
+      return null;
     }
-    GuardedBlock leaving = quarantine.pollIfOver(keepBytes);
-    if (leaving != null) {
-      note(leaving);
-    }
+    // An Error from the inner heap's free leaves in doubt whether it freed, and so leaks the block.
+    Headroom.ensureWithReserve();
+    GuardedBlock leaving = quarantine.removeOldest();
+    note(leaving);
     return leaving;
   }
 
@@ -152,10 +174,6 @@ final class BlockRecords {
 
   synchronized HeapStats.Builder describe(HeapStats.Builder stats) {
     return usage.describe(stats);
-  }
-
-  synchronized long frees() {
-    return usage.frees();
   }
 
   /** Runs a walk of the inner heap, which shows each block as its owner sees it. */

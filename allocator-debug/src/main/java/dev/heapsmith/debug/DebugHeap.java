@@ -10,7 +10,6 @@ import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapCorruptedException;
 import dev.heapsmith.HeapStats;
-import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.core.DecoratingHeap;
 import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.source.Bulk;
@@ -23,6 +22,8 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
+import java.util.function.LongFunction;
+import java.util.function.LongUnaryOperator;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -128,6 +129,7 @@ public final class DebugHeap extends DecoratingHeap {
   protected long take(long size, long alignment) {
     enter();
     Headroom.ensureWithReserve();
+    guards.checkFits(size, alignment);
     injectFailure(alignment);
     return allocateGuarded(size, alignment).address();
   }
@@ -142,22 +144,16 @@ public final class DebugHeap extends DecoratingHeap {
   }
 
   private GuardedBlock allocateGuarded(long size, long alignment) {
-    guards.checkFits(size, alignment);
-    long lead = guards.lead(alignment);
-    long width = guards.width();
-    long innerAddress;
+    GuardedBlock block;
     try {
-      innerAddress = takeInner(LongMath.saturatedAdd(size, lead + width), alignment);
+      block = allocate(size, alignment, guards.lead(alignment), guards.width());
     } catch (Refusal refusal) {
       if (refusal.reason() != AllocationFailure.Reason.TOO_LARGE) {
         throw refusal;
       }
       // A block that fits only without guards goes without, as the program expects it to fit.
-      lead = 0;
-      width = 0;
-      innerAddress = takeInner(size, alignment);
+      block = allocate(size, alignment, 0, 0);
     }
-    GuardedBlock block = record(innerAddress, lead, width, size, alignment, 0);
     Runnable callback = breakpoints.remove(block.serial);
     if (callback != null) {
       callback.run();
@@ -165,21 +161,26 @@ public final class DebugHeap extends DecoratingHeap {
     return block;
   }
 
-  private GuardedBlock record(
-      long innerAddress, long lead, long width, long size, long alignment, long kept) {
-    long serial = serials.incrementAndGet();
-    while (true) {
-      try {
-        GuardedBlock block =
-            new GuardedBlock(
-                serial, inner.segment(innerAddress), lead, width, size, alignment, caller());
-        Bulk.fill(block.segment().asSlice(kept), Guards.NEW);
-        records.add(block);
-        return block;
-      } catch (OutOfMemoryError full) {
-        Headroom.spendReserve(full);
-      }
-    }
+  private GuardedBlock allocate(long size, long alignment, long lead, long width) {
+    LongFunction<GuardedBlock> record = recorder(size, alignment, lead, width, 0);
+    return Headroom.finish(record, takeInner(LongMath.saturatedAdd(size, lead + width), alignment));
+  }
+
+  /**
+   * Returns what makes a new block of an inner one, whose first {@code kept} bytes stay as they
+   * are.
+   */
+  private LongFunction<GuardedBlock> recorder(
+      long size, long alignment, long lead, long width, long kept) {
+    CallSite site = caller();
+    return innerAddress -> {
+      MemorySegment memory = inner.segment(innerAddress);
+      GuardedBlock block =
+          new GuardedBlock(serials.incrementAndGet(), memory, lead, width, size, alignment, site);
+      Bulk.fill(block.segment().asSlice(kept), Guards.NEW);
+      records.add(block);
+      return block;
+    };
   }
 
   private long takeInner(long size, long alignment) {
@@ -205,22 +206,19 @@ public final class DebugHeap extends DecoratingHeap {
   // A block moves whenever it can, so that a stale address from before is caught.
   @Override
   protected long resize(long address, long size) {
-    enter();
-    Headroom.ensureWithReserve();
-    checkNotInArena(address);
-    GuardedBlock old = records.live(address, "realloc", caller);
-    records.check(old);
+    GuardedBlock old = toMove(address, "realloc");
     guards.checkFits(size, old.alignment);
     injectFailure(old.alignment);
-    return move(old, size);
-  }
 
-  private long move(GuardedBlock old, long size) {
     GuardedBlock block;
     try {
       block = allocateGuarded(size, old.alignment);
     } catch (Refusal noRoomForBoth) {
-      return resizeInner(old, size);
+      long innerSize = LongMath.saturatedAdd(size, old.lead() + old.width());
+      return moveInner(
+          old,
+          from -> super.resize(from, innerSize),
+          recorder(size, old.alignment, old.lead(), old.width(), Math.min(size, old.size)));
     }
     try {
       Bulk.copy(old.segment(), 0, block.segment(), 0, Math.min(size, old.size));
@@ -236,21 +234,29 @@ public final class DebugHeap extends DecoratingHeap {
     return block.address();
   }
 
-  private long resizeInner(GuardedBlock old, long size) {
-    if (!records.remove(old)) {
-      throw justFreed(old);
-    }
+  private GuardedBlock toMove(long address, String use) {
+    enter();
+    Headroom.ensureWithReserve();
+    checkNotInArena(address);
+    GuardedBlock block = records.live(address, use, caller);
+    records.check(block);
+    return block;
+  }
+
+  /**
+   * Has the inner heap move a block, which has no record meanwhile, as its address may be reused.
+   */
+  private long moveInner(
+      GuardedBlock old, LongUnaryOperator move, LongFunction<GuardedBlock> record) {
+    records.remove(old);
     long innerAddress;
     try {
-      innerAddress =
-          super.resize(old.innerAddress(), LongMath.saturatedAdd(size, old.lead() + old.width()));
-    } catch (RuntimeException | Error e) {
+      innerAddress = move.applyAsLong(old.innerAddress());
+    } catch (Throwable e) {
       records.restore(old);
       throw e;
     }
-    return record(
-            innerAddress, old.lead(), old.width(), size, old.alignment, Math.min(size, old.size))
-        .address();
+    return Headroom.finish(record, innerAddress).address();
   }
 
   @Override
@@ -299,39 +305,8 @@ public final class DebugHeap extends DecoratingHeap {
 
   @Override
   public long relocate(long address) {
-    enter();
-    Headroom.ensureWithReserve();
-    checkNotInArena(address);
-    GuardedBlock old = records.live(address, "relocate", caller);
-    records.check(old);
-    return relocateInner(old);
-  }
-
-  private long relocateInner(GuardedBlock old) {
-    if (!records.remove(old)) {
-      throw justFreed(old);
-    }
-    long innerAddress;
-    try {
-      innerAddress = inner.relocate(old.innerAddress());
-    } catch (RuntimeException | Error e) {
-      records.restore(old);
-      throw e;
-    }
-    while (true) {
-      try {
-        GuardedBlock block = old.movedTo(inner.segment(innerAddress));
-        records.restore(block);
-        return block.address();
-      } catch (OutOfMemoryError full) {
-        Headroom.spendReserve(full);
-      }
-    }
-  }
-
-  private InvalidBlockException justFreed(GuardedBlock block) {
-    return new InvalidBlockException(
-        this + " has no " + block + ": another thread has just freed it");
+    GuardedBlock old = toMove(address, "relocate");
+    return moveInner(old, inner::relocate, to -> records.restore(old.movedTo(inner.segment(to))));
   }
 
   @Override
@@ -389,18 +364,17 @@ public final class DebugHeap extends DecoratingHeap {
 
   @Override
   public void close() {
-    if (isClosed()) {
-      super.close();
-      return;
-    }
+    boolean wasOpen = !isClosed();
     try {
-      records.noteAll();
+      if (wasOpen) {
+        records.noteAll();
+      }
     } catch (IllegalStateException | WrongThreadException e) {
       log.debug("{} cannot look at its blocks once more: their memory has gone", this, e);
     }
     super.close();
 
-    if (log.isWarnEnabled() && stats().liveBlocks() > 0) {
+    if (wasOpen && log.isWarnEnabled() && stats().liveBlocks() > 0) {
       log.warn("{}", leaks());
     }
     records.throwNoted();

@@ -27,11 +27,7 @@ final class Quarantine {
     return !held.isEmpty() && (bytes > maxBytes || held.size() > MAX_BLOCKS);
   }
 
-  /** Removes the oldest block, if more than {@code maxBytes} or too many are held. */
-  @Nullable GuardedBlock pollIfOver(long maxBytes) {
-    if (!isOver(maxBytes)) {
-      return null;
-    }
+  GuardedBlock removeOldest() {
     if (departed.size() == REMEMBERED) {
       departed.removeFirst();
     }

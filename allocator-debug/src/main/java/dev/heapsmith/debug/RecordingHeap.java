@@ -1,12 +1,17 @@
 package dev.heapsmith.debug;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
-import dev.heapsmith.HeapCorruptedException;
 import dev.heapsmith.core.DecoratingHeap;
-import dev.heapsmith.core.block.LongMap;
 import dev.heapsmith.core.sync.Headroom;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
+import java.util.function.LongConsumer;
+import java.util.function.LongFunction;
+import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 
@@ -18,10 +23,8 @@ import java.util.function.UnaryOperator;
  * held round the inner call.
  */
 final class RecordingHeap extends DecoratingHeap {
-
   private final TraceWriter trace;
-  private final LongMap ids = new LongMap();
-  private long nextId;
+  private final Map<Long, Long> ids = new ConcurrentHashMap<>();
 
   RecordingHeap(
       HeapConfig config, Function<HeapConfig, Heap> factory, Supplier<TraceWriter> openTrace) {
@@ -38,83 +41,63 @@ final class RecordingHeap extends DecoratingHeap {
   protected long take(long size, long alignment) {
     Headroom.ensure();
     long address = super.take(size, alignment);
-    synchronized (ids) {
-      trace.allocated(nextId, size, alignment);
-      ids.put(address, nextId++);
-    }
+    ids.put(address, trace.allocated(size, alignment));
     return address;
   }
 
   @Override
   protected long resize(long address, long size) {
-    long id = detach(address);
-    long now = address;
-    try {
-      now = super.resize(address, size);
-      while (id != LongMap.ABSENT) {
-        try {
-          trace.reallocated(id, size);
-          break;
-        } catch (OutOfMemoryError full) {
-          Headroom.spendReserve(full);
-        }
-      }
-      return now;
-    } finally {
-      attach(now, id);
-    }
+    return change(address, () -> super.resize(address, size), id -> trace.reallocated(id, size));
   }
 
   @Override
   public void free(long address) {
-    long id = detach(address);
-    try {
-      inner.free(address);
-    } catch (RuntimeException e) {
-      attach(address, id);
-      throw e;
-    }
-    if (id != LongMap.ABSENT) {
-      trace.freed(id);
-    }
+    LongSupplier free =
+        () -> {
+          super.free(address);
+          return 0;
+        };
+    change(address, free, trace::freed);
   }
 
   @Override
   public long relocate(long address) {
-    long id = detach(address);
-    long now = address;
-    try {
-      now = inner.relocate(address);
-      return now;
-    } finally {
-      attach(now, id);
-    }
+    return change(address, () -> inner.relocate(super.relocate(address)), _ -> {});
   }
 
-  private long detach(long address) {
-    checkNotInArena(address);
+  /**
+   * Makes a call that returns where a block is now, or 0 if it is gone, and then writes its line.
+   */
+  private long change(long address, LongSupplier call, LongConsumer write) {
     Headroom.ensureWithReserve();
-    synchronized (ids) {
-      return ids.remove(address);
+    Long id = ids.get(address);
+    LongFunction<Boolean> record =
+        to -> {
+          write.accept(requireNonNull(id));
+          return to == 0 || ids.put(to, id) == null;
+        };
+    if (id == null || !ids.remove(address, id)) {
+      return call.getAsLong();
     }
-  }
-
-  private void attach(long address, long id) {
-    synchronized (ids) {
-      if (id != LongMap.ABSENT) {
-        ids.put(address, id);
-      }
+    long now;
+    try {
+      now = call.getAsLong();
+    } catch (Throwable e) {
+      ids.putIfAbsent(address, id);
+      throw e;
     }
+    Headroom.finish(record, now);
+    return now;
   }
 
   @Override
   public void close() {
     try {
       super.close();
-    } catch (HeapCorruptedException closedWithDamage) {
-      trace.close();
-      throw closedWithDamage;
+    } finally {
+      if (isClosed()) {
+        trace.close();
+      }
     }
-    trace.close();
   }
 }

@@ -26,6 +26,7 @@ final class TraceWriter {
   private final Thread flushAtExit = PurgeTimer.newThread(this::flush);
   private final PurgeTimer.Task<?> timer;
   private boolean stopped;
+  private long nextId;
 
   TraceWriter(String file, Writer out) {
     this.file = file;
@@ -48,8 +49,10 @@ final class TraceWriter {
     }
   }
 
-  void allocated(long id, long size, long alignment) {
-    write("a " + id + " " + size + (alignment > Alignments.GRANULE ? " " + alignment : ""));
+  /** Returns the new block's id. */
+  synchronized long allocated(long size, long alignment) {
+    write("a " + nextId + " " + size + (alignment > Alignments.GRANULE ? " " + alignment : ""));
+    return nextId++;
   }
 
   void reallocated(long id, long size) {

@@ -27,6 +27,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
+import java.util.function.LongFunction;
 import java.util.function.LongSupplier;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
@@ -198,16 +199,10 @@ public abstract class Front extends Accessors implements CopyingAllocator {
     long old = addressOf(block);
     long kept = old == 0 ? 0 : Math.min(size, Math.min(block.byteSize(), sizeOf(old)));
     // Once the block has moved, an Error would lose it: the caller has only the old address.
+    LongFunction<MemorySegment> rest =
+        moved -> moved == 0 ? MemorySegment.NULL : zeroed(moved, kept, size);
     Headroom.ensureWithReserve();
-    long address = realloc(old, size);
-    while (address != 0) {
-      try {
-        return zeroed(address, kept, size);
-      } catch (OutOfMemoryError full) {
-        Headroom.spendReserve(full);
-      }
-    }
-    return MemorySegment.NULL;
+    return Headroom.finish(rest, realloc(old, size));
   }
 
   @Override

@@ -2,6 +2,7 @@ package dev.heapsmith.core.sync;
 
 import static com.google.common.base.Preconditions.checkState;
 
+import java.util.function.LongFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,13 +34,16 @@ public final class Headroom {
   }
 
   /**
-   * Gives up the Java heap that was set aside, so that the caller can try again; or else throws.
+   * Runs what follows such a step. If the Java heap is full, it gives up the reserve and tries
+   * again.
    */
-  public static void spendReserve(OutOfMemoryError full) {
-    if (reserve == null) {
-      throw full;
+  public static <T> T finish(LongFunction<T> rest, long address) {
+    try {
+      return rest.apply(address);
+    } catch (OutOfMemoryError full) {
+      reserve = null;
+      return rest.apply(address);
     }
-    reserve = null;
   }
 
   /** Throws {@link StackOverflowError} unless there is room for a slow path. */

@@ -2,7 +2,6 @@ package dev.heapsmith.cli.trace;
 
 import static com.google.common.base.Preconditions.checkArgument;
 
-import dev.heapsmith.core.block.LongMap;
 import java.util.Arrays;
 
 /** Collects operations on blocks that a file knows by id or address. */

@@ -1,4 +1,4 @@
-package dev.heapsmith.core.block;
+package dev.heapsmith.cli.trace;
 
 import static org.assertj.core.api.Assertions.assertThat;
 

@@ -1,4 +1,4 @@
-package dev.heapsmith.core.block;
+package dev.heapsmith.cli.trace;
 
 /** A hash map from long to long that makes no object per entry. Not thread-safe. */
 public final class LongMap {
@@ -24,20 +24,13 @@ public final class LongMap {
 
   /** Sets a key's value. */
   public void put(long key, long value) {
-    if (get(key) == ABSENT) {
-      makeRoom();
+    if (4L * size >= pairs.length) {
+      grow();
     }
     int i = indexOf(key);
     size += pairs[i + 1] == 0 ? 1 : 0;
     pairs[i] = key;
     pairs[i + 1] = value + 1;
-  }
-
-  /** Ensures that one more key can be put even if the Java heap is full. */
-  public void makeRoom() {
-    if (4L * size >= pairs.length) {
-      grow();
-    }
   }
 
   /** Removes a key, and returns its value or {@link #ABSENT}. */
