@@ -1,14 +1,37 @@
 package dev.heapsmith;
 
-import java.util.Arrays;
+import static java.util.Objects.requireNonNull;
+
+import java.util.EnumMap;
+import java.util.EnumSet;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** A heap's counters at one moment. */
 public final class HeapStats {
-  private final Builder values;
+  private enum Counter {
+    USED,
+    PEAK_USED,
+    RESERVED,
+    PEAK_RESERVED,
+    ALLOCATIONS,
+    FREES,
+    FAILURES,
+    HANDLER_CALLS,
+    PURGED,
+    FREE_BLOCKS,
+    FREE_BYTES,
+    LARGEST_FREE
+  }
 
-  private HeapStats(Builder values) {
-    this.values = values;
+  private final Map<Counter, Long> values;
+
+  private HeapStats(Map<Counter, Long> values) {
+    this.values = new EnumMap<>(values);
+  }
+
+  private long get(Counter counter) {
+    return requireNonNull(values.get(counter));
   }
 
   /** Starts from zeroes; for heaps and decorators. */
@@ -18,99 +41,84 @@ public final class HeapStats {
 
   /** Starts from these counters. */
   public Builder toBuilder() {
-    return values.copy();
+    Builder builder = new Builder();
+    builder.values.putAll(values);
+    return builder;
   }
 
   /** Returns the usable bytes of all live blocks. */
   public long usedBytes() {
-    return values.used;
+    return get(Counter.USED);
   }
 
   /** Returns the highest {@link #usedBytes} so far. A thread-caching heap samples it. */
   public long peakUsedBytes() {
-    return values.peakUsed;
+    return get(Counter.PEAK_USED);
   }
 
   /** Returns the bytes held from the source, which {@code max-size} limits. */
   public long reservedBytes() {
-    return values.reserved;
+    return get(Counter.RESERVED);
   }
 
   /** Returns the highest {@link #reservedBytes} so far. */
   public long peakReservedBytes() {
-    return values.peakReserved;
+    return get(Counter.PEAK_RESERVED);
   }
 
   /** Returns how many blocks are allocated. After {@code close}: how many were never freed. */
   public long liveBlocks() {
-    return values.allocations - values.frees;
+    return get(Counter.ALLOCATIONS) - get(Counter.FREES);
   }
 
   /** Returns how many blocks were handed out. A reallocation that moves counts as one. */
   public long allocations() {
-    return values.allocations;
+    return get(Counter.ALLOCATIONS);
   }
 
   /** Returns how many blocks were freed. A reallocation that moves counts as one. */
   public long frees() {
-    return values.frees;
+    return get(Counter.FREES);
   }
 
   /** Returns how many calls ended without a block. One that a handler saved is not among them. */
   public long failures() {
-    return values.failures;
+    return get(Counter.FAILURES);
   }
 
   /** Returns how often the error handler was called. */
   public long handlerCalls() {
-    return values.handlerCalls;
+    return get(Counter.HANDLER_CALLS);
   }
 
   /** Returns the bytes of all holes whose pages were ever dropped. */
   public long purgedBytes() {
-    return values.purged;
+    return get(Counter.PURGED);
   }
 
   /** Returns how many free blocks there are. A slab heap's unused slots are not among them. */
   public long freeBlocks() {
-    return values.freeBlocks;
+    return get(Counter.FREE_BLOCKS);
   }
 
   /** Returns the bytes of the {@link #freeBlocks}. */
   public long freeBytes() {
-    return values.freeBytes;
+    return get(Counter.FREE_BYTES);
   }
 
   /** Returns the largest size known to fit without more memory from the source. */
   public long largestFreeBlock() {
-    return values.largestFree;
+    return get(Counter.LARGEST_FREE);
   }
 
   @Override
   public boolean equals(@Nullable Object other) {
-    return other instanceof HeapStats stats && Arrays.equals(counters(), stats.counters());
+    return other instanceof HeapStats stats && values.equals(stats.values);
   }
 
   @Override
   public int hashCode() {
-    return Arrays.hashCode(counters());
-  }
-
-  private long[] counters() {
-    return new long[] {
-      usedBytes(),
-      peakUsedBytes(),
-      reservedBytes(),
-      peakReservedBytes(),
-      allocations(),
-      frees(),
-      failures(),
-      handlerCalls(),
-      purgedBytes(),
-      freeBlocks(),
-      freeBytes(),
-      largestFreeBlock()
-    };
+    return values.hashCode();
   }
 
   @Override
@@ -133,82 +141,57 @@ public final class HeapStats {
 
   /** Collects the counters of a {@link HeapStats}. */
   public static final class Builder {
-    private long used;
-    private long peakUsed;
-    private long reserved;
-    private long peakReserved;
-    private long allocations;
-    private long frees;
-    private long failures;
-    private long handlerCalls;
-    private long purged;
-    private long freeBlocks;
-    private long freeBytes;
-    private long largestFree;
+    private final Map<Counter, Long> values = new EnumMap<>(Counter.class);
 
-    private Builder() {}
+    private Builder() {
+      EnumSet.allOf(Counter.class).forEach(counter -> set(counter, 0));
+    }
+
+    private Builder set(Counter counter, long value) {
+      values.put(counter, value);
+      return this;
+    }
 
     /** Sets the used bytes and their peak. */
     public Builder used(long bytes, long peak) {
-      used = bytes;
-      peakUsed = peak;
-      return this;
+      return set(Counter.USED, bytes).set(Counter.PEAK_USED, peak);
     }
 
     /** Sets the reserved bytes and their peak. */
     public Builder reserved(long bytes, long peak) {
-      reserved = bytes;
-      peakReserved = peak;
-      return this;
+      return set(Counter.RESERVED, bytes).set(Counter.PEAK_RESERVED, peak);
     }
 
     /** Sets how many blocks were handed out and freed. */
     public Builder calls(long allocations, long frees) {
-      this.allocations = allocations;
-      this.frees = frees;
-      return this;
+      return set(Counter.ALLOCATIONS, allocations).set(Counter.FREES, frees);
     }
 
     /** Sets how many calls failed. */
     public Builder failures(long count) {
-      failures = count;
-      return this;
+      return set(Counter.FAILURES, count);
     }
 
     /** Sets how often the handler was called. */
     public Builder handlerCalls(long count) {
-      handlerCalls = count;
-      return this;
+      return set(Counter.HANDLER_CALLS, count);
     }
 
     /** Sets the bytes of purged holes. */
     public Builder purged(long bytes) {
-      purged = bytes;
-      return this;
+      return set(Counter.PURGED, bytes);
     }
 
     /** Sets the count and bytes of the free blocks, and the largest size that fits. */
     public Builder free(long blocks, long bytes, long largest) {
-      freeBlocks = blocks;
-      freeBytes = bytes;
-      largestFree = largest;
-      return this;
+      return set(Counter.FREE_BLOCKS, blocks)
+          .set(Counter.FREE_BYTES, bytes)
+          .set(Counter.LARGEST_FREE, largest);
     }
 
     /** Returns the counters as they are now. */
     public HeapStats build() {
-      return new HeapStats(copy());
-    }
-
-    private Builder copy() {
-      return new Builder()
-          .used(used, peakUsed)
-          .reserved(reserved, peakReserved)
-          .calls(allocations, frees)
-          .failures(failures)
-          .handlerCalls(handlerCalls)
-          .purged(purged)
-          .free(freeBlocks, freeBytes, largestFree);
+      return new HeapStats(values);
     }
   }
 }

@@ -1,10 +1,9 @@
 package dev.heapsmith.pool;
 
-import com.google.common.base.Throwables;
+import dev.heapsmith.core.sync.Failures;
 import java.lang.constant.ConstantDescs;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandles;
-import java.lang.reflect.UndeclaredThrowableException;
 import org.jspecify.annotations.Nullable;
 
 /** The class that {@link Accessor#of} copies for each codec. It is never used under this name. */
@@ -16,7 +15,7 @@ final class AccessorTemplate extends Accessor {
       return MethodHandles.classData(
           MethodHandles.lookup(), ConstantDescs.DEFAULT_NAME, Codec.class);
     } catch (IllegalAccessException e) {
-      throw unchecked(e);
+      throw Failures.rethrow(e);
     }
   }
 
@@ -25,7 +24,7 @@ final class AccessorTemplate extends Accessor {
     try {
       CODEC.check().invokeExact(value);
     } catch (Throwable e) {
-      throw unchecked(e);
+      throw Failures.rethrow(e);
     }
   }
 
@@ -34,7 +33,7 @@ final class AccessorTemplate extends Accessor {
     try {
       CODEC.write().invokeExact(segment, offset, value);
     } catch (Throwable e) {
-      throw unchecked(e);
+      throw Failures.rethrow(e);
     }
   }
 
@@ -43,12 +42,7 @@ final class AccessorTemplate extends Accessor {
     try {
       return (Object) CODEC.read().invokeExact(segment, offset);
     } catch (Throwable e) {
-      throw unchecked(e);
+      throw Failures.rethrow(e);
     }
-  }
-
-  private static RuntimeException unchecked(Throwable e) {
-    Throwables.throwIfUnchecked(e);
-    return new UndeclaredThrowableException(e);
   }
 }

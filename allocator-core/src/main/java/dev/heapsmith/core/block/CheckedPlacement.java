@@ -5,6 +5,7 @@ import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapConfigException;
 import dev.heapsmith.HeapCorruptedException;
 import dev.heapsmith.core.Alignments;
+import dev.heapsmith.core.Chunk;
 import dev.heapsmith.core.Placement;
 import dev.heapsmith.core.chunk.HeldChunk;
 import dev.heapsmith.core.chunk.Memory;
@@ -137,31 +138,40 @@ final class CheckedPlacement {
   void open(HeldChunk chunk) {
     if (!chunk.isPlaced()) {
       chunk.setPlaced(true);
-      chunk.forEach(
-          (address, size, occupied) -> {
-            if (!occupied) {
-              restore(chunk, address, size);
-            }
-          });
+      tellIfSound(strategy -> forEachGap(chunk, strategy::give));
     }
   }
 
   /** Undoes {@link #open}. */
   void withdraw(HeldChunk chunk) {
+    tellIfSound(strategy -> forEachGap(chunk, strategy::claim));
+    chunk.setPlaced(false);
+  }
+
+  private interface GapVisitor {
+    void gap(Chunk chunk, long address, long size);
+  }
+
+  private static void forEachGap(HeldChunk chunk, GapVisitor visitor) {
+    for (long address = chunk.start(), gap;
+        chunk.isPlaced() && address < chunk.end();
+        address += gap > 0 ? gap : chunk.sizeAt(address)) {
+      gap = chunk.gapAt(address);
+      if (gap > 0) {
+        visitor.gap(chunk, address, gap);
+      }
+    }
+  }
+
+  /** For a change that the ledger already shows: a placement that fails at it is only rebuilt. */
+  private void tellIfSound(Consumer<Placement> order) {
     try {
-      Placement strategy = placement;
-      if (chunk.isPlaced() && strategy != null) {
-        chunk.forEach(
-            (address, size, occupied) -> {
-              if (!occupied) {
-                strategy.claim(chunk, address, size);
-              }
-            });
+      if (placement != null) {
+        order.accept(placement);
       }
     } catch (RuntimeException e) {
       noteFailure(e);
     }
-    chunk.setPlaced(false);
   }
 
   void configure(HeapConfig next) {
@@ -244,14 +254,7 @@ final class CheckedPlacement {
 
   private Placement rebuild() {
     Placement fresh = factory.create(config, this::chunkAt);
-    for (HeldChunk chunk : memory.chunks()) {
-      chunk.forEach(
-          (address, size, occupied) -> {
-            if (chunk.isPlaced() && !occupied) {
-              fresh.give(chunk, address, size);
-            }
-          });
-    }
+    memory.chunks().forEach(chunk -> forEachGap(chunk, fresh::give));
     placement = fresh;
     return fresh;
   }

@@ -30,8 +30,7 @@ public abstract class BlockHeap extends Front {
   private final Family family;
 
   // All heaps share the accessors, which must stay small enough to be inlined.
-  private final OutOfLine sizeOutOfLine = new OutOfLine(address -> sizeOf(address));
-  private final OutOfLine.Lookup reachOutOfLine = new OutOfLine.Lookup(this::reachSlowly);
+  private final OutOfLine sizeOutOfLine;
 
   // When relocate last chose what to empty. A lost update only makes it choose once more, or once
   // less.
@@ -45,6 +44,7 @@ public abstract class BlockHeap extends Front {
     this.blocks = blocks;
     this.profiler = profiler;
     family = memory.family();
+    sizeOutOfLine = new OutOfLine(blocks::sizeOf);
     super(memory.config(), null);
     try {
       configure(memory.config());
@@ -140,7 +140,7 @@ public abstract class BlockHeap extends Front {
 
   @Override
   public long sizeOf(long address) {
-    return blocks.sizeOf(address);
+    return sizeOutOfLine.apply(address);
   }
 
   @Override
@@ -167,11 +167,7 @@ public abstract class BlockHeap extends Front {
 
   @Override
   protected MemorySegment reach(long address, long offset, long bytes) {
-    return reachOutOfLine.apply(address, offset, bytes);
-  }
-
-  private MemorySegment reachSlowly(long address, long offset, long bytes) {
-    Objects.checkFromIndexSize(offset, bytes, blocks.sizeOf(address));
+    Objects.checkFromIndexSize(offset, bytes, sizeOutOfLine.apply(address));
     return memory.staysMapped() ? Posix.EVERYTHING : memoryAround(address);
   }
 

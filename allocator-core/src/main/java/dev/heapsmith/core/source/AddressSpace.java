@@ -10,9 +10,7 @@ import dev.heapsmith.core.Alignments;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,15 +24,7 @@ public final class AddressSpace implements MemorySource {
 
   private static final long LARGEST_STEP = 1L << 30;
 
-  /** A chunk above the size of a huge page is followed by addresses to grow this many times. */
-  private static final int ROOM_TO_GROW = Tables.AVAILABLE ? 8 : 1;
-
   private record Region(long address, long size) {}
-
-  /** The addresses that a chunk has to itself. */
-  private static final class Plot {
-    long size;
-  }
 
   private final Arena lifetime = Arena.ofShared();
   private final MemorySegment scoped = Posix.EVERYTHING.reinterpret(lifetime, null);
@@ -44,9 +34,6 @@ public final class AddressSpace implements MemorySource {
 
   @GuardedBy("this")
   private final FreeRanges free = new FreeRanges();
-
-  @GuardedBy("this")
-  private final Map<Long, Plot> plots = new HashMap<>();
 
   @GuardedBy("this")
   private long mappedBytes;
@@ -84,19 +71,12 @@ public final class AddressSpace implements MemorySource {
     }
     long pages = Alignments.up(size, Posix.PAGE);
     long aligned = Math.max(alignment, pages >= HUGE_PAGE ? HUGE_PAGE : Posix.PAGE);
-    Plot plot = new Plot();
-    for (int times = pages > HUGE_PAGE ? ROOM_TO_GROW : 1; times > 0; times /= 2) {
-      plot.size = times * pages;
-      long address = free.take(plot.size, aligned);
-      if (address == 0 && mapRegion(plot.size + aligned - Posix.PAGE)) {
-        address = free.take(plot.size, aligned);
-      }
-      if (address != 0) {
-        plots.put(address, plot);
-        return scoped.asSlice(address, size);
-      }
-    }
-    return null;
+    long address = free.take(pages, aligned);
+    address =
+        address == 0 && mapRegion(pages + aligned - Posix.PAGE)
+            ? free.take(pages, aligned)
+            : address;
+    return address == 0 ? null : scoped.asSlice(address, size);
   }
 
   @GuardedBy("this")
@@ -121,35 +101,33 @@ public final class AddressSpace implements MemorySource {
 
   @Override
   public void release(MemorySegment chunk) {
-    long start = chunk.address();
-    plotOf(chunk);
-    dropPages(start, Alignments.up(start + chunk.byteSize(), Posix.PAGE));
-    giveBack(chunk);
+    checkArgument(owns(chunk), "%s is not from this source", chunk);
+    setHuge(chunk, false);
+    giveBack(chunk.address(), endOf(chunk));
+  }
+
+  private static long endOf(MemorySegment chunk) {
+    return Alignments.up(chunk.address() + chunk.byteSize(), Posix.PAGE);
   }
 
   // Nothing can fail once the addresses are free, as a release that threw is tried again.
-  private synchronized void giveBack(MemorySegment chunk) {
-    Long start = chunk.address();
-    long end = start + plotOf(chunk).size;
-    Tables.drop(
-        Math.max(free.mergedStart(start), Alignments.down(start, Tables.SPAN_OF_A_PAGE)),
-        Math.min(free.mergedEnd(end), Alignments.up(end, Tables.SPAN_OF_A_PAGE)));
-    free.give(start, end);
-    plots.remove(start);
-  }
-
-  private synchronized Plot plotOf(MemorySegment chunk) {
-    Plot plot = plots.get(chunk.address());
-    checkArgument(plot != null && owns(chunk), "%s is not from this source", chunk);
-    return plot;
+  private void giveBack(long start, long end) {
+    Posix.drop(start, end);
+    synchronized (this) {
+      Tables.drop(
+          Math.max(free.mergedStart(start), Alignments.down(start, Tables.SPAN_OF_A_PAGE)),
+          Math.min(free.mergedEnd(end), Alignments.up(end, Tables.SPAN_OF_A_PAGE)));
+      free.give(start, end);
+    }
   }
 
   @Override
   public @Nullable MemorySegment resize(MemorySegment chunk, long size, long alignment) {
-    long start = chunk.address();
-    if (size <= capacity() && extend(chunk, Alignments.up(size, Posix.PAGE))) {
-      MemorySegment resized = scoped.asSlice(start, size);
-      Posix.drop(start + size, Alignments.up(start + chunk.byteSize(), Posix.PAGE));
+    MemorySegment resized = scoped.asSlice(chunk.address(), size);
+    if (endOf(resized) < endOf(chunk)) {
+      giveBack(endOf(resized), endOf(chunk));
+      return resized;
+    } else if (endOf(resized) == endOf(chunk) || tryToTake(endOf(chunk), endOf(resized))) {
       return resized;
     }
     MemorySegment moved = acquire(size, alignment);
@@ -175,12 +153,8 @@ public final class AddressSpace implements MemorySource {
     }
   }
 
-  private synchronized boolean extend(MemorySegment chunk, long size) {
-    Plot plot = plotOf(chunk);
-    if (size > plot.size && free.takeAt(chunk.address() + plot.size, chunk.address() + size)) {
-      plot.size = size;
-    }
-    return size <= plot.size;
+  private synchronized boolean tryToTake(long start, long end) {
+    return free.takeAt(start, end);
   }
 
   @Override
@@ -196,11 +170,6 @@ public final class AddressSpace implements MemorySource {
   public synchronized void clearLazily(long address, long size) {
     checkState(lifetime.scope().isAlive(), "the heap is closed");
     Bulk.clearLazily(scoped, address, size);
-  }
-
-  private static void dropPages(long start, long end) {
-    Posix.setHuge(start, end - start, false);
-    Posix.drop(start, end);
   }
 
   /** Asks for huge pages under a chunk, or rules them out. */

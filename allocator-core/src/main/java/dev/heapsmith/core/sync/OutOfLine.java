@@ -1,7 +1,6 @@
 package dev.heapsmith.core.sync;
 
 import com.google.common.reflect.Reflection;
-import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
@@ -16,11 +15,7 @@ import java.util.function.LongUnaryOperator;
  * see through a handle in an instance field.
  */
 public final class OutOfLine {
-  private static final MethodHandle APPLY =
-      find(
-          LongBinaryOperator.class,
-          "applyAsLong",
-          MethodType.methodType(long.class, long.class, long.class));
+  private static final MethodHandle APPLY = findApply();
 
   static {
     // Loading it later would fail just when it is needed: on a full stack or Java heap.
@@ -53,39 +48,12 @@ public final class OutOfLine {
     }
   }
 
-  /** The same for a function that finds memory. */
-  public static final class Lookup {
-    private static final MethodHandle FIND =
-        find(
-            Finder.class,
-            "find",
-            MethodType.methodType(MemorySegment.class, long.class, long.class, long.class));
-
-    /** Finds some bytes at an offset in a block. */
-    public interface Finder {
-      MemorySegment find(long address, long offset, long bytes);
-    }
-
-    private final MethodHandle target;
-
-    public Lookup(Finder finder) {
-      target = FIND.bindTo(finder);
-    }
-
-    public MemorySegment apply(long address, long offset, long bytes) {
-      try {
-        return (MemorySegment) target.invokeExact(address, offset, bytes);
-      } catch (Throwable e) {
-        throw Failures.rethrow(e);
-      }
-    }
-  }
-
-  private static MethodHandle find(Class<?> type, String name, MethodType signature) {
+  private static MethodHandle findApply() {
+    MethodType type = MethodType.methodType(long.class, long.class, long.class);
     try {
-      return MethodHandles.lookup().findVirtual(type, name, signature);
+      return MethodHandles.lookup().findVirtual(LongBinaryOperator.class, "applyAsLong", type);
     } catch (ReflectiveOperationException e) {
-      throw new LinkageError(name, e);
+      throw new LinkageError("applyAsLong", e);
     }
   }
 }

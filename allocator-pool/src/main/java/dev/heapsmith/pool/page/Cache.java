@@ -10,8 +10,8 @@ import java.util.stream.LongStream;
 
 /**
  * A stack of free slots for each size class, and the pages that they come from. It belongs to one
- * platform thread or one carrier of virtual threads, whose fast paths take no lock; or it is
- * shared. All else runs under its monitor.
+ * platform thread or one carrier of virtual threads, whose fast paths take no lock. All else runs
+ * under its monitor.
  *
  * <pre>
  * stacks[class]     countdown: 32 | index of the top: 16 | room left: 8 | table of the marks: 8
@@ -212,7 +212,7 @@ final class Cache extends Bias {
     return true;
   }
 
-  // The slow paths. They run for the owner, for any thread if the cache is shared, or with the bias
+  // The slow paths. They run for the owner, or with the bias
   // revoked.
 
   /**
@@ -232,7 +232,7 @@ final class Cache extends Bias {
     if (askedToTidy) {
       askedToTidy = false;
       spillAll();
-      depot.takeBackUnused(pages, count());
+      depot.takeBack(pages, count(), PageOwner.IN_USE | PageOwner.UNUSED, false, memory.tick() - 1);
     }
     return true;
   }
@@ -247,10 +247,10 @@ final class Cache extends Bias {
 
   private void leave() {
     if (pages.emptyBytes() > MAX_EMPTY_BYTES) {
-      depot.takeBackEmpty(pages, count());
+      handOverEmptyPages();
     }
     damaged = false;
-    if ((owner != null || carrier != 0) && !depot.isRecalling()) {
+    if (!depot.isRecalling()) {
       BIASED.setRelease(this, stacks);
     }
   }
@@ -264,21 +264,13 @@ final class Cache extends Bias {
       return 0;
     }
     boolean isSample = stacks[sizeClass] < 0 && restartCountdown(sizeClass);
-    long address = pop(stacks, sizeClass);
-    if (address == 0 || isSample) {
-      address = address != 0 ? address : popSlowly(sizeClass);
-      pageOf(address).setMark(address, isSample ? Marks.WATCHED : Marks.live(address));
-    }
+    long address = addressIn(stacks[top(stacks[sizeClass])]);
+    pageOf(address).setMark(address, isSample ? Marks.WATCHED : Marks.live(address));
+    stacks[sizeClass] -= ALLOCATION;
     leave();
     if (isSample) {
       profiler.sample(address, classes.usable(sizeClass));
     }
-    return address;
-  }
-
-  private long popSlowly(int sizeClass) {
-    long address = addressIn(stacks[top(stacks[sizeClass])]);
-    stacks[sizeClass] -= ALLOCATION;
     return address;
   }
 
@@ -373,11 +365,15 @@ final class Cache extends Bias {
     }
   }
 
+  private void handOverEmptyPages() {
+    depot.takeBack(pages, count(), PageOwner.UNUSED, true, memory.tick());
+  }
+
   /** Gives up the empty pages, for the owner. */
   synchronized void shed() {
     if (enter()) {
       spillAll();
-      depot.takeBackEmpty(pages, count());
+      handOverEmptyPages();
       leave();
     }
   }
@@ -387,7 +383,8 @@ final class Cache extends Bias {
     beginChange();
     askedToTidy = false;
     spillAll();
-    depot.takeBackAll(pages, count(), since);
+    depot.takeBack(pages, count(), PageOwner.ANY, true, since);
+    depot.forget(pages);
     clear();
     damaged = false;
   }

@@ -1,24 +1,22 @@
 package dev.heapsmith.pool.page;
 
-import com.google.common.math.IntMath;
 import dev.heapsmith.core.source.Posix;
-import java.util.Objects;
-import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.function.LongFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The one way from a thread to its cache: a table, indexed by the thread's id. A virtual thread
  * uses its carrier's cache. A few platform threads get their own at once, and any other earns one
- * by allocating. Until then, or if its place in the table is taken, a thread shares one.
+ * by allocating. Until then, or if its place in the table is taken, a thread is served by the
+ * depot.
  *
  * <p>A {@link ThreadLocal} would be erased on the common pool's live workers, and would outlive the
  * heap.
  */
 final class Caches {
-  private static final int CORES = Runtime.getRuntime().availableProcessors();
-  private static final int SHARED = IntMath.ceilingPowerOfTwo(4 * CORES);
-  private static final int GIVEN_AT_ONCE = Math.min(16, 2 * CORES);
+
+  private static final int GIVEN_AT_ONCE =
+      Math.min(16, 2 * Runtime.getRuntime().availableProcessors());
   private static final int ALLOCATIONS_TO_EARN = 4096;
 
   /** A thread with no cache asks for one at its first allocation, and again after this many. */
@@ -33,7 +31,6 @@ final class Caches {
    */
   private final @Nullable Cache[] table = new Cache[TABLE_LENGTH];
 
-  private final AtomicReferenceArray<@Nullable Cache> shared = new AtomicReferenceArray<>(SHARED);
   private final LongFunction<Cache> newCacheOfCarrier;
 
   /** By place in the table: a thread's id, and its allocations so far. A lost count only delays. */
@@ -79,8 +76,8 @@ final class Caches {
     return own(table);
   }
 
-  /** Returns the cache from which the calling thread is to allocate: its own, or a shared one. */
-  Cache toAllocate() {
+  /** Like {@link #own()}, for a thread that is allocating and may now get one. */
+  @Nullable Cache ownOrEarned() {
     Cache cache = own();
     if (cache == null && Thread.currentThread().isVirtual()) {
       long carrier = Posix.currentCarrier();
@@ -89,7 +86,7 @@ final class Caches {
       long credit = addCredit();
       cache = credit % ALLOCATIONS_TO_RETRY == 1 ? claim(null, credit > ALLOCATIONS_TO_EARN) : null;
     }
-    return cache != null ? cache : shared();
+    return cache;
   }
 
   /**
@@ -99,7 +96,6 @@ final class Caches {
   boolean mayFreeInto(Cache cache) {
     Thread thread = Thread.currentThread();
     return cache.isOwnedByCaller()
-        || cache == shared.get(sharedIndex())
         || (!thread.isVirtual()
             && cache.isAbandoned()
             && isVacant(placeOf(thread))
@@ -158,19 +154,6 @@ final class Caches {
     }
     table[placeOf(carrier)] = newCacheOfCarrier.apply(carrier);
     return own();
-  }
-
-  private Cache shared() {
-    Cache cache = shared.get(sharedIndex());
-    if (cache != null) {
-      return cache;
-    }
-    Cache fresh = newCacheOfCarrier.apply(0);
-    return Objects.requireNonNullElse(shared.compareAndExchange(sharedIndex(), null, fresh), fresh);
-  }
-
-  private static int sharedIndex() {
-    return (int) Thread.currentThread().threadId() & (SHARED - 1);
   }
 
   /** Drops the caches that own no page, if their threads are dead or {@code idleToo}. */

@@ -77,9 +77,7 @@ final class Depot {
 
   @GuardedBy("this")
   private void beginChange() {
-    if (changing || mayHaveLostAFree) {
-      repair();
-    }
+    repairIfNeeded();
     changing = true;
   }
 
@@ -89,13 +87,13 @@ final class Depot {
   }
 
   @GuardedBy("this")
-  private void repair() {
+  private void repairIfNeeded() {
+    if ((!changing && !mayHaveLostAFree) || memory.isClosed()) {
+      return;
+    }
     Headroom.ensure();
     changing = true;
     mayHaveLostAFree = false;
-    if (memory.isClosed()) {
-      return;
-    }
     pages.clear();
     Usage found = new Usage();
     for (Run run : space.runs()) {
@@ -113,6 +111,7 @@ final class Depot {
     }
     borrowers.forEach(borrower -> found.add(borrower.booked, 1));
     usage.add(0, found.blocks() - usage.blocks(), found.bytes() - usage.bytes());
+    endChange();
   }
 
   boolean isRecalling() {
@@ -247,15 +246,13 @@ final class Depot {
     for (int sizeClass = 1; sizeClass < classes.count() && pages.hasPosts(); sizeClass++) {
       collect(sizeClass);
     }
-    for (int sizeClass = 1; sizeClass < classes.count() && pages.emptyBytes() > 0; sizeClass++) {
-      for (SlotPage page = pages.first(sizeClass, PageOwner.EMPTY), next;
-          page != null;
-          page = next) {
-        next = page.next;
-        if (!onlyOverdue || memory.isOverdue(page.freeSince)) {
-          pages.disown(page);
-          dissolve(page, page.freeSince);
-        }
+    for (SlotPage page = pages.emptyBytes() == 0 ? null : pages.firstOf(PageOwner.UNUSED), next;
+        page != null;
+        page = next) {
+      next = pages.nextOf(PageOwner.UNUSED, page);
+      if (!onlyOverdue || memory.isOverdue(page.freeSince)) {
+        pages.disown(page);
+        dissolve(page, page.freeSince);
       }
     }
     endChange();
@@ -322,66 +319,36 @@ final class Depot {
     usage.add(0, page.drawn() - before, (page.drawn() - before) * page.usable);
   }
 
-  @GuardedBy("this")
-  private void takeBack(SlotPage page, PageOwner owner, long unusedSince) {
-    handOver(page, owner, pages);
-    if (page.available > 0) {
-      noteFree(page, unusedSince);
-    }
-  }
-
-  synchronized void takeBackEmpty(PageOwner owner, Usage counts) {
-    beginChange();
-    book(owner, counts);
-    for (int sizeClass = 1; owner.emptyBytes() > 0; sizeClass++) {
-      for (SlotPage page; (page = owner.first(sizeClass, PageOwner.EMPTY)) != null; ) {
-        takeBack(page, owner, memory.tick());
-      }
-    }
-    endChange();
-  }
-
   /**
-   * Takes the pages that have a free slot, and that their cache has not used since this last
-   * looked.
+   * Takes a cache's pages of some kinds, unless it has used them since this last looked.
+   *
+   * @param kinds one to a bit
    */
-  synchronized void takeBackUnused(PageOwner owner, Usage counts) {
+  synchronized void takeBack(
+      PageOwner owner, Usage counts, int kinds, boolean evenIfUsed, long unusedSince) {
     beginChange();
     book(owner, counts);
-    for (SlotPage page : owner.all(PageOwner.EMPTY)) {
-      if (!page.used) {
-        takeBack(page, owner, memory.tick() - 1);
+    for (SlotPage page = owner.firstOf(kinds), next; page != null; page = next) {
+      next = owner.nextOf(kinds, page);
+      if (evenIfUsed || !page.used) {
+        handOver(page, owner, pages);
+        noteFree(page, unusedSince);
       }
       page.used = false;
     }
     endChange();
   }
 
-  synchronized void takeBackAll(PageOwner owner, Usage counts, long unusedSince) {
-    beginChange();
-    book(owner, counts);
-    for (SlotPage page : owner.all(PageOwner.FULL)) {
-      takeBack(page, owner, unusedSince);
-    }
-    forget(owner);
-    endChange();
-  }
-
   /** Takes the pages of a cache whose own records cannot be trusted. */
   synchronized void salvage(PageOwner owner) {
     changing = true;
-    for (SlotPage page : allPages()) {
-      if (page.owner == owner) {
-        page.owner = pages;
-      }
-    }
+    allPages().stream().filter(page -> page.owner == owner).forEach(page -> page.owner = pages);
     forget(owner);
-    repair();
-    endChange();
+    repairIfNeeded();
   }
 
-  @GuardedBy("this")
-  private void forget(PageOwner owner) {
+  /** Lets go of a cache that has no page left. Its counts so far stay in the sum. */
+  synchronized void forget(PageOwner owner) {
     owner.clear();
     borrowers.remove(owner);
   }
@@ -393,9 +360,8 @@ final class Depot {
    * delay.
    */
   synchronized List<SlotPage> pagesToPurge(boolean onlyOverdue) {
-    beginChange();
-    endChange();
-    return pages.all(PageOwner.DRAINING).stream()
+    repairIfNeeded();
+    return pages.all(PageOwner.IN_USE).stream()
         .filter(
             page ->
                 page.hasFreshHoles
@@ -495,7 +461,7 @@ final class Depot {
   synchronized void verify() {
     settle();
     space.verify();
-    Set<SlotPage> listed = new HashSet<>(pages.all(PageOwner.FULL));
+    Set<SlotPage> listed = new HashSet<>(pages.all(PageOwner.ANY));
     long[] drawn = new long[classes.count()];
     boolean sound = true;
     for (SlotPage page : allPages()) {
@@ -525,10 +491,7 @@ final class Depot {
    * Returns the counters of all blocks, slots and ranges, as the caches have last reported them.
    */
   synchronized Usage usage() {
-    if (changing || mayHaveLostAFree) {
-      beginChange();
-      endChange();
-    }
+    repairIfNeeded();
     Usage total = usage.copy();
     pages.subtractPosted(total);
     for (PageOwner borrower : borrowers) {

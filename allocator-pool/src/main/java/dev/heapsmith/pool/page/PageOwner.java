@@ -1,9 +1,10 @@
 package dev.heapsmith.pool.page;
 
 import dev.heapsmith.core.block.Usage;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,6 +20,11 @@ final class PageOwner {
   static final int EMPTY = 2;
   static final int FULL = 3;
   private static final int LISTS = 4;
+
+  // Sets of kinds, one to a bit.
+  static final int IN_USE = 1 << PARTIAL | 1 << DRAINING;
+  static final int UNUSED = 1 << EMPTY;
+  static final int ANY = -1;
 
   /** Null for the depot. */
   final @Nullable Cache cache;
@@ -159,17 +165,27 @@ final class PageOwner {
     }
   }
 
-  /** Returns the pages of every class, from the partial ones up to those of a kind. */
-  List<SlotPage> all(int lastKind) {
-    List<SlotPage> all = new ArrayList<>();
-    for (int list = 0; list < heads.length; list++) {
-      for (SlotPage page = list % LISTS <= lastKind ? heads[list] : null;
-          page != null;
-          page = page.next) {
-        all.add(page);
+  /** Returns the first page of some kinds, of any class, or null. */
+  @Nullable SlotPage firstOf(int kinds) {
+    return firstFrom(0, kinds);
+  }
+
+  /** Returns the page after one. Ask before taking that away. */
+  @Nullable SlotPage nextOf(int kinds, SlotPage page) {
+    return page.next != null ? page.next : firstFrom(page.list + 1, kinds);
+  }
+
+  private @Nullable SlotPage firstFrom(int firstList, int kinds) {
+    for (int list = firstList; list < heads.length; list++) {
+      if ((kinds >> (list % LISTS) & 1) != 0 && heads[list] != null) {
+        return heads[list];
       }
     }
-    return all;
+    return null;
+  }
+
+  List<SlotPage> all(int kinds) {
+    return Stream.iterate(firstOf(kinds), Objects::nonNull, page -> nextOf(kinds, page)).toList();
   }
 
   /** Takes in what other threads have freed. */

@@ -32,7 +32,7 @@ public final class PagedHeap extends BlockHeap {
   private final OutOfLine slowMalloc = new OutOfLine(size -> super.malloc(size));
   private final OutOfLine slowTake =
       new OutOfLine((size, alignment) -> super.take(size, alignment));
-  private final OutOfLine slowSizeOf = new OutOfLine(address -> super.sizeOf(address));
+
   private final OutOfLine slowResize =
       new OutOfLine((address, size) -> super.resize(address, size));
   private final OutOfLine slowFree =
@@ -118,7 +118,7 @@ public final class PagedHeap extends BlockHeap {
   @Override
   public long sizeOf(long address) {
     long size = flatSizeOf(address);
-    return size != 0 ? size : slowSizeOf.apply(address);
+    return size != 0 ? size : super.sizeOf(address);
   }
 
   @Override
@@ -127,7 +127,7 @@ public final class PagedHeap extends BlockHeap {
     MemorySegment around = ownMemory;
     if (size == 0) {
       SlotPage page = SlotPage.findLiveNotFlat(memory, address);
-      size = page != null ? page.usable : slowSizeOf.apply(address);
+      size = page != null ? page.usable : super.sizeOf(address);
       if (!memory.staysMapped()) {
         around = page != null ? page.memory : memoryAround(address);
       }

@@ -76,7 +76,8 @@ final class Slots implements Blocks, Hoarder {
           alignment,
           "its blocks have " + classes.usable(1) + " bytes, aligned to " + classes.alignment());
     }
-    long address = depot.isLending() ? caches.toAllocate().allocate(sizeClass) : 0;
+    Cache cache = depot.isLending() ? caches.ownOrEarned() : null;
+    long address = cache == null ? 0 : cache.allocate(sizeClass);
     if (address == 0) {
       address = depot.takeSlot(sizeClass, Effort.USUAL);
       address =
