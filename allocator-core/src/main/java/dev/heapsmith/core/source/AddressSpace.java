@@ -90,9 +90,9 @@ public final class AddressSpace implements MemorySource {
   private boolean mapAligned(long wanted) {
     long unit = Tables.AVAILABLE ? Tables.SPAN_OF_A_PAGE : Posix.PAGE;
     long size = Alignments.up(wanted, unit);
-    long mapped = Posix.map(size + unit - Posix.PAGE);
+    long mapped = Posix.map(size + unit);
     if (mapped != 0) {
-      regions.add(new Region(mapped, size + unit - Posix.PAGE));
+      regions.add(new Region(mapped, size + unit));
       free.give(Alignments.up(mapped, unit), Alignments.up(mapped, unit) + size);
       mappedBytes += size;
     }

@@ -71,7 +71,11 @@ public final class Posix {
   private static final MemorySegment MEMSET = find("memset");
   private static final MemorySegment PTHREAD_SELF = find("pthread_self");
 
-  static final long PAGE = AVAILABLE ? (int) call(find("getpagesize"), 0, 0, 0, 0, 0) : 4096;
+  /** The system's page size. The property lets a test stand in for a system with larger pages. */
+  static final long PAGE =
+      Long.getLong(
+          "dev.heapsmith.test.pageSize",
+          AVAILABLE ? (int) call(find("getpagesize"), 0, 0, 0, 0, 0) : 4096);
 
   private Posix() {}
 
@@ -166,6 +170,7 @@ public final class Posix {
   }
 
   private static boolean advise(long address, long size, int advice) {
+    assert advice != MADV_DONTNEED || (address | size) % PAGE == 0;
     return LINUX && (int) call(MADVISE, address, size, advice, 0, 0) == 0;
   }
 
