@@ -21,7 +21,7 @@ class RacesIT {
                 "-m",
                 "quick",
                 "-time",
-                "500",
+                "1000",
                 "-iters",
                 "2",
                 "-strideSize",
