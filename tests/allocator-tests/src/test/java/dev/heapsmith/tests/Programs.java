@@ -1,11 +1,11 @@
 package dev.heapsmith.tests;
 
-import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -35,6 +35,10 @@ final class Programs {
 
   /** Returns all that a command prints, and fails unless it ends with status 0. */
   static String run(List<String> command) {
+    return run(command, Duration.ofSeconds(170));
+  }
+
+  static String run(List<String> command, Duration patience) {
     try {
       Path log = Files.createTempFile("heapsmith", ".log");
       ProcessBuilder builder =
@@ -43,7 +47,7 @@ final class Programs {
       builder.environment().put("JAVA_HOME", System.getProperty("java.home"));
       Process process = builder.start();
       try {
-        boolean ended = process.waitFor(170, SECONDS);
+        boolean ended = process.waitFor(patience);
         String output = Files.readString(log);
         assertThat(ended && process.exitValue() == 0)
             .withFailMessage("%s failed or hangs:%n%s", command.getLast(), output)
