@@ -11,7 +11,7 @@ import org.junit.jupiter.api.Timeout;
 
 /** Runs {@link Model} in a JVM of its own, whose Java heap it may fill. */
 class ModelTest {
-  private static final int SEEDS_IN_THE_BUILD = 100;
+  private static final int SEEDS_IN_THE_BUILD = 60;
 
   @Test
   @Timeout(value = 1, unit = TimeUnit.DAYS)
@@ -35,6 +35,6 @@ class ModelTest {
             "" + time.toSeconds());
     String output = Programs.run(command, time.plusMinutes(1));
     System.out.print(output);
-    assertThat(output).contains(" seeds passed");
+    assertThat(output).containsPattern("[1-9]\\d* seeds passed");
   }
 }

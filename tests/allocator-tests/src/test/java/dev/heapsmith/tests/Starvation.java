@@ -56,7 +56,7 @@ public enum Starvation {
   }
 
   /** Keeps each outcome by plain stores, which need neither stack nor Java heap. */
-  private static final class Attempts {
+  static final class Attempts {
     final LongSupplier call;
     boolean ended;
     long result;

@@ -4,10 +4,12 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import com.google.common.util.concurrent.Futures;
+import com.google.common.util.concurrent.Uninterruptibles;
 import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.HeapErrorHandler;
 import dev.heapsmith.tests.Monitors;
 import java.util.List;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.locks.LockSupport;
@@ -26,7 +28,7 @@ final class Intrusions {
   private Subject dry;
 
   /** The request that was left waiting in this step, or null. */
-  private Waiter waiter;
+  private volatile Waiter waiter;
 
   /** The heap must take this for a refusal, and not pass it on. */
   static final class SourceFault extends RuntimeException {
@@ -38,7 +40,9 @@ final class Intrusions {
     private static final long serialVersionUID = 1;
   }
 
-  private record Waiter(Subject subject, long size, Future<Long> result) {}
+  /** A request on a thread of its own. If that asks for the capacity, it waits for {@code go}. */
+  private record Waiter(
+      Subject subject, long size, Future<Long> result, Thread thread, CountDownLatch go) {}
 
   Intrusions(Run run) {
     this.run = run;
@@ -68,6 +72,13 @@ final class Intrusions {
 
   /** Runs before a call to a heap's source. Returns false if that is to refuse, or throws. */
   boolean admit(Subject subject, SourceCall call) {
+    Waiter aside = waiter;
+    if (aside != null
+        && aside.thread() == Thread.currentThread()
+        && aside.subject() == subject
+        && call == SourceCall.CAPACITY) {
+      Uninterruptibles.awaitUninterruptibly(aside.go());
+    }
     if (subject == dry && call == SourceCall.ACQUIRE && subject.family.sourceCallsHeldUp == 0) {
       return false;
     } else if (!isActive() || hasWaiter()) {
@@ -80,7 +91,8 @@ final class Intrusions {
               "a frozen heap called its source");
           assertEquals(List.of(), Monitors.held(), "monitors held in a source");
         });
-    int holdsUp = call == SourceCall.CAPACITY ? 0 : 1;
+    // No request waits for a question about capacity, unless it is asked to serve a nested heap.
+    int holdsUp = call == SourceCall.CAPACITY && !subject.hasHadChildren ? 0 : 1;
     int acquires = call == SourceCall.ACQUIRE ? 1 : 0;
     subject.family.sourceCallsHeldUp += holdsUp;
     subject.family.acquisitionsHeldUp += acquires;
@@ -175,15 +187,16 @@ final class Intrusions {
 
   private boolean isServedSoon(Subject subject, long size) {
     return subject.canGrowBy(size + PROMISED_AT_MOST)
-        && subject.largestBlock == Long.MAX_VALUE
+        && !subject.isPool()
         && (subject.family.acquisitionsHeldUp == 0 || run.chance(0.02));
   }
 
   /** Makes a request on a new thread, and goes on once it has ended or has begun to wait. */
   private void requestAside(Subject subject, long size) {
     FutureTask<Long> request = new FutureTask<>(() -> subject.tryMalloc(size));
-    waiter = new Waiter(subject, size, request);
-    Thread thread = Thread.ofPlatform().daemon().start(request);
+    Thread thread = Thread.ofPlatform().daemon().unstarted(request);
+    waiter = new Waiter(subject, size, request, thread, new CountDownLatch(run.oneOf(0, 1)));
+    thread.start();
     while (thread.getState() == Thread.State.RUNNABLE) {
       LockSupport.parkNanos(50_000);
     }
@@ -195,6 +208,7 @@ final class Intrusions {
   }
 
   private void bookWaiter() {
+    waiter.go().countDown();
     long id = Futures.getUnchecked(waiter.result());
     if (id != 0) {
       run.adopt(run.newBlock(waiter.subject(), id, waiter.size(), 1));

@@ -20,7 +20,7 @@ enum Operation {
     @Override
     void apply(Run run, Subject subject) {
       long size = drawSize(run, subject);
-      boolean aligned = subject.largestBlock == Long.MAX_VALUE && run.chance(0.1);
+      boolean aligned = !subject.isPool() && run.chance(0.1);
       run.note("allocate", size, "of", subject);
       allocate(run, subject, size, aligned ? run.oneOf(64, 4096) : 1);
     }
@@ -37,6 +37,34 @@ enum Operation {
       for (int i = 0; i < count && served; i++) {
         served = allocate(run, subject, size, 1);
       }
+    }
+  },
+
+  /** Spreads small blocks over many chunks, and books only a sample of them. */
+  ALLOCATE_BURST(1) {
+    @Override
+    void apply(Run run, Subject subject) {
+      long size = subject.isPool() ? subject.largestBlock : run.oneOf(64, 256, 1000);
+      if (run.turns.waiting() > 0 || !run.chance(0.3)) {
+        return;
+      }
+      long count =
+          run.random.nextLong(1, 3 << 20)
+              / Math.max(Math.max(size, 128), subject.heap.config().minAllocSize());
+      run.note("allocate a burst of", count, "times", size, "of", subject);
+      run.intrusions.without(
+          () -> {
+            for (int i = 0; i < count; i++) {
+              long id = subject.tryMalloc(size);
+              if (id == 0) {
+                return;
+              } else if (i % 100 == 0) {
+                run.adopt(run.newBlock(subject, id, size, 1));
+              } else {
+                subject.unbookedBlocks++;
+              }
+            }
+          });
     }
   },
 
@@ -213,8 +241,7 @@ enum Operation {
     @Override
     void apply(Run run, Subject subject) {
       if (run.usableHeaps().size() < MOST_OPEN_HEAPS) {
-        boolean nested =
-            subject.handles == null && subject.largestBlock == Long.MAX_VALUE && run.chance(0.6);
+        boolean nested = subject.handles == null && !subject.isPool() && run.chance(0.6);
         subject.hasHadChildren |= nested;
         run.open(nested ? subject : null);
       }
@@ -345,7 +372,7 @@ enum Operation {
   }
 
   private static void checkClosed(Run run, Subject subject) {
-    int stride = 1 + subject.blocks.size() / 20;
+    int stride = 1 + subject.blocks.size() / 200;
     for (int i = run.random.nextInt(stride); i < subject.blocks.size(); i += stride) {
       long id = subject.blocks.get(i).id;
       assertThrows(

@@ -135,6 +135,7 @@ final class Run {
     starvationsLeft--;
     Starvation starvation = has(Hazard.FULL_JAVA_HEAP) ? Starvation.JAVA_HEAP : Starvation.STACK;
     subject.family.mayHaveLeaked = true;
+    subject.family.wasStarved = true;
     OptionalLong[] result = new OptionalLong[1];
     IntConsumer report = errors -> note(errors, "attempts ran out of", starvation);
     intrusions.without(() -> result[0] = call(subject, () -> starvation.call(call, report)));
@@ -214,7 +215,10 @@ final class Run {
     subject.blocks.forEach(Block::check);
     subject.heap.verify();
     if (!subject.family.mayHaveLeaked && !subject.hasHadChildren) {
-      assertEquals(subject.blocks.size(), subject.heap.stats().liveBlocks(), "live blocks");
+      assertEquals(
+          subject.blocks.size() + subject.unbookedBlocks,
+          subject.heap.stats().liveBlocks(),
+          "live blocks");
     }
     long size = Math.min(48, subject.largestBlock);
     if (subject.canGrowBy(size)) {
@@ -227,8 +231,8 @@ final class Run {
   private void closeAll() {
     for (Subject subject : heaps.reversed()) {
       close(subject);
-      // A source may lose track of a chunk if the stack overflows inside it.
-      if (!subject.family.mayHaveLeaked) {
+      // A source may lose track of a chunk if the stack or the Java heap runs out inside it.
+      if (!subject.family.wasStarved) {
         assertEquals(0, subject.borrowed.getAsLong(), "bytes that a closed heap has kept");
       }
     }

@@ -36,6 +36,9 @@ final class Subject {
   /** Segments of blocks that were live when the heap closed. */
   List<MemorySegment> staleSegments = List.of();
 
+  /** Blocks that stay live, and whose addresses the model has not kept. */
+  int unbookedBlocks;
+
   boolean hasUsersSource;
   boolean hasHadChildren;
   boolean closed;
@@ -51,12 +54,19 @@ final class Subject {
 
     /** An {@code Error} has cut a call short, whose block may stay allocated. */
     boolean mayHaveLeaked;
+
+    /** A call has really run out of stack or Java heap, perhaps inside a source. */
+    boolean wasStarved;
   }
 
   Subject(String name, Subject parent) {
     this.name = name;
     this.parent = parent;
     family = parent == null ? new Family() : parent.family;
+  }
+
+  boolean isPool() {
+    return largestBlock != Long.MAX_VALUE;
   }
 
   BlockAccess access() {
@@ -70,7 +80,7 @@ final class Subject {
 
   /**
    * Returns false for a nested heap whose memory has the scope of a user's source. {@code
-   * ClosedHeapsTest} has that case.
+   * NeighboursTest} has that case.
    */
   boolean endsItsSegments() {
     Subject root = this;
@@ -99,7 +109,7 @@ final class Subject {
 
   /** Returns more than a block can cost, with rounding, guards and the header of a chunk. */
   long footprintOf(long size) {
-    long block = largestBlock != Long.MAX_VALUE ? largestBlock : size;
+    long block = isPool() ? largestBlock : size;
     return Math.max(block, heap.config().minAllocSize()) * 5 / 4 + 16 * 1024;
   }
 
