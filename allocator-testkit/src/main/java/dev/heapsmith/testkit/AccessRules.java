@@ -1,17 +1,23 @@
 package dev.heapsmith.testkit;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.junit.jupiter.api.Assertions.assertEquals;
-import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import dev.heapsmith.Heap;
 import dev.heapsmith.InvalidBlockException;
+import dev.heapsmith.MemorySource;
+import dev.heapsmith.core.MemorySources;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
+import java.nio.channels.Pipe;
 import java.util.List;
+import java.util.Set;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongSupplier;
 import java.util.stream.Stream;
@@ -93,36 +99,111 @@ abstract class AccessRules extends Rules {
   @Test
   void accessorsThatRaceWithFreeTrimAndCloseCompleteOrThrow() {
     for (int round = 0; round < 10; round++) {
+      // A write that loses the race is a stale one, which a debug heap would rightly report.
+      boolean writes = round % 2 == 0 && contract.config().build().option("debug").isEmpty();
       Heap heap = open(config());
-      AtomicLong shared = new AtomicLong(heap.malloc(8));
-      AtomicLong tries = new AtomicLong();
+      AtomicLong shared = new AtomicLong(heap.malloc(size(64)));
+      AtomicLong completed = new AtomicLong();
       Concurrently.run(
           2,
           thread -> {
             if (thread == 0) {
-              Concurrently.await("the other runs", () -> tries.get() > 0);
-              for (int i = 0; i < 20; i++) {
-                heap.free(shared.get());
-                heap.trim();
-                shared.set(heap.malloc(size(i % 2 == 0 ? 64 : 100_000)));
+              try {
+                Concurrently.await("an access has completed", () -> completed.get() > 0);
+                for (int i = 0; i < 20; i++) {
+                  heap.free(shared.get());
+                  heap.trim();
+                  shared.set(heap.malloc(size(i % 2 == 0 ? 64 : 100_000)));
+                }
+              } finally {
+                close(heap);
               }
-              close(heap);
               return;
             }
             assertThrows(
                 IllegalStateException.class,
                 () -> {
                   while (true) {
-                    try {
-                      heap.get(JAVA_LONG, shared.get(), 0);
-                    } catch (InvalidBlockException freed) {
-                      assertFalse(String.valueOf(freed.getMessage()).isEmpty());
-                    }
-                    tries.incrementAndGet();
+                    completed.addAndGet(tryAccess(heap, shared.get(), writes) ? 1 : 0);
                   }
                 });
           });
     }
+  }
+
+  /** Returns false if the block was not live. */
+  private static boolean tryAccess(Heap heap, long block, boolean writes) {
+    try {
+      if (writes) {
+        // A late write lands in free memory, and here it misses the tags at a range's ends.
+        heap.set(JAVA_INT, block, 8, 42);
+      }
+      heap.get(JAVA_INT, block, 8);
+      return true;
+    } catch (InvalidBlockException freed) {
+      return false;
+    }
+  }
+
+  @Test
+  void aClosedHeapTakesNoWriteAndLeavesNothingToTheNext() {
+    Heap first = open(config());
+    long large = first.malloc(size(3 * MIB + 100_000));
+    List<Long> stale = allocate(first, 40_000, size(64));
+    first.realloc(large, size(6 * MIB + 200_000));
+    close(first);
+    for (int i = 0; i < stale.size(); i += 500) {
+      long block = stale.get(i);
+      assertThrows(IllegalStateException.class, () -> first.set(JAVA_BYTE, block, 0, (byte) 1));
+    }
+    Heap next = open(config());
+    next.malloc(size(3 * MIB + 100_000));
+    assertEquals(10_000, Set.copyOf(allocate(next, 10_000, size(64))).size());
+    assertEquals(10_001, next.stats().liveBlocks());
+  }
+
+  @Test
+  void aClosedChildsSegmentCannotReachItsSibling() {
+    assumeArenas();
+    assumeFalse(isPool(), "a pool's blocks are too small to be chunks");
+    MemorySource parent = MemorySources.of(open(config()));
+    Heap child = open(config().source(parent));
+    MemorySegment stale = child.allocate(64);
+    close(child);
+    MemorySegment siblings = open(config().source(parent)).allocate(64);
+    assertThrows(IllegalStateException.class, () -> stale.set(JAVA_LONG, 0, 99));
+    assertEquals(0, siblings.get(JAVA_LONG, 0));
+  }
+
+  @Test
+  void aHeapThatClosesUnderAPendingReadRefusesEveryCall() throws Exception {
+    Heap heap = open(config());
+    List<Long> blocks = List.of(heap.malloc(size(24)), heap.malloc(size(100_000)));
+    ByteBuffer buffer = heap.allocateBuffer(8);
+    Pipe pipe = Pipe.open();
+    try (Pipe.SourceChannel in = pipe.source();
+        Pipe.SinkChannel out = pipe.sink()) {
+      FutureTask<Integer> read = new FutureTask<>(() -> in.read(buffer));
+      Thread reader = Thread.ofPlatform().daemon().start(read);
+      Concurrently.await("the read is pending", () -> isInNativeRead(reader));
+      close(heap);
+      for (long block : blocks) {
+        assertThrows(IllegalStateException.class, () -> heap.set(JAVA_LONG, block, 0, 1L));
+        assertThrows(IllegalStateException.class, () -> heap.get(JAVA_LONG, block, 0));
+        assertThrows(IllegalStateException.class, () -> heap.segment(block));
+        assertThrows(IllegalStateException.class, () -> heap.free(block));
+      }
+      assertThrows(IllegalStateException.class, () -> heap.malloc(size(24)));
+      out.write(ByteBuffer.allocate(8));
+      assertEquals(8, read.get());
+    }
+  }
+
+  private static boolean isInNativeRead(Thread thread) {
+    StackTraceElement[] stack = thread.getStackTrace();
+    return stack.length > 0
+        && stack[0].isNativeMethod()
+        && stack[0].getMethodName().startsWith("read");
   }
 
   @Test

@@ -9,12 +9,15 @@ import static org.junit.jupiter.api.Assumptions.assumeFalse;
 import dev.heapsmith.Heap;
 import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.core.MemorySources;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Phaser;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.function.Executable;
 
 /** An address that is not a live block is refused. */
 abstract class BadFreeRules extends Rules {
@@ -121,5 +124,32 @@ abstract class BadFreeRules extends Rules {
         });
     assertEquals(0, heap.stats().liveBlocks());
     assertEquals(5000, Set.copyOf(allocate(heap, 5000, size(64))).size());
+  }
+
+  @Test
+  void noSegmentOfAnOpenArenaCanBeFreedOrResized() {
+    assumeArenas();
+    Heap heap = open(config());
+    for (boolean shared : new boolean[] {false, true}) {
+      try (Arena arena = shared ? heap.openSharedArena() : heap.openArena()) {
+        for (long size : new long[] {16, 16, 0, 250, 1000, 100_000}) {
+          MemorySegment segment = arena.allocate(size(size));
+          Stream.<Executable>of(
+                  () -> heap.free(segment),
+                  () -> heap.free(segment.address()),
+                  () -> heap.reallocate(segment, 8),
+                  () -> heap.realloc(segment.address(), 8),
+                  () -> heap.realloc(segment.address(), size(200_000)))
+              .forEach(call -> assertRefused(heap, InvalidBlockException.class, call));
+          Concurrently.run(
+              1,
+              _ ->
+                  assertRefused(
+                      heap, InvalidBlockException.class, () -> heap.free(segment.address())));
+        }
+      }
+    }
+    assertEquals(0, heap.stats().liveBlocks());
+    freeAll(heap, allocate(heap, 20, size(1000)));
   }
 }

@@ -8,6 +8,7 @@ import static org.junit.jupiter.api.Assumptions.assumeFalse;
 import dev.heapsmith.Heap;
 import java.io.File;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -32,6 +33,24 @@ abstract class ErrorRules extends Rules {
         thread -> calls.forEach(call -> callOnTheWayUp(call, overflows)));
     assertTrue(overflows[0] >= calls.size());
     EveryCall.checkRecovered(heap);
+  }
+
+  @Test
+  void aMoveThatOverflowsTheStackLeavesTheBlockWhereItsCallerBelieves() {
+    Heap heap = open(contract.config().purgeDelay(Duration.ZERO));
+    MovingBlock block = new MovingBlock(heap, size(100_000), size(500_000));
+    List<Runnable> moves = List.of(block::realloc, block::reallocate, block::relocate);
+    int[] overflows = {0};
+    for (Runnable move : moves) {
+      move.run();
+      block.checkAndRenew();
+      Concurrently.run(
+          Thread.ofPlatform().daemon().stackSize(180 * KIB),
+          1,
+          thread -> callOnTheWayUp(move, overflows));
+      block.checkAndRenew();
+    }
+    assertTrue(overflows[0] >= moves.size());
   }
 
   /** Overflows, and then calls from each frame outwards until the call has had room a few times. */

@@ -1,6 +1,8 @@
 package dev.heapsmith.testkit;
 
+import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
@@ -9,11 +11,17 @@ import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapConfigException;
 import dev.heapsmith.HeapExhaustedException;
+import dev.heapsmith.MemorySource;
 import dev.heapsmith.core.MemorySources;
 import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 
 /** {@code max-size} is exact, and a frozen heap neither takes nor gives. */
@@ -142,5 +150,74 @@ abstract class LimitRules extends Rules {
     assertEquals(0, source.outstandingBytes() + second.outstandingBytes());
     fill(heap, size(1000));
     assertTrue(second.outstandingBytes() <= 64 * KIB);
+  }
+
+  /** Returns the counted source as a user's, which runs an action when asked for its capacity. */
+  private MemorySource sourceWithCapacity(Runnable whenAsked) {
+    return new MemorySource() {
+      @Override
+      public @Nullable MemorySegment acquire(long size, long alignment) {
+        return source.acquire(size, alignment);
+      }
+
+      @Override
+      public void release(MemorySegment chunk) {
+        source.release(chunk);
+      }
+
+      @Override
+      public long capacity() {
+        whenAsked.run();
+        return Long.MAX_VALUE;
+      }
+    };
+  }
+
+  @Test
+  void aFrozenHeapMakesNoCallToItsSource() {
+    AtomicInteger calls = new AtomicInteger();
+    source.beforeEachCall(calls::incrementAndGet);
+    Heap heap = open(config().source(sourceWithCapacity(calls::incrementAndGet)));
+    long block = heap.malloc(1);
+    heap.freeze();
+    calls.set(0);
+    assertEquals(0, heap.tryMalloc(8 * MIB, 1));
+    assertThrows(HeapExhaustedException.class, () -> heap.realloc(block, 8 * MIB));
+    freeAll(heap, fill(heap, size(1000)));
+    heap.reconfigure(c -> c.maxSize(64 * MIB));
+    heap.free(block);
+    heap.trim();
+    assertEquals(0, calls.get());
+  }
+
+  @Test
+  void aRefusalIsForgottenOnceTheSourceGivesAgain() {
+    Thread first = Thread.currentThread();
+    CompletableFuture<Long> firstResult = new CompletableFuture<>();
+    // The second request finds the whole limit promised to the first, and hears no more until the
+    // source has refused that.
+    MemorySource slow =
+        sourceWithCapacity(
+            () -> {
+              if (Thread.currentThread() != first) {
+                firstResult.join();
+              }
+            });
+    Heap heap = open(config().source(slow).chunkSize(MIB).maxSize(MIB));
+    FutureTask<Long> second = new FutureTask<>(() -> heap.tryMalloc(size(48), 1));
+    Thread other = Thread.ofPlatform().daemon().unstarted(second);
+    source.beforeEachCall(
+        () -> {
+          if (other.getState() == Thread.State.NEW) {
+            other.start();
+            Concurrently.await("the other waits", () -> other.getState() != Thread.State.RUNNABLE);
+          }
+          throw new UnsupportedOperationException("the source has nothing for now");
+        });
+    firstResult.complete(heap.tryMalloc(size(48), 1));
+    assertEquals(0, firstResult.join());
+    assertEquals(0, assertDoesNotThrow(() -> second.get()));
+    source.beforeEachCall(() -> {});
+    assertNotEquals(0, heap.tryMalloc(size(48), 1));
   }
 }

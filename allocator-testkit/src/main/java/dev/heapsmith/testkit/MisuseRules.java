@@ -121,7 +121,7 @@ abstract class MisuseRules extends Rules {
   }
 
   @Test
-  void anArenasMemoryStaysMappedEvenIfItsBlockIsFreed() {
+  void anArenasMemoryStaysMappedUntilItCloses() {
     assumeArenas();
     // Unlike the default source, this one unmaps what it is given back.
     CountingSource unmapping =
@@ -138,11 +138,14 @@ abstract class MisuseRules extends Rules {
               }
             });
     Heap heap = open(config().source(unmapping).purgeDelay(Duration.ZERO));
-    Arena arena = heap.openArena();
-    heap.free(arena.allocate(8).address());
-    heap.trim();
-    assertTrue(source.outstandingBytes() > 0);
-    assertThrows(InvalidBlockException.class, arena::close);
+    try (Arena arena = heap.openArena()) {
+      MemorySegment segment = arena.allocate(8);
+      assertRefused(heap, InvalidBlockException.class, () -> heap.free(segment.address()));
+      heap.trim();
+      assertTrue(source.outstandingBytes() > 0);
+      assertEquals(0, segment.get(JAVA_LONG, 0));
+    }
+    assertEquals(0, heap.stats().liveBlocks());
   }
 
   @Test

@@ -58,7 +58,23 @@ abstract class PurgeRules extends Rules {
 
   @Test
   void purgingHolesSparesTheBlocksBetween() {
-    Heap heap = open(config().chunkSize(2 * MIB));
+    long released = trimBetweenSurvivors(open(config()));
+    assertTrue(source.purgedBytes() > 0, "no hole was purged");
+    assertTrue(
+        released + source.purgedBytes() >= 1000 * size(500),
+        "only " + released + " bytes were released, and " + source.purgedBytes() + " purged");
+  }
+
+  @Test
+  void theHolesOfALargeChunkArePurged() {
+    trimBetweenSurvivors(open(config().chunkSize(2 * MIB)));
+    assertTrue(
+        source.purgedBytes() >= 1000 * size(500),
+        "only " + source.purgedBytes() + " bytes were purged");
+  }
+
+  /** Frees all but a few of many blocks, trims, checks those few, and returns what trim did. */
+  private long trimBetweenSurvivors(Heap heap) {
     List<Long> blocks = allocate(heap, 4000, size(500));
     List<MemorySegment> kept = new ArrayList<>();
     for (int i = 0; i < blocks.size(); i++) {
@@ -69,10 +85,8 @@ abstract class PurgeRules extends Rules {
         heap.free(blocks.get(i));
       }
     }
-    heap.trim();
-    assertTrue(
-        source.purgedBytes() >= 1000 * size(500),
-        "only " + source.purgedBytes() + " bytes were purged");
+    long released = heap.trim();
     kept.forEach(block -> Contents.check(block, block.address()));
+    return released;
   }
 }

@@ -9,6 +9,8 @@ import dev.heapsmith.HeapExhaustedException;
 import dev.heapsmith.HeapStats;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
@@ -93,5 +95,35 @@ abstract class StatsRules extends Rules {
           }
         });
     assertEquals(6000, heap.stats().frees());
+  }
+
+  @Test
+  void allocationsAndFreesNeverFall() {
+    Heap heap = open(config());
+    AtomicInteger working = new AtomicInteger(2);
+    AtomicLong handedOver = new AtomicLong();
+    Concurrently.run(
+        3,
+        thread -> {
+          if (thread > 0) {
+            try {
+              for (int i = 0; i < 10_000; i++) {
+                heap.free(heap.malloc(size(48)));
+                heap.free(handedOver.getAndSet(heap.malloc(size(16L << i % 8))));
+              }
+            } finally {
+              working.decrementAndGet();
+            }
+            return;
+          }
+          for (HeapStats before = heap.stats(); working.get() > 0; ) {
+            HeapStats now = heap.stats();
+            assertTrue(now.allocations() >= before.allocations(), "allocations fell");
+            assertTrue(now.frees() >= before.frees(), "frees fell");
+            before = now;
+          }
+        });
+    assertEquals(
+        List.of(40_000L, 39_999L), List.of(heap.stats().allocations(), heap.stats().frees()));
   }
 }

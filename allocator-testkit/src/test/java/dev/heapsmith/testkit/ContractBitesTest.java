@@ -1,5 +1,6 @@
 package dev.heapsmith.testkit;
 
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.params.provider.Arguments.arguments;
 
@@ -90,6 +91,12 @@ class ContractBitesTest {
     };
   }
 
+  private static void useStack(int frames) {
+    if (frames > 0) {
+      useStack(frames - 1);
+    }
+  }
+
   static Stream<Arguments> faults() {
     Fault ignore = (heap, arguments, real) -> null;
     return Stream.of(
@@ -143,6 +150,28 @@ class ContractBitesTest {
             "countersFollowCallsFromAnyThread",
             faulty(
                 "stats", (heap, arguments, real) -> heap.stats().toBuilder().failures(0).build())),
+        arguments(
+            HeapContract.Rule11Errors.class,
+            "aMoveThatOverflowsTheStackLeavesTheBlockWhereItsCallerBelieves",
+            faulty(
+                "realloc",
+                (heap, arguments, real) -> {
+                  long moved = heap.malloc((long) arguments[1]);
+                  heap.segment(moved).copyFrom(heap.segment((long) arguments[0]).asSlice(0, 8));
+                  heap.free((long) arguments[0]);
+                  // More stack than the heap itself has made sure of.
+                  useStack(2000);
+                  return moved;
+                })),
+        arguments(
+            HeapContract.Rule12Access.class,
+            "accessorsAgreeWithSegmentsOnValuesAndRefusals",
+            faulty(
+                "get",
+                onError(
+                    IndexOutOfBoundsException.class,
+                    (heap, arguments, real) ->
+                        arguments[0] == JAVA_LONG ? (Object) 0L : real.run()))),
         arguments(
             HeapContract.Model.class,
             "randomCallsMatchTheModel",
