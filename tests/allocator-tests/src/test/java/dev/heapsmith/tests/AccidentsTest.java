@@ -5,10 +5,12 @@ import static dev.heapsmith.tests.Configs.MIB;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import static org.mockito.Mockito.mock;
 
 import com.google.common.util.concurrent.Uninterruptibles;
+import dev.heapsmith.BlockVisitor;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapCorruptedException;
@@ -19,12 +21,12 @@ import dev.heapsmith.testkit.Concurrently;
 import dev.heapsmith.testkit.CountingSource;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.management.ManagementFactory;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
@@ -158,25 +160,20 @@ class AccidentsTest {
   void aVisitorThatReconfiguresBesideAnotherThreadIsRefused() {
     Heap heap = Heaps.create(config.build());
     heap.malloc(8);
-    Thread operator =
-        Thread.ofPlatform().daemon().unstarted(() -> heap.reconfigure(c -> c.maxSize(MIB)));
-    Thread walker =
-        Thread.ofPlatform()
-            .daemon()
-            .start(
-                () ->
-                    assertThatThrownBy(
-                            () ->
-                                heap.walk(
-                                    (address, size, used) -> {
-                                      operator.start();
-                                      Concurrently.await(
-                                          "the other waits",
-                                          () -> operator.getState() != Thread.State.RUNNABLE);
-                                      heap.reconfigure(c -> c.maxSize(2 * MIB));
-                                    }))
-                        .isInstanceOf(IllegalStateException.class));
-    Concurrently.await("both have ended", () -> !walker.isAlive() && !operator.isAlive());
+    FutureTask<Void> change = new FutureTask<>(() -> heap.reconfigure(c -> c.maxSize(MIB)), null);
+    Thread operator = Thread.ofPlatform().daemon().unstarted(change);
+    BlockVisitor reconfiguring =
+        (address, size, used) -> {
+          operator.start();
+          Concurrently.await("the other waits", () -> operator.getState() != Thread.State.RUNNABLE);
+          heap.reconfigure(c -> c.maxSize(2 * MIB));
+        };
+    Concurrently.run(
+        1,
+        _ ->
+            assertThatThrownBy(() -> heap.walk(reconfiguring))
+                .isInstanceOf(IllegalStateException.class));
+    assertThat(change).succeedsWithin(Duration.ofSeconds(10));
     assertThat(heap.config().maxSize()).isEqualTo(MIB);
     heap.close();
   }
@@ -184,19 +181,11 @@ class AccidentsTest {
   @Test
   void noMonitorIsHeldWhileTheSourceIsCalled() {
     List<Object> held = new CopyOnWriteArrayList<>();
-    Runnable look =
-        () ->
-            held.addAll(
-                List.of(
-                    ManagementFactory.getThreadMXBean()
-                        .getThreadInfo(new long[] {Thread.currentThread().threadId()}, true, false)[
-                        0]
-                        .getLockedMonitors()));
     MemorySource watched =
         mock(
             MemorySource.class,
             call -> {
-              look.run();
+              held.addAll(Monitors.held());
               return AdditionalAnswers.delegatesTo(source).answer(call);
             });
     try (Heap heap = Heaps.create(config.source(watched).option("debug", true).build())) {
@@ -253,6 +242,29 @@ class AccidentsTest {
         assertThatThrownBy(heap::trim).isInstanceOf(LinkageError.class);
         assertThat(heap.malloc(100)).isNotEqualTo(first);
       }
+    }
+  }
+
+  @Test
+  void anErrorFromAParentsSourceLeavesTheChildNoChunkThatItHasGivenBack() {
+    HeapConfig.Builder direct =
+        Configs.of("tlsf large-blocks=direct", 0).chunkSize(16 * KIB).source(source);
+    try (Heap parent = Heaps.create(direct.build());
+        Heap child = Heaps.create(config.source(MemorySources.of(parent)).build())) {
+      child.free(child.malloc(1000));
+      AtomicBoolean broken = new AtomicBoolean(true);
+      source.beforeEachCall(
+          () -> {
+            if (broken.getAndSet(false)) {
+              throw new LinkageError("the source is broken");
+            }
+          });
+      Throwable thrown = catchThrowable(child::trim);
+      assertThat(broken).as("the source was called, and trim threw %s", thrown).isFalse();
+      child.trim();
+      assertThat(parent.stats().liveBlocks()).isZero();
+      assertThat(child.stats().reservedBytes()).isZero();
+      child.free(child.malloc(1000));
     }
   }
 }

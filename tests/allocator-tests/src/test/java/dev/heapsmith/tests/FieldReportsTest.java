@@ -173,10 +173,9 @@ class FieldReportsTest {
   @ParameterizedTest
   @MethodSource(Configs.ALL)
   void aSteadyStateReleasesNoChunk(String type) {
-    // The live bytes halve at first, and in a slow run the timer would rightly give that back.
-    open(config(type, 1024).purgeDelay(Duration.ofHours(1)));
-    long[] blocks = Configs.allocate(heap, 1024, 1024);
+    open(config(type, 1024));
     RandomGenerator random = new SplittableRandom(1);
+    long[] blocks = random.longs(1024, 0, 1025).map(heap::malloc).toArray();
     for (int pair = 0; pair < 1_000_000; pair++) {
       int slot = random.nextInt(blocks.length);
       heap.free(blocks[slot]);

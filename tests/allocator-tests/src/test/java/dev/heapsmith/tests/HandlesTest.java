@@ -22,6 +22,7 @@ import dev.heapsmith.debug.DebugHeap;
 import dev.heapsmith.handles.Handles;
 import dev.heapsmith.handles.Pin;
 import dev.heapsmith.testkit.Concurrently;
+import dev.heapsmith.testkit.CountingSource;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -31,10 +32,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.SplittableRandom;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.random.RandomGenerator;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
@@ -263,5 +266,48 @@ class HandlesTest {
                     })));
     handles.malloc(MIB);
     assertThat((before - entries.size()) * 200L).isLessThan(2 * MIB);
+  }
+
+  @Test
+  void aBlockGrowsWhileAnotherThreadCopiesFromAndToIt() {
+    open(config);
+    long handle = handles.calloc(1000);
+    byte[] written = new byte[500];
+    new Random(1).nextBytes(written);
+    handles.write(handle, 0, written);
+    AtomicLong copies = new AtomicLong();
+    AtomicBoolean done = new AtomicBoolean();
+    Concurrently.run(
+        2,
+        thread -> {
+          try {
+            if (thread == 0) {
+              for (int i = 0; !done.get() && (i < 2000 || copies.get() < 2000); i++) {
+                handles.realloc(handle, i % 2 == 0 ? 4000 : 1000);
+              }
+            }
+            for (byte[] read = new byte[500];
+                thread == 1 && !done.get();
+                copies.incrementAndGet()) {
+              handles.read(handle, 0, read);
+              assertThat(Arrays.mismatch(read, written)).isEqualTo(-1);
+              handles.write(handle, 0, written);
+            }
+          } finally {
+            done.set(true);
+          }
+        });
+  }
+
+  @Test
+  void aRequestThatCompactsCallsTheSourceWithNoMonitorHeld() {
+    CountingSource source = new CountingSource();
+    open(config.maxSize(8 * MIB).source(source));
+    long[] all = LongStream.generate(() -> handles.malloc(500)).limit(13_000).toArray();
+    IntStream.range(0, all.length).filter(i -> i % 4 != 0).forEach(i -> handles.free(all[i]));
+    List<List<String>> heldInEachCall = new CopyOnWriteArrayList<>();
+    source.beforeEachCall(() -> heldInEachCall.add(Monitors.held()));
+    handles.malloc(3 * MIB);
+    assertThat(heldInEachCall).isNotEmpty().containsOnly(List.of());
   }
 }
