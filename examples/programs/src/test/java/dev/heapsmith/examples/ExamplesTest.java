@@ -56,7 +56,7 @@ class ExamplesTest {
               "tiny-objects",
               List.of(
                   "240000 records.*",
-                  "pool .* ns +2\\d\\.\\d bytes per object",
+                  "pool .* ns +2[4-9]\\.\\d bytes per object",
                   "Java objects .*",
                   "malloc .*")),
           Map.entry(

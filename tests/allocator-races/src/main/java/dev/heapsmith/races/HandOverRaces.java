@@ -143,25 +143,39 @@ public final class HandOverRaces {
   @Outcome(id = "ok, ok", expect = ACCEPTABLE)
   @State
   public static class Adoption {
-    private final Heap heap = Fixture.slab();
-    private final long[] blocks = new long[8];
+    /** More than the processors' caches that they can borrow, so at least one uses a stripe. */
+    private static final int BORROWERS = Runtime.getRuntime().availableProcessors() + 1;
 
-    /** Has a virtual thread allocate, which uses a stripe. */
+    private final Heap heap = Fixture.slab();
+    private final long[] blocks = new long[2 * BORROWERS];
+
     public Adoption() {
-      Uninterruptibles.joinUninterruptibly(
-          Thread.startVirtualThread(() -> Arrays.setAll(blocks, _ -> heap.malloc(Fixture.BLOCK))));
+      allocateOnVirtualThreads(0);
+    }
+
+    /** Each thread lives until the last has allocated, so that none inherits another's cache. */
+    private void allocateOnVirtualThreads(int index) {
+      if (index < BORROWERS) {
+        Uninterruptibles.joinUninterruptibly(
+            Thread.startVirtualThread(
+                () -> {
+                  blocks[index] = heap.malloc(Fixture.BLOCK);
+                  blocks[BORROWERS + index] = heap.malloc(Fixture.BLOCK);
+                  allocateOnVirtualThreads(index + 1);
+                }));
+      }
     }
 
     @Actor
     public void adopter(LL_Result result) {
       result.r1 = Fixture.churn(heap);
-      Arrays.stream(blocks, 0, 4).forEach(heap::free);
+      Arrays.stream(blocks, 0, BORROWERS).forEach(heap::free);
     }
 
     @Actor
     public void recaller() {
       heap.trim();
-      Arrays.stream(blocks, 4, 8).forEach(heap::free);
+      Arrays.stream(blocks, BORROWERS, blocks.length).forEach(heap::free);
     }
 
     @Arbiter
