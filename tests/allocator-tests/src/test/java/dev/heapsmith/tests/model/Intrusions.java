@@ -87,7 +87,7 @@ final class Intrusions {
     run.checkAside(
         () -> {
           assertTrue(
-              subject.closed || subject.frozenInStep >= run.step,
+              !subject.isUsable() || subject.frozenInStep >= run.step,
               "a frozen heap called its source");
           assertEquals(List.of(), Monitors.held(), "monitors held in a source");
         });
