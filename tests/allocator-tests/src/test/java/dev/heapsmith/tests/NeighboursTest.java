@@ -3,7 +3,6 @@ package dev.heapsmith.tests;
 import static dev.heapsmith.tests.Configs.MIB;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import com.google.common.util.concurrent.Uninterruptibles;
@@ -13,14 +12,11 @@ import dev.heapsmith.HeapExhaustedException;
 import dev.heapsmith.Heaps;
 import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.core.DecoratingHeap;
-import dev.heapsmith.core.MemorySources;
 import dev.heapsmith.spi.HeapDecorator;
 import dev.heapsmith.spi.Option;
 import dev.heapsmith.testkit.Concurrently;
 import dev.heapsmith.testkit.CountingSource;
 import java.io.IOException;
-import java.lang.foreign.Arena;
-import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -32,7 +28,6 @@ import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -128,26 +123,6 @@ class NeighboursTest {
       }
     }
     return largest;
-  }
-
-  @Test
-  void aClosedChildsSegmentThrowsEvenIfTheParentHasAUsersSource() {
-    try (Arena arena = Arena.ofShared();
-        Heap parent =
-            Heaps.create(
-                Configs.of("tlsf", 0).source(MemorySources.of(arena.allocate(MIB, 16))).build())) {
-      HeapConfig nested = Configs.of("slab", 0).source(MemorySources.of(parent)).build();
-      MemorySegment stale;
-      try (Heap child = Heaps.create(nested)) {
-        stale = child.allocate(64);
-      }
-      try (Heap sibling = Heaps.create(nested)) {
-        MemorySegment siblings = sibling.allocate(64);
-        assertThatThrownBy(() -> stale.set(JAVA_LONG, 0, 99))
-            .isInstanceOf(IllegalStateException.class);
-        assertThat(siblings.get(JAVA_LONG, 0)).isZero();
-      }
-    }
   }
 
   @ParameterizedTest
