@@ -5,6 +5,7 @@ import dev.heapsmith.Heap;
 import dev.heapsmith.HeapExhaustedException;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
+import io.netty.util.LeakPresenceDetector.AllocationProhibitedException;
 import java.lang.foreign.MemorySegment;
 
 /**
@@ -12,17 +13,18 @@ import java.lang.foreign.MemorySegment;
  * constructor takes Netty's own memory without asking the subclass.
  */
 final class BlockByteBuf extends SegmentByteBuf {
-  private final ByteBufAllocator allocator;
+  private final HeapByteBufAllocator allocator;
   private final Heap heap;
   private MemorySegment memory;
   private int capacity;
 
-  BlockByteBuf(ByteBufAllocator allocator, Heap heap, int capacity, int maxCapacity) {
+  BlockByteBuf(HeapByteBufAllocator allocator, Heap heap, int capacity, int maxCapacity) {
     super(maxCapacity);
     this.allocator = allocator;
     this.heap = heap;
     this.memory = resized(0, capacity);
     this.capacity = capacity;
+    allocator.occupancy.add(memory.byteSize());
   }
 
   private MemorySegment resized(long old, int size) {
@@ -36,8 +38,10 @@ final class BlockByteBuf extends SegmentByteBuf {
       }
       return heap.segment(address);
     } catch (HeapExhaustedException e) {
-      // Netty's read loop backs out for this error alone, and would spin on any other.
+      // Netty's read loop backs out for this error, and would spin on the exception.
       throw (OutOfMemoryError) new OutOfMemoryError(e.getMessage()).initCause(e);
+    } catch (IllegalStateException closed) {
+      throw ClosedHeap.stoppingReads(closed);
     }
   }
 
@@ -60,7 +64,9 @@ final class BlockByteBuf extends SegmentByteBuf {
   public ByteBuf capacity(int newCapacity) {
     checkNewCapacity(newCapacity);
     if (newCapacity < capacity || newCapacity > memory.byteSize()) {
+      long before = memory.byteSize();
       memory = resized(memory.address(), newCapacity);
+      allocator.occupancy.add(memory.byteSize() - before);
     }
     capacity = newCapacity;
     trimIndicesToCapacity(newCapacity);
@@ -74,9 +80,23 @@ final class BlockByteBuf extends SegmentByteBuf {
 
   @Override
   protected void deallocate() {
-    long address = memory.address();
+    MemorySegment block = memory;
     // With Netty's own checks turned off, a use after release still reaches nothing.
     memory = MemorySegment.NULL;
-    heap.free(address);
+    try {
+      heap.free(block.address());
+    } catch (IllegalStateException ignored) {
+      // The heap is closed, which has freed the block. Netty must get on with closing the channel.
+    }
+    allocator.occupancy.add(-block.byteSize());
+  }
+
+  /** Apart, so that a Netty that lacks this exception can still load the buffer's class. */
+  private static final class ClosedHeap {
+    /** Returns the one {@link IllegalStateException} on which Netty's read loop does not spin. */
+    static IllegalStateException stoppingReads(IllegalStateException closed) {
+      return (IllegalStateException)
+          new AllocationProhibitedException(closed.getMessage()).initCause(closed);
+    }
   }
 }

@@ -20,10 +20,13 @@ import java.util.concurrent.atomic.LongAdder;
  * bootstrap.childOption(ChannelOption.ALLOCATOR, new HeapByteBufAllocator(heap));
  * }
  *
- * <p>The heap must outlive the channels: native transports are given raw addresses.
+ * <p>A server under a limit also needs {@link HeapBackPressure}. The heap must outlive the
+ * channels: native transports are given raw addresses.
  */
 public final class HeapByteBufAllocator extends AbstractByteBufAllocator
     implements ByteBufAllocatorMetricProvider {
+  final Occupancy occupancy;
+
   private final Heap heap;
   private final LongAdder arrayBytes = new LongAdder();
   private final ByteBufAllocatorMetric metric =
@@ -43,6 +46,7 @@ public final class HeapByteBufAllocator extends AbstractByteBufAllocator
   public HeapByteBufAllocator(Heap heap) {
     super(true);
     this.heap = requireNonNull(heap, "heap");
+    occupancy = new Occupancy(heap);
   }
 
   @Override
