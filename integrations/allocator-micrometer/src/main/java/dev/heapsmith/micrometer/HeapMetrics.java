@@ -6,16 +6,20 @@ import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.Meter;
 import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Tag;
 import io.micrometer.core.instrument.Tags;
 import io.micrometer.core.instrument.binder.BaseUnits;
 import io.micrometer.core.instrument.binder.MeterBinder;
+import java.util.HashSet;
+import java.util.Set;
 import java.util.function.ToDoubleFunction;
 import java.util.function.ToLongFunction;
 
 /**
  * Shows a heap's statistics as meters named {@code heapsmith.*}, tagged with its name and type.
  * They are read when they are published, so calls to the heap cost no more. They hold the heap
- * weakly, and replace the meters of an earlier heap with the same tags.
+ * weakly, and replace the meters of an earlier heap with the same tags, whatever its type. A closed
+ * heap shows no bytes or blocks in use.
  */
 public final class HeapMetrics implements MeterBinder {
   private final Heap heap;
@@ -34,7 +38,7 @@ public final class HeapMetrics implements MeterBinder {
 
   @Override
   public void bindTo(MeterRegistry registry) {
-    bytes(registry, "used", "Usable bytes of live blocks", HeapStats::usedBytes);
+    bytes(registry, "used", "Usable bytes of live blocks", held(HeapStats::usedBytes));
     bytes(registry, "used.peak", "Most bytes used so far", HeapStats::peakUsedBytes);
     bytes(registry, "reserved", "Bytes held from the source", HeapStats::reservedBytes);
     bytes(registry, "reserved.peak", "Most bytes reserved so far", HeapStats::peakReservedBytes);
@@ -48,7 +52,7 @@ public final class HeapMetrics implements MeterBinder {
         .baseUnit(BaseUnits.BYTES)
         .tags(tags)
         .register(registry);
-    Gauge.builder(vacated(registry, "blocks"), heap, read(HeapStats::liveBlocks))
+    Gauge.builder(vacated(registry, "blocks"), heap, read(held(HeapStats::liveBlocks)))
         .description("Live blocks")
         .tags(tags)
         .register(registry);
@@ -79,8 +83,19 @@ public final class HeapMetrics implements MeterBinder {
   /** Returns a meter's full name, having removed any holder: a registry would keep the old one. */
   private String vacated(MeterRegistry registry, String name) {
     Meter.Id id = new Meter.Id("heapsmith." + name, tags, null, null, Meter.Type.OTHER);
-    registry.removeByPreFilterId(id);
+    Set<String> types = new HashSet<>(Set.of(heap.config().type()));
+    registry.find(id.getName()).tagKeys("type").meters().stream()
+        .map(meter -> meter.getId().getTag("type"))
+        .forEach(types::add);
+    for (String type : types) {
+      registry.removeByPreFilterId(id.withTag(Tag.of("type", type)));
+    }
     return id.getName();
+  }
+
+  /** The statistics of a closed heap tell what was never freed, but it holds none of that. */
+  private static ToLongFunction<HeapStats> held(ToLongFunction<HeapStats> value) {
+    return stats -> stats.reservedBytes() == 0 ? 0 : value.applyAsLong(stats);
   }
 
   private static ToDoubleFunction<Heap> read(ToLongFunction<HeapStats> value) {

@@ -6,6 +6,7 @@ import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.Heaps;
 import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Tags;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -47,7 +48,7 @@ class HeapMetricsTest {
   }
 
   @Test
-  void metersFollowTheHeapEvenAfterItCloses() {
+  void metersFollowTheHeapAndShowNothingHeldOnceItCloses() {
     Heap heap = Heaps.create(HeapConfig.builder("cache").type("tlsf").maxSize(8192).build());
     new HeapMetrics(heap).bindTo(registry);
     heap.malloc(1024);
@@ -67,8 +68,26 @@ class HeapMetricsTest {
                 .map(this::value))
         .containsExactly(1024.0, 3072.0, 8192.0, 7168.0, 8192.0, 1.0, 2.0, 1.0, 1.0);
     heap.close();
-    assertThat(value("reserved")).isZero();
-    assertThat(heap.stats().liveBlocks()).isEqualTo((long) value("blocks"));
+    assertThat(Stream.of("used", "reserved", "largest.free", "blocks").map(this::value))
+        .containsOnly(0.0);
+    assertThat(value("allocations")).isEqualTo(2);
+  }
+
+  @Test
+  void aNameThatIsOpenedAsAnotherTypeLeavesNoMeterOfTheOldOne() {
+    registry.config().commonTags("application", "shop");
+    try (Heap other = Heaps.create(HeapConfig.builder("cache").type("slab").build())) {
+      new HeapMetrics(other, Tags.of("shard", "2")).bindTo(registry);
+      for (String type : List.of("slab", "tlsf")) {
+        try (Heap heap = Heaps.create(HeapConfig.builder("cache").type(type).build())) {
+          new HeapMetrics(heap).bindTo(registry);
+        }
+      }
+      assertThat(registry.getMeters())
+          .map(meter -> meter.getId().getTag("type") + " " + meter.getId().getTag("shard"))
+          .containsOnly("slab 2", "tlsf null")
+          .hasSize(24);
+    }
   }
 
   @Test
