@@ -14,6 +14,7 @@ import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.memory.OutOfMemoryException;
 import org.apache.arrow.memory.ReferenceManager;
 import org.apache.arrow.memory.RootAllocator;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Serves Arrow's buffers from a heap, aligned to 64 bytes. When the heap is full, its handler runs,
@@ -24,19 +25,26 @@ import org.apache.arrow.memory.RootAllocator;
  * {@code --add-opens=java.base/java.nio=ALL-UNNAMED}, whatever its allocator.
  */
 public final class HeapAllocationManagerFactory implements AllocationManager.Factory {
-  private static final long ALIGNMENT = 64;
+  static final long ALIGNMENT = 64;
 
   private final Heap heap;
+  private final @Nullable ReservedRoom reservedRoom;
   private final ArrowBuf empty = new ArrowBuf(ReferenceManager.NO_OP, null, 0, 0);
 
   /** Creates a factory, for a {@link RootAllocator} with a listener or a limit of its own. */
   public HeapAllocationManagerFactory(Heap heap) {
+    this(heap, null);
+  }
+
+  HeapAllocationManagerFactory(Heap heap, @Nullable ReservedRoom reservedRoom) {
     this.heap = requireNonNull(heap, "heap");
+    this.reservedRoom = reservedRoom;
   }
 
   /**
-   * Returns a root allocator on a heap, to be closed before the heap is. Its limit is the heap's.
-   * It rounds sizes to 64 bytes, and not to powers of two.
+   * Returns a root allocator on a heap, to be closed before the heap is. Its limit is the heap's,
+   * and Arrow measures reservations and headroom against that. It rounds sizes to 64 bytes, and not
+   * to powers of two.
    */
   public static RootAllocator rootAllocator(Heap heap) {
     return rootAllocator(heap, AllocationListener.NOOP);
@@ -44,29 +52,18 @@ public final class HeapAllocationManagerFactory implements AllocationManager.Fac
 
   /** Like {@link #rootAllocator(Heap)}, with a listener that may spill when the heap is full. */
   public static RootAllocator rootAllocator(Heap heap, AllocationListener listener) {
-    return new RootAllocator(
-        RootAllocator.configBuilder()
-            .allocationManagerFactory(new HeapAllocationManagerFactory(heap))
-            .listener(listener)
-            .roundingPolicy(size -> Math.max(size, (size + ALIGNMENT - 1) & -ALIGNMENT))
-            .build()) {
-      // Shown, but left to the heap to enforce: its handler may make room, or raise it.
-      @Override
-      public long getLimit() {
-        return Math.min(super.getLimit(), heap.config().maxSize());
-      }
+    return new HeapRootAllocator(heap, listener);
+  }
 
-      @Override
-      public long getHeadroom() {
-        return Math.clamp(getLimit() - getAllocatedMemory(), 0, Long.MAX_VALUE);
-      }
-    };
+  /** Returns the heap that the buffers are blocks of. */
+  public Heap heap() {
+    return heap;
   }
 
   // The block comes first: a manager registers with its allocator as it is constructed.
   @Override
   public AllocationManager create(BufferAllocator accountant, long size) {
-    long address = allocateOrSpill(accountant.getListener(), size);
+    long address = allocateOrSpill(accountant, size);
     try {
       return new Block(accountant, address, size);
     } catch (RuntimeException | Error e) {
@@ -76,14 +73,14 @@ public final class HeapAllocationManagerFactory implements AllocationManager.Fac
   }
 
   // One more try, as Arrow makes at a limit of its own.
-  private long allocateOrSpill(AllocationListener listener, long size) {
+  private long allocateOrSpill(BufferAllocator accountant, long size) {
     try {
-      return allocate(size);
+      return allocate(accountant, size);
     } catch (OutOfMemoryException full) {
-      if (!listener.onFailedAllocation(size, refusalOf(size))) {
+      if (!accountant.getListener().onFailedAllocation(size, refusalOf(size))) {
         throw full;
       }
-      return allocate(size);
+      return allocate(accountant, size);
     }
   }
 
@@ -111,7 +108,13 @@ public final class HeapAllocationManagerFactory implements AllocationManager.Fac
     }
   }
 
-  private long allocate(long size) {
+  private long allocate(BufferAllocator accountant, long size) {
+    return reservedRoom == null
+        ? malloc(size)
+        : reservedRoom.allocate(accountant, size, () -> malloc(size));
+  }
+
+  private long malloc(long size) {
     try {
       long address = heap.malloc(size, ALIGNMENT);
       if (address == 0) {
@@ -136,6 +139,7 @@ public final class HeapAllocationManagerFactory implements AllocationManager.Fac
       super(accountant);
       this.address = address;
       this.size = size;
+      count(size);
     }
 
     /** Arrow takes this off its accounts at release, so it is what was asked for, and no more. */
@@ -152,6 +156,13 @@ public final class HeapAllocationManagerFactory implements AllocationManager.Fac
     @Override
     protected void release0() {
       heap.free(address);
+      count(-size);
+    }
+
+    private void count(long bytes) {
+      if (reservedRoom != null) {
+        reservedRoom.add(bytes);
+      }
     }
   }
 }

@@ -3,17 +3,21 @@ package dev.heapsmith.arrow;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
+import dev.heapsmith.HeapErrorHandler;
 import dev.heapsmith.Heaps;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.List;
 import org.apache.arrow.memory.AllocationListener;
 import org.apache.arrow.memory.AllocationOutcome;
+import org.apache.arrow.memory.AllocationReservation;
 import org.apache.arrow.memory.ArrowBuf;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.memory.OutOfMemoryException;
@@ -105,6 +109,108 @@ class HeapAllocationManagerFactoryTest {
     heap.reconfigure(config -> config.maxSize(48 << 20));
     assertThat(allocator.getLimit()).isEqualTo(48 << 20);
     assertThat(allocator.getHeadroom()).isEqualTo(48 << 20);
+  }
+
+  /** Takes buffers of one size until it is refused, and returns them. */
+  private static Deque<ArrowBuf> takeAll(BufferAllocator from, long size) {
+    Deque<ArrowBuf> held = new ArrayDeque<>();
+    try {
+      while (true) {
+        held.add(from.buffer(size));
+      }
+    } catch (OutOfMemoryException full) {
+      return held;
+    }
+  }
+
+  private static List<Object> reservationsAndHeadroomOf(BufferAllocator root) {
+    try (BufferAllocator child = root.newChildAllocator("child", 8 << 20, Long.MAX_VALUE);
+        BufferAllocator sibling = root.newChildAllocator("sibling", 0, Long.MAX_VALUE);
+        AllocationReservation reservation = sibling.newReservation()) {
+      return List.of(
+          reservation.add(1L << 30),
+          reservation.add(4L << 20),
+          root.getHeadroom(),
+          child.getHeadroom(),
+          sibling.getHeadroom(),
+          String.valueOf(
+              catchThrowable(() -> root.newChildAllocator("huge", 1 << 30, 1 << 30).close())));
+    }
+  }
+
+  @Test
+  void reservationsAndHeadroomAreAsOnArrowsOwnRoot() {
+    try (RootAllocator arrows = new RootAllocator(32 << 20)) {
+      assertThat(reservationsAndHeadroomOf(allocator)).isEqualTo(reservationsAndHeadroomOf(arrows));
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {1 << 20, 1100, 70_001})
+  void aGreedySiblingLeavesAChildWhatItReserved(int greedySize) {
+    try (BufferAllocator child = allocator.newChildAllocator("child", 8 << 20, Long.MAX_VALUE);
+        BufferAllocator sibling = allocator.newChildAllocator("sibling", 0, Long.MAX_VALUE)) {
+      Deque<ArrowBuf> greedy = takeAll(sibling, greedySize);
+      long siblingsChunks = heap.stats().reservedBytes();
+      Deque<ArrowBuf> reserved = takeAll(child, 1 << 20);
+      greedy.forEach(ArrowBuf::close);
+      reserved.forEach(ArrowBuf::close);
+      assertThat(siblingsChunks).isBetween(20L << 20, 24L << 20);
+      // With guards, eight buffers of 1 MiB are more than the 8 MiB that are left.
+      if (heap.config().option("debug").isEmpty()) {
+        assertThat(reserved).hasSizeGreaterThanOrEqualTo(8);
+      }
+    }
+  }
+
+  @Test
+  void aChildFollowsTheHeapsLimitAndALowerOneOfTheRoots() {
+    try (BufferAllocator child = allocator.newChildAllocator("child", 0, Long.MAX_VALUE)) {
+      heap.reconfigure(config -> config.maxSize(48 << 20));
+      child.buffer(40 << 20).close();
+      allocator.setLimit(1 << 20);
+      heap.reconfigure(config -> config.maxSize(16 << 20));
+      assertThat(child.getHeadroom()).isEqualTo(1 << 20);
+      allocator.setLimit(Long.MAX_VALUE);
+      assertThat(child.getHeadroom()).isEqualTo(16 << 20);
+    }
+  }
+
+  @Test
+  void theHeapsHandlerMakesRoomAtArrowsLimitBeforeAListenerIsAsked() {
+    Deque<ArrowBuf> cached = new ArrayDeque<>();
+    heap.reconfigure(
+        config ->
+            config.errorHandler(
+                HeapErrorHandler.evicting(
+                    () -> !cached.isEmpty() && cached.pop().getReferenceManager().release())));
+    AllocationListener unneeded =
+        new AllocationListener() {
+          @Override
+          public boolean onFailedAllocation(long size, AllocationOutcome outcome) {
+            throw new AssertionError("the handler had made room");
+          }
+        };
+    try (BufferAllocator child = allocator.newChildAllocator("child", unneeded, 0, 1 << 30)) {
+      for (BufferAllocator from : List.of(allocator, allocator, child, child)) {
+        cached.add(from.buffer(20 << 20));
+      }
+      assertThat(cached).hasSize(1);
+      cached.pop().close();
+    }
+  }
+
+  @Test
+  void theHeapsHandlerCanRaiseTheLimit() {
+    heap.reconfigure(
+        config ->
+            config.errorHandler(
+                _ -> {
+                  heap.reconfigure(raised -> raised.maxSize(64 << 20));
+                  return HeapErrorHandler.Action.TRY_AGAIN;
+                }));
+    allocator.buffer(40 << 20).close();
+    assertThat(allocator.getLimit()).isEqualTo(64 << 20);
   }
 
   @Test
