@@ -27,5 +27,12 @@
       <version>${project.version}</version>
       <scope>test</scope>
     </dependency>
+    <!-- The rival that one test puts first on the class path. Here our own classes come first. -->
+    <dependency>
+      <groupId>org.apache.arrow</groupId>
+      <artifactId>arrow-memory-unsafe</artifactId>
+      <version>${arrow.version}</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 </project>
