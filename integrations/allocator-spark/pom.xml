@@ -28,6 +28,18 @@
       <scope>provided</scope>
     </dependency>
     <dependency>
+      <groupId>org.apache.spark</groupId>
+      <artifactId>spark-sql_2.13</artifactId>
+      <version>${spark.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.heapsmith</groupId>
+      <artifactId>allocator-debug</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>dev.heapsmith</groupId>
       <artifactId>allocator-slab</artifactId>
       <version>${project.version}</version>

@@ -7,10 +7,11 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Another source's chunks, each of which Spark has granted first. */
-record ChargedSource(TaskMemory memory, MemorySource source) implements SystemBacked {
+record ChargedSource(TaskMemory memory, long poolSize, MemorySource source)
+    implements SystemBacked {
   @Override
   public MemorySource over(MemorySource addressSpace) {
-    return new ChargedSource(memory, SystemBacked.over(source, addressSpace));
+    return new ChargedSource(memory, poolSize, SystemBacked.over(source, addressSpace));
   }
 
   @Override
@@ -47,6 +48,11 @@ record ChargedSource(TaskMemory memory, MemorySource source) implements SystemBa
   public void release(MemorySegment chunk) {
     source.release(chunk);
     memory.freeMemory(chunk.byteSize());
+  }
+
+  @Override
+  public long capacity() {
+    return Math.min(poolSize, source.capacity());
   }
 
   @Override

@@ -2,11 +2,14 @@ package dev.heapsmith.spark;
 
 import static com.google.common.base.Preconditions.checkState;
 
+import dev.heapsmith.AllocationFailure;
+import dev.heapsmith.AllocationFailure.Reason;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapConfigException;
 import dev.heapsmith.HeapErrorHandler;
-import dev.heapsmith.Heaps;
+import dev.heapsmith.HeapErrorHandler.Action;
+import dev.heapsmith.HeapExhaustedException;
 import dev.heapsmith.core.MemorySources;
 import java.util.HashMap;
 import java.util.Map;
@@ -20,6 +23,7 @@ import scala.Tuple2;
 /** Opens heaps whose chunks are charged to the current task's off-heap execution memory. */
 public final class TaskHeaps {
   private static final String PREFIX = "spark.heapsmith.";
+  private static final String POOL_SIZE = "spark.memory.offHeap.size";
 
   private TaskHeaps() {}
 
@@ -29,11 +33,13 @@ public final class TaskHeaps {
   }
 
   /**
-   * Opens a heap, which closes when the task ends. It is configured as {@link HeapConfig#load}
-   * reads it, with Spark's settings {@code spark.heapsmith.NAME.KEY} laid over the file.
+   * Opens a heap, which closes with its arenas when the task ends. It is configured as {@link
+   * HeapConfig#load} reads it, with Spark's settings {@code spark.heapsmith.NAME.KEY} laid over the
+   * file.
    *
    * @param spill frees blocks and returns true, or returns false. It is called inside an allocation
-   *     that finds no memory: from this heap, or by any other of the task's consumers.
+   *     that finds no memory: from this heap, or by any other of the task's consumers, and again
+   *     until enough is free or it returns false. It may allocate once it has made room.
    * @throws IllegalStateException outside a task
    * @throws HeapConfigException unless {@code spark.memory.offHeap.enabled} is true
    */
@@ -50,20 +56,40 @@ public final class TaskHeaps {
     for (Tuple2<String, String> setting : SparkEnv.get().conf().getAllWithPrefix(PREFIX)) {
       settings.put("heapsmith." + setting._1(), setting._2());
     }
-    HeapConfig config = HeapConfig.load(name, settings);
+    HeapConfig config =
+        TraceFiles.forAttempt(HeapConfig.load(name, settings), task.taskAttemptId());
+    long poolSize = SparkEnv.get().conf().getSizeAsBytes(POOL_SIZE);
     TaskMemory memory = new TaskMemory(task.taskMemoryManager(), spill);
-    Heap heap =
-        Heaps.create(
+    TaskHeap heap =
+        new TaskHeap(
             config.toBuilder()
-                .source(new ChargedSource(memory, MemorySources.operatingSystem()))
+                .source(new ChargedSource(memory, poolSize, MemorySources.operatingSystem()))
                 .errorHandler(
                     failure ->
                         memory.makeRoom(failure)
-                            ? HeapErrorHandler.Action.TRY_AGAIN
-                            : config.errorHandler().onFailure(failure))
+                            ? Action.TRY_AGAIN
+                            : giveUp(failure, config.errorHandler(), poolSize))
                 .build());
     memory.serve(heap);
-    task.addTaskCompletionListener((TaskCompletionListener) _ -> heap.close());
+    task.addTaskCompletionListener((TaskCompletionListener) _ -> heap.endTask());
     return heap;
+  }
+
+  /** Follows {@code on-failure}, but names Spark's setting where that is the limit. */
+  private static Action giveUp(AllocationFailure failure, HeapErrorHandler handler, long poolSize) {
+    Action action = handler.onFailure(failure);
+    boolean poolIsTheLimit =
+        failure.reason() == Reason.SOURCE
+            || (failure.reason() == Reason.TOO_LARGE
+                && !failure.heap().isFrozen()
+                && poolSize < failure.heap().config().maxSize());
+    if (action == Action.THROW && poolIsTheLimit) {
+      throw new HeapExhaustedException(
+          failure,
+          "it holds %s bytes, and the executor's running tasks share the %s bytes of %s"
+              .formatted(failure.heap().stats().reservedBytes(), poolSize, POOL_SIZE),
+          null);
+    }
+    return action;
   }
 }

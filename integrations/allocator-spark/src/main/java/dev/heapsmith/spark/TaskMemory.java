@@ -1,11 +1,13 @@
 package dev.heapsmith.spark;
 
-import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.Heap;
-import dev.heapsmith.core.sync.Backoff;
-import java.util.HashSet;
+import dev.heapsmith.MemorySource;
+import java.time.Duration;
+import java.util.LinkedHashSet;
+import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BooleanSupplier;
 import org.apache.spark.memory.MemoryConsumer;
 import org.apache.spark.memory.MemoryMode;
@@ -15,24 +17,28 @@ import org.jspecify.annotations.Nullable;
 /**
  * A heap, as one of a task's memory consumers.
  *
- * <p>Spark asks for a spill while it holds the task's memory manager. If the callback then needed a
- * lock whose holder waited for that manager, both would wait for ever. So no other thread asks the
- * manager during a callback, and no callback starts while another thread is asking.
+ * <p>A heap cannot grow while its source is asking Spark, and a callback may want to allocate. So
+ * no callback runs inside a heap's request, not even another heap's. The request fails first, and
+ * then its handler calls them.
  */
 final class TaskMemory extends MemoryConsumer {
-  private static final long PAUSE_NANOS = 5_000_000;
+  /** The same bound as on a handler's fruitless {@code TRY_AGAIN}. */
+  private static final int MAX_FRUITLESS_SPILLS = 1000;
+
+  /** A spill that frees nothing for so long is taken to wait for a lock that the waiter holds. */
+  private static final Duration PATIENCE = Duration.ofSeconds(5);
 
   private final BooleanSupplier spill;
+  private final SpillTurn turn = new SpillTurn();
+  private final ScopedValue<Boolean> insideSpill = ScopedValue.newInstance();
+
+  /** The threads whose last request was refused because another thread was spilling. */
+  private final Set<Thread> turnedAway = ConcurrentHashMap.newKeySet();
+
+  /** For each thread, the task's other heaps that Spark wanted to spill for its last request. */
+  private final Map<Thread, Set<TaskMemory>> postponed = new ConcurrentHashMap<>();
+
   private volatile @Nullable Heap heap;
-
-  @GuardedBy("this")
-  private int asking;
-
-  @GuardedBy("this")
-  private @Nullable Thread spiller;
-
-  @GuardedBy("this")
-  private final Set<Thread> turnedAway = new HashSet<>();
 
   TaskMemory(TaskMemoryManager manager, BooleanSupplier spill) {
     super(manager, manager.pageSizeBytes(), MemoryMode.OFF_HEAP);
@@ -43,13 +49,12 @@ final class TaskMemory extends MemoryConsumer {
     heap = opened;
   }
 
+  /** Asks Spark for all of some bytes, or none. */
   boolean tryAcquire(long bytes) {
-    synchronized (this) {
-      if (spiller != null && spiller != Thread.currentThread()) {
-        turnedAway.add(Thread.currentThread());
-        return false;
-      }
-      asking++;
+    postponed.remove(Thread.currentThread());
+    if (!turn.tryBeginAsking()) {
+      turnedAway.add(Thread.currentThread());
+      return false;
     }
     try {
       long granted = acquireMemory(bytes);
@@ -57,49 +62,94 @@ final class TaskMemory extends MemoryConsumer {
         freeMemory(granted);
       }
       return granted == bytes;
+    } catch (Throwable failure) {
+      // A sort whose spill has failed has lost rows, so the task must not go on. A kill comes as
+      // an InterruptedException, which Scala does not declare.
+      throw new MemorySource.Abort(failure);
     } finally {
-      synchronized (this) {
-        asking--;
-      }
+      turn.endAsking();
     }
   }
 
-  /** The heap's handler. It runs with no lock of Spark's or the heap's held. */
+  /** The heap's handler. Tells whether the request is worth another try. */
   boolean makeRoom(AllocationFailure failure) {
-    if (wasTurnedAway()) {
-      Backoff.sleep(PAUSE_NANOS);
-      return true;
+    if (failure.reason() == AllocationFailure.Reason.TOO_LARGE) {
+      return false;
+    } else if (turnedAway.remove(Thread.currentThread())) {
+      return outwaitSpill(failure.heap());
     }
-    return failure.reason() != AllocationFailure.Reason.TOO_LARGE && spill.getAsBoolean();
-  }
-
-  private synchronized boolean wasTurnedAway() {
-    return turnedAway.remove(Thread.currentThread());
-  }
-
-  // For the heap's own request this does nothing: that then fails, and the handler spills.
-  @Override
-  public long spill(long size, MemoryConsumer trigger) {
-    Heap open = heap;
-    if (trigger == this || open == null || getUsed() == 0) {
-      return 0;
-    }
-    long released = open.trim();
-    if (released < size && beginSpilling()) {
-      try {
-        released += spill.getAsBoolean() ? open.trim() : 0;
-      } finally {
-        synchronized (this) {
-          spiller = null;
+    Set<TaskMemory> others = postponed.remove(Thread.currentThread());
+    if (others != null) {
+      for (TaskMemory other : others) {
+        if (other.giveBack(Math.max(1, failure.size())) > 0) {
+          return true;
         }
       }
     }
-    return released;
+    return callSpill();
   }
 
-  private synchronized boolean beginSpilling() {
-    boolean safe = asking == 0 && spiller == null;
-    spiller = safe ? Thread.currentThread() : spiller;
-    return safe;
+  private boolean outwaitSpill(Heap open) {
+    try {
+      long frees = open.stats().frees();
+      return turn.awaitEndOfSpill(PATIENCE) || open.stats().frees() != frees;
+    } catch (InterruptedException killed) {
+      throw TaskMemory.<RuntimeException>undeclared(killed);
+    }
+  }
+
+  /** Lets a kill reach the task as it does when Spark itself waits for memory. */
+  @SuppressWarnings("unchecked")
+  private static <T extends Throwable> AssertionError undeclared(Throwable failure) throws T {
+    throw (T) failure;
+  }
+
+  @Override
+  public long spill(long size, MemoryConsumer trigger) {
+    Heap open = heap;
+    if (trigger == this || open == null) {
+      return 0;
+    } else if (trigger instanceof TaskMemory asker) {
+      asker.postponed.computeIfAbsent(Thread.currentThread(), _ -> new LinkedHashSet<>()).add(this);
+      return getUsed() == 0 ? 0 : open.trim();
+    }
+    return giveBack(size);
+  }
+
+  /** Spills until so many bytes are back with Spark, or no more can be. Returns how many are. */
+  private long giveBack(long bytes) {
+    Heap open = heap;
+    long before = getUsed();
+    if (open == null || before == 0 || open.isFrozen()) {
+      return 0;
+    }
+    // Judged by Spark's books: a large block's chunk goes back when it is freed, and not by trim.
+    long target = Math.max(before - bytes, open.config().minSize());
+    open.trim();
+    if (getUsed() > target && turn.tryBeginSpill()) {
+      try {
+        spillDownTo(target, open);
+      } finally {
+        turn.endSpill();
+      }
+    }
+    return Math.max(0, before - getUsed());
+  }
+
+  private void spillDownTo(long target, Heap open) {
+    long frees = open.stats().frees();
+    int fruitless = 0;
+    while (getUsed() > target && fruitless < MAX_FRUITLESS_SPILLS && callSpill()) {
+      open.trim();
+      long earlier = frees;
+      frees = open.stats().frees();
+      fruitless = frees == earlier ? fruitless + 1 : 0;
+    }
+  }
+
+  // A callback whose own allocation fails is in the middle of its work, and cannot be entered
+  // again.
+  private boolean callSpill() {
+    return !insideSpill.isBound() && ScopedValue.where(insideSpill, true).call(spill::getAsBoolean);
   }
 }
