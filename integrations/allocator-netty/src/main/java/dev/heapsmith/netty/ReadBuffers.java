@@ -33,7 +33,9 @@ final class ReadBuffers implements MaxMessagesRecvByteBufAllocator {
   static void install(Channel channel, IntSupplier allowance) {
     ReadBuffers buffers = new ReadBuffers(channel.config().getRecvByteBufAllocator(), allowance);
     channel.config().setRecvByteBufAllocator(buffers);
-    // A channel makes its handle once, and keeps it.
+    // A channel makes its handle once, and keeps it. One that epoll has just made to check its type
+    // does not count.
+    buffers.inUse = false;
     channel.unsafe().recvBufAllocHandle();
     if (!buffers.inUse) {
       throw new IllegalStateException("add HeapBackPressure once, before the channel's first read");

@@ -298,6 +298,23 @@ class HeapBackPressureTest {
   }
 
   @Test
+  void aHandlerThatCouldNotWorkSaysWhy() throws Exception {
+    Socket client = connect(start(false));
+    client.getOutputStream().write(7);
+    assertThat(client.getInputStream().read()).isEqualTo(7);
+    Channel channel = accepted.take();
+    for (HeapByteBufAllocator given : List.of(allocator, new HeapByteBufAllocator(heap))) {
+      channel
+          .eventLoop()
+          .submit(() -> channel.pipeline().addFirst(new HeapBackPressure(given)))
+          .sync();
+    }
+    assertThat(errors).hasSize(2);
+    assertThat(errors.getFirst()).rootCause().hasMessageContaining("first read");
+    assertThat(errors.getLast()).rootCause().hasMessageContaining("childOption");
+  }
+
+  @Test
   void closingTheHeapClosesStoppedAndReadingChannels() throws Exception {
     ByteBuf filler = fillMostOfTheHeap();
     SocketAddress address = start();
