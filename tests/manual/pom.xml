@@ -55,9 +55,9 @@
       <scope>test</scope>
     </dependency>
     <dependency>
-      <groupId>org.apache.arrow</groupId>
-      <artifactId>arrow-memory-unsafe</artifactId>
-      <version>${arrow.version}</version>
+      <groupId>dev.heapsmith</groupId>
+      <artifactId>allocator-arrow-default</artifactId>
+      <version>${project.version}</version>
       <scope>test</scope>
     </dependency>
     <dependency>

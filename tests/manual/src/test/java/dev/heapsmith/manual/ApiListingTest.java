@@ -32,6 +32,7 @@ class ApiListingTest {
               ".testkit",
               ".netty",
               ".arrow",
+              ".arrow.defaults",
               ".micrometer",
               ".spark")
           .map(suffix -> "dev.heapsmith" + suffix)

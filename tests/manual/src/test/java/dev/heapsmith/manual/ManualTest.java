@@ -46,6 +46,7 @@ class ManualTest {
       import module java.base;
       import dev.heapsmith.*;
       import dev.heapsmith.arrow.*;
+      import dev.heapsmith.arrow.defaults.*;
       import dev.heapsmith.core.*;
       import dev.heapsmith.debug.*;
       import dev.heapsmith.handles.*;
@@ -57,7 +58,11 @@ class ManualTest {
       import dev.heapsmith.testkit.*;
       import io.micrometer.core.instrument.MeterRegistry;
       import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
+      import io.netty.bootstrap.ServerBootstrap;
       import io.netty.buffer.*;
+      import io.netty.channel.ChannelInitializer;
+      import io.netty.channel.ChannelOption;
+      import io.netty.channel.socket.SocketChannel;
       import org.apache.arrow.memory.*;
       import org.apache.arrow.vector.IntVector;
       import org.junit.jupiter.api.Test;
