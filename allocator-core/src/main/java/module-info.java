@@ -37,8 +37,7 @@ module dev.heapsmith.core {
   exports dev.heapsmith.core.sync to
       dev.heapsmith.debug,
       dev.heapsmith.handles,
-      dev.heapsmith.pool,
-      dev.heapsmith.spark;
+      dev.heapsmith.pool;
   exports dev.heapsmith.freelist to
       dev.heapsmith.pool;
 

@@ -177,13 +177,14 @@ final class HandleTable {
     try {
       long result = apply(access, argument, (int) key, page[at + 1], offset, bytes, value);
       WORD.setRelease(page, at, state);
-      // The heap's memory stays mapped only while the heap is reachable.
-      reachabilityFence(heap);
       return result;
     } catch (Throwable e) {
       // A plain store, which cannot overflow the stack.
       page[at] = state;
       throw e;
+    } finally {
+      // The heap's memory stays mapped only while the heap is reachable.
+      reachabilityFence(heap);
     }
   }
 

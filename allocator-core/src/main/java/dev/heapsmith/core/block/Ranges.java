@@ -26,6 +26,9 @@ public final class Ranges implements Blocks, Hoarder {
 
   private static final int IDLE_DIVISOR = 4;
 
+  /** Up to this size, copying a block again costs less than finding it room to grow. */
+  private static final long CHEAP_TO_COPY = 32 * 1024;
+
   private final Memory memory;
   private final Space space;
   private final Profiler profiler;
@@ -72,13 +75,13 @@ public final class Ranges implements Blocks, Hoarder {
   // The bytes that it gives back lie right above it, where it can grow.
   @Override
   public long takeToGrow(long size, long alignment) {
-    long room = memory.roomToGrow(size);
+    long room = size > CHEAP_TO_COPY ? memory.roomToGrow(size) : size;
+    if (room == size) {
+      return take(size, alignment);
+    }
     try {
-      return room == size ? take(size, alignment) : resize(take(room, alignment), size, true);
-    } catch (Refusal refusal) {
-      if (room == size) {
-        throw refusal;
-      }
+      return resize(take(room, alignment), size, true);
+    } catch (Refusal noRoomToSpare) {
       return take(size, alignment);
     }
   }
@@ -106,9 +109,7 @@ public final class Ranges implements Blocks, Hoarder {
     long oldBytes = sizeOf(address);
     long now = bytes <= oldBytes ? address : 0;
     try {
-      // A block that shrinks to half of its own chunk would pin the rest, so the chunk shrinks too.
-      boolean inPlace =
-          (desperate || !space.wouldPinChunk(address, bytes)) && space.resize(address, bytes);
+      boolean inPlace = space.resize(address, bytes, desperate);
       Resizing resizing =
           inPlace || bytes <= memory.largestOrdinaryBlock() ? null : beginResize(address, bytes);
       now = inPlace ? address : resizing == null ? 0 : now;

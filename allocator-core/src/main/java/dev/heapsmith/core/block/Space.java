@@ -324,8 +324,10 @@ public final class Space {
         "%s has no live block at 0x%x: %s".formatted(memory, address, because));
   }
 
-  synchronized long alignmentOf(long address) {
-    return alignmentAmong(chunkOfLive(address).alignments(), address);
+  /** With no lock, as the block's holder has seen its alignment noted. */
+  long alignmentOf(long address) {
+    HeldChunk chunk = memory.find(address);
+    return alignmentAmong(chunk == null ? 0 : chunk.alignments(), address);
   }
 
   /**
@@ -338,26 +340,26 @@ public final class Space {
 
   // Resizing.
 
-  /** Tells whether a block has a large chunk to itself, and would shrink to half of it or less. */
-  synchronized boolean wouldPinChunk(long address, long bytes) {
-    enter();
-    HeldChunk chunk = chunkOfLive(address);
-    return chunk.large
-        && isAloneIn(chunk, address)
-        && bytes < chunk.occupied()
-        && bytes <= chunk.size() / 2;
-  }
-
   private static boolean isAloneIn(HeldChunk chunk, long address) {
     return address == chunk.start() && chunk.sizeAt(address) == chunk.occupied();
   }
 
-  /** Moves a block's end, if it shrinks or the gap above is wide enough. */
-  synchronized boolean resize(long address, long bytes) {
+  /**
+   * Moves a block's end, if it shrinks or the gap above is wide enough. Unless {@code desperate}, a
+   * block does not shrink to half of a chunk of its own, as it would pin the rest.
+   */
+  synchronized boolean resize(long address, long bytes, boolean desperate) {
     enter();
     HeldChunk chunk = chunkOfLive(address);
     long oldBytes = chunk.sizeAt(address);
     long end = address + oldBytes;
+    if (!desperate
+        && bytes < oldBytes
+        && chunk.large
+        && bytes <= chunk.size() / 2
+        && isAloneIn(chunk, address)) {
+      return false;
+    }
     changing = true;
     if (bytes > oldBytes && chunk.isHidden(end + chunk.gapAt(end))) {
       unparkAll();

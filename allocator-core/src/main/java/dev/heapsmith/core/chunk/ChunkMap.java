@@ -86,7 +86,7 @@ final class ChunkMap {
       sorted = Arrays.copyOf(sorted, 2 * count);
     }
     if (recent.length
-        < Math.min(2 * bytes >>> RECENT_SHIFT, (long) MOST_RECENT_PER_CHUNK * count)) {
+        < Math.min((2 * bytes) >>> RECENT_SHIFT, (long) MOST_RECENT_PER_CHUNK * count)) {
       recent = new HeldChunk[2 * recent.length];
     }
     System.arraycopy(sorted, index, sorted, index + 1, count++ - index);

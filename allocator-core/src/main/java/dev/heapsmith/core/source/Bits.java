@@ -1,7 +1,9 @@
 package dev.heapsmith.core.source;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 
@@ -15,7 +17,7 @@ public final class Bits {
 
   /** Reads from memory that holds the address. {@code bytes} is the layout's size. */
   public static long get(MemorySegment memory, ValueLayout layout, int bytes, long address) {
-    long offset = offsetIn(memory, layout, address);
+    long offset = offsetIn(memory, layout, bytes, address);
     long bits =
         bytes == Long.BYTES
             ? memory.get(JAVA_LONG_UNALIGNED, offset)
@@ -29,7 +31,7 @@ public final class Bits {
 
   public static void set(
       MemorySegment memory, ValueLayout layout, int bytes, long address, long value) {
-    long offset = offsetIn(memory, layout, address);
+    long offset = offsetIn(memory, layout, bytes, address);
     long bits = inOrder(layout, bytes, value);
     if (bytes == Long.BYTES) {
       memory.set(JAVA_LONG_UNALIGNED, offset, bits);
@@ -42,8 +44,8 @@ public final class Bits {
     }
   }
 
-  private static long offsetIn(MemorySegment memory, ValueLayout layout, long address) {
-    if ((address & (layout.byteAlignment() - 1)) != 0) {
+  private static long offsetIn(MemorySegment memory, ValueLayout layout, int bytes, long address) {
+    if ((address & ((isUsual(layout, bytes) ? bytes : layout.byteAlignment()) - 1)) != 0) {
       throw new IllegalArgumentException(
           "0x%x is misaligned for the layout %s".formatted(address, layout));
     }
@@ -51,8 +53,14 @@ public final class Bits {
   }
 
   private static long inOrder(ValueLayout layout, int bytes, long bits) {
-    return layout.order() == ByteOrder.nativeOrder()
+    return isUsual(layout, bytes) || layout.order() == ByteOrder.nativeOrder()
         ? bits
         : Long.reverseBytes(bits) >> (Long.SIZE - Byte.SIZE * bytes);
+  }
+
+  /** The compiler knows which object a constant layout is, but not what its fields hold. */
+  private static boolean isUsual(ValueLayout layout, int bytes) {
+    return layout
+        == (bytes == Long.BYTES ? JAVA_LONG : bytes == Integer.BYTES ? JAVA_INT : JAVA_BYTE);
   }
 }

@@ -342,7 +342,11 @@ final class Depot {
   /** Takes the pages of a cache whose own records cannot be trusted. */
   synchronized void salvage(PageOwner owner) {
     changing = true;
-    allPages().stream().filter(page -> page.owner == owner).forEach(page -> page.owner = pages);
+    for (SlotPage page : allPages()) {
+      if (page.owner == owner) {
+        page.owner = pages;
+      }
+    }
     forget(owner);
     repairIfNeeded();
   }
