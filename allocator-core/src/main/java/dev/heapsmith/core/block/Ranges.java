@@ -75,7 +75,7 @@ public final class Ranges implements Blocks, Hoarder {
   // The bytes that it gives back lie right above it, where it can grow.
   @Override
   public long takeToGrow(long size, long alignment) {
-    long room = size > CHEAP_TO_COPY ? memory.roomToGrow(size) : size;
+    long room = size > CHEAP_TO_COPY ? memory.withSlackUnderLimit(size) : size;
     if (room == size) {
       return take(size, alignment);
     }

@@ -85,7 +85,10 @@ public abstract class BlockLedger extends Chunk {
 
   /** Tells, with no lock, whether some bytes surely lie in a live block. Their count is above 0. */
   public boolean holds(long address, long offset, long bytes) {
-    return offset <= sizeIfUndisturbed(address) - bytes;
+    // Every block has a first granule, and a single bit is never seen half changed.
+    return offset <= Alignments.GRANULE - bytes
+        ? isBlockAt(address)
+        : offset <= sizeIfUndisturbed(address) - bytes;
   }
 
   /** Returns the bytes of all ranges. */

@@ -217,13 +217,23 @@ public final class Memory {
   }
 
   /**
-   * Returns the room to give a block that grows to a size: half as much again, so that growing in
-   * small steps seldom copies, but never much of what is left under the limit.
+   * Returns the room to give a block that grows to a size, so that growing in small steps seldom
+   * copies.
    */
-  public long roomToGrow(long size) {
-    return config.largeBlocks() == HeapConfig.LargeBlocks.DIRECT
-        ? size
-        : size + Math.clamp((capacity() - reservedBytes() - size) / 16, 0, size / 2);
+  public static long withSlack(long size) {
+    return size + size / 2;
+  }
+
+  /**
+   * Like {@link #withSlack}, for a block so large that its slack must take little of what the limit
+   * leaves.
+   */
+  public long withSlackUnderLimit(long size) {
+    long spare =
+        config.largeBlocks() == HeapConfig.LargeBlocks.DIRECT
+            ? 0
+            : (capacity() - reservedBytes() - size) / 16;
+    return spare <= 0 ? size : Math.min(withSlack(size), size + spare);
   }
 
   /** Begins to look for room for a request that takes up {@code bytes} of a chunk. */
@@ -290,7 +300,7 @@ public final class Memory {
   public @Nullable Resizing beginResize(HeldChunk chunk, long blockSize, long alignment) {
     long wanted =
         blockSize > chunk.size()
-            ? Alignments.down(roomToGrow(blockSize), Alignments.GRANULE)
+            ? Alignments.down(withSlackUnderLimit(blockSize), Alignments.GRANULE)
             : blockSize;
     Resizing resizing = new Resizing(chunk, blockSize, wanted, alignment, map, budget, source);
     return !frozen

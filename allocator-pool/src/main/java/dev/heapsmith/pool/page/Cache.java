@@ -3,6 +3,7 @@ package dev.heapsmith.pool.page;
 import static java.util.Objects.requireNonNull;
 
 import dev.heapsmith.core.block.Usage;
+import dev.heapsmith.core.chunk.HeldChunk;
 import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.monitor.Profiler;
 import dev.heapsmith.core.source.Tables;
@@ -342,8 +343,11 @@ final class Cache extends Bias {
   /** Gives a stack's oldest slots back to their pages. */
   private void spill(int sizeClass, int count) {
     int oldest = bottoms[sizeClass] + 1;
+    HeldChunk chunk = null;
     for (int i = oldest, end = oldest + count; i < end; ) {
-      SlotPage page = pageOf(addressIn(stacks[i]));
+      long slot = addressIn(stacks[i]);
+      chunk = chunk != null && chunk.contains(slot) ? chunk : requireNonNull(memory.find(slot));
+      SlotPage page = (SlotPage) requireNonNull(chunk.runAt(slot));
       int given = page.giveSlots(stacks, i, end);
       i += given;
       page.used = true;

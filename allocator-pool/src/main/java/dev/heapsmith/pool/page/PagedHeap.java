@@ -28,10 +28,15 @@ public final class PagedHeap extends BlockHeap {
   private final Memory memory;
   private final Slots slots;
 
+  /**
+   * The table's entry for one busy platform thread, one load closer. A reader checks the owner, so
+   * a stale one is a miss.
+   */
+  private @Nullable Cache favourite;
+
   // Out of line, so that the fast paths stay small enough to be inlined.
   private final OutOfLine slowMalloc = new OutOfLine(size -> super.malloc(size));
-  private final OutOfLine slowTake =
-      new OutOfLine((size, alignment) -> super.take(size, alignment));
+  private final OutOfLine slowTake = new OutOfLine(this::takeSlowly);
 
   private final OutOfLine slowResize =
       new OutOfLine((address, size) -> super.resize(address, size));
@@ -74,8 +79,23 @@ public final class PagedHeap extends BlockHeap {
     return slots.isShort() ? super.take(size, alignment) : slowTake.apply(size, alignment);
   }
 
+  private long takeSlowly(long size, long alignment) {
+    long address = super.take(size, alignment);
+    Cache former = favourite;
+    if (!Thread.currentThread().isVirtual()
+        && (former == null || former.isIdle() || !former.ownsPages() || former.isAbandoned())) {
+      favourite = Caches.own(caches);
+    }
+    return address;
+  }
+
+  private @Nullable Cache ownCache() {
+    Cache cache = favourite;
+    return cache != null && cache.owner == Thread.currentThread() ? cache : Caches.own(caches);
+  }
+
   private long takeFast(long size) {
-    Cache cache = Caches.own(caches);
+    Cache cache = ownCache();
     return cache != null && Long.compareUnsigned(size, largestInTable) <= 0
         ? cache.tryAllocate(classes[SizeClasses.indexOf(size)])
         : 0;
@@ -83,7 +103,7 @@ public final class PagedHeap extends BlockHeap {
 
   @Override
   public void free(long address) {
-    Cache cache = Caches.own(caches);
+    Cache cache = ownCache();
     if (cache == null || !cache.tryFree(address)) {
       slowFree.apply(address);
     }
@@ -99,7 +119,7 @@ public final class PagedHeap extends BlockHeap {
     }
     long target =
         oldSize != 0 && size > oldSize && !slots.hasAlignedBlocks()
-            ? takeFast(Math.min(memory.roomToGrow(size), Math.max(size, largestInTable)))
+            ? takeFast(Math.min(Memory.withSlack(size), Math.max(size, largestInTable)))
             : 0;
     return target != 0 ? move(address, target, oldSize) : slowResize.apply(address, size);
   }
