@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import java.util.EnumMap;
 import java.util.EnumSet;
 import java.util.Map;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** A heap's counters at one moment. */
@@ -26,8 +27,11 @@ public final class HeapStats {
 
   private final Map<Counter, Long> values;
 
-  private HeapStats(Map<Counter, Long> values) {
-    this.values = new EnumMap<>(values);
+  private final LongSupplier resident;
+
+  private HeapStats(Builder builder) {
+    values = new EnumMap<>(builder.values);
+    resident = builder.resident;
   }
 
   private long get(Counter counter) {
@@ -43,7 +47,7 @@ public final class HeapStats {
   public Builder toBuilder() {
     Builder builder = new Builder();
     builder.values.putAll(values);
-    return builder;
+    return builder.resident(resident);
   }
 
   /** Returns the usable bytes of all live blocks. */
@@ -64,6 +68,15 @@ public final class HeapStats {
   /** Returns the highest {@link #reservedBytes} so far. */
   public long peakReservedBytes() {
     return get(Counter.PEAK_RESERVED);
+  }
+
+  /**
+   * Returns how much of the heap's memory is resident, with its tables. Unlike the rest this is not
+   * recorded: each call asks the system, which takes about a millisecond for each GiB. Without
+   * native access it is the reserved bytes.
+   */
+  public long residentBytes() {
+    return resident.getAsLong();
   }
 
   /** Returns how many blocks are allocated. After {@code close}: how many were never freed. */
@@ -143,6 +156,8 @@ public final class HeapStats {
   public static final class Builder {
     private final Map<Counter, Long> values = new EnumMap<>(Counter.class);
 
+    private LongSupplier resident = () -> requireNonNull(values.get(Counter.RESERVED));
+
     private Builder() {
       EnumSet.allOf(Counter.class).forEach(counter -> set(counter, 0));
     }
@@ -160,6 +175,12 @@ public final class HeapStats {
     /** Sets the reserved bytes and their peak. */
     public Builder reserved(long bytes, long peak) {
       return set(Counter.RESERVED, bytes).set(Counter.PEAK_RESERVED, peak);
+    }
+
+    /** Sets what measures the resident bytes. They are the reserved bytes otherwise. */
+    public Builder resident(LongSupplier measure) {
+      resident = measure;
+      return this;
     }
 
     /** Sets how many blocks were handed out and freed. */
@@ -191,7 +212,7 @@ public final class HeapStats {
 
     /** Returns the counters as they are now. */
     public HeapStats build() {
-      return new HeapStats(values);
+      return new HeapStats(this);
     }
   }
 }

@@ -9,7 +9,6 @@ import dev.heapsmith.core.chunk.HeldChunk;
 import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.front.BlockHeap;
 import dev.heapsmith.core.monitor.Profiler;
-import dev.heapsmith.core.source.Posix;
 import java.lang.foreign.MemorySegment;
 
 /**
@@ -32,7 +31,7 @@ public class PlacedHeap extends BlockHeap {
   public PlacedHeap(HeapConfig config, Placement.Factory strategy, int keptPerSize) {
     checkArgument(keptPerSize >= 0 && keptPerSize <= 1024, "from 0 to 1024 blocks can be kept");
 
-    Memory made = new Memory(config, Alignments.GRANULE);
+    Memory made = new Memory(config, Alignments.GRANULE, false);
     Profiler profiler = new Profiler();
     memory = made;
     super(
@@ -44,15 +43,12 @@ public class PlacedHeap extends BlockHeap {
   @Override
   protected final MemorySegment reach(long address, long offset, long bytes) {
     HeldChunk chunk = memory.findRecent(address);
-    MemorySegment around =
-        chunk != null
-                && offset >= 0
-                && bytes > 0
-                && chunk.holds(address, offset, bytes)
-                && memory.staysMapped()
-                && !memory.isClosed()
-            ? Posix.EVERYTHING
-            : super.reach(address, offset, bytes);
-    return Posix.folded(around);
+    return chunk != null
+            && offset >= 0
+            && bytes > 0
+            && chunk.holds(address, offset, bytes)
+            && !memory.isClosed()
+        ? chunk.memory()
+        : super.reach(address, offset, bytes);
   }
 }

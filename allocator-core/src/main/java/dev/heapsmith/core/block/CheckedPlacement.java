@@ -74,10 +74,12 @@ final class CheckedPlacement {
 
   /**
    * Gives the placement an empty chunk that could hold some bytes, and returns where it puts them.
+   *
+   * @param atStart whether they must come first, so that they can grow with the chunk
    */
-  long takeAfterOpening(HeldChunk empty, long size, long alignment) {
+  long takeAfterOpening(HeldChunk empty, long size, long alignment, boolean atStart) {
     open(empty);
-    long address = take(size, alignment, true);
+    long address = atStart ? 0 : take(size, alignment, true);
     if (address != 0) {
       checkChoice(address, size, alignment);
       return address;

@@ -12,9 +12,12 @@ import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.chunk.Resizing;
 import dev.heapsmith.core.chunk.Search;
 import dev.heapsmith.core.monitor.Profiler;
+import dev.heapsmith.core.source.Tables;
 import dev.heapsmith.core.sync.Headroom;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Blocks of any size, each a range of a ledger. This class holds no lock: it puts together the
@@ -29,6 +32,8 @@ public final class Ranges implements Blocks, Hoarder {
   /** Up to this size, copying a block again costs less than finding it room to grow. */
   private static final long CHEAP_TO_COPY = 32 * 1024;
 
+  private static final Logger log = LoggerFactory.getLogger(Ranges.class);
+
   private final Memory memory;
   private final Space space;
   private final Profiler profiler;
@@ -36,7 +41,8 @@ public final class Ranges implements Blocks, Hoarder {
   /** A copy of {@code min-alloc-size}. A call that races with a change may see either. */
   private long minSize = 1;
 
-  private boolean keepsMemory;
+  private volatile long keptBytes;
+  private volatile long keptAlignment;
 
   public Ranges(Memory memory, Space space, Profiler profiler) {
     this.memory = memory;
@@ -185,6 +191,9 @@ public final class Ranges implements Blocks, Hoarder {
     } else if (need != Need.REUSE) {
       space.mergeFreeBlocks(need == Need.TRIM);
     }
+    if (need == Need.TIME && memory.reservedBytes() < keptBytes) {
+      restoreMinSize();
+    }
     if (need == Need.TIME || need == Need.TRIM) {
       purgeHoles(chunk -> need == Need.TRIM || memory.isOverdue(chunk.unusedSince()));
     }
@@ -198,6 +207,15 @@ public final class Ranges implements Blocks, Hoarder {
     long excess = excess();
     if (excess > 0 && memory.releaseIdle(excess) < excess) {
       purgeHoles(_ -> excess() > 0);
+    }
+  }
+
+  // A block that outgrew a chunk of min-size has taken that chunk with it.
+  private void restoreMinSize() {
+    try {
+      memory.keep(keptBytes, keptAlignment);
+    } catch (Refusal refusal) {
+      log.debug("{} will try again to take its min-size", memory, refusal);
     }
   }
 
@@ -231,7 +249,9 @@ public final class Ranges implements Blocks, Hoarder {
         return chunk.end();
       }
       try {
-        memory.purge(chunk, hole.start(), hole.size());
+        if (memory.purge(chunk, hole.start(), hole.size()) && chunk.ownMemory) {
+          Tables.drop(hole.start(), hole.end());
+        }
       } finally {
         space.reopenHole(hole);
       }
@@ -257,10 +277,11 @@ public final class Ranges implements Blocks, Hoarder {
     space.configure(config);
     minSize = Math.max(1, config.minAllocSize());
     profiler.configure(config);
-    if (kept == 0 && !keepsMemory) {
+    if (kept == 0 && keptBytes == 0) {
       return;
     }
-    keepsMemory = true;
+    keptBytes = kept;
+    keptAlignment = alignment;
     String cannot = memory + " cannot " + what + ": ";
     if (kept > memory.refreshCapacity()) {
       throw new HeapConfigException(

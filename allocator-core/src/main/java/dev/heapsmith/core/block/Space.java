@@ -199,11 +199,12 @@ public final class Space {
     if (chunk == null) {
       return 0;
     }
-    boolean isOwnChunk = chunk.large && bytes > memory.largestOrdinaryBlock();
+    boolean isLarge = bytes > memory.largestOrdinaryBlock();
+    boolean isOwnChunk = chunk.large && isLarge;
     long address =
         isOwnChunk
             ? Alignments.up(chunk.start(), alignment)
-            : placement.takeAfterOpening(chunk, bytes, alignment);
+            : placement.takeAfterOpening(chunk, bytes, alignment, isLarge);
     hasUnplacedGaps |= !chunk.isPlaced();
     occupy(requireNonNull(memory.find(address)), address, bytes, alignment);
     retireIfEmpty(chunk);
@@ -449,7 +450,7 @@ public final class Space {
     Run run = null;
     if (chunk != null) {
       long size = Math.min(bytes, chunk.end() - Alignments.up(chunk.start(), runAlignment));
-      long address = placement.takeAfterOpening(chunk, size, runAlignment);
+      long address = placement.takeAfterOpening(chunk, size, runAlignment, false);
       run = occupyRun(requireNonNull(memory.find(address)), address, size);
       retireIfEmpty(chunk);
     }

@@ -11,14 +11,18 @@ import dev.heapsmith.core.source.AddressSpace;
  * @param minimum the bytes of the block that it is for
  * @param unit the stride of a pool's blocks, or 16
  * @param large whether that block is too big for an ordinary chunk
- * @param dense whether small blocks will fill it
+ * @param huge whether it is to have huge pages, if it is large enough for one
  */
 record ChunkRequest(
-    long minimum, long wanted, long unit, long alignment, boolean large, boolean dense) {
+    long minimum, long wanted, long unit, long alignment, boolean large, boolean huge) {
   /** The largest ordinary chunk of {@code chunk-size=auto}. */
   private static final long AUTO_MAX = AddressSpace.HUGE_PAGE;
 
   private static final long AUTO_MIN = 64 * 1024;
+  private static final long SMALL_PAGE = 4096;
+
+  /** Below this, a huge page that is half used would be a large part of the heap. */
+  private static final long BIG_HEAP = 32L << 20;
 
   /** A chunk adds this fraction to the heap, so that the newest one's unused part stays small. */
   private static final int GROWTH_DIVISOR = 32;
@@ -41,11 +45,27 @@ record ChunkRequest(
       }
     }
     return new ChunkRequest(
-        block, wanted, unit, Math.max(alignment, Alignments.GRANULE), large, block < AUTO_MIN);
+        block,
+        wanted,
+        unit,
+        Math.max(alignment, Alignments.GRANULE),
+        large,
+        wantsHugePages(config, reserved + wanted, block));
   }
 
-  /** Sizes a chunk for a heap that lacks {@code missing} bytes of its {@code min-size}. */
-  static ChunkRequest toKeep(HeapConfig config, long missing, long unit, long alignment) {
+  // A block of up to a small page is resident anyway once it is used. A larger one may be mostly
+  // untouched.
+  private static boolean wantsHugePages(HeapConfig config, long heapBytes, long block) {
+    return switch (config.hugePages()) {
+      case AUTO -> block <= SMALL_PAGE && heapBytes >= BIG_HEAP;
+      case ALWAYS -> true;
+      case NEVER -> false;
+    };
+  }
+
+  /** Sizes a chunk for a heap that lacks {@code missing} of the bytes that it keeps. */
+  static ChunkRequest toKeep(
+      HeapConfig config, long kept, long missing, long unit, long alignment) {
     long wanted =
         config.isChunkSizeAuto() ? missing : Math.min(missing, config.chunkSize() / unit * unit);
     return new ChunkRequest(
@@ -54,7 +74,7 @@ record ChunkRequest(
         unit,
         Math.max(alignment, Alignments.GRANULE),
         false,
-        true);
+        wantsHugePages(config, kept, 0));
   }
 
   Refusal refused(AllocationFailure.Reason reason, String detail) {

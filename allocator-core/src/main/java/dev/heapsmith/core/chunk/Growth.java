@@ -15,16 +15,15 @@ final class Growth {
   private static final int SHRINK_FACTOR = 8;
   private static final long SMALLEST_STEP = 4096;
 
-  /** Below this, a huge page that is half used would be a large part of the heap. */
-  private static final long BIG_HEAP = 32L << 20;
-
   private final Memory memory;
   private final Budget budget;
   private final SourceCalls source;
   private final long unit;
+  private final boolean hasSlots;
   private volatile long sourceCapacity = Alignments.MAX_SIZE;
 
-  Growth(Memory memory, Budget budget, SourceCalls source, long unit) {
+  Growth(Memory memory, Budget budget, SourceCalls source, long unit, boolean hasSlots) {
+    this.hasSlots = hasSlots;
     this.memory = memory;
     this.budget = budget;
     this.source = source;
@@ -118,7 +117,7 @@ final class Growth {
     for (long size = most;
         !memory.isFrozen();
         size = request.cutTo(size > SMALLEST_STEP ? size / SHRINK_FACTOR : 0)) {
-      Loan loan = source.acquire(size, request.alignment());
+      Loan loan = source.acquire(size, request.alignment(), useOf(request, size));
       if (loan != null) {
         return loan;
       } else if (size == request.minimum()) {
@@ -140,11 +139,7 @@ final class Growth {
           new HeldChunk(
               loan, request.large(), config.isChunkSizeAuto() && capacity() > config.chunkSize());
       chunk.permanent = permanent;
-      if (chunk.ownMemory
-          && chunk.size() >= AddressSpace.HUGE_PAGE
-          && wantsHugePages(request, chunk.size())) {
-        memory.setHuge(chunk, true);
-      }
+      chunk.huge = chunk.ownMemory && useOf(request, chunk.size()).huge();
       if (permanent) {
         Bulk.clear(chunk.memory(), 0, chunk.size());
       }
@@ -157,19 +152,17 @@ final class Growth {
     }
   }
 
-  private boolean wantsHugePages(ChunkRequest request, long size) {
-    return switch (memory.config().hugePages()) {
-      case AUTO -> request.dense() && budget.reserved() + size >= BIG_HEAP;
-      case ALWAYS -> true;
-      case NEVER -> false;
-    };
+  private AddressSpace.Use useOf(ChunkRequest request, long size) {
+    return new AddressSpace.Use(
+        hasSlots && (!request.large() || unit > Alignments.GRANULE),
+        request.huge() && size >= AddressSpace.HUGE_PAGE);
   }
 
   /** See {@link Memory#keep}. */
   void keep(long bytes, long alignment) {
     Headroom.ensure();
     for (long missing = markPermanent(bytes); missing > 0; missing = markPermanent(bytes)) {
-      ChunkRequest request = ChunkRequest.toKeep(memory.config(), missing, unit, alignment);
+      ChunkRequest request = ChunkRequest.toKeep(memory.config(), bytes, missing, unit, alignment);
       Refusal obstacle = obstacleTo(request);
       if (obstacle != null) {
         throw obstacle;
@@ -193,8 +186,8 @@ final class Growth {
     long missing = bytes;
     for (HeldChunk chunk :
         memory.chunks().stream().sorted(Comparator.comparing(held -> !held.permanent)).toList()) {
-      chunk.permanent = missing > 0;
-      missing -= chunk.size() / unit * unit;
+      chunk.permanent = missing > 0 && (!chunk.large || unit > Alignments.GRANULE);
+      missing -= chunk.permanent ? chunk.size() / unit * unit : 0;
     }
     return missing;
   }

@@ -4,7 +4,6 @@ import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 
 import dev.heapsmith.core.source.AddressSpace;
 import dev.heapsmith.core.source.Posix;
-import dev.heapsmith.core.source.Tables;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
@@ -63,11 +62,12 @@ public final class HeldChunk extends BlockLedger {
     ownMemory = loan.isOwn();
   }
 
-  // With the tables, a heap's own memory stays mapped, and so needs no scope.
+  // A placement runs under a lock that close must take, so the heap's own memory needs no scope
+  // here.
   @Override
   public int getInt(long address) {
     long offset = Objects.checkIndex(address - start(), size() - (Integer.BYTES - 1));
-    return Tables.AVAILABLE && ownMemory
+    return Posix.AVAILABLE && ownMemory
         ? Posix.EVERYTHING.get(JAVA_INT_UNALIGNED, address)
         : memory().get(JAVA_INT_UNALIGNED, offset);
   }
@@ -75,7 +75,7 @@ public final class HeldChunk extends BlockLedger {
   @Override
   public void setInt(long address, int value) {
     long offset = Objects.checkIndex(address - start(), size() - (Integer.BYTES - 1));
-    if (Tables.AVAILABLE && ownMemory) {
+    if (Posix.AVAILABLE && ownMemory) {
       Posix.EVERYTHING.set(JAVA_INT_UNALIGNED, address, value);
     } else {
       memory().set(JAVA_INT_UNALIGNED, offset, value);

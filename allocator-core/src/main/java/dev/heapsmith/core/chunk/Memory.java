@@ -11,7 +11,6 @@ import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.monitor.HeapEvents;
 import dev.heapsmith.core.source.AddressSpace;
 import dev.heapsmith.core.source.Posix;
-import dev.heapsmith.core.source.Tables;
 import dev.heapsmith.core.sync.Headroom;
 import dev.heapsmith.core.sync.PurgeTimer;
 import java.lang.foreign.MemorySegment;
@@ -72,10 +71,10 @@ public final class Memory {
   private Duration timersDelay = HeapConfig.NEVER;
 
   /** Prepares a heap with no memory, whose chunks are multiples of {@code unit}. */
-  public Memory(HeapConfig config, long unit) {
+  public Memory(HeapConfig config, long unit, boolean hasSlots) {
     this.config = config;
     source = new SourceCalls(config, family, space);
-    growth = new Growth(this, budget, source, unit);
+    growth = new Growth(this, budget, source, unit, hasSlots);
   }
 
   public HeapConfig config() {
@@ -159,10 +158,11 @@ public final class Memory {
   }
 
   /**
-   * Tells whether every block may be reached with no scope, as its addresses outlast any access.
+   * Tells whether every chunk has lain in the heap's own addresses, which stay mapped until it
+   * closes.
    */
-  public boolean staysMapped() {
-    return Tables.AVAILABLE && !hasForeignMemory;
+  public boolean hasOnlyOwnMemory() {
+    return !hasForeignMemory;
   }
 
   /** Returns every address, in the scope that ends when the heap closes. */
@@ -274,11 +274,6 @@ public final class Memory {
     hasUnwanted = hasUnwanted || (fetched.idle && isUnwanted(fetched));
   }
 
-  void setHuge(HeldChunk chunk, boolean huge) {
-    chunk.huge = huge;
-    requireNonNull(space).setHuge(chunk.memory(), huge);
-  }
-
   /** Takes an idle chunk into use that suits a block, or any that holds it if {@code desperate}. */
   public @Nullable HeldChunk takeIdle(long block, long alignment, boolean desperate) {
     Fit fit = desperate ? Fit.ANY : reservedBytes() <= capacity() / 4 ? Fit.LOOSE : Fit.TIGHT;
@@ -304,7 +299,7 @@ public final class Memory {
             : blockSize;
     Resizing resizing = new Resizing(chunk, blockSize, wanted, alignment, map, budget, source);
     return !frozen
-            && !chunk.permanent
+            && (!chunk.permanent || blockSize > chunk.size())
             && chunk.purges.get() == 0
             && source.isCurrent(chunk.loan)
             && resizing.tryToBegin(config.maxSize())
@@ -511,8 +506,8 @@ public final class Memory {
       if (!mayPurge(chunk)) {
         return false;
       } else if (chunk.huge && config.hugePages() != HeapConfig.HugePages.ALWAYS) {
-        // Or the kernel would fill the hole again.
-        setHuge(chunk, false);
+        chunk.huge = false;
+        AddressSpace.splitHugePages(chunk.memory());
       }
       boolean dropped = source.purge(chunk.loan, address, size);
       budget.notePurged(dropped ? size : 0);
@@ -563,11 +558,11 @@ public final class Memory {
     boolean ended = endScope();
     map.all().forEach(idle::addIfHeld);
     releaseIdle(Long.MAX_VALUE);
-    ended = ended && !budget.hasCalls();
+    ended = ended && !budget.hasCalls() && budget.reserved() == 0;
     if (ended && space != null) {
       space.unmap();
     }
-    return ended && budget.reserved() == 0;
+    return ended;
   }
 
   /** Ends the scope that the heap has given its segments. Returns false while I/O holds one. */
@@ -577,7 +572,17 @@ public final class Memory {
 
   /** Fills in the counters of chunks. */
   public HeapStats.Builder describe(HeapStats.Builder stats) {
-    return budget.describe(stats);
+    return budget.describe(stats).resident(this::residentBytes);
+  }
+
+  private long residentBytes() {
+    return space == null
+        ? reservedBytes()
+        : space.residentBytes()
+            + chunks().stream()
+                .filter(chunk -> !chunk.ownMemory)
+                .mapToLong(chunk -> Posix.residentBytes(chunk.start(), chunk.end()))
+                .sum();
   }
 
   @Override

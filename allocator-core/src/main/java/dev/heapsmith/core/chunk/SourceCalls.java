@@ -104,12 +104,17 @@ final class SourceCalls {
   }
 
   /** Returns usable memory or null, or throws a {@link Refusal} that names the source's fault. */
-  @Nullable Loan acquire(long size, long alignment) {
+  @Nullable Loan acquire(long size, long alignment, AddressSpace.Use use) {
     MemorySource from = source;
     Call call = new Call(this);
     MemorySegment memory =
         SourceCalls.<@Nullable MemorySegment>call(
-            call, alignment, () -> from.acquire(size, alignment));
+            call,
+            alignment,
+            () ->
+                space == null
+                    ? from.acquire(size, alignment)
+                    : space.wanting(use).call(() -> from.acquire(size, alignment)));
     if (memory == null) {
       return null;
     }

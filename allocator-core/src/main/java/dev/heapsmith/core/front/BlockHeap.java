@@ -16,7 +16,6 @@ import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.monitor.Profiler;
 import dev.heapsmith.core.source.Bulk;
-import dev.heapsmith.core.source.Posix;
 import dev.heapsmith.core.sync.Headroom;
 import dev.heapsmith.core.sync.OutOfLine;
 import java.lang.foreign.MemorySegment;
@@ -152,7 +151,7 @@ public abstract class BlockHeap extends Front {
 
   /** Returns memory that holds a live block, in the scope that guards it. */
   protected final MemorySegment memoryAround(long address) {
-    if (memory.staysMapped()) {
+    if (memory.hasOnlyOwnMemory()) {
       return memory.scoped();
     }
     HeldChunk chunk = memory.find(address);
@@ -168,7 +167,7 @@ public abstract class BlockHeap extends Front {
   @Override
   protected MemorySegment reach(long address, long offset, long bytes) {
     Objects.checkFromIndexSize(offset, bytes, sizeOutOfLine.apply(address));
-    return memory.staysMapped() ? Posix.EVERYTHING : memoryAround(address);
+    return memoryAround(address);
   }
 
   Memory memory() {

@@ -267,7 +267,7 @@ public abstract class Front extends Accessors implements CopyingAllocator {
 
   /** Tells whether a source could unmap a block's memory, were the block wrongly freed. */
   final boolean mayBeUnmapped() {
-    return base == null || !base.memory().staysMapped();
+    return base == null || !base.memory().hasOnlyOwnMemory();
   }
 
   final long mallocOrThrow(long size, long alignment) {

@@ -25,6 +25,9 @@ public interface HeapMXBean {
   /** See {@link HeapStats#peakReservedBytes}. */
   long getPeakReservedBytes();
 
+  /** Returns the bytes that are resident. */
+  long getResidentBytes();
+
   /** See {@link HeapStats#liveBlocks}. */
   long getLiveBlocks();
 

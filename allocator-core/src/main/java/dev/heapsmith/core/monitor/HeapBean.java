@@ -36,6 +36,11 @@ record HeapBean(Heap heap) implements HeapMXBean {
   }
 
   @Override
+  public long getResidentBytes() {
+    return heap.stats().residentBytes();
+  }
+
+  @Override
   public long getLiveBlocks() {
     return heap.stats().liveBlocks();
   }

@@ -15,105 +15,121 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The system's memory for one heap. A released chunk loses its pages, but its addresses stay mapped
- * and stay this heap's. So one scope serves all chunks, a release stops no thread, an access that
- * races with it cannot fault, and the process's count of mappings stays low.
+ * and stay this heap's until it closes. So one scope serves all chunks, a release stops no thread,
+ * and an access that races with it cannot fault.
+ *
+ * <p>Chunks of each {@link Use} have regions of their own, which are advised once. Advice for each
+ * chunk would split the mappings, and a JVM that has too many cannot start a thread.
  */
 @SuppressWarnings("restricted")
 public final class AddressSpace implements MemorySource {
   public static final long HUGE_PAGE = 2 << 20;
-
   private static final long LARGEST_STEP = 1L << 30;
 
-  private record Region(long address, long size) {}
+  /** Chunks start at multiples of this, so that no two share a cell of the map that finds them. */
+  private static final long CHUNK_UNIT = Math.max(64 * 1024, Posix.PAGE);
+
+  /** What a chunk is for: whether it should lie under the {@link Tables}, and on huge pages. */
+  public record Use(boolean forSlots, boolean huge) {
+    private int index() {
+      return (forSlots ? 2 : 0) + (huge ? 1 : 0);
+    }
+  }
 
   private final Arena lifetime = Arena.ofShared();
   private final MemorySegment scoped = Posix.EVERYTHING.reinterpret(lifetime, null);
 
-  @GuardedBy("this")
-  private final List<Region> regions = new ArrayList<>();
+  /** Sources that wrap this one pass on no more than a size and an alignment. */
+  private final ScopedValue<Use> wanted = ScopedValue.newInstance();
 
   @GuardedBy("this")
-  private final FreeRanges free = new FreeRanges();
+  private final List<Regions.Region> regions = new ArrayList<>();
 
   @GuardedBy("this")
-  private long mappedBytes;
+  private final FreeRanges[] freeByUse = {
+    new FreeRanges(), new FreeRanges(), new FreeRanges(), new FreeRanges()
+  };
 
   @GuardedBy("this")
-  private @Nullable Arena untilUnreachable;
+  private final long[] mappedByUse = new long[freeByUse.length];
 
   /** Returns every address, in the scope of this space's chunks. */
   public MemorySegment scoped() {
     return scoped;
   }
 
-  /** Ends the scope, and with it every segment. Returns false while I/O holds one. */
-  public synchronized boolean endScope() {
-    try {
-      if (lifetime.scope().isAlive()) {
-        lifetime.close();
-      }
-      return true;
-    } catch (IllegalStateException heldByIo) {
-      return false;
-    }
-  }
-
-  /** Tells whether a segment lies in a chunk from here. */
+  /** Tells whether a segment has that scope. */
   public boolean owns(MemorySegment memory) {
     return memory.scope().equals(lifetime.scope());
   }
 
+  /** Returns bindings under which {@link #acquire} serves a given use. */
+  public ScopedValue.Carrier wanting(Use use) {
+    return ScopedValue.where(wanted, use);
+  }
+
   @Override
-  public synchronized @Nullable MemorySegment acquire(long size, long alignment) {
+  public @Nullable MemorySegment acquire(long size, long alignment) {
     checkArgument(size > 0 && LongMath.isPowerOfTwo(alignment), "bad size or alignment");
+    return acquire(size, alignment, wanted.orElse(new Use(false, false)));
+  }
+
+  private synchronized @Nullable MemorySegment acquire(long size, long alignment, Use use) {
     if (size > capacity() || alignment > capacity() || !lifetime.scope().isAlive()) {
       return null;
     }
-    long pages = Alignments.up(size, Posix.PAGE);
-    long aligned = Math.max(alignment, pages >= HUGE_PAGE ? HUGE_PAGE : Posix.PAGE);
-    long address = free.take(pages, aligned);
-    address =
-        address == 0 && mapRegion(pages + aligned - Posix.PAGE)
-            ? free.take(pages, aligned)
-            : address;
+    long bytes = spanOf(size, use);
+    long aligned = Math.max(alignment, spanOf(1, use));
+    FreeRanges free = freeByUse[use.index()];
+    long address = free.take(bytes, aligned);
+    long step = Math.max(bytes, Math.min(mappedByUse[use.index()] / 2, LARGEST_STEP));
+    if (address == 0 && (map(step, aligned, use) || map(bytes, aligned, use))) {
+      address = free.take(bytes, aligned);
+    }
     return address == 0 ? null : scoped.asSlice(address, size);
   }
 
-  @GuardedBy("this")
-  private boolean mapRegion(long size) {
-    return mapAligned(Math.max(size, Tables.AVAILABLE ? Math.min(mappedBytes, LARGEST_STEP) : 0))
-        || mapAligned(size);
+  private static long spanOf(long size, Use use) {
+    return Alignments.up(size, use.huge ? HUGE_PAGE : CHUNK_UNIT);
   }
 
-  // Aligned so that no page of the tables describes two heaps, and each can go back with its own.
   @GuardedBy("this")
-  private boolean mapAligned(long wanted) {
-    long unit = Tables.AVAILABLE ? Tables.SPAN_OF_A_PAGE : Posix.PAGE;
-    long size = Alignments.up(wanted, unit);
-    long mapped = Posix.map(size + unit);
-    if (mapped != 0) {
-      regions.add(new Region(mapped, size + unit));
-      free.give(Alignments.up(mapped, unit), Alignments.up(mapped, unit) + size);
-      mappedBytes += size;
+  private boolean map(long size, long alignment, Use use) {
+    Regions.Region region = Regions.map(spanOf(size, use), alignment, use);
+    if (region != null) {
+      regions.add(region);
+      if (use.huge) {
+        Posix.setHuge(region.mappedAt(), region.mappedSize(), true);
+      }
+      freeByUse[use.index()].give(region.start(), region.end());
+      mappedByUse[use.index()] += region.end() - region.start();
     }
-    return mapped != 0;
+    return region != null;
+  }
+
+  private synchronized Use useOf(MemorySegment chunk) {
+    for (Regions.Region region : regions) {
+      if (owns(chunk) && region.start() <= chunk.address() && chunk.address() < region.end()) {
+        return region.use();
+      }
+    }
+    throw new IllegalArgumentException(chunk + " is not from this source");
   }
 
   @Override
   public void release(MemorySegment chunk) {
-    checkArgument(owns(chunk), "%s is not from this source", chunk);
-    setHuge(chunk, false);
-    giveBack(chunk.address(), endOf(chunk));
-  }
-
-  private static long endOf(MemorySegment chunk) {
-    return Alignments.up(chunk.address() + chunk.byteSize(), Posix.PAGE);
+    Use use = useOf(chunk);
+    giveBack(chunk.address(), chunk.address() + spanOf(chunk.byteSize(), use), use);
   }
 
   // Nothing can fail once the addresses are free, as a release that threw is tried again.
-  private void giveBack(long start, long end) {
+  private void giveBack(long start, long end, Use use) {
     Posix.drop(start, end);
+    if (use.huge) {
+      Posix.setHuge(start, end - start, true);
+    }
     synchronized (this) {
+      FreeRanges free = freeByUse[use.index()];
       Tables.drop(
           Math.max(free.mergedStart(start), Alignments.down(start, Tables.SPAN_OF_A_PAGE)),
           Math.min(free.mergedEnd(end), Alignments.up(end, Tables.SPAN_OF_A_PAGE)));
@@ -123,18 +139,23 @@ public final class AddressSpace implements MemorySource {
 
   @Override
   public @Nullable MemorySegment resize(MemorySegment chunk, long size, long alignment) {
+    Use use = useOf(chunk);
     MemorySegment resized = scoped.asSlice(chunk.address(), size);
-    if (endOf(resized) < endOf(chunk)) {
-      giveBack(endOf(resized), endOf(chunk));
-      return resized;
-    } else if (endOf(resized) == endOf(chunk) || tryToTake(endOf(chunk), endOf(resized))) {
-      return resized;
+    long oldEnd = chunk.address() + spanOf(chunk.byteSize(), use);
+    long end = chunk.address() + spanOf(size, use);
+    if (end < oldEnd) {
+      giveBack(end, oldEnd, use);
+    } else if (end > oldEnd && !tryToTake(oldEnd, end, use)) {
+      resized = acquire(size, alignment, new Use(false, false));
+      if (resized != null) {
+        move(chunk, resized.address());
+      }
     }
-    MemorySegment moved = acquire(size, alignment);
-    if (moved != null) {
-      move(chunk, moved.address());
-    }
-    return moved;
+    return resized;
+  }
+
+  private synchronized boolean tryToTake(long start, long end, Use use) {
+    return freeByUse[use.index()].takeAt(start, end);
   }
 
   /**
@@ -153,10 +174,6 @@ public final class AddressSpace implements MemorySource {
     }
   }
 
-  private synchronized boolean tryToTake(long start, long end) {
-    return free.takeAt(start, end);
-  }
-
   @Override
   public boolean purge(MemorySegment range) {
     checkArgument(owns(range), "%s is not from this source", range);
@@ -172,9 +189,13 @@ public final class AddressSpace implements MemorySource {
     Bulk.clearLazily(scoped, address, size);
   }
 
-  /** Asks for huge pages under a chunk, or rules them out. */
-  public void setHuge(MemorySegment chunk, boolean huge) {
-    Posix.setHuge(chunk.address(), Alignments.up(chunk.byteSize(), Posix.PAGE), huge);
+  /** Gives a chunk small pages until it is released, or the kernel would fill its holes again. */
+  public static void splitHugePages(MemorySegment chunk) {
+    long size = Alignments.up(chunk.byteSize(), HUGE_PAGE);
+    Posix.setHuge(chunk.address(), size, false);
+    for (long offset = 0; offset < size; offset += HUGE_PAGE) {
+      Posix.splitHugePage(chunk.address() + offset);
+    }
   }
 
   @Override
@@ -182,22 +203,38 @@ public final class AddressSpace implements MemorySource {
     return Alignments.MAX_SIZE;
   }
 
-  /**
-   * Gives up the addresses, once the scope has ended.
-   *
-   * <p>An accessor that raced with this has no scope to stop it. But it holds its heap, and so the
-   * addresses stay mapped until the collector finds that nothing holds this space.
-   */
-  public synchronized void unmap() {
-    if (untilUnreachable == null) {
-      untilUnreachable = Arena.ofAuto();
-      for (Region region : regions) {
-        if (Tables.AVAILABLE) {
-          Posix.unmapWith(untilUnreachable, region.address, region.size);
-        } else {
-          Posix.unmap(region.address, region.size);
-        }
+  /** Asks the system how much of this space is resident, with its part of the tables. */
+  public long residentBytes() {
+    return regions().stream()
+        .mapToLong(
+            region ->
+                Posix.residentBytes(region.start(), region.end())
+                    + Tables.residentBytes(region.start(), region.end()))
+        .sum();
+  }
+
+  private synchronized List<Regions.Region> regions() {
+    return List.copyOf(regions);
+  }
+
+  /** Ends the scope, and with it every segment. Returns false while I/O holds one. */
+  public synchronized boolean endScope() {
+    try {
+      if (lifetime.scope().isAlive()) {
+        lifetime.close();
       }
+      return true;
+    } catch (IllegalStateException heldByIo) {
+      return false;
+    }
+  }
+
+  /** Gives up the addresses, once the scope has ended and every chunk is released. */
+  public synchronized void unmap() {
+    List<Regions.Region> all = List.copyOf(regions);
+    regions.clear();
+    if (!all.isEmpty()) {
+      Regions.unmapAll(all, this);
     }
   }
 }

@@ -11,12 +11,32 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.ByteOrder;
 
-/** Reads and writes any primitive at an address, as the low bytes of a {@code long}. */
+/**
+ * Reads and writes any primitive at an address, as the low bytes of a {@code long}. Slots are
+ * reached through a constant segment, whose checks the compiler removes if it has a branch of its
+ * own.
+ */
+@SuppressWarnings("MemorySegmentReferenceEquality")
 public final class Bits {
   private Bits() {}
 
   /** Reads from memory that holds the address. {@code bytes} is the layout's size. */
   public static long get(MemorySegment memory, ValueLayout layout, int bytes, long address) {
+    return memory == Posix.EVERYTHING
+        ? read(Posix.EVERYTHING, layout, bytes, address)
+        : read(memory, layout, bytes, address);
+  }
+
+  public static void set(
+      MemorySegment memory, ValueLayout layout, int bytes, long address, long value) {
+    if (memory == Posix.EVERYTHING) {
+      write(Posix.EVERYTHING, layout, bytes, address, value);
+    } else {
+      write(memory, layout, bytes, address, value);
+    }
+  }
+
+  private static long read(MemorySegment memory, ValueLayout layout, int bytes, long address) {
     long offset = offsetIn(memory, layout, bytes, address);
     long bits =
         bytes == Long.BYTES
@@ -29,7 +49,7 @@ public final class Bits {
     return inOrder(layout, bytes, bits);
   }
 
-  public static void set(
+  private static void write(
       MemorySegment memory, ValueLayout layout, int bytes, long address, long value) {
     long offset = offsetIn(memory, layout, bytes, address);
     long bits = inOrder(layout, bytes, value);

@@ -1,5 +1,6 @@
 package dev.heapsmith.core.source;
 
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.util.Objects.requireNonNull;
 
@@ -10,10 +11,7 @@ import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
-import java.lang.invoke.MethodHandleProxies;
-import java.lang.invoke.MethodHandles;
 import java.util.Set;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** The system calls, on 64-bit Linux and macOS. Addresses and sizes are whole pages. */
@@ -34,11 +32,13 @@ public final class Posix {
   private static final int MADV_HUGEPAGE = 14;
   private static final int MADV_NOHUGEPAGE = 15;
   private static final int MADV_DONTDUMP = 16;
+  private static final int MADV_COLD = 20;
   private static final int MADV_DONTNEED_LOCKED = 24;
   private static final int MEMBARRIER_PRIVATE_EXPEDITED = 8;
   private static final int MEMBARRIER_REGISTER_PRIVATE_EXPEDITED = 16;
 
-  private static final long PROBE = 64 << 20;
+  /** The pages whose residence one call asks for. */
+  private static final int PAGES_PER_QUERY = 16 * 1024;
 
   /** Every address, with no scope; or none, where the system or the JVM does not allow that. */
   public static final MemorySegment EVERYTHING = everything();
@@ -67,6 +67,7 @@ public final class Posix {
   private static final MemorySegment MMAP = find("mmap");
   private static final MemorySegment MUNMAP = find("munmap");
   private static final MemorySegment MADVISE = find("madvise");
+  private static final MemorySegment MINCORE = find("mincore");
   private static final MemorySegment SYSCALL = find("syscall");
   private static final MemorySegment MEMSET = find("memset");
   private static final MemorySegment PTHREAD_SELF = find("pthread_self");
@@ -113,23 +114,25 @@ public final class Posix {
    * Maps pages that are mostly never written, and that no core dump needs, if their place is free.
    */
   static boolean mapSparse(long start, long size) {
-    long address = map(start, size, MAP_NORESERVE | MAP_FIXED_NOREPLACE);
-    if (address == start) {
-      advise(address, size, MADV_DONTDUMP);
-    } else if (address != 0) {
+    boolean mapped = mapAt(start, size, MAP_NORESERVE);
+    if (mapped) {
+      advise(start, size, MADV_DONTDUMP);
+    }
+    return mapped;
+  }
+
+  /** Maps pages at a given place, if that is free. */
+  static boolean mapAt(long start, long size) {
+    return mapAt(start, size, 0);
+  }
+
+  private static boolean mapAt(long start, long size, int flags) {
+    long address = map(start, size, flags | MAP_FIXED_NOREPLACE);
+    if (address != start && address != 0) {
       // Before Linux 4.17 the place is only a hint.
       unmap(address, size);
     }
     return address == start;
-  }
-
-  /** Returns about where the system will put the next large mapping. */
-  static long nextMapping() {
-    long probe = map(PROBE);
-    if (probe != 0) {
-      unmap(probe, PROBE);
-    }
-    return probe;
   }
 
   private static long map(long hint, long size, int flags) {
@@ -145,16 +148,20 @@ public final class Posix {
     call(MUNMAP, address, size, 0, 0, 0);
   }
 
-  /** Unmaps pages once an arena's scope ends. The action keeps no class loader of ours alive. */
-  @SuppressWarnings("unchecked")
-  static void unmapWith(Arena arena, long address, long size) {
-    MethodHandle unmap =
-        MethodHandles.insertArguments(
-            requireNonNull(CALL), 0, MUNMAP, address, size, 0L, 0L, 0L, 0L);
-    MemorySegment.NULL.reinterpret(
-        arena,
-        MethodHandleProxies.asInterfaceInstance(
-            Consumer.class, MethodHandles.dropArguments(unmap, 0, Object.class)));
+  /** Returns the bytes of the resident pages that a range touches. */
+  public static long residentBytes(long from, long to) {
+    long pages = 0;
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment flags = arena.allocate(PAGES_PER_QUERY);
+      for (long start = Alignments.down(from, PAGE); start < to; start += PAGES_PER_QUERY * PAGE) {
+        long count = Math.min(PAGES_PER_QUERY, Math.ceilDiv(to - start, PAGE));
+        boolean answered = (int) call(MINCORE, start, count * PAGE, flags.address(), 0, 0) == 0;
+        for (long page = 0; answered && page < count; page++) {
+          pages += flags.get(JAVA_BYTE, page) & 1;
+        }
+      }
+    }
+    return pages * PAGE;
   }
 
   /** Drops the whole pages between any two addresses, if there are any. They then read as zero. */
@@ -172,6 +179,14 @@ public final class Posix {
   private static boolean advise(long address, long size, int advice) {
     assert advice != MADV_DONTNEED || (address | size) % PAGE == 0;
     return LINUX && (int) call(MADVISE, address, size, advice, 0, 0) == 0;
+  }
+
+  /**
+   * Breaks up the huge page round an address. If only part of one is dropped, a container stays
+   * charged for all of it until the kernel is short of memory.
+   */
+  static void splitHugePage(long address) {
+    advise(address, PAGE, MADV_COLD);
   }
 
   /** Asks for transparent huge pages, or rules them out. */

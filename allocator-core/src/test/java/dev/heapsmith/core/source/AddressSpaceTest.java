@@ -12,6 +12,7 @@ import dev.heapsmith.HeapConfig;
 import dev.heapsmith.Heaps;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
+import java.lang.ref.Reference;
 import java.net.URL;
 import java.net.URLClassLoader;
 import java.nio.file.Files;
@@ -83,38 +84,40 @@ class AddressSpaceTest {
   void eachCopyOfTheLibraryGetsTablesOfItsOwn() throws Exception {
     assumeTrue(Tables.AVAILABLE);
     URL[] classes = {Tables.class.getProtectionDomain().getCodeSource().getLocation()};
-    long address = space.acquire(4096, 16).address();
     for (int copy = 1; copy <= 3; copy++) {
       try (URLClassLoader loader = new URLClassLoader(classes, null)) {
         Class<?> tables = loader.loadClass(Tables.class.getName());
         assertThat(tables.getField("AVAILABLE").get(null)).isEqualTo(true);
-        assertThat(tables.getMethod("cell", long.class, int.class).invoke(null, address, 0))
-            .isEqualTo(0);
-        tables
-            .getMethod("setCell", long.class, int.class, int.class)
-            .invoke(null, address, 0, copy);
-        assertThat(Tables.cell(address, 0)).isZero();
+        assertThat(tables.getMethod("covers", long.class).invoke(null, Tables.START))
+            .isEqualTo(false);
       }
     }
   }
 
   @Test
-  void aClosedHeapsAddressesAreUnmappedOnceNothingHoldsIt() throws IOException {
-    assumeTrue(Posix.LINUX);
-    long address = aBlockOfAClosedHeap();
-    for (int round = 0; round < 1000 && isMapped(address); round++) {
+  void closeUnmapsRangesAtOnceAndSlotsOnceNothingHoldsTheHeap() throws IOException {
+    assumeTrue(Tables.AVAILABLE);
+    AddressSpace closed = new AddressSpace();
+    long range = closed.acquire(1 << 28, 16).address();
+    long slots = acquireForSlots(closed, 1 << 28) + (1 << 27);
+    closed.endScope();
+    closed.unmap();
+    assertThat(List.of(isMapped(range), isMapped(slots))).containsExactly(false, true);
+    Reference.reachabilityFence(closed);
+    closed = null;
+    for (int round = 0; round < 100 && isMapped(slots); round++) {
       System.gc();
       Uninterruptibles.sleepUninterruptibly(Duration.ofMillis(10));
+      acquireForSlots(new AddressSpace(), 1);
     }
-    assertThat(isMapped(address)).isFalse();
+    assertThat(isMapped(slots)).isFalse();
   }
 
-  private static long aBlockOfAClosedHeap() throws IOException {
-    try (Heap heap = Heaps.create(HeapConfig.builder("brief").build())) {
-      long address = heap.malloc(1 << 28);
-      assertThat(isMapped(address)).isTrue();
-      return address;
-    }
+  private static long acquireForSlots(AddressSpace space, long size) {
+    return space
+        .wanting(new AddressSpace.Use(true, false))
+        .call(() -> space.acquire(size, 16))
+        .address();
   }
 
   private static boolean isMapped(long address) throws IOException {

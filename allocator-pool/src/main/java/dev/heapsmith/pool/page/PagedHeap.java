@@ -49,7 +49,8 @@ public final class PagedHeap extends BlockHeap {
 
   /** Creates a heap whose pages, and other blocks if it has any, a placement positions. */
   public PagedHeap(HeapConfig config, Placement.Factory strategy, SizeClasses sizes) {
-    Memory chunks = new Memory(config, sizes.offersRanges() ? Alignments.GRANULE : sizes.stride(1));
+    Memory chunks =
+        new Memory(config, sizes.offersRanges() ? Alignments.GRANULE : sizes.stride(1), true);
     Profiler profiler = new Profiler();
     Slots blocks = new Slots(chunks, strategy, sizes, profiler);
     memory = chunks;
@@ -148,7 +149,7 @@ public final class PagedHeap extends BlockHeap {
     if (size == 0) {
       SlotPage page = SlotPage.findLiveNotFlat(memory, address);
       size = page != null ? page.usable : super.sizeOf(address);
-      if (!memory.staysMapped()) {
+      if (!memory.hasOnlyOwnMemory()) {
         around = page != null ? page.memory : memoryAround(address);
       }
     }
@@ -166,7 +167,10 @@ public final class PagedHeap extends BlockHeap {
   }
 
   private MemorySegment reachNotFlat(long address, long offset, long bytes) {
-    SlotPage page = memory.staysMapped() ? null : SlotPage.findLiveNotFlat(memory, address);
+    SlotPage page =
+        Tables.AVAILABLE && memory.hasOnlyOwnMemory()
+            ? null
+            : SlotPage.findLiveNotFlat(memory, address);
     if (page == null) {
       return super.reach(address, offset, bytes);
     }

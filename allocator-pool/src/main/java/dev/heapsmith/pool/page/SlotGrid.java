@@ -49,7 +49,7 @@ abstract class SlotGrid extends Run {
     boolean flat =
         chunk.ownMemory
             && Tables.covers(start)
-            && Tables.covers(start + bytes)
+            && Tables.covers(start + bytes - 1)
             && table >= 0
             && usable <= Marks.MAX_USABLE;
     marks = flat ? null : new byte[slots + 2 * PADDING];

@@ -4,13 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
+import dev.heapsmith.Heaps;
 import dev.heapsmith.core.MemorySources;
-import dev.heapsmith.core.PlacedHeap;
 import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.chunk.Run;
 import dev.heapsmith.core.front.InnerHeap;
 import dev.heapsmith.core.source.Tables;
-import dev.heapsmith.freelist.FreeListProvider;
 import java.lang.foreign.Arena;
 import java.util.BitSet;
 import java.util.List;
@@ -35,13 +34,18 @@ class SlotPageTest {
   private final SlotPage page;
 
   SlotPageTest(boolean flat) {
-    HeapConfig.Builder config = HeapConfig.builder("page").chunkSize(4 << 20);
+    HeapConfig.Builder config =
+        HeapConfig.builder("page")
+            .type("pool")
+            .option("block-size", 4 << 20)
+            .option("alignment", 4096)
+            .chunkSize(4 << 20);
     heap =
-        new PlacedHeap(
-            flat
-                ? config.build()
-                : config.source(MemorySources.of(Arena.ofAuto().allocate(4 << 20, 4096))).build(),
-            FreeListProvider::bestFit);
+        Heaps.create(
+            (flat
+                    ? config
+                    : config.source(MemorySources.of(Arena.ofAuto().allocate(4 << 20, 4096))))
+                .build());
     memory = new InnerHeap(heap).memory();
     long start = heap.malloc(4 << 20, 4096);
     page = new SlotPage(new Run(memory.find(start), start, STRIDE * SLOTS), 1, STRIDE, STRIDE);

@@ -42,6 +42,7 @@ public final class HeapMetrics implements MeterBinder {
     bytes(registry, "used.peak", "Most bytes used so far", HeapStats::peakUsedBytes);
     bytes(registry, "reserved", "Bytes held from the source", HeapStats::reservedBytes);
     bytes(registry, "reserved.peak", "Most bytes reserved so far", HeapStats::peakReservedBytes);
+    bytes(registry, "resident", "Bytes that the system has in memory", HeapStats::residentBytes);
     bytes(
         registry,
         "largest.free",

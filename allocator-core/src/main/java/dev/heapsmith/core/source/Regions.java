@@ -1,0 +1,74 @@
+package dev.heapsmith.core.source;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.heapsmith.core.Alignments;
+import java.lang.ref.PhantomReference;
+import java.lang.ref.Reference;
+import java.lang.ref.ReferenceQueue;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** Maps and unmaps the addresses of all heaps: in the window of the {@link Tables}, or anywhere. */
+final class Regions {
+  /** Mapped addresses, of which those from {@code start} to {@code end} are aligned for use. */
+  record Region(long mappedAt, long mappedSize, long start, long end, AddressSpace.Use use) {}
+
+  private static final long WIDEST_WINDOW = 1L << 43;
+
+  @GuardedBy("Regions.class")
+  private static final FreeRanges window = new FreeRanges();
+
+  /** The regions of closed heaps that a slot's accessor may yet reach. */
+  @GuardedBy("Regions.class")
+  private static final Map<Reference<?>, List<Region>> lingering = new HashMap<>();
+
+  private static final ReferenceQueue<Object> collected = new ReferenceQueue<>();
+
+  static {
+    window.give(Tables.START, Tables.AVAILABLE ? Tables.START + WIDEST_WINDOW : 0);
+  }
+
+  private Regions() {}
+
+  /** Returns a new region with room for {@code size} aligned bytes, or null. */
+  static synchronized @Nullable Region map(long size, long alignment, AddressSpace.Use use) {
+    for (Reference<?> owner = collected.poll(); owner != null; owner = collected.poll()) {
+      requireNonNull(lingering.remove(owner)).forEach(Regions::unmap);
+    }
+    // So that no page of the tables describes two heaps, and each can go back with its own.
+    long unit = Math.max(alignment, Tables.SPAN_OF_A_PAGE);
+    long bytes = Alignments.up(size, Tables.SPAN_OF_A_PAGE);
+    long address = use.forSlots() ? window.take(bytes, unit) : 0;
+    if (address != 0 && Tables.widenTo(address + bytes) && Posix.mapAt(address, bytes)) {
+      return new Region(address, bytes, address, address + bytes, use);
+    }
+    window.give(address, address == 0 ? 0 : address + bytes);
+    address = Posix.map(bytes + unit);
+    long start = Alignments.up(address, unit);
+    return address == 0 ? null : new Region(address, bytes + unit, start, start + bytes, use);
+  }
+
+  /**
+   * Unmaps a closed heap's regions. Slots in the window are reached with no scope, so an accessor
+   * that raced with the close may still be on its way to one. But it holds its heap, and so those
+   * regions stay until the collector has found that nothing holds {@code owner}.
+   */
+  static synchronized void unmapAll(List<Region> regions, Object owner) {
+    Map<Boolean, List<Region>> byWindow =
+        regions.stream().collect(Collectors.partitioningBy(region -> Tables.covers(region.start)));
+    lingering.put(new PhantomReference<>(owner, collected), requireNonNull(byWindow.get(true)));
+    requireNonNull(byWindow.get(false)).forEach(Regions::unmap);
+  }
+
+  private static synchronized void unmap(Region region) {
+    Posix.unmap(region.mappedAt, region.mappedSize);
+    if (Tables.covers(region.start)) {
+      window.give(region.start, region.end);
+    }
+  }
+}
