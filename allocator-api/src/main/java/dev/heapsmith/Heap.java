@@ -198,6 +198,14 @@ public interface Heap extends SegmentAllocator, BlockAccess, AutoCloseable {
     return new HeapProfile(config().name(), List.of());
   }
 
+  /**
+   * Returns the size classes that have pages, smallest first. It takes time in proportion to their
+   * slots.
+   */
+  default List<SizeClassUsage> sizeClasses() {
+    return List.of();
+  }
+
   /** Returns the configuration in force, with the chosen strategy as its type. */
   HeapConfig config();
 

@@ -7,6 +7,7 @@ import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapCorruptedException;
 import dev.heapsmith.HeapProfile;
 import dev.heapsmith.HeapStats;
+import dev.heapsmith.SizeClassUsage;
 import dev.heapsmith.core.chunk.Hoarder;
 import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.chunk.Refusal;
@@ -15,6 +16,7 @@ import dev.heapsmith.core.front.InnerHeap;
 import dev.heapsmith.spi.Option;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Function;
@@ -199,6 +201,11 @@ public abstract class DecoratingHeap extends Front {
   @Override
   public final HeapProfile profile() {
     return inner.profile();
+  }
+
+  @Override
+  public final List<SizeClassUsage> sizeClasses() {
+    return inner.sizeClasses();
   }
 
   @Override

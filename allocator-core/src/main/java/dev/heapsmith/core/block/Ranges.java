@@ -24,10 +24,6 @@ import org.slf4j.LoggerFactory;
  * steps of {@link Space}, which does, with the calls to the source between them.
  */
 public final class Ranges implements Blocks, Hoarder {
-  /** Idle memory up to this stays while the heap grows, and so does a share of the live bytes. */
-  private static final long IDLE_FLOOR = 4 << 20;
-
-  private static final int IDLE_DIVISOR = 4;
 
   /** Up to this size, copying a block again costs less than finding it room to grow. */
   private static final long CHEAP_TO_COPY = 32 * 1024;
@@ -199,14 +195,11 @@ public final class Ranges implements Blocks, Hoarder {
     }
   }
 
-  /**
-   * The one rule for idle memory: before the heap takes more from its source, it gives back what is
-   * idle beyond a quarter of what is in use, or 4 MiB. The rest goes after the purge delay.
-   */
+  /** Keeps to the {@link IdleRule}: with whole chunks first, as that costs least. */
   private void releaseExcess() {
-    long excess = excess();
+    long excess = space.excess();
     if (excess > 0 && memory.releaseIdle(excess) < excess) {
-      purgeHoles(_ -> excess() > 0);
+      purgeHoles(_ -> space.excess() > 0);
     }
   }
 
@@ -217,12 +210,6 @@ public final class Ranges implements Blocks, Hoarder {
     } catch (Refusal refusal) {
       log.debug("{} will try again to take its min-size", memory, refusal);
     }
-  }
-
-  private long excess() {
-    return memory.idleBytes()
-        + space.dirtyBytes()
-        - Math.max(space.occupiedBytes() / IDLE_DIVISOR, IDLE_FLOOR);
   }
 
   private void purgeHoles(Predicate<HeldChunk> which) {

@@ -63,6 +63,10 @@ public final class Space {
   @GuardedBy("this")
   private long dirtyBytes;
 
+  /** As of the last time that the layer above has counted, less what it has freed since. */
+  @GuardedBy("this")
+  private long idleInRuns;
+
   /** Whether a chunk in use may have free memory that the placement lacks. */
   @GuardedBy("this")
   private boolean hasUnplacedGaps;
@@ -473,8 +477,43 @@ public final class Space {
     run.chunk.remove(run.start, run.bytes);
     run.chunk.removeRun(run);
     placement.restore(run.chunk, run.start, run.bytes);
+    idleInRuns = Math.max(0, idleInRuns - run.bytes);
     noteFreed(run.chunk, run.bytes, since);
     endChange();
+  }
+
+  /** Does all that could fail in {@link #split}, whose caller has no way back. */
+  public synchronized void prepareToSplit(Run run) {
+    enter();
+    run.chunk.prepare(run.start, run.bytes);
+  }
+
+  /**
+   * Replaces a run by the blocks that are live in it, where they lie, and frees the gaps between.
+   */
+  public synchronized void split(Run run, long[] starts, int count, long size, long alignments) {
+    HeldChunk chunk = run.chunk;
+    boolean needsRepair = changing;
+    changing = true;
+    chunk.noteUsed(run.start, 0, alignments);
+    chunk.remove(run.start, run.bytes);
+    chunk.removeRun(run);
+    for (int i = 0; i < count; i++) {
+      chunk.add(starts[i], size);
+    }
+    usage.add(count, count, count * size);
+    if (!needsRepair) {
+      for (int i = 0; i <= count; i++) {
+        long gap = i == 0 ? run.start : starts[i - 1] + size;
+        long end = i == count ? run.start + run.bytes : starts[i];
+        if (gap < end) {
+          placement.restore(chunk, gap, end - gap);
+        }
+      }
+      idleInRuns = Math.max(0, idleInRuns - (run.bytes - count * size));
+      noteFreed(chunk, run.bytes - count * size, memory.tick());
+      endChange();
+    }
   }
 
   /** Returns every run, chunk by chunk. */
@@ -499,12 +538,29 @@ public final class Space {
     return usage.bytes();
   }
 
-  synchronized long occupiedBytes() {
-    return occupiedBytes;
+  /** Notes how many bytes of the runs are in live blocks. */
+  public synchronized void setLiveInRuns(long bytes) {
+    idleInRuns = Math.max(0, occupiedBytes - usage.bytes() - bytes);
   }
 
-  synchronized long dirtyBytes() {
-    return dirtyBytes;
+  /** Returns by how much the free memory of the runs alone breaks the rule for idle memory. */
+  public synchronized long excessInRuns() {
+    return IdleRule.excess(idleInRuns, occupiedBytes - idleInRuns);
+  }
+
+  /** Returns by how much all idle memory that may be resident breaks the rule. */
+  synchronized long excess() {
+    return IdleRule.excess(
+        idleInRuns + dirtyBytes + memory.idleBytes(), occupiedBytes - idleInRuns);
+  }
+
+  /**
+   * Tells whether the chunks in use have more room than the rule allows, and so should serve before
+   * the heap grows.
+   */
+  public synchronized boolean hasRoomToSpare() {
+    long live = occupiedBytes - idleInRuns;
+    return IdleRule.excess(memory.reservedBytes() - memory.idleBytes() - live, live) > 0;
   }
 
   /**

@@ -155,6 +155,16 @@ public abstract class BlockLedger extends Chunk {
     endChange(size - oldSize);
   }
 
+  /** Makes sure that no change of some bytes will need the Java heap. */
+  public void prepare(long address, long size) {
+    for (long leaf = granule(address) >> LEAF_SHIFT;
+        leaf <= granule(address + size) >> LEAF_SHIFT;
+        leaf++) {
+      leaves[(int) leaf] =
+          leaves[(int) leaf] == EMPTY_LEAF ? new long[SUMMARY + 1] : leaves[(int) leaf];
+    }
+  }
+
   private static boolean inOneLeaf(long granule, long other) {
     return (granule ^ other) >> LEAF_SHIFT == 0;
   }

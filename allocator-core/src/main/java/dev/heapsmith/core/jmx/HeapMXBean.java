@@ -61,6 +61,9 @@ public interface HeapMXBean {
   /** Returns {@link Heap#profile} as text. */
   String profileReport();
 
+  /** Returns a table of the pages, live slots and idle bytes of each size class. */
+  String sizeClassReport();
+
   /** Returns {@link Heap#profile} as collapsed stacks. */
   String collapsedStacks();
 }

@@ -1,6 +1,7 @@
 package dev.heapsmith.core.monitor;
 
 import dev.heapsmith.Heap;
+import dev.heapsmith.SizeClassUsage;
 import dev.heapsmith.core.jmx.HeapMXBean;
 
 /** Shows a heap to JMX. */
@@ -98,5 +99,10 @@ record HeapBean(Heap heap) implements HeapMXBean {
   @Override
   public String collapsedStacks() {
     return heap.profile().collapsed();
+  }
+
+  @Override
+  public String sizeClassReport() {
+    return SizeClassUsage.report(heap.sizeClasses());
   }
 }

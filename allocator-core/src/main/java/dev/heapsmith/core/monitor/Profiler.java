@@ -21,20 +21,32 @@ public final class Profiler {
   private static final int MAX_FRAMES = 64;
   private static final int FILTER_BITS = 14;
 
+  /**
+   * Of the stacks that hold nothing, this many are kept. The totals of the others share one empty
+   * stack.
+   */
+  private static final int MOST_IDLE_STACKS = 1024;
+
   /** The sums of one stack. */
   private static final class Tally {
+    final List<StackTraceElement> stack;
+    int liveSamples;
     double liveBytes;
     double liveBlocks;
     double totalBytes;
+
+    Tally(List<StackTraceElement> stack) {
+      this.stack = stack;
+    }
   }
 
   private record Sample(Tally tally, long size, double blocks) {}
 
   @GuardedBy("this")
-  private final Map<List<StackTraceElement>, Tally> tallies = new HashMap<>();
+  private Map<List<StackTraceElement>, Tally> tallies = new HashMap<>();
 
   @GuardedBy("this")
-  private final Map<Long, Sample> live = new HashMap<>();
+  private Map<Long, Sample> live = new HashMap<>();
 
   /** Counts the live samples by a hash of their address, so that most frees take no lock. */
   private volatile int @Nullable [] filter;
@@ -42,9 +54,31 @@ public final class Profiler {
   private volatile long interval;
   private volatile String heapName = "";
 
-  public void configure(HeapConfig config) {
+  public synchronized void configure(HeapConfig config) {
     heapName = config.name();
     interval = config.profileInterval();
+    dropIdleStacks();
+  }
+
+  @GuardedBy("this")
+  private void dropIdleStacks() {
+    if (interval == 0 && live.isEmpty() && filter != null) {
+      tallies = new HashMap<>();
+      live = new HashMap<>();
+      filter = null;
+    } else if (tallies.size() > 2 * (live.size() + MOST_IDLE_STACKS)) {
+      Tally others = tallies.computeIfAbsent(List.of(), Tally::new);
+      List<Tally> dropped =
+          tallies.values().stream()
+              .filter(tally -> tally.liveSamples == 0 && tally != others)
+              .sorted(Comparator.comparingDouble(tally -> -tally.totalBytes))
+              .skip(MOST_IDLE_STACKS)
+              .toList();
+      for (Tally tally : dropped) {
+        others.totalBytes += tally.totalBytes;
+        tallies.remove(tally.stack);
+      }
+    }
   }
 
   /** Returns how many blocks of one size to pass over before the next sample. */
@@ -80,10 +114,11 @@ public final class Profiler {
 
   private synchronized void add(
       List<StackTraceElement> stack, long address, long size, double blocks) {
+    forget(address);
     int[] counts = filter != null ? filter : new int[1 << FILTER_BITS];
     filter = counts;
-    remove(address, counts);
-    Tally tally = tallies.computeIfAbsent(stack, _ -> new Tally());
+    Tally tally = tallies.computeIfAbsent(stack, Tally::new);
+    tally.liveSamples++;
     live.put(address, new Sample(tally, size, blocks));
     counts[hash(address)]++;
     tally.liveBytes += size * blocks;
@@ -122,6 +157,8 @@ public final class Profiler {
       counts[hash(address)]--;
       sample.tally.liveBytes -= sample.size * sample.blocks;
       sample.tally.liveBlocks -= sample.blocks;
+      sample.tally.liveSamples--;
+      dropIdleStacks();
     }
   }
 

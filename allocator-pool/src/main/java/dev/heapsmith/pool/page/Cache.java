@@ -248,7 +248,7 @@ final class Cache extends Bias {
 
   private void leave() {
     if (pages.emptyBytes() > MAX_EMPTY_BYTES) {
-      handOverEmptyPages();
+      handOver(PageOwner.UNUSED);
     }
     damaged = false;
     if (!depot.isRecalling()) {
@@ -319,7 +319,7 @@ final class Cache extends Bias {
   }
 
   private boolean refill(int sizeClass) {
-    SlotPage page = pages.openPage(sizeClass);
+    SlotPage page = pages.openPage(sizeClass, PageOwner.EMPTY);
     // Only now: the longer remote frees wait, the fewer cache lines cross over for each.
     int collected = page == null ? pages.collect(sizeClass) : 0;
     // If other threads gave back only a few slots, most are still in use. Take another page, or we
@@ -329,7 +329,7 @@ final class Cache extends Bias {
             || (collected < 2 * depth(sizeClass) && pages.ownedBytes(sizeClass) < STACK_BYTES))) {
       page = depot.lendOpenPage(sizeClass, pages, count());
     }
-    page = page != null ? page : pages.openPage(sizeClass);
+    page = page != null ? page : pages.openPage(sizeClass, PageOwner.EMPTY);
     if (page != null) {
       int count = Math.min(page.available, Math.ceilDiv(depth(sizeClass), 2));
       page.takeSlots(stacks, bottoms[sizeClass] + 1, count);
@@ -369,15 +369,15 @@ final class Cache extends Bias {
     }
   }
 
-  private void handOverEmptyPages() {
-    depot.takeBack(pages, count(), PageOwner.UNUSED, true, memory.tick());
+  private void handOver(int kinds) {
+    depot.takeBack(pages, count(), kinds, true, memory.tick());
   }
 
-  /** Gives up the empty pages, for the owner. */
-  synchronized void shed() {
+  /** Gives up the pages of some kinds, for the owner. */
+  synchronized void shed(int kinds) {
     if (enter()) {
       spillAll();
-      handOverEmptyPages();
+      handOver(kinds);
       leave();
     }
   }

@@ -7,6 +7,7 @@ import dev.heapsmith.BlockVisitor;
 import dev.heapsmith.HeapCorruptedException;
 import dev.heapsmith.core.block.Effort;
 import dev.heapsmith.core.block.Hole;
+import dev.heapsmith.core.block.IdleRule;
 import dev.heapsmith.core.block.Space;
 import dev.heapsmith.core.block.Usage;
 import dev.heapsmith.core.chunk.Memory;
@@ -15,6 +16,7 @@ import dev.heapsmith.core.sync.Headroom;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
@@ -34,6 +36,9 @@ final class Depot {
   private final Memory memory;
   private final Space space;
   private final SizeClasses classes;
+
+  /** By class, one to a bit: each alignment that a slot has asked for. */
+  private final AtomicLongArray alignments;
 
   @GuardedBy("this")
   private final PageOwner pages;
@@ -72,6 +77,7 @@ final class Depot {
     this.memory = memory;
     this.space = space;
     this.classes = classes;
+    alignments = new AtomicLongArray(classes.count());
     pages = new PageOwner(null, 0, classes.count());
   }
 
@@ -112,6 +118,18 @@ final class Depot {
     borrowers.forEach(borrower -> found.add(borrower.booked, 1));
     usage.add(0, found.blocks() - usage.blocks(), found.bytes() - usage.bytes());
     endChange();
+  }
+
+  /** Takes note of a request, before it is served. */
+  void noteAlignment(int sizeClass, long alignment) {
+    if ((alignments.get(sizeClass) & alignment) == 0) {
+      alignments.accumulateAndGet(sizeClass, alignment, (a, b) -> a | b);
+    }
+  }
+
+  /** Returns an alignment that is at least the one which a live slot asked for. */
+  long alignmentOf(SlotPage page, long address) {
+    return Space.alignmentAmong(alignments.get(page.sizeClass) | classes.alignment(), address);
   }
 
   boolean isRecalling() {
@@ -190,9 +208,7 @@ final class Depot {
   private @Nullable SlotPage openPage(int sizeClass, PageOwner owner, Effort effort) {
     collect(sizeClass);
     SlotPage page =
-        effort == Effort.SPARING
-            ? pages.first(sizeClass, PageOwner.PARTIAL)
-            : pages.openPage(sizeClass);
+        pages.openPage(sizeClass, effort == Effort.SPARING ? PageOwner.SPARSE : PageOwner.EMPTY);
     if (page != null) {
       page.draining = false;
       return page;
@@ -256,6 +272,44 @@ final class Depot {
       }
     }
     endChange();
+  }
+
+  /**
+   * Turns sparse pages into ranges while the {@link IdleRule} is broken, so that their free memory
+   * can serve any size. The largest slots go first, as they leave the widest gaps for the least
+   * work.
+   *
+   * @param mostSlots bounds the work
+   */
+  synchronized void splitSparse(long mostSlots) {
+    Headroom.ensure();
+    beginChange();
+    long left = mostSlots;
+    for (int sizeClass = classes.count() - 1; sizeClass > 0; sizeClass--) {
+      for (SlotPage page;
+          left > 0
+              && (page = pages.first(sizeClass, PageOwner.SPARSE)) != null
+              && space.excessInRuns() > 0;
+          left -= page.slots) {
+        split(page);
+      }
+    }
+    endChange();
+  }
+
+  @GuardedBy("this")
+  private void split(SlotPage page) {
+    long[] survivors = new long[page.drawn()];
+    space.prepareToSplit(page);
+    pages.disown(page);
+    int count = page.split(survivors);
+    usage.add(-count, -survivors.length, -survivors.length * page.usable);
+    space.split(page, survivors, count, page.stride, alignments.get(page.sizeClass));
+  }
+
+  /** Returns once a page that is being split has been. */
+  synchronized void awaitSplit() {
+    repairIfNeeded();
   }
 
   // Lending.
@@ -398,7 +452,7 @@ final class Depot {
 
   // The whole. The caches have been recalled, but for the counters.
 
-  private List<SlotPage> allPages() {
+  List<SlotPage> allPages() {
     return space.runs().stream()
         .filter(SlotPage.class::isInstance)
         .map(SlotPage.class::cast)
@@ -505,6 +559,7 @@ final class Depot {
     // block's allocation has been reported. Neither may make the count of frees fall.
     mostFreesShown = Math.max(mostFreesShown, Math.min(total.frees(), total.allocations()));
     total.add(0, total.frees() - mostFreesShown, Math.max(0, -total.bytes()));
+    space.setLiveInRuns(total.bytes());
     Usage ranges = space.usage();
     total.add(ranges, 1);
     usage.sample(Math.max(total.bytes(), ranges.peakBytes()));

@@ -16,13 +16,17 @@ final class PageOwner {
 
   // In the order in which they serve: the empty ones are spared, and the full ones cannot.
   static final int PARTIAL = 0;
-  static final int DRAINING = 1;
-  static final int EMPTY = 2;
-  static final int FULL = 3;
-  private static final int LISTS = 4;
+
+  /** The depot's pages of which over a third is free. */
+  static final int SPARSE = 1;
+
+  static final int DRAINING = 2;
+  static final int EMPTY = 3;
+  static final int FULL = 4;
+  private static final int LISTS = 5;
 
   // Sets of kinds, one to a bit.
-  static final int IN_USE = 1 << PARTIAL | 1 << DRAINING;
+  static final int IN_USE = 1 << PARTIAL | 1 << SPARSE | 1 << DRAINING;
   static final int UNUSED = 1 << EMPTY;
   static final int ANY = -1;
 
@@ -87,10 +91,10 @@ final class PageOwner {
     return heads[LISTS * sizeClass + kind];
   }
 
-  /** Returns a page with a slot to give, or null. */
-  @Nullable SlotPage openPage(int sizeClass) {
+  /** Returns a page with a slot to give, of the first kinds up to one; or null. */
+  @Nullable SlotPage openPage(int sizeClass, int lastKind) {
     SlotPage page = null;
-    for (int kind = PARTIAL; kind < FULL && page == null; kind++) {
+    for (int kind = PARTIAL; kind <= lastKind && page == null; kind++) {
       page = first(sizeClass, kind);
     }
     return page;
@@ -134,7 +138,9 @@ final class PageOwner {
     int kind =
         page.purging || page.available == 0
             ? FULL
-            : page.isEmpty() ? EMPTY : page.draining ? DRAINING : PARTIAL;
+            : page.isEmpty()
+                ? EMPTY
+                : page.draining ? DRAINING : cache == null && page.isSparse() ? SPARSE : PARTIAL;
     int list = LISTS * page.sizeClass + kind;
     if (page.list != list) {
       unlist(page);

@@ -1,6 +1,7 @@
 package dev.heapsmith.pool.page;
 
 import dev.heapsmith.HeapConfig;
+import dev.heapsmith.SizeClassUsage;
 import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.Placement;
 import dev.heapsmith.core.chunk.Memory;
@@ -10,6 +11,7 @@ import dev.heapsmith.core.source.Posix;
 import dev.heapsmith.core.source.Tables;
 import dev.heapsmith.core.sync.OutOfLine;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -176,5 +178,11 @@ public final class PagedHeap extends BlockHeap {
     }
     Objects.checkFromIndexSize(offset, bytes, page.usable);
     return page.memory;
+  }
+
+  @Override
+  public List<SizeClassUsage> sizeClasses() {
+    checkCallable();
+    return slots.sizeClasses();
   }
 }

@@ -24,14 +24,14 @@ final class Recall {
   void fromCallerAndDeadThreads() {
     Cache own = caches.own();
     if (own != null && own.ownsPages()) {
-      own.shed();
+      own.shed(PageOwner.UNUSED);
     }
     if (depot.borrowers().stream().anyMatch(Cache::isAbandoned)) {
       recall(Cache::isAbandoned, memory.tick(), () -> caches.dropUnused(false));
     }
   }
 
-  /** Empties the caches that have been idle since the last tick, and has the busy ones tidy up. */
+  /** Empties the caches that have been idle since the last call, and has the busy ones tidy up. */
   void fromIdleThreads() {
     if (!depot.borrowers().isEmpty()) {
       recall(
@@ -40,6 +40,17 @@ final class Recall {
           () -> caches.dropUnused(true));
       depot.borrowers().forEach(Cache::askToTidy);
     }
+  }
+
+  /**
+   * Takes the caller's pages that have a free slot, and does for other threads what a tick does.
+   */
+  void pagesWithRoom() {
+    Cache own = caches.own();
+    if (own != null) {
+      own.shed(PageOwner.IN_USE);
+    }
+    fromIdleThreads();
   }
 
   /** Runs an action while the depot has every page, so that its lock guards all slots. */

@@ -11,6 +11,7 @@ import java.lang.invoke.VarHandle;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,9 +34,6 @@ final class SlotPage extends SlotGrid {
           MethodHandles.lookup(), "remoteGroups", VarHandle.class, SlotPage.class, long.class);
 
   final int slots;
-
-  /** Each power of two that a block in it has asked for. */
-  private volatile long alignments;
 
   // The owner's.
   int available;
@@ -63,6 +61,7 @@ final class SlotPage extends SlotGrid {
   private final long[] availableBits;
   private int firstWordWithBits;
   private volatile long remoteGroups;
+  private volatile boolean isSplit;
 
   /** Creates a page of free slots, of under 4 GiB unless there is only one. */
   SlotPage(Run run, int sizeClass, long stride, long usable) {
@@ -113,17 +112,42 @@ final class SlotPage extends SlotGrid {
     return slots - available;
   }
 
-  long alignments() {
-    return alignments;
+  boolean isSparse() {
+    return available > slots / 3;
   }
 
-  @SuppressWarnings("NonAtomicVolatileUpdate")
-  void noteAlignment(long alignment) {
-    if ((alignments & alignment) == 0) {
-      synchronized (this) {
-        alignments |= alignment;
+  /**
+   * Ends the page, and stores the addresses of its live slots, which are to become ranges. A thread
+   * that frees one meanwhile either wins its mark, or finds the page {@linkplain #isSplit split}.
+   * Returns how many there are.
+   */
+  int split(long[] survivors) {
+    isSplit = true;
+    int count = 0;
+    for (int slot = 0; slot < slots; slot++) {
+      long address = addressOf(slot);
+      for (int mark = mark(address);
+          !isAvailable(slot) && Marks.isLive(mark);
+          mark = mark(address)) {
+        if (compareAndSetMark(address, mark, Marks.FREE)) {
+          survivors[count++] = address;
+        }
       }
     }
+    dissolve();
+    return count;
+  }
+
+  /** Tells whether its live slots have become ranges, or are becoming so under the depot's lock. */
+  boolean isSplit() {
+    // The caller's plain read of a mark must not be put off until after this.
+    VarHandle.acquireFence();
+    return isSplit;
+  }
+
+  /** Counts the live slots, with no lock. It is exact while no call is under way. */
+  long countLive() {
+    return IntStream.range(0, slots).filter(slot -> Marks.isLive(mark(addressOf(slot)))).count();
   }
 
   boolean isEmpty() {

@@ -4,11 +4,13 @@ import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.BlockVisitor;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapStats;
+import dev.heapsmith.SizeClassUsage;
 import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.Placement;
 import dev.heapsmith.core.block.Blocks;
 import dev.heapsmith.core.block.Effort;
 import dev.heapsmith.core.block.Hole;
+import dev.heapsmith.core.block.IdleRule;
 import dev.heapsmith.core.block.Ranges;
 import dev.heapsmith.core.block.Space;
 import dev.heapsmith.core.block.Usage;
@@ -18,6 +20,8 @@ import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.chunk.Search;
 import dev.heapsmith.core.monitor.Profiler;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,6 +29,9 @@ import org.jspecify.annotations.Nullable;
  * to the ranges. This class holds no lock.
  */
 final class Slots implements Blocks, Hoarder {
+  /** About a millisecond of work, for a request that can also be served by growing. */
+  private static final long MOST_SLOTS_SPLIT = 64 * 1024;
+
   final int heapId = Marks.newId();
 
   private final Memory memory;
@@ -76,17 +83,20 @@ final class Slots implements Blocks, Hoarder {
           alignment,
           "its blocks have " + classes.usable(1) + " bytes, aligned to " + classes.alignment());
     }
+    if (alignment > classes.alignment()) {
+      hasAlignedBlocks = true;
+      depot.noteAlignment(sizeClass, alignment);
+    }
     Cache cache = depot.isLending() ? caches.ownOrEarned() : null;
     long address = cache == null ? 0 : cache.allocate(sizeClass);
     if (address == 0) {
-      address = depot.takeSlot(sizeClass, Effort.USUAL);
-      address =
-          address != 0 ? address : search(sizeClass, Math.max(alignment, classes.alignment()));
+      long aligned = Math.max(alignment, classes.alignment());
+      address = takeHeld(sizeClass, aligned, Effort.USUAL, false);
+      address = address != 0 ? address : search(sizeClass, aligned);
       if (profiler.offer(address, classes.usable(sizeClass))) {
         watch(address);
       }
     }
-    noteAlignment(address, alignment);
     return address;
   }
 
@@ -96,13 +106,12 @@ final class Slots implements Blocks, Hoarder {
       long address = 0;
       while (address == 0) {
         search.widen();
-        address = depot.takeSlot(sizeClass, Effort.of(search));
-        // Where there is no room for a page, there may be for one block.
-        if (address == 0
-            && classes.offersRanges()
-            && (search.isDesperate() || search.hasFetched())) {
-          address = space.take(bytes, alignment, Effort.of(search));
-        }
+        address =
+            takeHeld(
+                sizeClass,
+                alignment,
+                Effort.of(search),
+                search.isDesperate() || search.hasFetched());
       }
       return address;
     }
@@ -115,12 +124,16 @@ final class Slots implements Blocks, Hoarder {
         : take(size, alignment);
   }
 
-  private void noteAlignment(long address, long alignment) {
-    SlotPage page = alignment > classes.alignment() ? SlotPage.find(memory, address) : null;
-    if (page != null) {
-      page.noteAlignment(alignment);
-      hasAlignedBlocks = true;
-    }
+  /**
+   * Returns a block in the chunks that the heap holds, or 0. Gaps that are too small for a page may
+   * still take one block as a range, which is slower; so only if they are many, or as the last
+   * resort.
+   */
+  private long takeHeld(int sizeClass, long alignment, Effort effort, boolean isLastResort) {
+    long address = depot.takeSlot(sizeClass, effort);
+    return address == 0 && classes.offersRanges() && (isLastResort || space.hasRoomToSpare())
+        ? space.take(classes.stride(sizeClass), alignment, effort)
+        : address;
   }
 
   @Override
@@ -133,30 +146,45 @@ final class Slots implements Blocks, Hoarder {
 
   @Override
   public void free(long address) {
-    SlotPage page = SlotPage.find(memory, address);
-    if (page == null) {
+    SlotPage page = pageOfLive(address);
+    if (page == null || !freeSlot(page, address)) {
       ranges.free(address);
-      return;
     }
-    int mark = liveMark(page, address);
+  }
+
+  /** Returns false if the slot has just become a range. */
+  private boolean freeSlot(SlotPage page, long address) {
     memory.checkNotWalking();
+    int mark = page.markAt(address);
     if (mark == Marks.WATCHED) {
       profiler.forget(address);
     }
     Cache cache = page.cache();
-    if (!(cache != null
-        ? caches.mayFreeInto(cache) && cache.free(page, address)
-        : freeAtDepot(page, address))) {
-      freeRemotely(page, address, mark);
+    if ((cache != null
+            ? caches.mayFreeInto(cache) && cache.free(page, address)
+            : freeAtDepot(page, address))
+        || (Marks.isLive(mark) && freeRemotely(page, address, mark))) {
+      return true;
     }
+    awaitSplitOrThrow(page, address, "another thread has just freed it");
+    return false;
   }
 
-  private int liveMark(SlotPage page, long address) {
-    int mark = page.markAt(address);
-    if (!Marks.isLive(mark) || memory.isClosed()) {
-      throw space.notABlock(address, "it was freed, or is inside a block");
+  /** Returns the page of a live slot, or null if the address is for the ranges to judge. */
+  private @Nullable SlotPage pageOfLive(long address) {
+    SlotPage page = SlotPage.find(memory, address);
+    if (page == null || (Marks.isLive(page.markAt(address)) && !memory.isClosed())) {
+      return page;
     }
-    return mark;
+    awaitSplitOrThrow(page, address, "it was freed, or is inside a block");
+    return null;
+  }
+
+  private void awaitSplitOrThrow(SlotPage page, long address, String because) {
+    if (!page.isSplit()) {
+      throw space.notABlock(address, because);
+    }
+    depot.awaitSplit();
   }
 
   // A thread that frees one slot of a page is likely to free more, so its cache takes the page.
@@ -170,7 +198,7 @@ final class Slots implements Blocks, Hoarder {
     return freed;
   }
 
-  private void freeRemotely(SlotPage page, long address, int mark) {
+  private boolean freeRemotely(SlotPage page, long address, int mark) {
     try {
       if (page.compareAndSetMark(address, mark, Marks.REMOTE)) {
         // The owner may have collected the slot and ended the page meanwhile, and then nothing is
@@ -180,40 +208,33 @@ final class Slots implements Blocks, Hoarder {
         if (current != null) {
           current.postRemote(address);
         }
-        return;
+        return true;
       }
+      return false;
     } catch (Throwable e) {
       depot.mayHaveLostAFree = true;
       throw e;
     }
-    throw space.notABlock(address, "another thread has just freed it");
   }
 
   @Override
   public long sizeOf(long address) {
-    SlotPage page = SlotPage.find(memory, address);
-    if (page == null) {
-      return ranges.sizeOf(address);
-    }
-    liveMark(page, address);
-    return page.usable;
+    SlotPage page = pageOfLive(address);
+    return page == null ? ranges.sizeOf(address) : page.usable;
   }
 
   @Override
   public long alignmentOf(long address) {
-    SlotPage page = SlotPage.find(memory, address);
-    return page == null
-        ? ranges.alignmentOf(address)
-        : Space.alignmentAmong(page.alignments() | classes.alignment(), address);
+    SlotPage page = pageOfLive(address);
+    return page == null ? ranges.alignmentOf(address) : depot.alignmentOf(page, address);
   }
 
   @Override
   public long resize(long address, long size, boolean desperate) {
-    SlotPage page = SlotPage.find(memory, address);
+    SlotPage page = pageOfLive(address);
     if (page == null) {
       return ranges.resize(address, size, desperate);
     }
-    liveMark(page, address);
     boolean stays =
         desperate
             || isGoodFit(size, page.usable)
@@ -237,11 +258,7 @@ final class Slots implements Blocks, Hoarder {
     if (page == null) {
       return ranges.takeBetter(address);
     }
-    long target = page.draining ? depot.takeSlot(page.sizeClass, Effort.SPARING) : 0;
-    if (target != 0) {
-      noteAlignment(target, alignmentOf(address));
-    }
-    return target;
+    return page.draining ? depot.takeSlot(page.sizeClass, Effort.SPARING) : 0;
   }
 
   @Override
@@ -272,6 +289,23 @@ final class Slots implements Blocks, Hoarder {
             memory.chunks().stream().mapToLong(chunk -> chunk.size() / stride).sum()
                 - depot.usage().blocks());
     stats.free(free, free * stride, free > 0 ? classes.usable(1) : 0);
+  }
+
+  List<SizeClassUsage> sizeClasses() {
+    Map<Long, SizeClassUsage> bySize = new TreeMap<>();
+    for (SlotPage page : depot.allPages()) {
+      SizeClassUsage sum =
+          bySize.getOrDefault(page.usable, new SizeClassUsage(page.usable, 0, 0, 0));
+      long live = page.countLive();
+      bySize.put(
+          page.usable,
+          new SizeClassUsage(
+              page.usable,
+              sum.pages() + 1,
+              sum.liveSlots() + live,
+              sum.idleBytes() + page.bytes - live * page.usable));
+    }
+    return List.copyOf(bySize.values());
   }
 
   @Override
@@ -305,8 +339,22 @@ final class Slots implements Blocks, Hoarder {
       case TRIM -> recall.all(() -> caches.dropUnused(false));
     }
     depot.dissolveEmpty(need == Need.TIME);
+    if ((need == Need.REUSE || need == Need.SHORTAGE) && memory.reservedBytes() > IdleRule.FLOOR) {
+      keepToTheIdleRule(need == Need.REUSE ? MOST_SLOTS_SPLIT : Long.MAX_VALUE);
+    }
     if (need == Need.TIME || need == Need.TRIM) {
       depot.pagesToPurge(need == Need.TIME).forEach(this::purgeHoles);
+    }
+  }
+
+  private void keepToTheIdleRule(long mostSlots) {
+    usage();
+    if (space.excessInRuns() > 0) {
+      recall.pagesWithRoom();
+      depot.dissolveEmpty(false);
+      if (classes.offersRanges()) {
+        depot.splitSparse(mostSlots);
+      }
     }
   }
 
