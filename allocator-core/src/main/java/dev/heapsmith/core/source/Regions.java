@@ -1,6 +1,7 @@
 package dev.heapsmith.core.source;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.heapsmith.core.Alignments;
@@ -27,6 +28,9 @@ final class Regions {
   @GuardedBy("Regions.class")
   private static final Map<Reference<?>, List<Region>> lingering = new HashMap<>();
 
+  @GuardedBy("Regions.class")
+  private static boolean hasNewLingering;
+
   private static final ReferenceQueue<Object> collected = new ReferenceQueue<>();
 
   static {
@@ -38,8 +42,28 @@ final class Regions {
   /** Returns a new region with room for {@code size} aligned bytes, or null. */
   static synchronized @Nullable Region map(long size, long alignment, AddressSpace.Use use) {
     for (Reference<?> owner = collected.poll(); owner != null; owner = collected.poll()) {
-      requireNonNull(lingering.remove(owner)).forEach(Regions::unmap);
+      unmapLingering(owner);
     }
+    Region region = tryToMap(size, alignment, use);
+    if (region == null && hasNewLingering) {
+      // Addresses have run out, as under ulimit -v. Once for each close, so that refusals stay
+      // fast.
+      hasNewLingering = false;
+      System.gc();
+      List.copyOf(lingering.keySet()).stream()
+          .filter(owner -> owner.refersTo(null))
+          .forEach(Regions::unmapLingering);
+      region = tryToMap(size, alignment, use);
+    }
+    return region;
+  }
+
+  private static synchronized void unmapLingering(Reference<?> owner) {
+    requireNonNullElse(lingering.remove(owner), List.<Region>of()).forEach(Regions::unmap);
+  }
+
+  private static synchronized @Nullable Region tryToMap(
+      long size, long alignment, AddressSpace.Use use) {
     // So that no page of the tables describes two heaps, and each can go back with its own.
     long unit = Math.max(alignment, Tables.SPAN_OF_A_PAGE);
     long bytes = Alignments.up(size, Tables.SPAN_OF_A_PAGE);
@@ -62,6 +86,7 @@ final class Regions {
     Map<Boolean, List<Region>> byWindow =
         regions.stream().collect(Collectors.partitioningBy(region -> Tables.covers(region.start)));
     lingering.put(new PhantomReference<>(owner, collected), requireNonNull(byWindow.get(true)));
+    hasNewLingering = true;
     requireNonNull(byWindow.get(false)).forEach(Regions::unmap);
   }
 

@@ -102,8 +102,11 @@ class AddressSpaceTest {
     long slots = acquireForSlots(closed, 1 << 28) + (1 << 27);
     closed.endScope();
     closed.unmap();
-    assertThat(List.of(isMapped(range), isMapped(slots))).containsExactly(false, true);
-    Reference.reachabilityFence(closed);
+    try {
+      assertThat(List.of(isMapped(range), isMapped(slots))).containsExactly(false, true);
+    } finally {
+      Reference.reachabilityFence(closed);
+    }
     closed = null;
     for (int round = 0; round < 100 && isMapped(slots); round++) {
       System.gc();
