@@ -42,13 +42,15 @@ final class MemoryBench implements Callable<Integer> {
   @Override
   public Integer call() throws IOException {
     List<Trace> traces =
-        Workloads.TRACES.stream().map(name -> TraceReader.read(Workloads.traceFile(name))).toList();
+        Workloads.MEMORY_TRACES.stream()
+            .map(name -> TraceReader.read(Workloads.traceFile(name)))
+            .toList();
     List<List<String>> rows =
         new ArrayList<>(
             List.of(
                 Markdown.row(
                     "Utilisation, %",
-                    Stream.concat(Workloads.TRACES.stream(), Stream.of("mean")))));
+                    Stream.concat(Workloads.MEMORY_TRACES.stream(), Stream.of("mean")))));
     for (String spec :
         List.of("slab", "tlsf", "freelist", "freelist,fit=best", "tlsf" + TIGHT + "64k")) {
       double[] scores =
@@ -99,7 +101,7 @@ final class MemoryBench implements Callable<Integer> {
 
   private String residence(List<Trace> traces) throws IOException {
     List<String> loads =
-        Stream.concat(Workloads.TRACES.stream(), Stream.of(Residence.BURST)).toList();
+        Stream.concat(Workloads.MEMORY_TRACES.stream(), Stream.of(Residence.BURST)).toList();
     List<List<String>> rows =
         new ArrayList<>(
             List.of(

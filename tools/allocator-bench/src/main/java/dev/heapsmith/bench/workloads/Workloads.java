@@ -8,13 +8,19 @@ import java.lang.foreign.Arena;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 /** The workloads, by name. */
 public final class Workloads {
   /** The system property that holds the path of the size histogram. */
   public static final String HISTOGRAM = "bench.histogram";
 
+  /** The sample traces that are timed. */
   public static final List<String> TRACES = List.of("sqlite", "jq", "cc1", "perl", "python");
+
+  /** Those whose memory is measured: also two small programs that ask for many sizes. */
+  public static final List<String> MEMORY_TRACES =
+      Stream.concat(TRACES.stream(), Stream.of("make", "awk")).toList();
 
   private static final int SLOTS = 4096;
 
