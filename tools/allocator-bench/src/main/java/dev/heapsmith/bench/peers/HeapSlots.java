@@ -62,4 +62,9 @@ class HeapSlots implements Slots {
   public void free(int slot) {
     heap.free(addresses[slot]);
   }
+
+  @Override
+  public void trim() {
+    heap.trim();
+  }
 }

@@ -9,6 +9,7 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.Linker;
 import java.lang.foreign.SymbolLookup;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
 
 /**
  * A C allocator at its best: constant handles, addresses as plain longs, and writes through one
@@ -17,11 +18,16 @@ import java.util.concurrent.atomic.AtomicReference;
 @SuppressWarnings("restricted")
 final class NativeSlots implements Slots {
   /** A library by the name that {@code dlopen} takes, or empty for the C library. */
-  record Library(String file, String prefix, boolean critical) {
+  record Library(String file, String prefix, boolean critical, Consumer<SymbolLookup> trim) {
     SymbolLookup open() {
       return file.isEmpty()
           ? Linker.nativeLinker().defaultLookup()
           : SymbolLookup.libraryLookup(file, Arena.global());
+    }
+
+    /** Method references are not compared, as no two need be equal. */
+    boolean isSameAs(Library other) {
+      return file.equals(other.file) && critical == other.critical;
     }
 
     CAllocator link() {
@@ -42,7 +48,7 @@ final class NativeSlots implements Slots {
 
   NativeSlots(Library library, int count) {
     CHOSEN.compareAndSet(null, library);
-    checkState(C.LIBRARY.equals(library), "this JVM is linked to %s", C.LIBRARY);
+    checkState(C.LIBRARY.isSameAs(library), "this JVM is linked to %s", C.LIBRARY);
     addresses = new long[count];
   }
 
@@ -69,6 +75,11 @@ final class NativeSlots implements Slots {
   @Override
   public void free(int slot) {
     C.ALLOCATOR.free(addresses[slot]);
+  }
+
+  @Override
+  public void trim() {
+    C.LIBRARY.trim().accept(C.LIBRARY.open());
   }
 
   @Override

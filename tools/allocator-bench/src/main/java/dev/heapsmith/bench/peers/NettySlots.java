@@ -2,6 +2,7 @@ package dev.heapsmith.bench.peers;
 
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
+import io.netty.buffer.PooledByteBufAllocator;
 
 final class NettySlots implements Slots {
   private final ByteBufAllocator allocator;
@@ -30,6 +31,15 @@ final class NettySlots implements Slots {
   @Override
   public void free(int slot) {
     buffers[slot].release();
+  }
+
+  @Override
+  public void trim() {
+    if (allocator instanceof PooledByteBufAllocator pooled) {
+      // Each call keeps as many buffers as were taken since the last.
+      pooled.trimCurrentThreadCache();
+      pooled.trimCurrentThreadCache();
+    }
   }
 
   @Override

@@ -36,7 +36,8 @@ public final class Peers {
 
   public static Slots.Factory open(String name) {
     if (NATIVE.matcher(name).matches()) {
-      return count -> new NativeSlots(library(name), count);
+      NativeSlots.Library library = library(name);
+      return count -> new NativeSlots(library, count);
     } else if (name.startsWith("netty")) {
       ByteBufAllocator allocator = netty(name);
       return count -> new NettySlots(allocator, count);
@@ -50,6 +51,7 @@ public final class Peers {
         Handles handles = Handles.create(HeapConfig.load("bench"));
         yield count -> new HandleSlots(handles, count);
       }
+      case "lwjgl" -> LwjglSlots.factory();
       case "arena" -> ArenaSlots::new;
       case "direct-buffers" -> count -> new BufferSlots(null, count);
       default -> on(heap(name), name);
@@ -69,12 +71,16 @@ public final class Peers {
     if (name.endsWith("-mixed")) {
       useOtherStrategies();
     }
+    return Heaps.create(config(name));
+  }
+
+  public static HeapConfig config(String name) {
     String spec = HEAP.matcher(name).replaceFirst("$1");
     HeapConfig.Builder config = HeapConfig.load("bench").toBuilder();
     new Contestant(spec.equals("pool") ? "pool,block-size=64" : spec)
         .settings()
         .forEach(config::option);
-    return Heaps.create(config.build());
+    return config.build();
   }
 
   /** Lets the compiler see all strategies in all shared code, from another call site. */
@@ -109,7 +115,7 @@ public final class Peers {
       if (NATIVE.matcher(name).matches()) {
         library(name).open();
       }
-      return true;
+      return !name.equals("lwjgl") || LwjglSlots.loadMimalloc();
     } catch (IllegalArgumentException cannotLoad) {
       return false;
     }
@@ -118,12 +124,17 @@ public final class Peers {
   private static NativeSlots.Library library(String name) {
     boolean critical = name.endsWith("-critical");
     return switch (name.replace("-critical", "")) {
-      case "glibc" -> new NativeSlots.Library("", "", critical);
-      case "jemalloc" -> new NativeSlots.Library("libjemalloc.so.2", "", critical);
-      case "mimalloc2" -> new NativeSlots.Library("libmimalloc.so.2", "mi_", critical);
+      case "glibc" -> new NativeSlots.Library("", "", critical, NativeTrim::glibc);
+      case "jemalloc" ->
+          new NativeSlots.Library("libjemalloc.so.2", "", critical, NativeTrim::jemalloc);
+      case "mimalloc2" ->
+          new NativeSlots.Library("libmimalloc.so.2", "mi_", critical, NativeTrim::mimalloc);
       default ->
           new NativeSlots.Library(
-              System.getProperty(MIMALLOC3, "libmimalloc.so.3"), "mi_", critical);
+              System.getProperty(MIMALLOC3, "libmimalloc.so.3"),
+              "mi_",
+              critical,
+              NativeTrim::mimalloc);
     };
   }
 }
