@@ -24,7 +24,7 @@ record Question(String subject, String workload, List<String> rivals) {
           .toList();
 
   static final List<String> MAIN_RIVALS =
-      List.of("netty", "glibc-critical", "mimalloc", "mimalloc-critical");
+      List.of("netty", "glibc-critical", "mimalloc", "mimalloc-critical", "lwjgl");
 
   static List<String> variantsOf(String rival) {
     return VARIANTS.getOrDefault(rival, List.of(rival));
@@ -46,6 +46,7 @@ record Question(String subject, String workload, List<String> rivals) {
                     "zeroed",
                     "realloc",
                     "large")),
+            on("slab", critical, List.of("virtual-blocking")),
             on("slab-segment", List.of("mimalloc"), SMALL_BLOCKS),
             on("slab-mixed", critical, List.of("churn", "fixed-64")),
             // Beside slower rivals a round would outlast the purge delay, which mimalloc is spared.

@@ -14,7 +14,7 @@ import java.util.random.RandomGenerator;
 import java.util.stream.IntStream;
 
 /** Random slots and sizes, drawn beforehand, and too many for a branch predictor to learn. */
-final class Script {
+public final class Script {
   static final int LENGTH = 1 << 18;
 
   private final int[] slots;
@@ -28,7 +28,12 @@ final class Script {
   }
 
   static int logUniform(RandomGenerator random) {
-    return (int) (16 * Math.pow(1024 / 16.0, random.nextDouble()));
+    return logUniform(random, 16, 1024);
+  }
+
+  /** Draws a size so that each doubling between the bounds is as likely as the next. */
+  public static int logUniform(RandomGenerator random, int least, int most) {
+    return (int) (least * Math.pow((double) most / least, random.nextDouble()));
   }
 
   /** Reads lines of {@code size,frequency} under a heading. */

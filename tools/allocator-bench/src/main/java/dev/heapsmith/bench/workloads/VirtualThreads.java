@@ -5,33 +5,41 @@ import dev.heapsmith.bench.peers.Slots;
 import java.util.List;
 import java.util.stream.IntStream;
 
-/** Starts 10,000 virtual threads. Each fills 8 slots, churns them 256 times, and frees them. */
+/** Starts virtual threads. Each fills 8 slots, churns them 256 times, and frees them. */
 final class VirtualThreads implements Workload {
-  private static final int THREADS = 10_000;
   private static final int SLOTS = 8;
   private static final int STEPS = 256;
 
   private final Slots.Factory allocator;
+  private final int count;
+  private final boolean yields;
   private final Script script = new Script(SLOTS, Script::logUniform, 1);
 
-  VirtualThreads(Slots.Factory allocator) {
+  /** If they yield, each does so once with its slots full, as a server's thread waits for I/O. */
+  VirtualThreads(Slots.Factory allocator, int count, boolean yields) {
+    this.count = count;
+    this.yields = yields;
     this.allocator = allocator;
   }
 
   @Override
   public int run() {
     List<Thread> threads =
-        IntStream.range(0, THREADS)
+        IntStream.range(0, count)
             .mapToObj(i -> Thread.startVirtualThread(() -> live(i * STEPS)))
             .toList();
     threads.forEach(Uninterruptibles::joinUninterruptibly);
-    return THREADS * (SLOTS + STEPS);
+    return count * (SLOTS + STEPS);
   }
 
+  @SuppressWarnings("ThreadPriorityCheck") // Leaving the carrier is what is measured.
   private void live(int from) {
     Slots slots = allocator.create(SLOTS);
     for (int slot = 0; slot < SLOTS; slot++) {
       slots.allocate(slot, script.size(from + slot));
+    }
+    if (yields) {
+      Thread.yield();
     }
     for (int step = from; step < from + STEPS; step++) {
       slots.free(script.slot(step));

@@ -3,10 +3,13 @@ package dev.heapsmith.bench.workloads;
 import com.google.common.util.concurrent.Uninterruptibles;
 import dev.heapsmith.bench.peers.Peers;
 import dev.heapsmith.bench.peers.Slots;
+import dev.heapsmith.bench.peers.Tally;
 import io.netty.util.concurrent.FastThreadLocalThread;
 import java.lang.foreign.Arena;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
@@ -24,22 +27,52 @@ public final class Workloads {
 
   private static final int SLOTS = 4096;
 
+  private static final Map<String, Integer> CHASE_NODES =
+      Map.of("chase", 1000, "chase-400m", 400_000_000 / Chase.NODE);
+
+  /** Those that need more of an allocator than {@link Slots} offers. Each takes its name. */
+  private static final Map<String, Function<String, Workload>> WITHOUT_SLOTS =
+      Map.of(
+          "arena", peer -> new Arenas(Arenas.of(peer), 1),
+          "arena-two-threads", peer -> onTwoThreads(Arenas.of(peer)),
+          "bytebuf", peer -> new Messages(Peers.netty(peer)),
+          "vectors", peer -> new Vectors(Peers.arrow(peer)),
+          "evicting", peer -> new FullCache(Peers.heap(peer), 0),
+          "evicting-200-idle", peer -> new FullCache(Peers.heap(peer), 200),
+          "crowd-120", peer -> new Crowd(() -> Peers.heap(peer), 120),
+          "crowd-1200", peer -> new Crowd(() -> Peers.heap(peer), 1200));
+
   private Workloads() {}
 
   public static Workload create(String name, String peer) {
-    return switch (name) {
-      case "chase" -> new Chase(peer, 1000);
-      case "chase-400m" -> new Chase(peer, 400_000_000 / Chase.NODE);
-      case "arena" -> new Arenas(Arenas.of(peer), 1);
-      case "arena-two-threads" -> onTwoThreads(Arenas.of(peer));
-      case "bytebuf" -> new Messages(Peers.netty(peer));
-      case "vectors" -> new Vectors(Peers.arrow(peer));
-      case "evicting" -> new FullCache(Peers.heap(peer), 0);
-      case "evicting-200-idle" -> new FullCache(Peers.heap(peer), 200);
-      case "crowd-120" -> new Crowd(() -> Peers.heap(peer), 120);
-      case "crowd-1200" -> new Crowd(() -> Peers.heap(peer), 1200);
-      default -> create(name, Peers.open(peer));
-    };
+    Function<String, Workload> special = WITHOUT_SLOTS.get(name);
+    if (special != null) {
+      return special.apply(peer);
+    }
+    Integer nodes = CHASE_NODES.get(name);
+    return nodes != null ? new Chase(peer, nodes) : create(name, Peers.open(peer));
+  }
+
+  /**
+   * Returns the most bytes that a workload holds at once, or NaN if its blocks are not its own to
+   * count. It plays the same requests on no allocator, so that the timed runs need count nothing.
+   */
+  public static double peakLiveBytes(String name) {
+    if (WITHOUT_SLOTS.containsKey(name)) {
+      return Double.NaN;
+    }
+    Integer nodes = CHASE_NODES.get(name);
+    if (nodes != null) {
+      return (double) nodes * Chase.NODE;
+    }
+    Tally tally = Tally.withoutMemory();
+    try (Workload workload = create(name, tally)) {
+      long operations = 0;
+      while (operations < 2L * Script.LENGTH) {
+        operations += workload.run();
+      }
+    }
+    return (double) tally.peakLiveBytes();
   }
 
   private static Workload onTwoThreads(Supplier<Arena> arenas) {
@@ -71,7 +104,8 @@ public final class Workloads {
           new TwoThreads(() -> longChurn(allocator, 1), () -> longChurn(allocator, 2));
       case "producer-consumer" -> producerAndConsumer(new HandOver(allocator));
       case "larson" -> larson(allocator);
-      case "virtual" -> new VirtualThreads(allocator);
+      case "virtual" -> new VirtualThreads(allocator, 10_000, false);
+      case "virtual-blocking" -> new VirtualThreads(allocator, 500, true);
       case "realloc" -> new Growth(allocator, 64, 64 << 10);
       case "realloc-large" -> new Growth(allocator, 4, 64 << 20);
       default -> new TraceReplay(allocator, traceFile(name));
@@ -96,11 +130,7 @@ public final class Workloads {
 
   private static Churn large(Slots.Factory allocator, long seed) {
     return new Churn(
-        allocator,
-        256,
-        random -> (int) ((32 << 10) * Math.pow(64, random.nextDouble())),
-        false,
-        seed);
+        allocator, 256, random -> Script.logUniform(random, 32 << 10, 2 << 20), false, seed);
   }
 
   private static Workload producerAndConsumer(HandOver ring) {
