@@ -49,6 +49,10 @@ final class Markdown {
     return Stream.concat(Stream.of(label), cells).toList();
   }
 
+  static String mebibytes(double bytes) {
+    return number(bytes / (1 << 20), 1);
+  }
+
   static String number(double value, int decimals) {
     return Double.isNaN(value) ? "-" : String.format(Locale.ROOT, "%." + decimals + "f", value);
   }

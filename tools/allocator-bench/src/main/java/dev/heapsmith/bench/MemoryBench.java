@@ -4,6 +4,7 @@ import dev.heapsmith.Heap;
 import dev.heapsmith.HeapExhaustedException;
 import dev.heapsmith.Heaps;
 import dev.heapsmith.arrow.HeapAllocationManagerFactory;
+import dev.heapsmith.bench.patterns.MemoryPattern;
 import dev.heapsmith.bench.peers.Peers;
 import dev.heapsmith.bench.workloads.Crowd;
 import dev.heapsmith.bench.workloads.Workloads;
@@ -30,7 +31,10 @@ import org.apache.arrow.memory.RootAllocator;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 
-@Command(name = "memory", description = "Measure utilisation, the fill test and footprints.")
+@Command(
+    name = "memory",
+    mixinStandardHelpOptions = true,
+    description = "Measure utilisation, resident memory, the fill test and footprints.")
 @SuppressWarnings("NullAway.Init") // picocli sets the field.
 final class MemoryBench implements Callable<Integer> {
   @CommandLine.ParentCommand Bench bench;
@@ -39,8 +43,47 @@ final class MemoryBench implements Callable<Integer> {
   private static final int FILL_SEEDS = 20;
   private static final double MIB = 1 << 20;
 
+  private static final List<String> ALLOCATORS =
+      List.of(
+          "slab",
+          "tlsf",
+          "glibc",
+          "jemalloc",
+          "mimalloc2",
+          "mimalloc3",
+          "netty-adaptive",
+          "netty-pooled");
+
+  @CommandLine.Option(
+      names = "--pattern",
+      split = ",",
+      description = "Run only these, and no other table: ${COMPLETION-CANDIDATES}.")
+  List<MemoryPattern> patterns = new ArrayList<>();
+
+  @CommandLine.Option(
+      names = "--allocator",
+      description = "Run only the patterns, on this peer or heap. May be repeated.")
+  List<String> chosenAllocators = new ArrayList<>();
+
   @Override
   public Integer call() throws IOException {
+    Jvms jvms = bench.jvms();
+    if (patterns.isEmpty() && chosenAllocators.isEmpty()) {
+      measureTracesAndFootprints();
+      System.out.println();
+    }
+    System.out.print(
+        PatternTable.of(
+            jvms, patterns.isEmpty() ? List.of(MemoryPattern.values()) : patterns, allocators()));
+    return 0;
+  }
+
+  private List<String> allocators() {
+    return (chosenAllocators.isEmpty() ? ALLOCATORS : chosenAllocators)
+        .stream().map(Question::variantsOf).flatMap(List::stream).filter(Peers::isPresent).toList();
+  }
+
+  private void measureTracesAndFootprints() throws IOException {
     List<Trace> traces =
         Workloads.MEMORY_TRACES.stream()
             .map(name -> TraceReader.read(Workloads.traceFile(name)))
@@ -96,7 +139,6 @@ final class MemoryBench implements Callable<Integer> {
             poolFootprint()));
     measureCrowd();
     compareArrow();
-    return 0;
   }
 
   private String residence(List<Trace> traces) throws IOException {
@@ -111,26 +153,16 @@ final class MemoryBench implements Callable<Integer> {
                     Stream.concat(
                         traces.stream()
                             .map(
-                                trace -> Markdown.number(trace.summary().peakLiveBytes() / MIB, 1)),
+                                trace ->
+                                    Markdown.mebibytes((double) trace.summary().peakLiveBytes())),
                         Stream.of("0.0")))));
     Jvms jvms = bench.jvms();
-    for (String peer :
-        Stream.of(
-                "slab",
-                "tlsf",
-                "glibc",
-                "jemalloc",
-                "mimalloc2",
-                "mimalloc3",
-                "netty-adaptive",
-                "netty-pooled")
-            .filter(Peers::isPresent)
-            .toList()) {
+    for (String peer : allocators()) {
       List<String> row = new ArrayList<>(List.of(peer));
       for (String load : loads) {
         row.add(
-            Markdown.number(
-                jvms.numbersFrom(Residence.class, peer + Residence.JVM_OPTIONS, load)[0] / MIB, 1));
+            Markdown.mebibytes(
+                jvms.numbersFrom(Residence.class, peer + Residence.JVM_OPTIONS, load)[0]));
       }
       rows.add(row);
     }

@@ -7,8 +7,6 @@ import dev.heapsmith.bench.workloads.Workloads;
 import dev.heapsmith.cli.trace.Trace;
 import dev.heapsmith.cli.trace.TraceReader;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.SplittableRandom;
 import java.util.random.RandomGenerator;
@@ -25,7 +23,6 @@ final class Residence {
 
   static final String BURST = "burst";
 
-  private static final int PAGE = 4096;
   private static final int BURST_BLOCKS = 250_000;
 
   private Residence() {}
@@ -35,20 +32,14 @@ final class Residence {
     Trace trace = args[1].equals(BURST) ? null : TraceReader.read(Workloads.traceFile(args[1]));
     Slots slots =
         Peers.open(args[0]).create(trace == null ? BURST_BLOCKS : trace.summary().slots());
-    for (int i = 0; i < 20_000; i++) {
-      slots.allocate(0, 16);
-      slots.resize(0, 32);
-      fill(slots, 0, 32);
-      slots.free(0);
-    }
-    System.gc();
-    long before = bytes();
+    warmUp(slots);
+    long before = ProcessMemory.SELF.residentBytes();
     if (trace == null) {
       burst(slots);
     } else {
       replayToPeak(trace, slots);
     }
-    System.out.println(bytes() - before);
+    System.out.println(ProcessMemory.SELF.residentBytes() - before);
   }
 
   private static void replayToPeak(Trace trace, Slots slots) {
@@ -59,7 +50,7 @@ final class Residence {
         case Trace.REALLOC -> slots.resize(trace.slot(i), size);
         default -> slots.allocate(trace.slot(i), size);
       }
-      fill(slots, trace.slot(i), trace.kind(i) == Trace.FREE ? 0 : size);
+      slots.fill(trace.slot(i), trace.kind(i) == Trace.FREE ? 0 : size);
     }
   }
 
@@ -69,7 +60,7 @@ final class Residence {
     for (int slot = 0; slot < BURST_BLOCKS; slot++) {
       int size = random.nextInt(16, 8500);
       slots.allocate(slot, size);
-      fill(slots, slot, size);
+      slots.fill(slot, size);
     }
     IntStream.range(0, BURST_BLOCKS).forEach(slots::free);
     for (int i = 0; i < 300; i++) {
@@ -79,19 +70,14 @@ final class Residence {
     }
   }
 
-  private static void fill(Slots slots, int slot, int size) {
-    for (int offset = size - 1; offset > 0; offset -= PAGE) {
-      slots.touch(slot, offset);
+  /** Loads the allocator's code, whose memory would otherwise count as its blocks'. */
+  static void warmUp(Slots slots) {
+    for (int i = 0; i < 20_000; i++) {
+      slots.allocate(0, 16);
+      slots.resize(0, 32);
+      slots.fill(0, 32);
+      slots.free(0);
     }
-  }
-
-  /** Returns the process's resident anonymous memory. It needs Linux. */
-  static long bytes() throws IOException {
-    String line =
-        Files.readAllLines(Path.of("/proc/self/status")).stream()
-            .filter(text -> text.startsWith("RssAnon"))
-            .findFirst()
-            .orElseThrow();
-    return 1024 * Long.parseLong(line.replaceAll("\\D", ""));
+    System.gc();
   }
 }

@@ -149,6 +149,6 @@ final class Soak implements Callable<Integer> {
 
   /** The Java heap is fixed and touched at the start, so what it holds moves nothing here. */
   private static long residentOutsideJavaHeap() throws IOException {
-    return Residence.bytes() - Runtime.getRuntime().totalMemory();
+    return ProcessMemory.SELF.residentBytes() - Runtime.getRuntime().totalMemory();
   }
 }
