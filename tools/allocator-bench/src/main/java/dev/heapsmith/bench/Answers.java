@@ -7,13 +7,33 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** The questions of a run, with the series that was played on each workload. */
 record Answers(List<Question> questions, Map<String, Series> series) {
+  /**
+   * Returns how many times as fast ours is as the rival's fastest variant, or NaN if none played.
+   */
   double speedup(Question question, String rival) {
-    return seriesOf(question).speedup(question.subject(), Question.variantsOf(rival));
+    return fastestVariant(question, rival)
+        .map(variant -> seriesOf(question).speedup(question.subject(), variant))
+        .orElse(Double.NaN);
+  }
+
+  private Optional<String> fastestVariant(Question question, String rival) {
+    return seriesOf(question).fastest(question.subject(), Question.variantsOf(rival));
+  }
+
+  private String rivalCell(Question question, String rival) {
+    return Markdown.number(speedup(question, rival), 2)
+        + fastestVariant(question, rival).map(variant -> memoryNote(question, variant)).orElse("");
+  }
+
+  private String memoryNote(Question question, String peer) {
+    double ratio = seriesOf(question).residentOverLive(peer);
+    return Double.isNaN(ratio) ? "" : " (" + Markdown.number(ratio, 2) + ")";
   }
 
   private Series seriesOf(Question question) {
@@ -24,7 +44,11 @@ record Answers(List<Question> questions, Map<String, Series> series) {
   String text() {
     return Multimaps.index(questions, Question::rivals).asMap().entrySet().stream()
         .map(group -> table(group.getKey(), group.getValue()))
-        .collect(Collectors.joining("\n"));
+        .collect(
+            Collectors.joining(
+                "\n",
+                "",
+                "\nIn brackets: that allocator's peak resident bytes over peak live bytes.\n"));
   }
 
   private String table(List<String> rivals, Collection<Question> asked) {
@@ -32,7 +56,8 @@ record Answers(List<Question> questions, Map<String, Series> series) {
         new ArrayList<>(
             List.of(
                 Markdown.row(
-                    "Times as fast as", Stream.concat(rivals.stream(), Stream.of("our ns")))));
+                    "Times as fast as",
+                    Stream.concat(rivals.stream(), Stream.of("our ns", "live MiB")))));
     Multimaps.index(asked, Question::subject)
         .asMap()
         .forEach(
@@ -42,9 +67,11 @@ record Answers(List<Question> questions, Map<String, Series> series) {
                     Markdown.row(
                         subject + ", " + question.workload(),
                         Stream.concat(
-                            rivals.stream()
-                                .map(rival -> Markdown.number(speedup(question, rival), 2)),
-                            Stream.of(Markdown.number(seriesOf(question).nanos(subject), 1)))));
+                            rivals.stream().map(rival -> rivalCell(question, rival)),
+                            Stream.of(
+                                Markdown.number(seriesOf(question).nanos(subject), 1)
+                                    + memoryNote(question, subject),
+                                Markdown.mebibytes(seriesOf(question).peakLiveBytes())))));
               }
               List<Question> small =
                   its.stream()
@@ -64,7 +91,7 @@ record Answers(List<Question> questions, Map<String, Series> series) {
                                                     .mapToDouble(
                                                         question -> speedup(question, rival))),
                                             2)),
-                            Stream.of(""))));
+                            Stream.of("", ""))));
               }
             });
     return Markdown.table(rows);

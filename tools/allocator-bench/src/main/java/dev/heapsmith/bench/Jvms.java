@@ -41,6 +41,11 @@ record Jvms(List<String> extraOptions) {
     if (!peer.contains("--illegal-native-access")) {
       command.add("--enable-native-access=ALL-UNNAMED");
     }
+    if (main == TurnTaker.class) {
+      // Threads that the JVM started later would count as the allocator's memory.
+      command.addAll(
+          List.of("-XX:-UseDynamicNumberOfCompilerThreads", "-XX:-UseDynamicNumberOfGCThreads"));
+    }
     command.addAll(extraOptions);
     command.addAll(words.subList(1, words.size()));
     command.addAll(List.of(main.getName(), words.getFirst()));
@@ -52,6 +57,12 @@ record Jvms(List<String> extraOptions) {
       process
           .environment()
           .putAll(Map.of("MIMALLOC_PURGE_DELAY", "-1", "MIMALLOC_ALLOW_DECOMMIT", "0"));
+      // Enough of glibc's arenas that the timed threads share none with the JVM's own.
+      process
+          .environment()
+          .put(
+              "MALLOC_ARENA_MAX",
+              Integer.toString(64 + 8 * Runtime.getRuntime().availableProcessors()));
     }
     return process.start();
   }

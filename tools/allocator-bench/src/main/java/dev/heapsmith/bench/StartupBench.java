@@ -30,7 +30,7 @@ final class StartupBench implements Callable<Integer> {
         peer.getValue()[round] = bench.jvms().numbersFrom(FirstBlock.class, peer.getKey())[0];
       }
     }
-    Match match = new Match(nanos);
+    Match match = new Match(nanos, Map.of());
     System.out.println(
         Text.format(
             "The first block takes %.0f ms: %.2f times as fast as Netty's",

@@ -14,19 +14,36 @@ import java.io.IOException;
 final class TurnTaker implements AutoCloseable {
   private final String name;
   private final Process process;
+  private final AllocatorMemory memory;
 
   TurnTaker(Jvms jvms, String peer, String workload) throws IOException {
     name = peer + " on " + workload;
     process = jvms.start(TurnTaker.class, peer, workload);
+    answer();
+    memory = new AllocatorMemory(process.toHandle());
+    send("open");
   }
 
   double nanosOver(int millis) throws IOException {
-    process.outputWriter(UTF_8).append(millis + "\n").flush();
+    send(Integer.toString(millis));
+    return Double.parseDouble(answer());
+  }
+
+  /** Returns the allocator's peak of resident bytes since the last call. Call it between turns. */
+  double takePeakResidentBytes() throws IOException {
+    return memory.takePeakBytes();
+  }
+
+  private void send(String line) throws IOException {
+    process.outputWriter(UTF_8).append(line + "\n").flush();
+  }
+
+  private String answer() throws IOException {
     String answer = process.inputReader(UTF_8).readLine();
     if (answer == null) {
       throw new IOException(name + " has failed");
     }
-    return Double.parseDouble(answer);
+    return answer;
   }
 
   @Override
@@ -36,6 +53,9 @@ final class TurnTaker implements AutoCloseable {
 
   // On the kind of thread for which Netty keeps its best caches.
   public static void main(String[] args) throws InterruptedException {
+    // Waits while the JVM's own mappings are noted.
+    IO.println("started");
+    IO.readln();
     Thread thread = new FastThreadLocalThread(() -> serve(Workloads.create(args[1], args[0])));
     thread.start();
     thread.join();
