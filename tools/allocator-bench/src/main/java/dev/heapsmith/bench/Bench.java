@@ -24,6 +24,7 @@ import picocli.CommandLine.Command;
     description = "Time the heaps beside their peers.",
     subcommands = {
       MemoryBench.class,
+      PausesBench.class,
       LatencyBench.class,
       GarbageBench.class,
       CallsBench.class,

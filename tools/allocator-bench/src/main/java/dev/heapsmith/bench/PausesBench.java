@@ -1,0 +1,67 @@
+package dev.heapsmith.bench;
+
+import dev.heapsmith.bench.pauses.Figure;
+import dev.heapsmith.bench.pauses.Scenario;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.stream.IntStream;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+
+@Command(
+    name = "pauses",
+    mixinStandardHelpOptions = true,
+    description = "Time single puts into full caches, and crowds of threads, each in a fresh JVM.")
+@SuppressWarnings("NullAway.Init") // picocli sets the field.
+final class PausesBench implements Callable<Integer> {
+  @CommandLine.ParentCommand Bench bench;
+
+  @CommandLine.Option(
+      names = "--scenario",
+      split = ",",
+      description = "Run only these: full-cache, many-putters, large-put, victims, new-threads.")
+  List<String> groups = new ArrayList<>();
+
+  @CommandLine.Option(
+      names = "--heap",
+      description = "As compare takes it. May be repeated. The default is slab and tlsf.")
+  List<String> heaps = new ArrayList<>();
+
+  @Override
+  public Integer call() throws IOException {
+    List<Figure> figures = List.of(Figure.values());
+    List<List<String>> rows = new ArrayList<>();
+    rows.add(Markdown.row("Pauses", figures.stream().map(figure -> figure.heading)));
+    Jvms jvms = bench.jvms();
+    for (Scenario scenario : scenarios()) {
+      for (String heap : heaps.isEmpty() ? List.of("slab", "tlsf") : heaps) {
+        double[] values = jvms.numbersFrom(Scenario.class, heap, scenario.name());
+        rows.add(
+            Markdown.row(
+                heap + ", " + scenario.group + ": " + scenario.detail,
+                IntStream.range(0, figures.size())
+                    .mapToObj(
+                        i ->
+                            i < values.length
+                                ? Markdown.number(values[i], figures.get(i).decimals)
+                                : "failed")));
+      }
+    }
+    System.out.print(Markdown.table(rows));
+    return 0;
+  }
+
+  private List<Scenario> scenarios() throws IOException {
+    List<String> known =
+        Arrays.stream(Scenario.values()).map(scenario -> scenario.group).distinct().toList();
+    if (!known.containsAll(groups)) {
+      throw new IOException("name a scenario of " + known);
+    }
+    return Arrays.stream(Scenario.values())
+        .filter(scenario -> groups.isEmpty() || groups.contains(scenario.group))
+        .toList();
+  }
+}
