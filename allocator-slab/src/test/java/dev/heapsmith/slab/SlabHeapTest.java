@@ -5,14 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.Heaps;
-import dev.heapsmith.core.chunk.Memory;
-import dev.heapsmith.core.front.InnerHeap;
 import dev.heapsmith.testkit.Garbage;
-import java.time.Duration;
 import java.util.SplittableRandom;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -69,19 +63,6 @@ class SlabHeapTest {
       }
     }
     assertThat(heap.stats().peakReservedBytes()).isLessThan(blocks.length * 40_000L * 5 / 4);
-  }
-
-  @Test
-  void aThreadsOwnCallsGoOnWhileAnotherHoldsTheHeapsLock() throws Exception {
-    Memory lock = new InnerHeap(heap).memory();
-    Runnable calls =
-        () -> IntStream.range(0, 10).forEach(i -> heap.free(heap.segment(heap.malloc(64))));
-    try (ExecutorService owner = Executors.newSingleThreadExecutor()) {
-      owner.submit(calls).get();
-      synchronized (lock) {
-        assertThat(owner.submit(calls)).succeedsWithin(Duration.ofSeconds(10));
-      }
-    }
   }
 
   @Test

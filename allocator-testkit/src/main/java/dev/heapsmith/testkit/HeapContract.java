@@ -145,6 +145,13 @@ public abstract class HeapContract {
   }
 
   @Nested
+  final class Rule13IdleMemory extends IdleMemoryRules {
+    Rule13IdleMemory() {
+      super(HeapContract.this);
+    }
+  }
+
+  @Nested
   final class Model extends ModelRules {
     Model() {
       super(HeapContract.this);

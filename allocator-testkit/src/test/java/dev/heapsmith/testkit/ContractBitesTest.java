@@ -173,6 +173,10 @@ class ContractBitesTest {
                     (heap, arguments, real) ->
                         arguments[0] == JAVA_LONG ? (Object) 0L : real.run()))),
         arguments(
+            HeapContract.Rule13IdleMemory.class,
+            "idleMemoryStaysWithinAQuarterOfWhatIsLive",
+            faulty("free", ignore)),
+        arguments(
             HeapContract.Model.class,
             "randomCallsMatchTheModel",
             faulty(

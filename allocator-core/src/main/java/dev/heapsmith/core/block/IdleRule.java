@@ -7,6 +7,12 @@ package dev.heapsmith.core.block;
  */
 public final class IdleRule {
   public static final long FLOOR = 4 << 20;
+
+  /**
+   * Filling a purged hole takes memory from the system too. The rule is applied after this much.
+   */
+  static final long STEP = 1 << 20;
+
   private static final int DIVISOR = 4;
 
   private IdleRule() {}

@@ -55,6 +55,7 @@ public final class Ranges implements Blocks, Hoarder {
 
   @Override
   public long take(long size, long alignment) {
+    releaseExcessIfDue();
     long bytes = footprint(size);
     long aligned = Math.max(alignment, Alignments.GRANULE);
     long address = space.take(bytes, aligned, Effort.USUAL);
@@ -107,6 +108,7 @@ public final class Ranges implements Blocks, Hoarder {
 
   @Override
   public long resize(long address, long size, boolean desperate) {
+    releaseExcessIfDue();
     long bytes = footprint(size);
     long oldBytes = sizeOf(address);
     long now = bytes <= oldBytes ? address : 0;
@@ -192,6 +194,14 @@ public final class Ranges implements Blocks, Hoarder {
     }
     if (need == Need.TIME || need == Need.TRIM) {
       purgeHoles(chunk -> need == Need.TRIM || memory.isOverdue(chunk.unusedSince()));
+    }
+  }
+
+  /** Precedes each call that may take memory from the system without calling the source. */
+  public void releaseExcessIfDue() {
+    if (space.hasTouchedMuch()) {
+      memory.checkCallable();
+      releaseExcess();
     }
   }
 

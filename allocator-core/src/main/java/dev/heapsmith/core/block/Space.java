@@ -67,6 +67,10 @@ public final class Space {
   @GuardedBy("this")
   private long idleInRuns;
 
+  /** The bytes handed out on pages that were not resident, since the rule was last applied. */
+  @GuardedBy("this")
+  private long touchedBytes;
+
   /** Whether a chunk in use may have free memory that the placement lacks. */
   @GuardedBy("this")
   private boolean hasUnplacedGaps;
@@ -234,7 +238,9 @@ public final class Space {
   @GuardedBy("this")
   private void noteUsed(HeldChunk chunk, long address, long bytes, long alignment) {
     occupiedBytes += bytes;
-    dirtyBytes -= Math.min(bytes, chunk.dirtyBytes());
+    long reused = Math.min(bytes, chunk.dirtyBytes());
+    dirtyBytes -= reused;
+    touchedBytes += bytes - reused;
     chunk.noteUsed(address, bytes, alignment);
   }
 
@@ -548,8 +554,17 @@ public final class Space {
     return IdleRule.excess(idleInRuns, occupiedBytes - idleInRuns);
   }
 
+  /**
+   * Tells whether the rule is due, as purged holes have been filled. A stale answer only delays.
+   */
+  @SuppressWarnings("GuardedBy")
+  boolean hasTouchedMuch() {
+    return touchedBytes > IdleRule.STEP;
+  }
+
   /** Returns by how much all idle memory that may be resident breaks the rule. */
   synchronized long excess() {
+    touchedBytes = 0;
     return IdleRule.excess(
         idleInRuns + dirtyBytes + memory.idleBytes(), occupiedBytes - idleInRuns);
   }

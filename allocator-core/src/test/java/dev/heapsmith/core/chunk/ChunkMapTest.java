@@ -12,10 +12,10 @@ import java.util.TreeMap;
 import java.util.random.RandomGenerator;
 import org.junit.jupiter.api.Test;
 
-class ChunkMapTest {
+public class ChunkMapTest {
   /** Returns records for addresses that nothing may touch. */
   @SuppressWarnings("restricted")
-  static HeldChunk chunkAt(long address, long size) {
+  public static HeldChunk chunkAt(long address, long size) {
     MemorySegment memory = MemorySegment.ofAddress(address).reinterpret(size);
     return new HeldChunk(new Loan(SystemSource.INSTANCE, memory, memory, false, null), false, true);
   }

@@ -87,6 +87,7 @@ final class Slots implements Blocks, Hoarder {
       hasAlignedBlocks = true;
       depot.noteAlignment(sizeClass, alignment);
     }
+    ranges.releaseExcessIfDue();
     Cache cache = depot.isLending() ? caches.ownOrEarned() : null;
     long address = cache == null ? 0 : cache.allocate(sizeClass);
     if (address == 0) {

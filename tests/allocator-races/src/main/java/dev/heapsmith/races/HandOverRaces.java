@@ -136,14 +136,13 @@ public final class HandOverRaces {
   }
 
   /**
-   * Pages go from a stripe to the depot and on to a thread's own cache, while their blocks are
-   * freed.
+   * Pages go from carriers' caches to the depot and on to a thread's, while their blocks are freed.
    */
   @JCStressTest
   @Outcome(id = "ok, ok", expect = ACCEPTABLE)
   @State
   public static class Adoption {
-    /** More than the processors' caches that they can borrow, so at least one uses a stripe. */
+    /** Enough to be spread over the carriers. */
     private static final int BORROWERS = Runtime.getRuntime().availableProcessors() + 1;
 
     private final Heap heap = Fixture.slab();
@@ -153,7 +152,6 @@ public final class HandOverRaces {
       allocateOnVirtualThreads(0);
     }
 
-    /** Each thread lives until the last has allocated, so that none inherits another's cache. */
     private void allocateOnVirtualThreads(int index) {
       if (index < BORROWERS) {
         Uninterruptibles.joinUninterruptibly(

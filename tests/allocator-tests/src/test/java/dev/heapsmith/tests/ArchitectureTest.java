@@ -3,17 +3,22 @@ package dev.heapsmith.tests;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.base.DescribedPredicate;
+import com.tngtech.archunit.core.domain.Dependency;
 import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
-import com.tngtech.archunit.core.domain.JavaModifier;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
 import com.tngtech.archunit.lang.syntax.ArchRuleDefinition;
-import dev.heapsmith.Heap;
 import dev.heapsmith.core.DecoratingHeap;
 import dev.heapsmith.core.MemorySources;
 import dev.heapsmith.core.PlacedHeap;
+import dev.heapsmith.pool.page.PagedHeap;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /** The shape that {@code docs/architecture.md} describes. */
@@ -31,8 +36,11 @@ class ArchitectureTest {
           "core.monitor",
           "core.chunk",
           "core.block",
-          "core.front",
-          "pool.page");
+          "pool.page",
+          "core.front");
+
+  private static final Pattern LIBRARY_SOURCE =
+      Pattern.compile("[./]*allocator-\\w+/src/main/.*\\.java");
 
   /** What strategies see of core lies under all layers. */
   private static final DescribedPredicate<JavaClass> ABOVE_ALL_LAYERS =
@@ -44,39 +52,71 @@ class ArchitectureTest {
 
   @Test
   void callsGoDownOnly() {
-    for (int i = 0; i < LAYERS.size(); i++) {
-      String[] higher =
-          LAYERS.stream()
-              .skip(i + 1L)
-              .map(layer -> "dev.heapsmith." + layer)
-              .toArray(String[]::new);
-      ArchRuleDefinition.noClasses()
-          .that()
-          .resideInAPackage("dev.heapsmith." + LAYERS.get(i))
-          .should()
-          .dependOnClassesThat(ABOVE_ALL_LAYERS.or(JavaClass.Predicates.resideInAnyPackage(higher)))
-          .check(LIBRARIES);
+    for (JavaClass type : LIBRARIES) {
+      int layer = layerOf(type);
+      assertThat(type.getDirectDependenciesFromSelf())
+          .map(Dependency::getTargetClass)
+          .as("what %s uses", type.getName())
+          .noneMatch(used -> layer >= 0 && (layerOf(used) > layer || ABOVE_ALL_LAYERS.test(used)));
     }
   }
 
+  private static int layerOf(JavaClass type) {
+    // It is the front of a heap of slots, and lies beside them so that its fast paths can be
+    // inlined.
+    String layer =
+        type.isEquivalentTo(PagedHeap.class)
+            ? "core.front"
+            : type.getPackageName().replace("dev.heapsmith.", "");
+    return LAYERS.indexOf(layer);
+  }
+
+  /** Tells whether a lower layer than a class calls a method of a type that the class extends. */
+  private static boolean isCalledFromBelow(JavaClass type, JavaClass subtype) {
+    return layerOf(type) >= 0
+        && type.getMethods().stream()
+            .filter(
+                method ->
+                    subtype.getMethods().stream()
+                        .anyMatch(own -> own.getName().equals(method.getName())))
+            .flatMap(method -> method.getAccessesToSelf().stream())
+            .map(access -> layerOf(access.getOriginOwner()))
+            .anyMatch(caller -> caller >= 0 && caller < layerOf(subtype));
+  }
+
   @Test
-  void aHeapIsAtMostTwoClassesDeepAndAllHaveAtMostTwentyProtectedMethods() {
-    List<JavaClass> heaps =
-        LIBRARIES.stream()
-            .filter(type -> type.isAssignableTo(Heap.class) && !type.isInterface())
-            .toList();
-    assertThat(heaps)
-        .hasSizeGreaterThan(5)
-        .allSatisfy(
-            heap ->
-                assertThat(heap.getAllRawSuperclasses())
-                    .map(JavaClass::getSimpleName)
-                    .isSubsetOf("Front", "Object"));
-    assertThat(
-            heaps.stream()
-                .flatMap(heap -> heap.getMethods().stream())
-                .filter(method -> method.getModifiers().contains(JavaModifier.PROTECTED)))
-        .hasSizeLessThanOrEqualTo(20);
+  void oneInterfaceLeadsUpwards() {
+    assertThat(LIBRARIES)
+        .filteredOn(
+            type ->
+                type.getAllSubclasses().stream()
+                    .anyMatch(subtype -> isCalledFromBelow(type, subtype)))
+        .map(JavaClass::getSimpleName)
+        .containsExactly("Hoarder");
+  }
+
+  @Test
+  void noPublicFieldChanges() {
+    ArchRuleDefinition.fields()
+        .that()
+        .arePublic()
+        .and()
+        .areDeclaredInClassesThat(
+            DescribedPredicate.describe("are in a layer", type -> layerOf(type) >= 0))
+        .should()
+        .beFinal()
+        .check(LIBRARIES);
+  }
+
+  @Test
+  void aLockIsTakenOnlyByItsOwner() throws IOException {
+    try (Stream<Path> files = Files.walk(Path.of("../.."))) {
+      assertThat(files.filter(file -> LIBRARY_SOURCE.matcher(file.toString()).matches()))
+          .hasSizeGreaterThan(100)
+          .allSatisfy(
+              file ->
+                  assertThat(file).content().doesNotContainPattern("synchronized \\((?!this\\))"));
+    }
   }
 
   @Test

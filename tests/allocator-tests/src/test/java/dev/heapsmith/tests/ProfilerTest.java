@@ -14,6 +14,7 @@ import java.util.SplittableRandom;
 import java.util.function.ToLongFunction;
 import java.util.random.RandomGenerator;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import javax.management.Attribute;
 import javax.management.MBeanServer;
 import javax.management.ObjectName;
@@ -95,5 +96,27 @@ class ProfilerTest {
             event -> event.getEventType().getName().equals("dev.heapsmith.AllocationSample"))
         .isNotEmpty()
         .allSatisfy(event -> assertThat(event.getString("site")).contains("ProfilerTest.leak("));
+  }
+
+  private static void recurse(Heap heap, int depth, long path) {
+    long block = heap.malloc(4096);
+    if (depth > 0 && (path & 1) == 0) {
+      recurse(heap, depth - 1, path >> 1);
+    } else if (depth > 0) {
+      recurse(heap, depth - 1, path >>> 1);
+    }
+    heap.free(block);
+  }
+
+  @Test
+  void stacksThatHoldNothingAreBoundedAndGoWhenItIsOff() {
+    try (Heap heap = Heaps.create(Configs.of("slab profile=true profile-interval=1k", 0).build())) {
+      LongStream.range(0, 8192).forEach(path -> recurse(heap, 13, path));
+      assertThat(heap.profile().sites()).hasSizeBetween(1024, 2100);
+      assertThat(heap.profile().sites().stream().mapToLong(HeapProfile.Site::totalBytes).sum())
+          .isCloseTo(8192 * 14 * 4096, Percentage.withPercentage(10));
+      heap.reconfigure(c -> c.option("profile", false));
+      assertThat(heap.profile().sites()).isEmpty();
+    }
   }
 }

@@ -8,10 +8,8 @@ import static org.assertj.core.api.Assertions.assertThatCode;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.Heaps;
-import dev.heapsmith.Sizes;
 import dev.heapsmith.testkit.Concurrently;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -20,7 +18,7 @@ import java.util.concurrent.CyclicBarrier;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
-import java.util.stream.Stream;
+import org.assertj.core.data.Percentage;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
@@ -63,6 +61,7 @@ class ResidentMemoryTest {
         long sparse =
             LongStream.range(0, 200).map(_ -> heap.allocate(MIB).address()).max().orElseThrow();
         assertThat(Program.resident() - start).isLessThan(16 * MIB);
+        assertThat(heap.stats().residentBytes()).isLessThan(MIB);
         long[] dense = Configs.allocate(heap, 200_000, 100);
         long last = dense[dense.length - 1];
         assertThat(List.of(advice(sparse), advice(last))).containsExactly("nh", "hg");
@@ -138,6 +137,8 @@ class ResidentMemoryTest {
         LongStream.of(touched(heap, 99_000, 4 * KIB)).forEach(heap::free);
         assertThat(heap.stats().peakReservedBytes()).isEqualTo(reserved);
         assertThat(resident() - start).isGreaterThan(380 * MIB);
+        assertThat(heap.stats().residentBytes())
+            .isCloseTo(resident() - start, Percentage.withPercentage(10));
         heap.trim();
         assertThat(resident() - start).isLessThan(32 * MIB);
       }
@@ -150,16 +151,7 @@ class ResidentMemoryTest {
     }
 
     private static long resident() {
-      try (Stream<String> status = Files.lines(Path.of("/proc/self/status"))) {
-        return Sizes.parse(
-            status
-                .filter(line -> line.startsWith("RssAnon:"))
-                .findFirst()
-                .orElseThrow()
-                .substring("RssAnon:".length()));
-      } catch (IOException e) {
-        throw new UncheckedIOException(e);
-      }
+      return ProcessStatus.bytes("RssAnon");
     }
   }
 }

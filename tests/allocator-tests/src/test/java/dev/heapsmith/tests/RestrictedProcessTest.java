@@ -14,23 +14,20 @@ import dev.heapsmith.HeapConfig;
 import dev.heapsmith.Heaps;
 import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.testkit.Concurrently;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.LongStream;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Heaps stay apart in a process whose memory is locked, or whose address space is limited. */
 @EnabledOnOs(OS.LINUX)
@@ -96,18 +93,19 @@ class RestrictedProcessTest {
     }
   }
 
-  @Test
-  void noResultDependsOnWhetherMemoryIsLocked() {
-    String output = Programs.run(Programs.java(OPTIONS, LocksItsMemory.class));
+  /** The flags of mlockall: each page as it is touched, all later mappings, or all present ones. */
+  @ParameterizedTest
+  @ValueSource(strings = {"7", "2", "1"})
+  void noResultDependsOnWhetherMemoryIsLocked(String flags) {
+    String output = Programs.run(Programs.java(OPTIONS, LocksItsMemory.class, flags));
     assumeFalse(output.equals(LocksItsMemory.NOT_ALLOWED), "this user may not lock memory");
     assertThat(output).isEmpty();
   }
 
-  /** Locks each page as it is first touched, after which the kernel refuses to drop it. */
+  /** Locks its pages, after which the kernel refuses to drop them. */
   static final class LocksItsMemory {
     static final String NOT_ALLOWED = "mlockall is refused";
 
-    private static final int MCL_CURRENT_FUTURE_ONFAULT = 1 | 2 | 4;
     private static final long MOST_RESIDENT = 1024 * MIB;
 
     @SuppressWarnings("restricted")
@@ -118,7 +116,8 @@ class RestrictedProcessTest {
           linker.downcallHandle(
               linker.defaultLookup().findOrThrow("mlockall"),
               FunctionDescriptor.of(JAVA_INT, JAVA_INT));
-      if ((int) mlockall.invokeExact(MCL_CURRENT_FUTURE_ONFAULT) != 0) {
+      closeWithLiveBlocks(Heaps.create(Configs.of("slab", 0).build()));
+      if ((int) mlockall.invokeExact(Integer.parseInt(args[0])) != 0) {
         System.out.print(NOT_ALLOWED);
         return;
       }
@@ -162,12 +161,7 @@ class RestrictedProcessTest {
     }
 
     private static long residentBytes() {
-      try (Stream<String> status = Files.lines(Path.of("/proc/self/status"))) {
-        String line = status.filter(each -> each.startsWith("VmRSS:")).findFirst().orElseThrow();
-        return Long.parseLong(line.replaceAll("\\D", "")) * KIB;
-      } catch (IOException e) {
-        throw new UncheckedIOException(e);
-      }
+      return ProcessStatus.bytes("VmRSS");
     }
   }
 }
