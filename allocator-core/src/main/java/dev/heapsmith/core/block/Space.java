@@ -49,6 +49,9 @@ public final class Space {
   @GuardedBy("this")
   private final Usage usage = new Usage();
 
+  @GuardedBy("this")
+  private final IdleRule idleRule = new IdleRule();
+
   /** The blocks whose chunks the source is resizing. */
   @GuardedBy("this")
   private final ArrayList<Resizing> resizings = new ArrayList<>();
@@ -547,11 +550,17 @@ public final class Space {
   /** Notes how many bytes of the runs are in live blocks. */
   public synchronized void setLiveInRuns(long bytes) {
     idleInRuns = Math.max(0, occupiedBytes - usage.bytes() - bytes);
+    idleRule.sample(usage.bytes() + bytes, memory.tick());
+  }
+
+  /** Has the rule keep nothing for a peak that is past, as a request is about to fail. */
+  public synchronized void forgetPeak() {
+    idleRule.forgetPeak();
   }
 
   /** Returns by how much the free memory of the runs alone breaks the rule for idle memory. */
   public synchronized long excessInRuns() {
-    return IdleRule.excess(idleInRuns, occupiedBytes - idleInRuns);
+    return idleRule.excess(idleInRuns, occupiedBytes - idleInRuns);
   }
 
   /**
@@ -565,7 +574,10 @@ public final class Space {
   /** Returns by how much all idle memory that may be resident breaks the rule. */
   synchronized long excess() {
     touchedBytes = 0;
-    return IdleRule.excess(
+    if (occupiedBytes == usage.bytes()) {
+      setLiveInRuns(0);
+    }
+    return idleRule.excess(
         idleInRuns + dirtyBytes + memory.idleBytes(), occupiedBytes - idleInRuns);
   }
 
@@ -575,7 +587,7 @@ public final class Space {
    */
   public synchronized boolean hasRoomToSpare() {
     long live = occupiedBytes - idleInRuns;
-    return IdleRule.excess(memory.reservedBytes() - memory.idleBytes() - live, live) > 0;
+    return idleRule.excess(memory.reservedBytes() - memory.idleBytes() - live, live) > 0;
   }
 
   /**

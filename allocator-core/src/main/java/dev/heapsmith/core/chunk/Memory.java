@@ -316,7 +316,12 @@ public final class Memory {
 
   /** Tells whether the purge delay has passed since a {@link #tick}. */
   public boolean isOverdue(long since) {
-    return tick - since > TICKS_PER_DELAY;
+    return isOverdue(since, tick);
+  }
+
+  /** Tells whether a whole purge delay lies between two ticks. */
+  public static boolean isOverdue(long since, long now) {
+    return now - since > TICKS_PER_DELAY;
   }
 
   /**

@@ -46,13 +46,17 @@ public final class Bulk {
   }
 
   /** Copies between ranges that do not overlap. */
+  @SuppressWarnings("MemorySegmentReferenceEquality")
   public static void copy(
       MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long size) {
-    long done = 0;
-    for (; size - done > PIECE; done += PIECE) {
-      MemorySegment.copy(from, fromOffset + done, to, toOffset + done, PIECE);
+    if (from == Posix.EVERYTHING && to == Posix.EVERYTHING && size <= PIECE) {
+      Posix.copy(fromOffset, toOffset, size);
+      return;
     }
-    MemorySegment.copy(from, fromOffset + done, to, toOffset + done, size - done);
+    for (long done = 0; done < size; done += PIECE) {
+      MemorySegment.copy(
+          from, fromOffset + done, to, toOffset + done, Math.min(PIECE, size - done));
+    }
   }
 
   /**

@@ -70,6 +70,7 @@ public final class Posix {
   private static final MemorySegment MINCORE = find("mincore");
   private static final MemorySegment SYSCALL = find("syscall");
   private static final MemorySegment MEMSET = find("memset");
+  private static final MemorySegment MEMCPY = find("memcpy");
   private static final MemorySegment PTHREAD_SELF = find("pthread_self");
 
   /** The system's page size. The property lets a test stand in for a system with larger pages. */
@@ -226,6 +227,11 @@ public final class Posix {
    */
   static void zero(long address, long size) {
     quickCall(MEMSET, address, 0, size);
+  }
+
+  /** Copies a few bytes, which must stay mapped meanwhile. */
+  static void copy(long from, long to, long size) {
+    quickCall(MEMCPY, to, from, size);
   }
 
   private static long quickCall(MemorySegment function, long a, long b, long c) {

@@ -44,7 +44,6 @@ final class Cache extends Bias {
   private static final int DEEP_STACK_BYTES = 32 * 1024;
 
   private static final int MAX_DEPTH = 254;
-  private static final long MAX_EMPTY_BYTES = 1024 * 1024;
 
   /** Every class's stack in it is both empty and full. */
   private static final long[] NO_STACKS =
@@ -247,7 +246,7 @@ final class Cache extends Bias {
   }
 
   private void leave() {
-    if (pages.emptyBytes() > MAX_EMPTY_BYTES) {
+    if (pages.emptyBytes() > depot.emptyBytesPerCache()) {
       handOver(PageOwner.UNUSED);
     }
     damaged = false;

@@ -32,6 +32,8 @@ final class Depot {
   /** After a refusal, no cache gets a page until this many slots have been served from here. */
   private static final int ALLOCATIONS_TO_RECOVER = 4096;
 
+  private static final long LEAST_EMPTY_BYTES = 256 * 1024;
+
   private final int heapId;
   private final Memory memory;
   private final Space space;
@@ -143,6 +145,15 @@ final class Depot {
   /** Tells whether a cache could get a page. */
   boolean isLending() {
     return allocationsToRecover == 0 && !recalling;
+  }
+
+  /**
+   * Returns each cache's share of the idle memory that any heap may have. With no lock, it is a
+   * hint.
+   */
+  @SuppressWarnings("GuardedBy")
+  long emptyBytesPerCache() {
+    return Math.max(LEAST_EMPTY_BYTES, IdleRule.FLOOR / Math.max(1, borrowers.size()));
   }
 
   /** Stops lending for a while. Returns whether any cache has pages. */

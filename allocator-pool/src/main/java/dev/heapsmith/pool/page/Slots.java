@@ -341,20 +341,23 @@ final class Slots implements Blocks, Hoarder {
     }
     depot.dissolveEmpty(need == Need.TIME);
     if ((need == Need.REUSE || need == Need.SHORTAGE) && memory.reservedBytes() > IdleRule.FLOOR) {
-      keepToTheIdleRule(need == Need.REUSE ? MOST_SLOTS_SPLIT : Long.MAX_VALUE);
+      keepToTheIdleRule(need == Need.SHORTAGE);
     }
     if (need == Need.TIME || need == Need.TRIM) {
       depot.pagesToPurge(need == Need.TIME).forEach(this::purgeHoles);
     }
   }
 
-  private void keepToTheIdleRule(long mostSlots) {
+  private void keepToTheIdleRule(boolean isShort) {
     usage();
+    if (isShort) {
+      space.forgetPeak();
+    }
     if (space.excessInRuns() > 0) {
       recall.pagesWithRoom();
       depot.dissolveEmpty(false);
       if (classes.offersRanges()) {
-        depot.splitSparse(mostSlots);
+        depot.splitSparse(isShort ? Long.MAX_VALUE : MOST_SLOTS_SPLIT);
       }
     }
   }
