@@ -5,18 +5,15 @@ import static com.google.common.base.Preconditions.checkArgument;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.core.block.Ranges;
 import dev.heapsmith.core.block.Space;
-import dev.heapsmith.core.chunk.HeldChunk;
 import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.front.BlockHeap;
 import dev.heapsmith.core.monitor.Profiler;
-import java.lang.foreign.MemorySegment;
 
 /**
  * A heap for blocks of any size, which a {@link Placement} positions. A strategy's provider returns
  * one of these.
  */
 public class PlacedHeap extends BlockHeap {
-  private final Memory memory;
 
   /** Creates a heap, with no memory but its {@code min-size}. */
   public PlacedHeap(HeapConfig config, Placement.Factory strategy) {
@@ -31,24 +28,11 @@ public class PlacedHeap extends BlockHeap {
   public PlacedHeap(HeapConfig config, Placement.Factory strategy, int keptPerSize) {
     checkArgument(keptPerSize >= 0 && keptPerSize <= 1024, "from 0 to 1024 blocks can be kept");
 
-    Memory made = new Memory(config, Alignments.GRANULE, false);
+    Memory memory = new Memory(config, Alignments.GRANULE, false);
     Profiler profiler = new Profiler();
-    memory = made;
     super(
-        made,
-        new Ranges(made, new Space(made, strategy, keptPerSize, Alignments.GRANULE), profiler),
+        memory,
+        new Ranges(memory, new Space(memory, strategy, keptPerSize, Alignments.GRANULE), profiler),
         profiler);
-  }
-
-  @Override
-  protected final MemorySegment reach(long address, long offset, long bytes) {
-    HeldChunk chunk = memory.findRecent(address);
-    return chunk != null
-            && offset >= 0
-            && bytes > 0
-            && chunk.holds(address, offset, bytes)
-            && !memory.isClosed()
-        ? chunk.memory()
-        : super.reach(address, offset, bytes);
   }
 }

@@ -27,7 +27,7 @@ record ChunkRequest(
   /** A chunk adds this fraction to the heap, so that the newest one's unused part stays small. */
   private static final int GROWTH_DIVISOR = 32;
 
-  /** A chunk for middling blocks holds this many, if that adds no more than an eighth. */
+  /** A chunk for middling blocks holds this many, if the heap may grow by that much. */
   private static final int BLOCKS_PER_CHUNK = 16;
 
   /** Sizes a chunk for a block, in a heap that holds {@code reserved} of {@code capacity} bytes. */
@@ -41,7 +41,10 @@ record ChunkRequest(
       wanted = Math.clamp(Alignments.down(reserved / GROWTH_DIVISOR, AUTO_MIN), AUTO_MIN, AUTO_MAX);
       if (block > wanted / BLOCKS_PER_CHUNK) {
         // A whole number of such blocks, so that blocks of any one size leave nothing over.
-        wanted = block * Math.clamp(Math.max(wanted, reserved / 8) / block, 1, BLOCKS_PER_CHUNK);
+        wanted =
+            block
+                * Math.clamp(
+                    Math.max(wanted, reserved / GROWTH_DIVISOR) / block, 1, BLOCKS_PER_CHUNK);
       }
     }
     return new ChunkRequest(

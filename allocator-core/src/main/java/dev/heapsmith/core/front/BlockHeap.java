@@ -166,6 +166,14 @@ public abstract class BlockHeap extends Front {
 
   @Override
   protected MemorySegment reach(long address, long offset, long bytes) {
+    HeldChunk chunk = memory.findRecent(address);
+    if (chunk != null
+        && offset >= 0
+        && bytes > 0
+        && chunk.holds(address, offset, bytes)
+        && !memory.isClosed()) {
+      return chunk.memory();
+    }
     Objects.checkFromIndexSize(offset, bytes, sizeOutOfLine.apply(address));
     return memoryAround(address);
   }

@@ -24,7 +24,8 @@ class ChunkSizingTest {
 
   @Test
   void aChunkHoldsAWholeNumberOfMiddlingBlocksOrOneLargeOne() {
-    assertThat(request(100 * MIB, 300_000).wanted()).isEqualTo(16 * 300_000);
+    assertThat(request(100 * MIB, 300_000).wanted()).isEqualTo(10 * 300_000);
+    assertThat(request(1000 * MIB, 300_000).wanted()).isEqualTo(16 * 300_000);
     assertThat(request(100 * MIB, 3 * MIB).wanted()).isEqualTo(3 * MIB);
     assertThat(request(100 * MIB, 3 * MIB).large()).isTrue();
   }

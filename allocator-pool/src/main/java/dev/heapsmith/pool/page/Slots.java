@@ -32,6 +32,12 @@ final class Slots implements Blocks, Hoarder {
   /** About a millisecond of work, for a request that can also be served by growing. */
   private static final long MOST_SLOTS_SPLIT = 64 * 1024;
 
+  /** A page for each size that is asked for only a few times would be a fifth of a small heap. */
+  private static final int REQUESTS_TO_EARN_PAGES = 1024;
+
+  /** Blocks up to this size are seldom few. */
+  private static final int ALWAYS_IN_PAGES = 256;
+
   final int heapId = Marks.newId();
 
   private final Memory memory;
@@ -43,6 +49,9 @@ final class Slots implements Blocks, Hoarder {
   private final Caches caches;
   private final Recall recall;
 
+  /** By class, until it has earned pages. A lost count only delays. */
+  private final int[] requests;
+
   /** Whether any block has asked for more than the natural alignment. Its asker has seen it set. */
   private boolean hasAlignedBlocks;
 
@@ -50,6 +59,7 @@ final class Slots implements Blocks, Hoarder {
     this.memory = memory;
     this.classes = classes;
     this.profiler = profiler;
+    requests = new int[classes.count()];
     space = new Space(memory, strategy, 0, classes.pageAlignment(false));
     ranges = new Ranges(memory, space, profiler);
     depot = new Depot(heapId, memory, space, classes);
@@ -75,7 +85,7 @@ final class Slots implements Blocks, Hoarder {
   public long take(long size, long alignment) {
     memory.checkCallable();
     int sizeClass = classes.classOf(size, alignment);
-    if (sizeClass == SizeClasses.NONE && classes.offersRanges()) {
+    if (classes.offersRanges() && (sizeClass == SizeClasses.NONE || !earnsPages(sizeClass))) {
       return ranges.take(size, alignment);
     } else if (sizeClass == SizeClasses.NONE) {
       throw new Refusal(
@@ -99,6 +109,12 @@ final class Slots implements Blocks, Hoarder {
       }
     }
     return address;
+  }
+
+  private boolean earnsPages(int sizeClass) {
+    return requests[sizeClass] >= REQUESTS_TO_EARN_PAGES
+        || classes.stride(sizeClass) <= ALWAYS_IN_PAGES
+        || ++requests[sizeClass] >= REQUESTS_TO_EARN_PAGES;
   }
 
   private long search(int sizeClass, long alignment) {
