@@ -7,14 +7,21 @@ import dev.heapsmith.pool.page.SizeClasses;
 import java.util.Arrays;
 import java.util.stream.IntStream;
 
-/** The slot sizes: steps of 16 up to 256, then eight steps to each doubling. */
+/**
+ * The slot sizes: steps of 16 up to 256, then eight steps to each doubling, and four from 32 KiB.
+ */
 final class SlabClasses implements SizeClasses {
+  private static final int LARGEST = 2 << 20;
+
   private static final int[] SIZES =
       IntStream.iterate(
               0,
-              size -> size <= TABLE_LIMIT,
-              size -> size + Math.max(16, Integer.highestOneBit(size) / 8))
+              size -> size <= LARGEST,
+              size ->
+                  size + Math.max(16, Integer.highestOneBit(size) / (size < TABLE_LIMIT ? 8 : 4)))
           .toArray();
+
+  private static final int LAST_IN_TABLE = Arrays.binarySearch(SIZES, TABLE_LIMIT);
 
   /** Two threads' pages that start and end at multiples of this share no cache line of marks. */
   private static final int SHARED_UNIT = 4 * Run.CELL;
@@ -36,6 +43,7 @@ final class SlabClasses implements SizeClasses {
 
   private final byte[] table = new byte[SizeClasses.indexOf(TABLE_LIMIT) + 1];
   private volatile long maxPageBytes;
+  private volatile long largestSlot;
 
   @Override
   public int count() {
@@ -59,8 +67,13 @@ final class SlabClasses implements SizeClasses {
 
   @Override
   public int classOf(long size, long alignment) {
-    if (size > TABLE_LIMIT || alignment > Run.CELL) {
+    if (size > largestSlot || alignment > Run.CELL) {
       return NONE;
+    } else if (size > TABLE_LIMIT) {
+      // The doubling, and then the quarter of it.
+      int log = 63 - Long.numberOfLeadingZeros(size - 1);
+      int doublings = log - Integer.numberOfTrailingZeros(TABLE_LIMIT);
+      return LAST_IN_TABLE + 1 + 4 * doublings + (int) ((size - 1) >> (log - 2) & 3);
     }
     int sizeClass = table[SizeClasses.indexOf(Alignments.up(Math.max(size, 1), alignment))];
     return (SIZES[sizeClass] & (alignment - 1)) == 0 ? sizeClass : NONE;
@@ -84,7 +97,9 @@ final class SlabClasses implements SizeClasses {
   // Rare classes strand little, and busy ones need few pages.
   @Override
   public long pageBytes(int sizeClass, long ownedBytes, boolean shared) {
-
+    if (sizeClass > LAST_IN_TABLE) {
+      return SIZES[sizeClass];
+    }
     long wanted =
         Math.max(
             Math.min(ownedBytes / GROWTH_DIVISOR, USUAL_MAX_PAGE),
@@ -123,8 +138,16 @@ final class SlabClasses implements SizeClasses {
   @Override
   public void configure(HeapConfig config, long capacity) {
     maxPageBytes = Math.min(config.chunkSize() / 2, capacity / MIN_PAGES_PER_HEAP);
+    largestSlot =
+        config.minAllocSize() > TABLE_LIMIT
+            ? 0
+            : Math.max(
+                TABLE_LIMIT,
+                Long.highestOneBit(
+                    Math.min(
+                        Math.min(LARGEST, config.chunkSize()), capacity / MIN_PAGES_PER_HEAP)));
     int index = 0;
-    for (int sizeClass = 1; sizeClass < SIZES.length; sizeClass++) {
+    for (int sizeClass = 1; sizeClass <= LAST_IN_TABLE; sizeClass++) {
       if (SIZES[sizeClass] >= config.minAllocSize()) {
         int end = SizeClasses.indexOf(SIZES[sizeClass]) + 1;
         Arrays.fill(

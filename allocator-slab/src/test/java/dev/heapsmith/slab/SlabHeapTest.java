@@ -5,8 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.Heaps;
+import dev.heapsmith.SizeClassUsage;
 import dev.heapsmith.testkit.Garbage;
 import java.util.SplittableRandom;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -72,5 +74,26 @@ class SlabHeapTest {
     long reserved = heap.stats().reservedBytes();
     LongStream.range(0, 20_000).forEach(i -> heap.malloc(1024));
     assertThat(heap.stats().peakReservedBytes()).isEqualTo(reserved);
+  }
+
+  @Test
+  void aSizeGetsPagesOnceItIsBusy() {
+    IntStream.range(0, 1000).forEach(_ -> heap.free(heap.malloc(3000)));
+    assertThat(heap.sizeClasses()).isEmpty();
+    IntStream.range(0, 100).forEach(_ -> heap.free(heap.malloc(3000)));
+    assertThat(heap.sizeClasses()).map(SizeClassUsage::slotSize).containsExactly(3072L);
+  }
+
+  @Test
+  void aBusyLargeSizeIsCachedIfAStackOfItFitsTheIdleMemory() {
+    for (long size : new long[] {32_769, 100_000, 524_288, 1_000_000}) {
+      IntStream.range(0, 1100).forEach(_ -> heap.free(heap.malloc(size)));
+    }
+    assertThat(heap.sizeClasses())
+        .map(SizeClassUsage::slotSize)
+        .containsExactly(40_960L, 114_688L, 524_288L);
+    assertThat(heap.sizeOf(heap.malloc(90_000)))
+        .as("a free slot that is somewhat larger")
+        .isEqualTo(114_688);
   }
 }

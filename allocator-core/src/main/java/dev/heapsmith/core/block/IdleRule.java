@@ -35,9 +35,18 @@ public final class IdleRule {
     peak = 0;
   }
 
+  /** Returns the idle bytes that the last samples allow. */
+  long allowance() {
+    return allowanceFor(peak);
+  }
+
+  private static long allowanceFor(long live) {
+    return Math.max(live / DIVISOR, FLOOR);
+  }
+
   /** Returns the idle bytes that are too many; 0 or less if none are. */
   long excess(long idle, long live) {
     long needed = Math.max(live, peak);
-    return idle + live - needed - Math.max(needed / DIVISOR, FLOOR);
+    return idle + live - needed - allowanceFor(needed);
   }
 }

@@ -553,6 +553,12 @@ public final class Space {
     idleRule.sample(usage.bytes() + bytes, memory.tick());
   }
 
+  /** Returns the idle bytes that the rule allows. With no lock, it is a hint. */
+  @SuppressWarnings("GuardedBy")
+  public long idleAllowance() {
+    return idleRule.allowance();
+  }
+
   /** Has the rule keep nothing for a peak that is past, as a request is about to fail. */
   public synchronized void forgetPeak() {
     idleRule.forgetPeak();

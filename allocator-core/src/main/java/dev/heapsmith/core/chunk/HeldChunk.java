@@ -138,8 +138,13 @@ public final class HeldChunk extends BlockLedger {
     return unusedSince;
   }
 
-  /** Tells its holder, with no lock, whether a new block's pages are likely to be untouched. */
-  boolean isUntouched(long block) {
-    return block == freshBlock && !huge;
+  /**
+   * Tells its holder, once and with no lock, whether a new block's pages are likely to be
+   * untouched.
+   */
+  boolean takeUntouched(long block) {
+    boolean isFresh = block == freshBlock;
+    freshBlock = isFresh ? 0 : freshBlock;
+    return isFresh && !huge;
   }
 }

@@ -184,7 +184,7 @@ public final class Memory {
         chunk != null
             && chunk.ownMemory
             && mayPurge(chunk)
-            && (size >= ALWAYS_LAZY_CLEARING || chunk.isUntouched(block));
+            && (size >= ALWAYS_LAZY_CLEARING || chunk.takeUntouched(block));
     if (isLazy) {
       requireNonNull(space).clearLazily(block + offset, size);
     }
@@ -204,6 +204,11 @@ public final class Memory {
   /** Returns the most that the limit and the source allow the heap to hold, as last heard. */
   public long capacity() {
     return growth.capacity();
+  }
+
+  /** Tells whether reserved bytes that are never touched cost next to nothing. */
+  public boolean isFarFromLimit() {
+    return reservedBytes() <= capacity() / 4;
   }
 
   /** Like {@link #capacity}, having called the source unless the heap is frozen. */
@@ -276,7 +281,7 @@ public final class Memory {
 
   /** Takes an idle chunk into use that suits a block, or any that holds it if {@code desperate}. */
   public @Nullable HeldChunk takeIdle(long block, long alignment, boolean desperate) {
-    Fit fit = desperate ? Fit.ANY : reservedBytes() <= capacity() / 4 ? Fit.LOOSE : Fit.TIGHT;
+    Fit fit = desperate ? Fit.ANY : isFarFromLimit() ? Fit.LOOSE : Fit.TIGHT;
     return idle.bytes() < block ? null : idle.take(block, alignment, fit);
   }
 

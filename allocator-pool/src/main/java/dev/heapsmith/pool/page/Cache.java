@@ -37,7 +37,7 @@ final class Cache extends Bias {
   private static final long ALLOCATION = (1L << COUNTDOWN_SHIFT) + PUSH;
   private static final long MAX_GRANT = 1 << 30;
   private static final int STACK_BYTES = 256 * 1024;
-  private static final int MIN_DEPTH = 8;
+  static final int MIN_DEPTH = 8;
   private static final int USUAL_DEPTH = 70;
 
   /** The smallest slots come in bursts, and a deep stack of them hoards little. */
@@ -246,7 +246,7 @@ final class Cache extends Bias {
   }
 
   private void leave() {
-    if (pages.emptyBytes() > depot.emptyBytesPerCache()) {
+    if (pages.emptyBytes() > depot.idleShare()) {
       handOver(PageOwner.UNUSED);
     }
     damaged = false;

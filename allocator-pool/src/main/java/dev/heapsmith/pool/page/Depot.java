@@ -32,7 +32,7 @@ final class Depot {
   /** After a refusal, no cache gets a page until this many slots have been served from here. */
   private static final int ALLOCATIONS_TO_RECOVER = 4096;
 
-  private static final long LEAST_EMPTY_BYTES = 256 * 1024;
+  private static final long LEAST_SHARE = 256 * 1024;
 
   private final int heapId;
   private final Memory memory;
@@ -148,12 +148,12 @@ final class Depot {
   }
 
   /**
-   * Returns each cache's share of the idle memory that any heap may have. With no lock, it is a
+   * Returns each cache's share of the idle memory that the heap may have. With no lock, it is a
    * hint.
    */
   @SuppressWarnings("GuardedBy")
-  long emptyBytesPerCache() {
-    return Math.max(LEAST_EMPTY_BYTES, IdleRule.FLOOR / Math.max(1, borrowers.size()));
+  long idleShare() {
+    return Math.max(LEAST_SHARE, space.idleAllowance() / Math.max(1, borrowers.size()));
   }
 
   /** Stops lending for a while. Returns whether any cache has pages. */

@@ -169,10 +169,11 @@ public final class PagedHeap extends BlockHeap {
   }
 
   private MemorySegment reachNotFlat(long address, long offset, long bytes) {
-    SlotPage page =
-        Tables.AVAILABLE && memory.hasOnlyOwnMemory()
-            ? null
-            : SlotPage.findLiveNotFlat(memory, address);
+    if (Tables.AVAILABLE && memory.hasOnlyOwnMemory()) {
+      Objects.checkFromIndexSize(offset, bytes, super.sizeOf(address));
+      return Tables.covers(address) ? Posix.EVERYTHING : ownMemory;
+    }
+    SlotPage page = SlotPage.findLiveNotFlat(memory, address);
     if (page == null) {
       return super.reach(address, offset, bytes);
     }

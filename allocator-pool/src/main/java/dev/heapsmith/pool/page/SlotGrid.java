@@ -21,6 +21,11 @@ abstract class SlotGrid extends Run {
 
   private static final VarHandle MARK = MethodHandles.arrayElementVarHandle(byte[].class);
 
+  /**
+   * Whether any heap has ever had a page that is not flat. A stale value only takes a slow path.
+   */
+  static boolean anyIsNotFlat;
+
   final MemorySegment memory;
   final int sizeClass;
   final long stride;
@@ -52,6 +57,9 @@ abstract class SlotGrid extends Run {
             && Tables.covers(start + bytes - 1)
             && table >= 0
             && usable <= Marks.MAX_USABLE;
+    if (!flat) {
+      anyIsNotFlat = true;
+    }
     marks = flat ? null : new byte[slots + 2 * PADDING];
     // The tables may still hold what an earlier page, of any heap, left at these addresses.
     clearMarks();

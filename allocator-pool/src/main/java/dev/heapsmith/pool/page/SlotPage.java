@@ -87,7 +87,8 @@ final class SlotPage extends SlotGrid {
 
   /** Like {@link #findRecent}, for a live slot whose mark lies in an array. */
   static @Nullable SlotPage findLiveNotFlat(Memory memory, long address) {
-    SlotPage page = findRecent(memory, address);
+    // Until there is such a page, the compiler can leave the rest out of every fast path.
+    SlotPage page = anyIsNotFlat ? findRecent(memory, address) : null;
     return page != null && page.isLiveInArray(address) ? page : null;
   }
 

@@ -38,6 +38,11 @@ final class Slots implements Blocks, Hoarder {
   /** Blocks up to this size are seldom few. */
   private static final int ALWAYS_IN_PAGES = 256;
 
+  /**
+   * A large request may take a free slot of this many classes above its own: half as large again.
+   */
+  private static final int CLASSES_ABOVE = 2;
+
   final int heapId = Marks.newId();
 
   private final Memory memory;
@@ -99,7 +104,7 @@ final class Slots implements Blocks, Hoarder {
     }
     ranges.releaseExcessIfDue();
     Cache cache = depot.isLending() ? caches.ownOrEarned() : null;
-    long address = cache == null ? 0 : cache.allocate(sizeClass);
+    long address = cache == null ? 0 : takeCached(cache, sizeClass, alignment);
     if (address == 0) {
       long aligned = Math.max(alignment, classes.alignment());
       address = takeHeld(sizeClass, aligned, Effort.USUAL, false);
@@ -111,9 +116,29 @@ final class Slots implements Blocks, Hoarder {
     return address;
   }
 
+  // A stack of large slots is short, and a page for one more is dear. Three stacks are seldom all
+  // empty.
+  private long takeCached(Cache cache, int sizeClass, long alignment) {
+    long address = 0;
+    if (classes.stride(sizeClass) > SizeClasses.TABLE_LIMIT && alignment <= classes.alignment()) {
+      int last = Math.min(sizeClass + CLASSES_ABOVE, classes.count() - 1);
+      for (int tried = sizeClass; address == 0 && tried <= last; tried++) {
+        address = cache.tryAllocate(tried);
+      }
+    }
+    return address != 0 ? address : cache.allocate(sizeClass);
+  }
+
   private boolean earnsPages(int sizeClass) {
-    return requests[sizeClass] >= REQUESTS_TO_EARN_PAGES
-        || classes.stride(sizeClass) <= ALWAYS_IN_PAGES
+    long stride = classes.stride(sizeClass);
+    // Large slots are rounded coarsely, which counts towards the limit though it is not resident.
+    // And a full stack of them must fit in a thread's share of the idle memory.
+    if (stride > SizeClasses.TABLE_LIMIT
+        && (!memory.isFarFromLimit() || stride * Cache.MIN_DEPTH > depot.idleShare())) {
+      return false;
+    }
+    return stride <= ALWAYS_IN_PAGES
+        || requests[sizeClass] >= REQUESTS_TO_EARN_PAGES
         || ++requests[sizeClass] >= REQUESTS_TO_EARN_PAGES;
   }
 
