@@ -44,7 +44,7 @@ final class HandleTable {
   /** The kind that accepts handles of every kind. */
   static final int ANY_KIND = 0;
 
-  static final int MAX_KIND = 1023;
+  private static final int MAX_KIND = 1023;
 
   private static final long LIVE = 1L << 31;
   private static final long BUSY = 1L << 30;
@@ -72,6 +72,7 @@ final class HandleTable {
   /** By index. Only a pool or a {@code min-alloc-size} far above a request leaves so much. */
   private final Map<Integer, Long> wideSlack = new ConcurrentHashMap<>();
 
+  private final AtomicLong kinds = new AtomicLong();
   private final AtomicLong moves = new AtomicLong();
   private final LongAdder pins = new LongAdder();
   private final long scatter = ThreadLocalRandom.current().nextLong() | 1;
@@ -84,6 +85,12 @@ final class HandleTable {
     this.store = store;
     this.isClosed = isClosed;
     heap = store.heap();
+  }
+
+  int newKind() {
+    long kind = kinds.incrementAndGet();
+    checkState(kind <= MAX_KIND, "there are too many kinds");
+    return (int) kind;
   }
 
   /** Returns the handle of a new block. If this throws, it has freed the block. */

@@ -1,7 +1,5 @@
 package dev.heapsmith.handles;
 
-import static com.google.common.base.Preconditions.checkState;
-
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapStats;
@@ -16,8 +14,8 @@ import dev.heapsmith.core.source.Bulk;
 import dev.heapsmith.core.sync.Headroom;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
-import java.util.HashMap;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
@@ -57,7 +55,7 @@ public final class Handles extends Accessors implements AutoCloseable {
     owned = new OwnedHeap(config, heap);
     table = new HandleTable(store, owned::isClosed);
     compactor = new Compactor(store, table);
-    kinds = new HashMap<>();
+    kinds = new ConcurrentHashMap<>();
     naturalAlignment = store.naturalAlignment();
     kind = HandleTable.ANY_KIND;
   }
@@ -83,12 +81,7 @@ public final class Handles extends Accessors implements AutoCloseable {
    * equal key, has made.
    */
   public Handles ofKind(Object key) {
-    synchronized (kinds) {
-      checkState(
-          kinds.size() < HandleTable.MAX_KIND || kinds.containsKey(key),
-          "there are too many kinds");
-      return kinds.computeIfAbsent(key, _ -> new Handles(this, kinds.size() + 1));
-    }
+    return kinds.computeIfAbsent(key, _ -> new Handles(this, table.newKind()));
   }
 
   /**

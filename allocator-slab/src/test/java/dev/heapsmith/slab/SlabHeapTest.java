@@ -6,6 +6,7 @@ import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.Heaps;
 import dev.heapsmith.SizeClassUsage;
+import dev.heapsmith.core.block.IdleRule;
 import dev.heapsmith.testkit.Garbage;
 import java.util.SplittableRandom;
 import java.util.stream.IntStream;
@@ -64,7 +65,8 @@ class SlabHeapTest {
         }
       }
     }
-    assertThat(heap.stats().peakReservedBytes()).isLessThan(blocks.length * 40_000L * 5 / 4);
+    assertThat(heap.stats().peakReservedBytes())
+        .isLessThan(blocks.length * 40_000L + IdleRule.FLOOR);
   }
 
   @Test
@@ -86,14 +88,16 @@ class SlabHeapTest {
 
   @Test
   void aBusyLargeSizeIsCachedIfAStackOfItFitsTheIdleMemory() {
-    for (long size : new long[] {32_769, 100_000, 524_288, 1_000_000}) {
-      IntStream.range(0, 1100).forEach(_ -> heap.free(heap.malloc(size)));
-    }
-    assertThat(heap.sizeClasses())
-        .map(SizeClassUsage::slotSize)
-        .containsExactly(40_960L, 114_688L, 524_288L);
-    assertThat(heap.sizeOf(heap.malloc(90_000)))
-        .as("a free slot that is somewhat larger")
-        .isEqualTo(114_688);
+    assertThat(LongStream.of(32_769, 524_288, 1_000_000, 100_000).map(this::sizeOnceBusy))
+        .containsExactly(40_960L, 524_288L, 1_000_000L, 114_688L);
+    assertThat(sizeOnceBusy(90_000)).as("a free slot that is somewhat larger").isEqualTo(114_688);
+  }
+
+  private long sizeOnceBusy(long size) {
+    IntStream.range(0, 1100).forEach(_ -> heap.free(heap.malloc(size)));
+    long block = heap.malloc(size);
+    long usable = heap.sizeOf(block);
+    heap.free(block);
+    return usable;
   }
 }

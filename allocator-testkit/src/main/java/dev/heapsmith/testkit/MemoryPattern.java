@@ -74,7 +74,7 @@ public final class MemoryPattern {
             Habit.values()[random.nextInt(Habit.values().length)],
             Math.min(smallest, largestBlock),
             Math.min(smallest << random.nextInt(4), largestBlock),
-            1 << 2 * random.nextInt(3),
+            1 << (2 * random.nextInt(3)),
             random.nextLong());
     List<List<Block>> byThread =
         Stream.<List<Block>>generate(ArrayList::new).limit(phase.threads).toList();

@@ -212,8 +212,7 @@ final class Cache extends Bias {
     return true;
   }
 
-  // The slow paths. They run for the owner, or with the bias
-  // revoked.
+  // The slow paths. They run for the owner, or with the bias revoked.
 
   /**
    * Begins a slow call. A virtual thread may block in it, and another then run on its carrier, so

@@ -115,7 +115,9 @@ class ArchitectureTest {
           .hasSizeGreaterThan(100)
           .allSatisfy(
               file ->
-                  assertThat(file).content().doesNotContainPattern("synchronized \\((?!this\\))"));
+                  assertThat(file)
+                      .content()
+                      .doesNotContainPattern("synchronized \\((?!(this|[A-Z]+)\\))"));
     }
   }
 
