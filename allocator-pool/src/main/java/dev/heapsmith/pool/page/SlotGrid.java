@@ -57,9 +57,7 @@ abstract class SlotGrid extends Run {
             && Tables.covers(start + bytes - 1)
             && table >= 0
             && usable <= Marks.MAX_USABLE;
-    if (!flat) {
-      anyIsNotFlat = true;
-    }
+
     marks = flat ? null : new byte[slots + 2 * PADDING];
     // The tables may still hold what an earlier page, of any heap, left at these addresses.
     clearMarks();

@@ -33,6 +33,11 @@ final class SlotPage extends SlotGrid {
       ConstantBootstraps.fieldVarHandle(
           MethodHandles.lookup(), "remoteGroups", VarHandle.class, SlotPage.class, long.class);
 
+  /**
+   * Whether any heap has ever had a page that is not flat. A stale value only takes a slow path.
+   */
+  private static boolean anyIsNotFlat;
+
   final int slots;
 
   // The owner's.
@@ -104,6 +109,9 @@ final class SlotPage extends SlotGrid {
 
   /** Lets an address find this page: through its chunk, and if it is flat through the tables. */
   void publish(int heapId) {
+    if (!isFlat()) {
+      anyIsNotFlat = true;
+    }
     chunk.replaceRun(this, lastSlot());
     setCells(Marks.HEAP, heapId, usable);
   }
