@@ -11,6 +11,9 @@ record Eviction(BooleanSupplier evictOne, LongConsumer evictBlock) implements He
 
   private static final int PATIENCE_FOR_SMALL = 256;
 
+  private static final int BLOCKS_PER_EVICTION = 1024;
+  private static final int LARGEST_BATCH = 128;
+
   @Override
   public Action onFailure(AllocationFailure failure) {
     if (failure.reason() == AllocationFailure.Reason.TOO_LARGE) {
@@ -18,9 +21,23 @@ record Eviction(BooleanSupplier evictOne, LongConsumer evictBlock) implements He
     }
     boolean patient =
         failure.attempt() <= (failure.size() <= SMALL_REQUEST ? PATIENCE_FOR_SMALL : 1);
-    return (!patient && hasTheBytes(failure) && evictVictims(failure)) || evictOne.getAsBoolean()
+    return (!patient && hasTheBytes(failure) && evictVictims(failure))
+            || evictSome(failure, evictOne)
         ? Action.TRY_AGAIN
         : Action.THROW;
+  }
+
+  /**
+   * Evicts one entry, or a few in a cache of many thousands, as a refusal costs more than a put.
+   */
+  static boolean evictSome(AllocationFailure failure, BooleanSupplier evictOne) {
+    long batch =
+        Math.clamp(failure.heap().stats().liveBlocks() / BLOCKS_PER_EVICTION, 1, LARGEST_BATCH);
+    int evicted = 0;
+    while (evicted < batch && evictOne.getAsBoolean()) {
+      evicted++;
+    }
+    return evicted > 0;
   }
 
   private static boolean hasTheBytes(AllocationFailure failure) {

@@ -37,7 +37,8 @@ public interface HeapErrorHandler {
   static HeapErrorHandler evicting(BooleanSupplier evictOne) {
     requireNonNull(evictOne, "evictOne");
     return failure ->
-        failure.reason() != AllocationFailure.Reason.TOO_LARGE && evictOne.getAsBoolean()
+        failure.reason() != AllocationFailure.Reason.TOO_LARGE
+                && Eviction.evictSome(failure, evictOne)
             ? Action.TRY_AGAIN
             : Action.THROW;
   }

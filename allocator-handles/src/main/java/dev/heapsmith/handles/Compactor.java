@@ -4,16 +4,13 @@ import static com.google.common.base.Preconditions.checkArgument;
 
 import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.Heap;
-import dev.heapsmith.HeapStats;
 import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.front.InnerHeap;
 import dev.heapsmith.core.sync.Headroom;
-import dev.heapsmith.core.sync.Waiting;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.LongPredicate;
 import java.util.function.LongSupplier;
 import java.util.function.LongUnaryOperator;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Moves blocks together: when it is asked to, and when a request fails although its bytes are free.
@@ -26,27 +23,31 @@ final class Compactor {
   private static final int MAX_PASSES = 3;
 
   /**
-   * After a compaction that did not help, this fraction of the heap must fall free before a small
-   * request tries another.
+   * Blocks need somewhere to move to. So until this fraction of the heap is free, the handler
+   * evicts.
    */
-  private static final int PATIENCE_DIVISOR = 64;
+  private static final int SPARE_DIVISOR = 32;
 
-  /**
-   * A compaction that stands still for this long is inside a source, which may be waiting for us.
-   */
-  private static final long STALL_NANOS = 50_000_000;
+  /** With this fraction free and still no room to be cleared, all blocks are moved together. */
+  private static final int SHATTERED_DIVISOR = 8;
+
+  private static final long SMALL_REQUEST = 4096;
+
+  /** Room for a small request is cleared for many like it. */
+  private static final long ROOM_FOR_SMALL = 16 * 1024;
+
+  /** Each try clears other room, in case a block is pinned or finds no place. */
+  private static final int MAX_CLEARINGS = 4;
 
   private final InnerHeap store;
   private final Heap heap;
   private final HandleTable table;
   private final LongUnaryOperator relocate;
+  private final LongPredicate moveOut;
   private final AtomicInteger cursor = new AtomicInteger();
 
-  /** The free bytes at which compaction last failed to help, or 0. */
+  /** The free bytes at which passes last failed to help, or 0. */
   private volatile long futileAt;
-
-  /** The thread that compacts for its request. Others wait, or they would fill what it empties. */
-  private final AtomicReference<@Nullable Thread> urgent = new AtomicReference<>();
 
   @SuppressWarnings("UnnecessaryMethodReference")
   Compactor(InnerHeap store, HandleTable table) {
@@ -54,6 +55,7 @@ final class Compactor {
     heap = store.heap();
     this.table = table;
     relocate = heap::relocate;
+    moveOut = address -> table.moveOut(address, store::moveElsewhere);
   }
 
   long compact() {
@@ -88,64 +90,54 @@ final class Compactor {
     return moved;
   }
 
-  void awaitUrgentWork() {
-    long moves = -1;
-    long lastMoveNanos = 0;
-    for (int round = 0; urgent.get() != null && urgent.get() != Thread.currentThread(); round++) {
-      if (moves != table.moves()) {
-        moves = table.moves();
-        lastMoveNanos = System.nanoTime();
-      } else if (System.nanoTime() - lastMoveNanos > STALL_NANOS) {
-        urgent.set(null);
-      }
-      Waiting.pause(round);
-    }
-  }
-
   /**
-   * Repeats an attempt that was just refused, compacting first if that may help. Throws {@link
-   * Refusal}.
+   * Repeats an attempt that was just refused, having made room for it if enough is free for that to
+   * work. Throws {@link Refusal}.
    */
   long retry(Refusal refusal, long size, LongSupplier attempt) {
-    if (refusal.reason() == AllocationFailure.Reason.TOO_LARGE
-        || freeBytesIfWorthIt(refusal, size) == 0) {
-      throw refusal;
-    }
-    Thread self = Thread.currentThread();
-    while (!urgent.compareAndSet(null, self) && urgent.get() != self) {
-      awaitUrgentWork();
-    }
-    try {
-      for (int pass = 0; ; pass++) {
-        try {
-          // At first, in case another thread has just compacted.
-          long address = attempt.getAsLong();
-          futileAt = pass > 0 ? 0 : futileAt;
-          return address;
-        } catch (Refusal again) {
-          long free = freeBytesIfWorthIt(again, size);
-          if (free == 0 || pass == MAX_PASSES || !pass()) {
-            futileAt = Math.max(futileAt, free);
-            throw again;
-          }
-        }
-      }
-    } finally {
-      urgent.compareAndSet(self, null);
-    }
-  }
-
-  @SuppressWarnings(
-      "NonAtomicVolatileUpdate") // A race only makes one compaction come sooner or later.
-  private long freeBytesIfWorthIt(Refusal refusal, long size) {
-    HeapStats stats = heap.stats();
     long most =
         refusal.reason() == AllocationFailure.Reason.LIMIT
             ? heap.config().maxSize()
-            : stats.reservedBytes();
-    long free = most - stats.usedBytes();
-    futileAt = Math.min(futileAt, Math.max(1, free));
-    long patience = size > most / PATIENCE_DIVISOR / 8 ? size / 4 : most / PATIENCE_DIVISOR;
-    return free >= size && (futileAt == 0 || free >= futileAt + patience) ? free : 0;
+            : heap.stats().reservedBytes();
+    long free = most - store.usedBytes();
+    long spare = size > most / SPARE_DIVISOR / 2 ? size / 4 : most / SPARE_DIVISOR;
+    if (refusal.reason() == AllocationFailure.Reason.TOO_LARGE || free < size + spare) {
+      throw refusal;
+    }
+    long room = size > SMALL_REQUEST ? size : Math.max(size, Math.min(ROOM_FOR_SMALL, spare));
+    long result = 0;
+    for (int i = 0; result == 0 && i < MAX_CLEARINGS && store.canClearRoom(); i++) {
+      result = store.clearRoom(room, refusal.alignment(), moveOut) ? tryOnce(attempt) : 0;
+    }
+    if (result == 0 && (!store.canClearRoom() || free > size + most / SHATTERED_DIVISOR)) {
+      result = retryAfterPasses(free, spare, attempt);
+    }
+    if (result == 0) {
+      throw refusal;
+    }
+    return result;
+  }
+
+  /** The last resort, whose work is in proportion to the heap. Returns 0 if it has not helped. */
+  @SuppressWarnings("NonAtomicVolatileUpdate") // A race only makes one pass come sooner or later.
+  private long retryAfterPasses(long free, long patience, LongSupplier attempt) {
+    futileAt = Math.min(futileAt, free);
+    if (futileAt != 0 && free < futileAt + patience) {
+      return 0;
+    }
+    long result = 0;
+    for (int i = 0; result == 0 && i < MAX_PASSES && pass(); i++) {
+      result = tryOnce(attempt);
+    }
+    futileAt = result == 0 ? free : 0;
+    return result;
+  }
+
+  private static long tryOnce(LongSupplier attempt) {
+    try {
+      return attempt.getAsLong();
+    } catch (Refusal stillNoRoom) {
+      return 0;
+    }
   }
 }

@@ -1,13 +1,16 @@
 package dev.heapsmith.handles;
 
 import static com.google.common.base.Preconditions.checkState;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.ref.Reference.reachabilityFence;
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.math.LongMath;
 import dev.heapsmith.Heap;
 import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.front.InnerHeap;
+import dev.heapsmith.core.source.Bits;
 import dev.heapsmith.core.sync.Waiting;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandles;
@@ -34,6 +37,9 @@ import org.jspecify.annotations.Nullable;
  *
  * size == the usable bytes of the block - slack
  * </pre>
+ *
+ * <p>Where blocks can be moved to make room, the last four bytes of the slack hold the entry's
+ * index. That <em>trailer</em> is only a hint: it is believed if the entry has the block's address.
  *
  * <p>BUSY is the entry's lock, which writers, movers and pins take for a moment. Readers take
  * nothing: they read, and then check that the entry is unchanged and that no block has moved. The
@@ -67,6 +73,7 @@ final class HandleTable {
 
   private final InnerHeap store;
   private final Heap heap;
+  private final int trailerBytes;
   private final Entries entries = new Entries();
 
   /** By index. Only a pool or a {@code min-alloc-size} far above a request leaves so much. */
@@ -85,6 +92,12 @@ final class HandleTable {
     this.store = store;
     this.isClosed = isClosed;
     heap = store.heap();
+    trailerBytes = store.canClearRoom() ? Integer.BYTES : 0;
+  }
+
+  /** Returns the bytes to ask of the heap for a handle of a size. */
+  long withTrailer(long size) {
+    return LongMath.saturatedAdd(size, trailerBytes);
   }
 
   int newKind() {
@@ -112,7 +125,17 @@ final class HandleTable {
   }
 
   private long placeOf(int index, long address, long size) {
-    long slack = heap.sizeOf(address) - size;
+    long usable = heap.sizeOf(address);
+    if (trailerBytes > 0) {
+      long offset = usable - trailerBytes;
+      Bits.set(
+          store.reach(address, offset, trailerBytes),
+          JAVA_INT,
+          Integer.BYTES,
+          address + offset,
+          index);
+    }
+    long slack = usable - size;
     if (slack >= WIDE) {
       wideSlack.put(index, slack);
     }
@@ -317,11 +340,6 @@ final class HandleTable {
     }
   }
 
-  /** Returns how often a block was about to be moved. */
-  long moves() {
-    return moves.get();
-  }
-
   long pins() {
     return pins.sum();
   }
@@ -358,7 +376,9 @@ final class HandleTable {
     // No call before this store, or an Error could lose the block. If one follows, the slack is
     // still right for a range, which is the only kind of block whose size then takes any work to
     // find.
-    page[at] = (-size & (Alignments.GRANULE - 1)) << SLACK_SHIFT | address;
+    page[at] =
+        ((-(size + trailerBytes) & (Alignments.GRANULE - 1)) + trailerBytes) << SLACK_SHIFT
+            | address;
     page[at] = placeOf(index, address, size);
     return address != before;
   }
@@ -388,6 +408,25 @@ final class HandleTable {
     } catch (Throwable e) {
       page[at] = state;
       throw e;
+    }
+  }
+
+  /** Moves the block at an address, unless it is pinned or busy. Returns whether it has gone. */
+  boolean moveOut(long address, LongUnaryOperator mover) {
+    try {
+      long offset = heap.sizeOf(address) - trailerBytes;
+      int index =
+          (int)
+              Bits.get(
+                  store.reach(address, offset, trailerBytes),
+                  JAVA_INT,
+                  Integer.BYTES,
+                  address + offset);
+      return relocate(index, at -> at == address ? mover.applyAsLong(at) : at);
+    } catch (InvalidBlockException | IndexOutOfBoundsException freedMeanwhile) {
+      return true;
+    } finally {
+      reachabilityFence(heap);
     }
   }
 }

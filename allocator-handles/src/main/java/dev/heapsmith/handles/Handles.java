@@ -115,11 +115,11 @@ public final class Handles extends Accessors implements AutoCloseable {
 
   private long take(long size, long alignment) {
     Front.checkRequest(size, alignment);
-    compactor.awaitUrgentWork();
+    long bytes = table.withTrailer(size);
     try {
-      return store.take(size, alignment);
+      return store.take(bytes, alignment);
     } catch (Refusal refusal) {
-      return withHandler(size, () -> store.take(size, alignment));
+      return withHandler(size, () -> store.take(bytes, alignment));
     }
   }
 
@@ -127,11 +127,10 @@ public final class Handles extends Accessors implements AutoCloseable {
     return owned.withHandler(
         size,
         () -> {
-          compactor.awaitUrgentWork();
           try {
             return attempt.getAsLong();
           } catch (Refusal refusal) {
-            return compactor.retry(refusal, size, attempt);
+            return compactor.retry(refusal, table.withTrailer(size), attempt);
           }
         });
   }
@@ -149,7 +148,8 @@ public final class Handles extends Accessors implements AutoCloseable {
     return withHandler(
         size,
         () -> {
-          table.resize(kind, handle, size, address -> store.resize(address, size));
+          table.resize(
+              kind, handle, size, address -> store.resize(address, table.withTrailer(size)));
           return handle;
         });
   }

@@ -7,6 +7,7 @@ import dev.heapsmith.HeapStats;
 import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.chunk.Refusal;
+import java.util.List;
 
 /**
  * What a heap's front asks of the layer below it: {@link Ranges}, or the slots that are cut from
@@ -43,10 +44,19 @@ public interface Blocks {
   /** Has the free of a live block take the slow path, where the profiler and the front see it. */
   default void watch(long address) {}
 
-  /**
-   * Returns the starts and ends, in turn, of the ranges that are cheapest to clear for a request.
-   */
-  long[] roomFor(long size, long alignment);
+  /** Returns memory that is cheap to clear for a request by evicting. Each call looks elsewhere. */
+  List<Span> roomFor(long size, long alignment);
+
+  /** Returns the live blocks that start in some spans. */
+  long[] blocksIn(List<Span> spans);
+
+  /** Like {@link #roomFor}, for blocks that are to move. No request gets it until {@link #lift}. */
+  Fence fence(long size, long alignment);
+
+  void lift(Fence fence);
+
+  /** Returns a new block like a live one, in the chunks that are in use; or 0. */
+  long takeElsewhere(long address);
 
   /** Returns the counters of all blocks. */
   Usage usage();

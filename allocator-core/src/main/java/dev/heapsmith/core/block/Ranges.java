@@ -14,6 +14,7 @@ import dev.heapsmith.core.chunk.Search;
 import dev.heapsmith.core.monitor.Profiler;
 import dev.heapsmith.core.source.Tables;
 import dev.heapsmith.core.sync.Headroom;
+import java.util.List;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -48,7 +49,7 @@ public final class Ranges implements Blocks, Hoarder {
   }
 
   /** Returns the bytes of a chunk that a request takes up. */
-  private long footprint(long size) {
+  public long footprint(long size) {
     return Alignments.up(
         Math.min(Math.max(size, minSize), Alignments.MAX_SIZE + 1), Alignments.GRANULE);
   }
@@ -153,8 +154,29 @@ public final class Ranges implements Blocks, Hoarder {
   }
 
   @Override
-  public long[] roomFor(long size, long alignment) {
-    return space.roomFor(footprint(size), alignment);
+  public List<Span> roomFor(long size, long alignment) {
+    return space.roomFor(footprint(size), alignment, false);
+  }
+
+  @Override
+  public long[] blocksIn(List<Span> spans) {
+    return space.rangesIn(spans);
+  }
+
+  @Override
+  public Fence fence(long size, long alignment) {
+    return space.fence(space.roomFor(footprint(size), alignment, true));
+  }
+
+  @Override
+  public void lift(Fence fence) {
+    space.lift(fence);
+    memory.releaseUnwanted();
+  }
+
+  @Override
+  public long takeElsewhere(long address) {
+    return space.take(sizeOf(address), alignmentOf(address), Effort.SPARING);
   }
 
   @Override

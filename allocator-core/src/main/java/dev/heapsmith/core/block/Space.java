@@ -21,6 +21,7 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -55,6 +56,13 @@ public final class Space {
   /** The blocks whose chunks the source is resizing. */
   @GuardedBy("this")
   private final ArrayList<Resizing> resizings = new ArrayList<>();
+
+  @GuardedBy("this")
+  private final List<Fence> fences = new ArrayList<>();
+
+  /** Where the next search for room to clear begins, so that each looks at other memory. */
+  @GuardedBy("this")
+  private long clearingCursor;
 
   @GuardedBy("this")
   private boolean changing;
@@ -127,6 +135,7 @@ public final class Space {
     settleReturnedResizings();
     if (!memory.isClosed()) {
       parked.clear();
+      fences.clear();
       placement.discard();
       hasUnplacedGaps = true;
       draining = true;
@@ -253,7 +262,11 @@ public final class Space {
     HeldChunk chunk = chunkOfLive(address);
     long bytes = chunk.sizeAt(address);
     changing = true;
-    if (mayPark && parked.hasRoomFor(bytes) && chunk.isPlaced()) {
+    Fence fence = fenceAround(address);
+    if (fence != null) {
+      fence.hidden.add(address);
+      chunk.toggleHidden(address);
+    } else if (mayPark && parked.hasRoomFor(bytes) && chunk.isPlaced()) {
       chunk.toggleHidden(address);
       parked.park(address, bytes);
     } else {
@@ -285,14 +298,19 @@ public final class Space {
   @GuardedBy("this")
   private void unparkAll() {
     for (long bytes = parked.anySize(); bytes > 0; bytes = parked.anySize()) {
-      long address = parked.take(bytes);
-      HeldChunk chunk = requireNonNull(memory.find(address));
-      // It must stay hidden until it has left the ledger, and be shown before its chunk can go.
-      chunk.remove(address, bytes);
-      chunk.toggleHidden(address);
-      placement.restore(chunk, address, bytes);
-      noteFreed(chunk, bytes, memory.tick());
+      freeHidden(parked.take(bytes));
     }
+  }
+
+  @GuardedBy("this")
+  private void freeHidden(long address) {
+    HeldChunk chunk = requireNonNull(memory.find(address));
+    long bytes = chunk.sizeAt(address);
+    // It must stay hidden until it has left the ledger, and be shown before its chunk can go.
+    chunk.remove(address, bytes);
+    chunk.toggleHidden(address);
+    placement.restore(chunk, address, bytes);
+    noteFreed(chunk, bytes, memory.tick());
   }
 
   /** Gives the parked blocks to the placement, and {@code thoroughly} has that merge all it can. */
@@ -474,7 +492,7 @@ public final class Space {
   // The run is in its chunk before its range is in the ledger, or that would pass for a block.
   @GuardedBy("this")
   private Run occupyRun(HeldChunk chunk, long address, long bytes) {
-    Run run = new Run(chunk, address, bytes);
+    Run run = new Run(chunk, address, bytes, bytes);
     chunk.addRun(run, runAlignment);
     occupy(chunk, address, bytes, 0);
     return run;
@@ -660,7 +678,8 @@ public final class Space {
     Map<HeldChunk, Long> worth = new HashMap<>();
     long room = 0;
     for (HeldChunk chunk : chunksInUse()) {
-      long unused = chunk.runs().stream().mapToLong(run -> run.bytes - run.liveBytes()).sum();
+      long unused =
+          chunk.runs().stream().mapToLong(run -> run.bytes - run.liveBlocks() * run.stride).sum();
       worth.put(
           chunk,
           chunk.isPermanent() ? 5 : Math.min(3, 4 * (chunk.occupied() - unused) / chunk.size()));
@@ -694,10 +713,91 @@ public final class Space {
         : take(bytes, alignmentOf(address), Effort.SPARING);
   }
 
-  synchronized long[] roomFor(long bytes, long alignment) {
+  // Clearing room.
+
+  /**
+   * Returns the spans, of the next few that it looks at, that are cheapest to clear for a block.
+   */
+  public synchronized List<Span> roomFor(long bytes, long alignment, boolean toMove) {
     mergeFreeBlocks(false);
-    long room = memory.isFrozen() ? Long.MIN_VALUE : memory.capacity() - memory.reservedBytes();
-    return new Clearing(bytes, alignment).cheapestOf(memory.chunks(), room);
+    Clearing clearing = new Clearing(bytes, alignment, toMove);
+    clearingCursor = clearing.scan(memory, clearingCursor);
+    return clearing.cheapest(
+        memory.isFrozen() ? Long.MIN_VALUE : memory.capacity() - memory.reservedBytes());
+  }
+
+  /** Returns the starts of the blocks and the runs in some spans. */
+  public synchronized long[] rangesIn(List<Span> spans) {
+    enter();
+    LongStream.Builder starts = LongStream.builder();
+    forEachIn(
+        spans,
+        (chunk, address, _, isGap) -> {
+          if (!isGap && !chunk.isHidden(address)) {
+            starts.add(address);
+          }
+        });
+    return starts.build().toArray();
+  }
+
+  /** Keeps requests out of some spans, until {@link #lift}. */
+  public synchronized Fence fence(List<Span> spans) {
+    beginChange();
+    Fence fence = new Fence(spans);
+    fences.add(fence);
+    forEachIn(
+        spans,
+        (chunk, address, size, isGap) -> {
+          if (isGap && !chunk.isIdle() && !chunk.isFreeBelow(address)) {
+            placement.claim(chunk, address, size);
+            fence.hidden.add(address);
+            chunk.toggleHidden(address);
+            occupy(chunk, address, size, 0);
+          }
+        });
+    endChange();
+    return fence;
+  }
+
+  synchronized void lift(Fence fence) {
+    beginChange();
+    // If it is no longer here, a repair has freed what it hid.
+    if (fences.remove(fence)) {
+      for (long address : fence.hidden.build().sorted().toArray()) {
+        freeHidden(address);
+      }
+    }
+    endChange();
+  }
+
+  @GuardedBy("this")
+  private @Nullable Fence fenceAround(long address) {
+    for (int i = 0; i < fences.size(); i++) {
+      if (fences.get(i).contains(address)) {
+        return fences.get(i);
+      }
+    }
+    return null;
+  }
+
+  private interface PieceVisitor {
+    void piece(HeldChunk chunk, long address, long size, boolean isGap);
+  }
+
+  // The lock may have been left since the spans were chosen, so their chunks may have changed.
+  private void forEachIn(List<Span> spans, PieceVisitor visitor) {
+    for (Span span : spans) {
+      HeldChunk chunk = memory.find(span.start());
+      for (long address = span.start(), size;
+          chunk != null && address < Math.min(span.end(), chunk.end());
+          address += size) {
+        long gap = chunk.gapAt(address);
+        size = gap > 0 ? gap : chunk.sizeAt(address);
+        if (gap > 0 || chunk.startsAt(address)) {
+          visitor.piece(chunk, address, size, gap > 0);
+        }
+      }
+    }
   }
 
   // The whole.

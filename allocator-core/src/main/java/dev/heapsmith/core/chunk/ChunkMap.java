@@ -108,6 +108,12 @@ final class ChunkMap {
     }
   }
 
+  /** See {@link Memory#chunkFrom}. */
+  synchronized @Nullable HeldChunk from(long address) {
+    HeldChunk holder = search(address);
+    return holder != null || count == 0 ? holder : sorted[countUpTo(sorted, address) % count];
+  }
+
   /** Returns the chunks, by rising address. */
   synchronized List<HeldChunk> all() {
     return List.of(Arrays.copyOf(sorted, count));

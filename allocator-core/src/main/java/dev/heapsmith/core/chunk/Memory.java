@@ -145,6 +145,13 @@ public final class Memory {
     return map.find(address);
   }
 
+  /**
+   * Returns the first chunk that ends above an address, or else the lowest; null if there is none.
+   */
+  public @Nullable HeldChunk chunkFrom(long address) {
+    return map.from(address);
+  }
+
   /** Like {@link #find}, for a fast path: it returns null where it would have to search. */
   public @Nullable HeldChunk findRecent(long address) {
     return map.findRecent(address);

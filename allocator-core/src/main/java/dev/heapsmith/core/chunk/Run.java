@@ -10,21 +10,26 @@ public class Run {
   public final HeldChunk chunk;
   public final long start;
   public final long bytes;
-  private long liveBytes;
 
-  public Run(HeldChunk chunk, long start, long bytes) {
+  /** The bytes from one block inside it to the next. */
+  public final long stride;
+
+  private int liveBlocks;
+
+  public Run(HeldChunk chunk, long start, long bytes, long stride) {
     this.chunk = chunk;
     this.start = start;
     this.bytes = bytes;
+    this.stride = stride;
   }
 
-  /** Returns the bytes of the live blocks inside, as last {@linkplain #setLiveBytes set}. */
-  public final long liveBytes() {
-    return liveBytes;
+  /** Returns the blocks inside, as last {@linkplain #setLiveBlocks set}. */
+  public final int liveBlocks() {
+    return liveBlocks;
   }
 
-  /** Tells the layer below, before it chooses what to empty or to evict, what that would cost. */
-  public final void setLiveBytes(long liveBytes) {
-    this.liveBytes = liveBytes;
+  /** Tells the layer below, which chooses what to empty or to evict, what that would cost. */
+  public final void setLiveBlocks(int liveBlocks) {
+    this.liveBlocks = liveBlocks;
   }
 }

@@ -8,6 +8,7 @@ import dev.heapsmith.HeapProfile;
 import dev.heapsmith.HeapStats;
 import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.core.block.Blocks;
+import dev.heapsmith.core.block.Fence;
 import dev.heapsmith.core.block.Usage;
 import dev.heapsmith.core.chunk.Family;
 import dev.heapsmith.core.chunk.HeldChunk;
@@ -20,6 +21,8 @@ import dev.heapsmith.core.sync.Headroom;
 import dev.heapsmith.core.sync.OutOfLine;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
+import java.util.function.LongPredicate;
+import java.util.stream.LongStream;
 
 /** A heap whose blocks lie in chunks from a source: what every strategy's heap is. */
 public abstract class BlockHeap extends Front {
@@ -114,14 +117,36 @@ public abstract class BlockHeap extends Front {
       callsUntilPlan = usage.blocks() - 1;
     }
     long target = blocks.takeBetter(address);
+    freesAtPlan += target == 0 ? 0 : 1;
+    return moveIfPlaced(address, target, size);
+  }
+
+  /** Moves a block to a target, unless that is 0, and returns where it is then. */
+  private long moveIfPlaced(long address, long target, long size) {
     if (target == 0) {
       return address;
     }
-    freesAtPlan++;
     if (profiler.follow(address, target)) {
       blocks.watch(target);
     }
     return move(address, target, size);
+  }
+
+  /** See {@link InnerHeap#clearRoom}. */
+  final boolean clearRoom(long size, long alignment, LongPredicate moveOut) {
+    Headroom.ensure();
+    Fence fence = blocks.fence(size, alignment);
+    try {
+      return !fence.spans().isEmpty()
+          && LongStream.of(blocks.blocksIn(fence.spans())).allMatch(moveOut);
+    } finally {
+      blocks.lift(fence);
+    }
+  }
+
+  /** See {@link InnerHeap#moveElsewhere}. */
+  final long moveElsewhere(long address) {
+    return moveIfPlaced(address, blocks.takeElsewhere(address), blocks.sizeOf(address));
   }
 
   /** Has the next {@link #relocate} choose anew what to empty. */

@@ -10,6 +10,7 @@ import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapStats;
 import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.core.Alignments;
+import dev.heapsmith.core.block.Span;
 import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.source.Bits;
 import dev.heapsmith.core.source.Bulk;
@@ -18,11 +19,9 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.ByteBuffer;
-import java.util.Map;
-import java.util.NavigableMap;
+import java.util.List;
 import java.util.Queue;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicReference;
@@ -274,17 +273,16 @@ public abstract class Front extends Accessors implements CopyingAllocator {
     return malloc(size, alignment, false);
   }
 
-  /** Returns the live blocks that are cheapest to free for a request. */
+  /** Returns live blocks that are cheap to free for a request. Only a walk finds a decorator's. */
   protected long[] victimsFor(long size, long alignment) {
-    NavigableMap<Long, Long> ends = new TreeMap<>(Map.of(0L, 0L));
-    long[] bounds = base == null ? new long[0] : base.blocks().roomFor(size, alignment);
-    for (int i = 0; i < bounds.length; i += 2) {
-      ends.put(bounds[i], bounds[i + 1]);
+    List<Span> spans = base == null ? List.of() : base.blocks().roomFor(size, alignment);
+    if (base == this) {
+      return base.blocks().blocksIn(spans);
     }
     LongStream.Builder victims = LongStream.builder();
     walk(
         (address, _, used) -> {
-          if (used && address < ends.floorEntry(address).getValue()) {
+          if (used && spans.stream().anyMatch(span -> span.contains(address))) {
             victims.add(address);
           }
         });

@@ -1,5 +1,7 @@
 package dev.heapsmith.core.front;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapExhaustedException;
 import dev.heapsmith.MemorySource;
@@ -9,6 +11,7 @@ import dev.heapsmith.core.chunk.NestedSource;
 import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.source.Bulk;
 import java.lang.foreign.MemorySegment;
+import java.util.function.LongPredicate;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -103,5 +106,35 @@ public final class InnerHeap {
     if (base != null) {
       base.replanCompaction();
     }
+  }
+
+  /**
+   * Tells whether blocks of different sizes can be moved to make room: no decorator knows their
+   * addresses.
+   */
+  public boolean canClearRoom() {
+    return front != null && front.mayShareBlocks();
+  }
+
+  /**
+   * Chooses room for a request, and keeps others out of it while a function is given each block
+   * there. That returns whether the block has gone; this returns whether all have.
+   */
+  public boolean clearRoom(long size, long alignment, LongPredicate moveOut) {
+    return requireNonNull(base()).clearRoom(size, alignment, moveOut);
+  }
+
+  /**
+   * Moves a block out of room that is being cleared, if there is a place. Returns where it is then.
+   */
+  public long moveElsewhere(long address) {
+    return requireNonNull(base()).moveElsewhere(address);
+  }
+
+  /** Returns the bytes of the live blocks, for less than {@link Heap#stats} costs where it can. */
+  public long usedBytes() {
+    return (canClearRoom()
+        ? requireNonNull(base()).blocks().usage().bytes()
+        : heap.stats().usedBytes());
   }
 }

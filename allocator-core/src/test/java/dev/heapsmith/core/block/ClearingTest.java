@@ -16,17 +16,28 @@ class ClearingTest {
     return chunk;
   }
 
+  private static List<Span> cheapest(long bytes, boolean toMove, HeldChunk... chunks) {
+    Clearing clearing = new Clearing(bytes, 16, toMove);
+    List.of(chunks).forEach(chunk -> clearing.scan(chunk, chunk.start()));
+    return clearing.cheapest(0);
+  }
+
   @Test
   void choosesTheStretchWithTheFewestLiveBytes() {
-    List<HeldChunk> chunks = List.of(chunk(4096, 0, 512, 768, 16));
-    assertThat(new Clearing(512, 16).cheapestOf(chunks, 0))
-        .containsExactly(4096 + 512, 4096 + 1024);
+    assertThat(cheapest(512, false, chunk(4096, 0, 512, 768, 16)))
+        .containsExactly(new Span(4096 + 512, 4096 + 1024));
+  }
+
+  @Test
+  void prefersManySmallBlocksToOneLargeOneIfTheyAreToMove() {
+    HeldChunk chunk = chunk(4096, 0, 400, 512, 128, 640, 128, 768, 128, 896, 128);
+    assertThat(cheapest(512, false, chunk)).containsExactly(new Span(4096, 4096 + 512));
+    assertThat(cheapest(512, true, chunk).getFirst().start()).isGreaterThanOrEqualTo(4096 + 400);
   }
 
   @Test
   void choosesTheEmptiestChunksForABlockThatFitsInNone() {
-    List<HeldChunk> chunks = List.of(chunk(4096, 0, 32), chunk(8192, 0, 512), chunk(16_384, 0, 16));
-    assertThat(new Clearing(2048, 16).cheapestOf(chunks, 0))
-        .containsExactly(16_384, 16_384 + 1024, 4096, 4096 + 1024);
+    assertThat(cheapest(2048, false, chunk(4096, 0, 32), chunk(8192, 0, 512), chunk(16_384, 0, 16)))
+        .containsExactly(new Span(16_384, 16_384 + 1024), new Span(4096, 4096 + 1024));
   }
 }

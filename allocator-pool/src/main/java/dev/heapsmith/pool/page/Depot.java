@@ -6,9 +6,11 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.heapsmith.BlockVisitor;
 import dev.heapsmith.HeapCorruptedException;
 import dev.heapsmith.core.block.Effort;
+import dev.heapsmith.core.block.Fence;
 import dev.heapsmith.core.block.Hole;
 import dev.heapsmith.core.block.IdleRule;
 import dev.heapsmith.core.block.Space;
+import dev.heapsmith.core.block.Span;
 import dev.heapsmith.core.block.Usage;
 import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.chunk.Run;
@@ -470,17 +472,9 @@ final class Depot {
         .toList();
   }
 
-  /** Repairs if need be, collects, and tells the runs how much of them is live. */
-  @GuardedBy("this")
-  private void settle() {
-    dissolveEmpty(true);
-    allPages().forEach(page -> page.setLiveBytes(page.drawn() * page.stride));
-  }
-
   /** Keeps, of each class, the pages of the worthiest chunks that could hold all its blocks. */
   synchronized void planCompaction() {
     dissolveEmpty(false);
-    settle();
     List<SlotPage> byWorth =
         space.planCompaction().stream()
             .flatMap(chunk -> chunk.runs().stream())
@@ -497,17 +491,29 @@ final class Depot {
     endChange();
   }
 
-  /**
-   * Readies the runs for a search for victims. Returns a page of a class with no free slot, or
-   * null.
-   */
+  /** Returns a page of a class with no free slot, or null. */
   synchronized @Nullable SlotPage fullPage(int sizeClass) {
-    settle();
+    repairIfNeeded();
     return pages.first(sizeClass, PageOwner.FULL);
   }
 
+  /** Fences the cheapest room for a block, having made ranges of the slots in it. */
+  synchronized Fence fence(long bytes, long alignment) {
+    dissolveEmpty(false);
+    List<Span> spans = space.roomFor(bytes, alignment, true);
+    beginChange();
+    for (long start : space.rangesIn(spans)) {
+      SlotPage page = SlotPage.find(memory, start);
+      if (page != null && !page.purging) {
+        split(page);
+      }
+    }
+    endChange();
+    return space.fence(spans);
+  }
+
   synchronized void walk(BlockVisitor visitor) {
-    settle();
+    dissolveEmpty(true);
     space.walk(
         new BlockVisitor() {
           @Override
@@ -528,7 +534,7 @@ final class Depot {
   }
 
   synchronized void verify() {
-    settle();
+    dissolveEmpty(true);
     space.verify();
     Set<SlotPage> listed = new HashSet<>(pages.all(PageOwner.ANY));
     long[] drawn = new long[classes.count()];

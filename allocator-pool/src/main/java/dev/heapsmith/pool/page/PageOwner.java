@@ -142,6 +142,9 @@ final class PageOwner {
                 ? EMPTY
                 : page.draining ? DRAINING : cache == null && page.isSparse() ? SPARSE : PARTIAL;
     int list = LISTS * page.sizeClass + kind;
+    if (cache == null) {
+      page.setLiveBlocks(page.drawn());
+    }
     if (page.list != list) {
       unlist(page);
       SlotPage head = heads[list];

@@ -2,8 +2,10 @@ package dev.heapsmith.pool.page;
 
 import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.sync.Headroom;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 
 /**
  * Takes pages back from the caches, with as little disturbance as each occasion allows. This
@@ -56,6 +58,13 @@ final class Recall {
   /** Runs an action while the depot has every page, so that its lock guards all slots. */
   void all(Runnable action) {
     recall(_ -> true, memory.tick(), action);
+  }
+
+  /** Like {@link #all}, for an action with a result. */
+  <T> T allAndGet(Supplier<T> action) {
+    List<T> result = new ArrayList<>();
+    all(() -> result.add(action.get()));
+    return result.getFirst();
   }
 
   private void recall(Predicate<Cache> which, long unusedSince, Runnable action) {

@@ -21,14 +21,9 @@ abstract class SlotGrid extends Run {
 
   private static final VarHandle MARK = MethodHandles.arrayElementVarHandle(byte[].class);
 
-  /**
-   * Whether any heap has ever had a page that is not flat. A stale value only takes a slow path.
-   */
-  static boolean anyIsNotFlat;
-
   final MemorySegment memory;
   final int sizeClass;
-  final long stride;
+
   final long usable;
 
   /** Null once the page is dissolved. It changes under the depot's lock. */
@@ -42,10 +37,10 @@ abstract class SlotGrid extends Run {
   private long extent;
 
   SlotGrid(Run run, int sizeClass, long stride, long usable) {
-    super(run.chunk, run.start, run.bytes);
+    super(run.chunk, run.start, run.bytes, stride);
     memory = chunk.memory();
     this.sizeClass = sizeClass;
-    this.stride = stride;
+
     this.usable = usable;
     reciprocal = Math.ceilDiv(1L << 32, stride);
     int slots = (int) (bytes / stride);

@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -154,9 +155,11 @@ final class SlotPage extends SlotGrid {
     return isSplit;
   }
 
-  /** Counts the live slots, with no lock. It is exact while no call is under way. */
-  long countLive() {
-    return IntStream.range(0, slots).filter(slot -> Marks.isLive(mark(addressOf(slot)))).count();
+  /** Returns the live slots, with no lock. It is exact while no call is under way. */
+  LongStream liveSlots() {
+    return IntStream.range(0, slots)
+        .mapToLong(this::addressOf)
+        .filter(slot -> Marks.isLive(mark(slot)));
   }
 
   boolean isEmpty() {

@@ -9,10 +9,12 @@ import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.Placement;
 import dev.heapsmith.core.block.Blocks;
 import dev.heapsmith.core.block.Effort;
+import dev.heapsmith.core.block.Fence;
 import dev.heapsmith.core.block.Hole;
 import dev.heapsmith.core.block.IdleRule;
 import dev.heapsmith.core.block.Ranges;
 import dev.heapsmith.core.block.Space;
+import dev.heapsmith.core.block.Span;
 import dev.heapsmith.core.block.Usage;
 import dev.heapsmith.core.chunk.Hoarder;
 import dev.heapsmith.core.chunk.Memory;
@@ -22,6 +24,7 @@ import dev.heapsmith.core.monitor.Profiler;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -304,12 +307,49 @@ final class Slots implements Blocks, Hoarder {
   }
 
   @Override
-  public long[] roomFor(long size, long alignment) {
+  public List<Span> roomFor(long size, long alignment) {
     recall.all(() -> {});
     SlotPage full = depot.fullPage(classes.classOf(size, alignment));
     return full != null
-        ? new long[] {full.start, full.start + full.stride}
+        ? List.of(new Span(full.start, full.start + full.stride))
         : ranges.roomFor(size, alignment);
+  }
+
+  @Override
+  public long[] blocksIn(List<Span> spans) {
+    return LongStream.of(ranges.blocksIn(spans))
+        .flatMap(
+            start ->
+                SlotPage.find(memory, start) instanceof SlotPage page
+                    ? page.liveSlots()
+                    : LongStream.of(start))
+        .filter(block -> spans.stream().anyMatch(span -> span.contains(block)))
+        .toArray();
+  }
+
+  @Override
+  public Fence fence(long size, long alignment) {
+    // Any free slot of a pool serves any request.
+    return classes.offersRanges()
+        ? recall.allAndGet(() -> depot.fence(ranges.footprint(size), alignment))
+        : space.fence(List.of());
+  }
+
+  @Override
+  public void lift(Fence fence) {
+    ranges.lift(fence);
+  }
+
+  @Override
+  public long takeElsewhere(long address) {
+    int sizeClass = classes.classOf(sizeOf(address), alignmentOf(address));
+    long target =
+        sizeClass == SizeClasses.NONE
+                || alignmentOf(address) > classes.alignment()
+                || classes.stride(sizeClass) > SizeClasses.TABLE_LIMIT
+            ? 0
+            : depot.takeSlot(sizeClass, Effort.SPARING);
+    return target != 0 ? target : ranges.takeElsewhere(address);
   }
 
   @Override
@@ -338,7 +378,7 @@ final class Slots implements Blocks, Hoarder {
     for (SlotPage page : depot.allPages()) {
       SizeClassUsage sum =
           bySize.getOrDefault(page.usable, new SizeClassUsage(page.usable, 0, 0, 0));
-      long live = page.countLive();
+      long live = page.liveSlots().count();
       bySize.put(
           page.usable,
           new SizeClassUsage(

@@ -48,7 +48,8 @@ class SlotPageTest {
                 .build());
     memory = new InnerHeap(heap).memory();
     long start = heap.malloc(4 << 20, 4096);
-    page = new SlotPage(new Run(memory.find(start), start, STRIDE * SLOTS), 1, STRIDE, STRIDE);
+    page =
+        new SlotPage(new Run(memory.find(start), start, STRIDE * SLOTS, STRIDE), 1, STRIDE, STRIDE);
     assertThat(page.isFlat()).isEqualTo(flat && Tables.AVAILABLE);
   }
 
@@ -114,7 +115,8 @@ class SlotPageTest {
   @Test
   void anAddressFindsItsPageAndNoneThatHasGone() {
     SlotPage next =
-        new SlotPage(new Run(page.chunk, page.start + page.bytes, page.bytes), 1, STRIDE, STRIDE);
+        new SlotPage(
+            new Run(page.chunk, page.start + page.bytes, page.bytes, STRIDE), 1, STRIDE, STRIDE);
     for (SlotPage each : List.of(page, next)) {
       page.chunk.addRun(each, Run.CELL);
       each.publish(1);

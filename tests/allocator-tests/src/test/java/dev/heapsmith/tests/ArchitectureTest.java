@@ -44,8 +44,7 @@ class ArchitectureTest {
 
   /** What strategies see of core lies under all layers. */
   private static final DescribedPredicate<JavaClass> ABOVE_ALL_LAYERS =
-      JavaClass.Predicates.belongToAnyOf(
-              PlacedHeap.class, DecoratingHeap.class, MemorySources.class)
+      JavaClass.Predicates.belongToAnyOf(PlacedHeap.class, MemorySources.class)
           .or(
               JavaClass.Predicates.resideInAnyPackage(
                   "..freelist", "..tlsf", "..slab", "..debug", "..handles", "dev.heapsmith.pool"));
@@ -62,10 +61,9 @@ class ArchitectureTest {
   }
 
   private static int layerOf(JavaClass type) {
-    // It is the front of a heap of slots, and lies beside them so that its fast paths can be
-    // inlined.
+    // These two are fronts, which lie beside their slots and in the exported package.
     String layer =
-        type.isEquivalentTo(PagedHeap.class)
+        type.isEquivalentTo(PagedHeap.class) || type.isEquivalentTo(DecoratingHeap.class)
             ? "core.front"
             : type.getPackageName().replace("dev.heapsmith.", "");
     return LAYERS.indexOf(layer);
