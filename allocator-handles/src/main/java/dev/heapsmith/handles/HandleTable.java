@@ -66,6 +66,9 @@ final class HandleTable {
 
   private static final VarHandle WORD = MethodHandles.arrayElementVarHandle(long[].class);
 
+  /** The handle whose block this thread is moving, less its generation; or 0. */
+  private static final ThreadLocal<long[]> MOVING = ThreadLocal.withInitial(() -> new long[1]);
+
   /** Work on some bytes at an address in some memory. It captures nothing, and so is no garbage. */
   interface Access<A> {
     long apply(MemorySegment memory, A argument, long bytes, long address, long value);
@@ -173,7 +176,7 @@ final class HandleTable {
   }
 
   /** Takes a live entry's lock and returns its state from before, or returns 0. */
-  private static long lock(long @Nullable [] page, long key, int kind) {
+  private long lock(long @Nullable [] page, long key, int kind) {
     if (page == null) {
       return 0;
     }
@@ -182,7 +185,7 @@ final class HandleTable {
     return WORD.compareAndSet(page, at, idle, idle | BUSY) ? idle : lockSlowly(page, at, key, kind);
   }
 
-  private static long lockSlowly(long[] page, int at, long key, int kind) {
+  private long lockSlowly(long[] page, int at, long key, int kind) {
     for (int round = 0; ; round++) {
       long state = (long) WORD.getAcquire(page, at);
       if (!matches(state, key) || !isOfKind(state, kind)) {
@@ -190,6 +193,9 @@ final class HandleTable {
       } else if ((state & BUSY) == 0 && WORD.compareAndSet(page, at, state, state | BUSY)) {
         return state;
       }
+      checkState(
+          round == 0 || MOVING.get()[0] != (int) key * scatter,
+          "this thread is moving that block: its source may not use the handle");
       Waiting.pause(round);
     }
   }
@@ -372,7 +378,15 @@ final class HandleTable {
     int at = Entries.at(index) + 1;
     moves.incrementAndGet();
     long before = page[at] & ADDRESS;
-    long address = mover.applyAsLong(before);
+    long[] moving = MOVING.get();
+    long outer = moving[0];
+    moving[0] = index * scatter;
+    long address;
+    try {
+      address = mover.applyAsLong(before);
+    } finally {
+      moving[0] = outer;
+    }
     // No call before this store, or an Error could lose the block. If one follows, the slack is
     // still right for a range, which is the only kind of block whose size then takes any work to
     // find.

@@ -76,7 +76,7 @@ public final class Ranges implements Blocks, Hoarder {
     }
   }
 
-  // The bytes that it gives back lie right above it, where it can grow.
+  // Takes the slack too and then frees it, so that a gap lies right above the block.
   @Override
   public long takeToGrow(long size, long alignment) {
     long room = size > CHEAP_TO_COPY ? memory.withSlackUnderLimit(size) : size;
@@ -84,6 +84,7 @@ public final class Ranges implements Blocks, Hoarder {
       return take(size, alignment);
     }
     try {
+      // Desperately, so that it shrinks in place even in a chunk of its own.
       return resize(take(room, alignment), size, true);
     } catch (Refusal noRoomToSpare) {
       return take(size, alignment);
@@ -112,6 +113,7 @@ public final class Ranges implements Blocks, Hoarder {
     releaseExcessIfDue();
     long bytes = footprint(size);
     long oldBytes = sizeOf(address);
+    // Where the block is if it may have changed, or else 0. A shrink can change it at any point.
     long now = bytes <= oldBytes ? address : 0;
     try {
       boolean inPlace = space.resize(address, bytes, desperate);
@@ -223,7 +225,7 @@ public final class Ranges implements Blocks, Hoarder {
   public void releaseExcessIfDue() {
     if (space.hasTouchedMuch()) {
       memory.checkCallable();
-      releaseExcess();
+      memory.reclaim(Need.GROWTH);
     }
   }
 
@@ -248,7 +250,7 @@ public final class Ranges implements Blocks, Hoarder {
     for (HeldChunk chunk : memory.chunks()) {
       // Read with no lock, these are hints: the claim of each hole decides.
       if (chunk.dirtyBytes() > 0
-          && !chunk.isIdle()
+          && chunk.isInUse()
           && memory.mayPurge(chunk)
           && which.test(chunk)) {
         for (long from = chunk.start(); from < chunk.end(); ) {

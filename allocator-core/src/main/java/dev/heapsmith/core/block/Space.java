@@ -22,6 +22,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -78,17 +79,25 @@ public final class Space {
   @GuardedBy("this")
   private long idleInRuns;
 
+  /** As of that time. */
+  @GuardedBy("this")
+  private long liveInRuns;
+
   /** The bytes handed out on pages that were not resident, since the rule was last applied. */
   @GuardedBy("this")
   private long touchedBytes;
+
+  /** The peak of the blocks' bytes since the rule was last given a sample. */
+  @GuardedBy("this")
+  private long mostBlockBytes;
 
   /** Whether a chunk in use may have free memory that the placement lacks. */
   @GuardedBy("this")
   private boolean hasUnplacedGaps;
 
-  /** Whether compaction has taken chunks from the placement, to empty them. */
+  /** Whether some of those are ordinary chunks, which any request may have back. */
   @GuardedBy("this")
-  private boolean draining;
+  private boolean hasUnplacedOrdinaryChunks;
 
   // Copies of the configuration.
   @GuardedBy("this")
@@ -138,12 +147,16 @@ public final class Space {
       fences.clear();
       placement.discard();
       hasUnplacedGaps = true;
-      draining = true;
+      hasUnplacedOrdinaryChunks = true;
       for (HeldChunk chunk : chunksInUse()) {
         chunk.recount();
         retireIfEmpty(chunk);
       }
-      occupiedBytes = chunksInUse().stream().mapToLong(HeldChunk::occupied).sum();
+      occupiedBytes =
+          Stream.concat(chunksInUse().stream(), resizings.stream().map(resizing -> resizing.chunk))
+              .mapToLong(
+                  chunk -> chunk.occupied() - (chunk.hole() == 0 ? 0 : chunk.sizeAt(chunk.hole())))
+              .sum();
       dirtyBytes = chunksInUse().stream().mapToLong(HeldChunk::dirtyBytes).sum();
       Usage found = census();
       usage.add(
@@ -155,7 +168,7 @@ public final class Space {
   }
 
   private List<HeldChunk> chunksInUse() {
-    return memory.chunks().stream().filter(chunk -> !chunk.isIdle()).toList();
+    return memory.chunks().stream().filter(HeldChunk::isInUse).toList();
   }
 
   // Blocks.
@@ -191,7 +204,8 @@ public final class Space {
   private long find(long bytes, long alignment, Effort effort) {
     boolean desperate = effort == Effort.DESPERATE;
     long address = placement.take(bytes, alignment, desperate);
-    boolean hasMoreChunks = address == 0 && (draining || (hasUnplacedGaps && desperate));
+    boolean hasMoreChunks =
+        address == 0 && (hasUnplacedOrdinaryChunks || (hasUnplacedGaps && desperate));
     if (address == 0 && effort != Effort.SPARING && (hasMoreChunks || parked.blocks() > 0)) {
       unparkAll();
       if (hasMoreChunks) {
@@ -203,13 +217,19 @@ public final class Space {
   }
 
   @GuardedBy("this")
+  private void noteUnplaced(HeldChunk chunk) {
+    hasUnplacedGaps = true;
+    hasUnplacedOrdinaryChunks |= !chunk.large;
+  }
+
+  @GuardedBy("this")
   private void placeChunksInUse(boolean largeToo) {
     for (HeldChunk chunk : chunksInUse()) {
       if (largeToo || !chunk.large) {
         placement.open(chunk);
       }
     }
-    draining = false;
+    hasUnplacedOrdinaryChunks = false;
     hasUnplacedGaps &= !largeToo;
   }
 
@@ -253,6 +273,7 @@ public final class Space {
     long reused = Math.min(bytes, chunk.dirtyBytes());
     dirtyBytes -= reused;
     touchedBytes += bytes - reused;
+    mostBlockBytes = Math.max(mostBlockBytes, usage.bytes() + bytes);
     chunk.noteUsed(address, bytes, alignment);
   }
 
@@ -424,8 +445,7 @@ public final class Space {
     }
     changing = true;
     placement.withdraw(chunk);
-    hasUnplacedGaps = true;
-    draining |= !chunk.large;
+    noteUnplaced(chunk);
     resizings.ensureCapacity(resizings.size() + 1);
     Resizing resizing = memory.beginResize(chunk, bytes, alignmentOf(address));
     if (resizing != null) {
@@ -449,6 +469,7 @@ public final class Space {
         HeldChunk before = resizings.get(i).chunk;
         HeldChunk now = resizings.get(i).settle();
         resizings.remove(i);
+        noteUnplaced(now);
         occupiedBytes += now.occupied() - before.occupied();
         dirtyBytes += now.dirtyBytes() - before.dirtyBytes();
         usage.add(now.start() == before.start() ? 0 : 1, 0, 0);
@@ -568,7 +589,12 @@ public final class Space {
   /** Notes how many bytes of the runs are in live blocks. */
   public synchronized void setLiveInRuns(long bytes) {
     idleInRuns = Math.max(0, occupiedBytes - usage.bytes() - bytes);
-    idleRule.sample(usage.bytes() + bytes, memory.tick());
+    // The blocks' peak may have come before the runs were as full.
+    idleRule.sample(
+        Math.max(usage.bytes() + bytes, mostBlockBytes + Math.min(bytes, liveInRuns)),
+        memory.tick());
+    mostBlockBytes = 0;
+    liveInRuns = bytes;
   }
 
   /** Returns the idle bytes that the rule allows. With no lock, it is a hint. */
@@ -623,7 +649,7 @@ public final class Space {
     Hole hole = null;
     // The lock was left since the last hole: the chunk may have gone, and `from` may lie in a
     // range.
-    if (!chunk.isIdle() && memory.find(from) == chunk && chunk.hole() == 0) {
+    if (chunk.isInUse() && memory.find(from) == chunk && chunk.hole() == 0) {
       if (from == chunk.start()) {
         dirtyBytes -= chunk.dirtyBytes();
         chunk.notePurged();
@@ -696,7 +722,7 @@ public final class Space {
       if (chunk.isPlaced() && !chunk.isPermanent() && cost <= room) {
         room -= cost;
         placement.withdraw(chunk);
-        draining = true;
+        hasUnplacedOrdinaryChunks = true;
         hasUnplacedGaps = true;
       }
     }
@@ -748,7 +774,7 @@ public final class Space {
     forEachIn(
         spans,
         (chunk, address, size, isGap) -> {
-          if (isGap && !chunk.isIdle() && !chunk.isFreeBelow(address)) {
+          if (isGap && chunk.isInUse() && !chunk.isFreeBelow(address)) {
             placement.claim(chunk, address, size);
             fence.hidden.add(address);
             chunk.toggleHidden(address);

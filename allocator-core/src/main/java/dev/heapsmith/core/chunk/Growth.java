@@ -163,9 +163,17 @@ final class Growth {
     Headroom.ensure();
     for (long missing = markPermanent(bytes); missing > 0; missing = markPermanent(bytes)) {
       ChunkRequest request = ChunkRequest.toKeep(memory.config(), bytes, missing, unit, alignment);
+      if (missing > capacity() - budget.committed()) {
+        // Or the last few bytes under the limit would become a chunk for good.
+        memory.releaseIdle(Long.MAX_VALUE);
+      }
       Refusal obstacle = obstacleTo(request);
       if (obstacle != null) {
-        throw obstacle;
+        memory.reclaim(Hoarder.Need.SHORTAGE);
+        if (memory.releaseIdle(Long.MAX_VALUE) == 0) {
+          throw obstacle;
+        }
+        continue;
       }
       budget.beginCall();
       try {

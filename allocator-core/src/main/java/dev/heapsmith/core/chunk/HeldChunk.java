@@ -39,7 +39,8 @@ public final class HeldChunk extends BlockLedger {
   /** Whether the source is dropping pages of it, so that it cannot be released. */
   final AtomicInteger purges = new AtomicInteger();
 
-  boolean hasFailedToGo;
+  /** Whether a failure to release it has been logged. */
+  boolean hasWarned;
 
   private boolean placed;
   private long alignments;
@@ -82,8 +83,11 @@ public final class HeldChunk extends BlockLedger {
     }
   }
 
-  public boolean isIdle() {
-    return idle;
+  /**
+   * With no lock: a chunk stops being idle when it is released too, but has left the map by then.
+   */
+  public boolean isInUse() {
+    return !idle && inMap;
   }
 
   /** Tells whether {@code min-size} keeps it. */

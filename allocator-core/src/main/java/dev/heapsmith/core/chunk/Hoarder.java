@@ -11,7 +11,9 @@ public interface Hoarder {
     TIME,
     /** A request has found no room: give up what can be had without stopping another thread. */
     REUSE,
-    /** That was not enough, and the heap is about to take more from its source. */
+    /**
+     * The heap is about to take more from the system: give up what the idle rule does not allow.
+     */
     GROWTH,
     /** A request is about to fail: give up everything. */
     SHORTAGE,

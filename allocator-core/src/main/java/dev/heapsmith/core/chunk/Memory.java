@@ -177,8 +177,8 @@ public final class Memory {
     return space == null ? MemorySegment.NULL : space.scoped();
   }
 
-  boolean isInScope(MemorySegment memory) {
-    return space != null && space.owns(memory);
+  @Nullable AddressSpace spaceWithScopeOf(MemorySegment memory) {
+    return space != null && space.owns(memory) ? space : null;
   }
 
   /**
@@ -242,7 +242,7 @@ public final class Memory {
    */
   public long withSlackUnderLimit(long size) {
     long spare =
-        config.largeBlocks() == HeapConfig.LargeBlocks.DIRECT
+        config.largeBlocks() == HeapConfig.LargeBlocks.DIRECT || size > capacity()
             ? 0
             : (capacity() - reservedBytes() - size) / 16;
     return spare <= 0 ? size : Math.min(withSlack(size), size + spare);
@@ -354,7 +354,7 @@ public final class Memory {
 
   /** Gives back all that can go, for a parent that needs it. */
   void relieve(Hoarder.Need need) {
-    intrude(
+    runUnlessConfined(
         () -> {
           askHoarders(need);
           releaseIdle(Long.MAX_VALUE);
@@ -365,14 +365,14 @@ public final class Memory {
   @SuppressWarnings("NonAtomicVolatileUpdate") // A lost tick only delays.
   public void onTick() {
     tick++;
-    intrude(() -> askHoarders(Hoarder.Need.TIME));
-    intrude(
+    runUnlessConfined(() -> askHoarders(Hoarder.Need.TIME));
+    runUnlessConfined(
         () ->
             release(chunk -> isOverdue(chunk.unusedSince()) || isUnwanted(chunk), Long.MAX_VALUE));
   }
 
   /** Runs work on a thread that is not a caller, if that may touch the heap's memory. */
-  private void intrude(Runnable work) {
+  private void runUnlessConfined(Runnable work) {
     try {
       if (!hasConfinedMemory) {
         work.run();
@@ -452,18 +452,20 @@ public final class Memory {
   private boolean mayRelease(HeldChunk chunk) {
     return chunk.purges.get() == 0
         && (closed
-            ? !(isInScope(chunk.memory()) && scoped().scope().isAlive())
+            ? !(spaceWithScopeOf(chunk.memory()) != null && scoped().scope().isAlive())
             : !frozen && !chunk.permanent);
   }
 
   private boolean tryToRelease(HeldChunk chunk) {
     // A chunk whose last release an Error cut short may be half gone. It stays out of the map, so
     // that it is only ever released again.
+    boolean isOurs = false;
     boolean isWhole = false;
     boolean released = false;
     budget.beginCall();
     try {
-      if (!idle.tryCheckOut(chunk)) {
+      isOurs = idle.tryCheckOut(chunk);
+      if (!isOurs) {
         return false;
       }
       isWhole = chunk.inMap;
@@ -480,16 +482,18 @@ public final class Memory {
       if (isWhole && !released) {
         map.add(chunk);
       }
-      if (!chunk.hasFailedToGo) {
+      if (!chunk.hasWarned) {
         log.warn(
             "{}: releasing {} bytes failed, as it does while I/O holds them; they stay counted, and are released later",
             this,
             chunk.size(),
             e);
       }
-      chunk.hasFailedToGo = true;
+      chunk.hasWarned = true;
     } finally {
-      idle.checkIn(chunk);
+      if (isOurs) {
+        idle.checkIn(chunk);
+      }
       budget.endCall(released);
     }
     return released;

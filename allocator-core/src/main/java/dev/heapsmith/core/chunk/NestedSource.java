@@ -8,6 +8,7 @@ import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapConfigException;
 import dev.heapsmith.MemorySource;
 import dev.heapsmith.core.Alignments;
+import dev.heapsmith.core.source.AddressSpace;
 import java.lang.foreign.MemorySegment;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -55,8 +56,9 @@ public final class NestedSource implements MemorySource {
     return memory == null ? null : memory.family();
   }
 
-  boolean isInParentsScope(MemorySegment chunk) {
-    return memory != null && memory.isInScope(chunk);
+  /** Returns the parent's address space if a chunk has that one's scope, or else null. */
+  @Nullable AddressSpace spaceWithScopeOf(MemorySegment chunk) {
+    return memory == null ? null : memory.spaceWithScopeOf(chunk);
   }
 
   @Override

@@ -85,7 +85,7 @@ public final class Resizing {
     HeldChunk now = resized != null ? resized : chunk;
     map.add(now);
     budget.settle(promised, now.size() - chunk.size());
-    budget.endCall(resized != null);
+    budget.endCall(true);
     return now;
   }
 }

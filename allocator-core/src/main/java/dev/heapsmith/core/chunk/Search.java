@@ -82,8 +82,10 @@ public final class Search implements AutoCloseable {
         switch (step) {
           case NOTHING, REUSED, GREW -> grow(seen);
           case RECLAIMED ->
-              memory.releaseIdle(Long.MAX_VALUE) > 0 ? nextRound(true) : Step.DESPERATE;
-          case DESPERATE -> nextRound(awaitNews(seen));
+              memory.releaseIdle(Long.MAX_VALUE) > 0 || seenVersion != seen
+                  ? nextRound(true)
+                  : Step.DESPERATE;
+          case DESPERATE -> nextRound(awaitNews(seen) || hasRoomAfterAll());
         };
   }
 
@@ -133,6 +135,14 @@ public final class Search implements AutoCloseable {
       growth.checkNotInsideSource();
     }
     return budget.awaitNews(seen);
+  }
+
+  /**
+   * Tells whether the limit stood in the way only because of a promise that has come to nothing.
+   */
+  private boolean hasRoomAfterAll() {
+    return requireNonNull(refusal).reason() == AllocationFailure.Reason.LIMIT
+        && bytes <= memory.config().maxSize() - budget.committed();
   }
 
   private Step nextRound(boolean mayHelp) {

@@ -141,10 +141,12 @@ final class SourceCalls {
    * That is safe if the parent has given it its own scope, which it ends only after ours.
    */
   Loan loanOf(MemorySource from, MemorySegment original, long size, @Nullable NestedSource lender) {
-    MemorySegment memory =
-        space != null && lender != null && lender.isInParentsScope(original)
-            ? space.scoped().asSlice(original.address(), size)
-            : original.asSlice(0, size);
+    MemorySegment memory = original.asSlice(0, size);
+    AddressSpace parents = lender == null ? null : lender.spaceWithScopeOf(original);
+    if (space != null && parents != null) {
+      space.keepMapped(parents);
+      memory = space.scoped().asSlice(original.address(), size);
+    }
     return new Loan(from, original, memory, space != null && space.owns(original), lender);
   }
 

@@ -9,8 +9,11 @@ import dev.heapsmith.MemorySource;
 import dev.heapsmith.core.Alignments;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.ref.Reference;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -39,6 +42,11 @@ public final class AddressSpace implements MemorySource {
   private final Arena lifetime = Arena.ofShared();
   private final MemorySegment scoped = Posix.EVERYTHING.reinterpret(lifetime, null);
 
+  @GuardedBy("this")
+  private final Set<AddressSpace> parents = new HashSet<>();
+
+  private volatile boolean hasLent;
+
   /** Sources that wrap this one pass on no more than a size and an alignment. */
   private final ScopedValue<Use> wanted = ScopedValue.newInstance();
 
@@ -61,6 +69,20 @@ public final class AddressSpace implements MemorySource {
   /** Tells whether a segment has that scope. */
   public boolean owns(MemorySegment memory) {
     return memory.scope().equals(lifetime.scope());
+  }
+
+  /**
+   * Keeps a parent's addresses mapped for as long as a segment in this space's scope may lie there.
+   * The parent may close, having had all its chunks back, while such a segment is still alive.
+   */
+  @SuppressWarnings("ReachabilityFenceUsage")
+  public synchronized void keepMapped(AddressSpace parent) {
+    parent.hasLent = true;
+    if (lifetime.scope().isAlive() && parents.add(parent)) {
+      // A segment holds its scope, and the scope holds its cleanup actions.
+      MemorySegment unused =
+          Posix.EVERYTHING.reinterpret(lifetime, _ -> Reference.reachabilityFence(parent));
+    }
   }
 
   /** Returns bindings under which {@link #acquire} serves a given use. */
@@ -234,7 +256,7 @@ public final class AddressSpace implements MemorySource {
     List<Regions.Region> all = List.copyOf(regions);
     regions.clear();
     if (!all.isEmpty()) {
-      Regions.unmapAll(all, this);
+      Regions.unmapAll(all, this, hasLent);
     }
   }
 }

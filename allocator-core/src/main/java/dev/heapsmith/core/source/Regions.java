@@ -80,14 +80,16 @@ final class Regions {
   /**
    * Unmaps a closed heap's regions. Slots in the window are reached with no scope, so an accessor
    * that raced with the close may still be on its way to one. But it holds its heap, and so those
-   * regions stay until the collector has found that nothing holds {@code owner}.
+   * regions stay until the collector has found that nothing holds {@code owner}. So do all regions
+   * of a heap that has lent memory to another.
    */
-  static synchronized void unmapAll(List<Region> regions, Object owner) {
-    Map<Boolean, List<Region>> byWindow =
-        regions.stream().collect(Collectors.partitioningBy(region -> Tables.covers(region.start)));
-    lingering.put(new PhantomReference<>(owner, collected), requireNonNull(byWindow.get(true)));
+  static synchronized void unmapAll(List<Region> regions, Object owner, boolean hasLent) {
+    Map<Boolean, List<Region>> byLingering =
+        regions.stream()
+            .collect(Collectors.partitioningBy(region -> hasLent || Tables.covers(region.start)));
+    lingering.put(new PhantomReference<>(owner, collected), requireNonNull(byLingering.get(true)));
     hasNewLingering = true;
-    requireNonNull(byWindow.get(false)).forEach(Regions::unmap);
+    requireNonNull(byLingering.get(false)).forEach(Regions::unmap);
   }
 
   private static synchronized void unmap(Region region) {

@@ -411,6 +411,8 @@ final class Slots implements Blocks, Hoarder {
       case TIME -> recall.fromIdleThreads();
       case REUSE -> recall.fromCallerAndDeadThreads();
       case GROWTH -> {
+        // The ranges apply the rule next, to these counts.
+        usage();
         return;
       }
       case SHORTAGE -> {

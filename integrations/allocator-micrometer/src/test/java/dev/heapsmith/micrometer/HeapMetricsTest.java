@@ -86,7 +86,7 @@ class HeapMetricsTest {
       assertThat(registry.getMeters())
           .map(meter -> meter.getId().getTag("type") + " " + meter.getId().getTag("shard"))
           .containsOnly("slab 2", "tlsf null")
-          .hasSize(24);
+          .hasSize(26);
     }
   }
 

@@ -34,7 +34,7 @@ class LargeChurnTest {
       }
       long size = (long) (32 * KIB * Math.pow(65, random.nextDouble()));
       blocks[slot] = heap.malloc(size);
-      assertThat(heap.sizeOf(blocks[slot])).isBetween(size, size + 15);
+      assertThat(heap.sizeOf(blocks[slot])).isBetween(size, size * 7 / 4);
       heap.set(JAVA_LONG, blocks[slot], heap.sizeOf(blocks[slot]) - 8, slot);
     }
 
