@@ -7,7 +7,7 @@ import java.util.stream.Collectors;
  * What a heap holds for the blocks of one size class.
  *
  * @param slotSize the usable bytes of each block
- * @param idleBytes the bytes of the pages that are in no live block
+ * @param idleBytes the bytes of the pages that are in no live block, whether resident or not
  */
 public record SizeClassUsage(long slotSize, long pages, long liveSlots, long idleBytes) {
   /** Returns a table for people, with a line for each class. */

@@ -5,11 +5,10 @@ import dev.heapsmith.core.chunk.HeldChunk;
 
 /** Free bytes of a chunk, between blocks, under which the source may drop pages. */
 public record Hole(HeldChunk chunk, long start, long size) {
-  private static final long SMALLEST_PAGE = 4096;
 
   /** Tells whether some bytes could hold a whole page of any system. */
   public static boolean isWorthPurging(long start, long size) {
-    return Alignments.fits(start, start + size, SMALLEST_PAGE, SMALLEST_PAGE);
+    return Alignments.fits(start, start + size, HeldChunk.PAGE, HeldChunk.PAGE);
   }
 
   public long end() {

@@ -56,12 +56,12 @@ public final class Ranges implements Blocks, Hoarder {
 
   @Override
   public long take(long size, long alignment) {
-    releaseExcessIfDue();
     long bytes = footprint(size);
     long aligned = Math.max(alignment, Alignments.GRANULE);
     long address = space.take(bytes, aligned, Effort.USUAL);
     address = address != 0 ? address : search(bytes, aligned);
     profiler.offer(address, bytes);
+    releaseExcessIfDue();
     return address;
   }
 
@@ -221,7 +221,7 @@ public final class Ranges implements Blocks, Hoarder {
     }
   }
 
-  /** Precedes each call that may take memory from the system without calling the source. */
+  /** Applies the idle rule if pages that were not resident have been handed out. */
   public void releaseExcessIfDue() {
     if (space.hasTouchedMuch()) {
       memory.checkCallable();

@@ -408,9 +408,9 @@ public final class Space {
     long end = address + oldBytes;
     if (!desperate
         && bytes < oldBytes
-        && chunk.large
         && bytes <= chunk.size() / 2
-        && isAloneIn(chunk, address)) {
+        && chunk.wasMadeFor(oldBytes)
+        && chunk.occupied() == oldBytes) {
       return false;
     }
     changing = true;

@@ -18,8 +18,7 @@ record ChunkRequest(
   /** The largest ordinary chunk of {@code chunk-size=auto}. */
   private static final long AUTO_MAX = AddressSpace.HUGE_PAGE;
 
-  private static final long AUTO_MIN = 64 * 1024;
-  private static final long SMALL_PAGE = 4096;
+  static final long AUTO_MIN = 64 * 1024;
 
   /** Below this, a huge page that is half used would be a large part of the heap. */
   private static final long BIG_HEAP = 32L << 20;
@@ -53,14 +52,14 @@ record ChunkRequest(
         unit,
         Math.max(alignment, Alignments.GRANULE),
         large,
-        wantsHugePages(config, reserved + wanted, block));
+        wantsHugePages(config, reserved + wanted, Math.max(block, alignment)));
   }
 
   // A block of up to a small page is resident anyway once it is used. A larger one may be mostly
-  // untouched.
+  // untouched, and so may the gaps that a large alignment leaves.
   private static boolean wantsHugePages(HeapConfig config, long heapBytes, long block) {
     return switch (config.hugePages()) {
-      case AUTO -> block <= SMALL_PAGE && heapBytes >= BIG_HEAP;
+      case AUTO -> block <= HeldChunk.PAGE && heapBytes >= BIG_HEAP;
       case ALWAYS -> true;
       case NEVER -> false;
     };

@@ -13,6 +13,9 @@ import org.jspecify.annotations.Nullable;
  * and then the lock of the heap's ranges does.
  */
 public final class HeldChunk extends BlockLedger {
+  /** The smallest page of any system. */
+  public static final int PAGE = 4096;
+
   /** Whether it lies in the heap's own {@link AddressSpace}, and so stays mapped. */
   public final boolean ownMemory;
 
@@ -42,6 +45,7 @@ public final class HeldChunk extends BlockLedger {
   /** Whether a failure to release it has been logged. */
   boolean hasWarned;
 
+  private int @Nullable [] pageEdgeTags;
   private boolean placed;
   private long alignments;
 
@@ -93,6 +97,12 @@ public final class HeldChunk extends BlockLedger {
   /** Tells whether {@code min-size} keeps it. */
   public boolean isPermanent() {
     return permanent;
+  }
+
+  /** Tells whether it was sized to hold just one block like this. */
+  public boolean wasMadeFor(long block) {
+    return large
+        || (sizedForItsBlocks && !permanent && block > Math.max(ChunkRequest.AUTO_MIN, size() / 2));
   }
 
   /** Tells whether the placement has its free memory. */
@@ -150,5 +160,18 @@ public final class HeldChunk extends BlockLedger {
     boolean isFresh = block == freshBlock;
     freshBlock = isFresh ? 0 : freshBlock;
     return isFresh && !huge;
+  }
+
+  /** Returns an int for the start and for the end of each page, which the placement may use. */
+  public int[] pageEdgeTags() {
+    if (pageEdgeTags == null) {
+      pageEdgeTags = new int[pageEdgeAt(end() - 1) + 1];
+    }
+    return pageEdgeTags;
+  }
+
+  /** Returns the index, in {@link #pageEdgeTags}, of the edge that is nearest to an address. */
+  public int pageEdgeAt(long address) {
+    return (int) (address / (PAGE / 2) - start() / (PAGE / 2));
   }
 }

@@ -213,6 +213,11 @@ public final class Memory {
     return growth.capacity();
   }
 
+  /** Tells whether the limit has been lowered below what the heap holds. */
+  public boolean isAboveLimit() {
+    return reservedBytes() > config.maxSize();
+  }
+
   /** Tells whether reserved bytes that are never touched cost next to nothing. */
   public boolean isFarFromLimit() {
     return reservedBytes() <= capacity() / 4;
@@ -422,7 +427,7 @@ public final class Memory {
   private boolean isUnwanted(HeldChunk chunk) {
     HeapConfig now = config;
     return now.purgeDelay().isZero()
-        || budget.reserved() > now.maxSize()
+        || isAboveLimit()
         || !source.isCurrent(chunk.loan)
         || (chunk.large && now.largeBlocks() == HeapConfig.LargeBlocks.DIRECT);
   }

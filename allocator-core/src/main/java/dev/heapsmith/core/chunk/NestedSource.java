@@ -93,7 +93,9 @@ public final class NestedSource implements MemorySource {
     } catch (RuntimeException | Error e) {
       // The parent has closed, or may have freed the block, and then a second try could free
       // another's.
-      log.debug("{} may have kept a chunk", parent, e);
+      if (memory == null || !memory.isClosed()) {
+        log.debug("{} may have kept a chunk", parent, e);
+      }
     }
   }
 

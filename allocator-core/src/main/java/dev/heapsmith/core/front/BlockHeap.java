@@ -224,7 +224,7 @@ public abstract class BlockHeap extends Front {
   protected final void configure(HeapConfig config) {
     memory.configure(config);
     blocks.configure(config);
-    if (memory.reservedBytes() > config.maxSize()) {
+    if (memory.isAboveLimit()) {
       memory.reclaim(Hoarder.Need.TRIM);
     }
     memory.releaseUnwanted();

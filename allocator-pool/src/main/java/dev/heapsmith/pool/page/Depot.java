@@ -146,7 +146,7 @@ final class Depot {
 
   /** Tells whether a cache could get a page. */
   boolean isLending() {
-    return allocationsToRecover == 0 && !recalling;
+    return allocationsToRecover == 0 && !recalling && !memory.isAboveLimit();
   }
 
   /**
@@ -200,7 +200,7 @@ final class Depot {
       pages.noteDrawn(page, -1);
       usage.freed(page.usable);
       noteFree(page, memory.tick());
-      if (page.draining && page.isEmpty() && !page.purging) {
+      if (page.isEmpty() && !page.purging && (page.draining || memory.isAboveLimit())) {
         pages.disown(page);
         dissolve(page, page.freeSince);
       }

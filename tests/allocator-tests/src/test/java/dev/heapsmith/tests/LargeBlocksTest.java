@@ -7,6 +7,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.heapsmith.Heap;
+import dev.heapsmith.HeapConfig;
 import dev.heapsmith.Heaps;
 import dev.heapsmith.core.MemorySources;
 import dev.heapsmith.testkit.Concurrently;
@@ -15,9 +16,12 @@ import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.List;
 import java.util.SplittableRandom;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.MethodSource;
 
@@ -92,5 +96,27 @@ class LargeBlocksTest {
     heap.reconfigure(
         c -> c.source(MemorySources.of(Arena.ofAuto().allocate(40 * MIB, 16).fill((byte) 1))));
     assertThat(heap.allocate(zeros.byteSize()).mismatch(zeros)).isEqualTo(-1);
+  }
+
+  @Test
+  void aBufferThatIsShrunkToFitDoesNotPinItsChunk() {
+    IntStream.range(0, 1000).forEach(_ -> heap.realloc(heap.malloc(MIB), 40_000));
+    assertThat(heap.stats().reservedBytes()).isLessThan(1000 * 40_000 * 5 / 4);
+  }
+
+  @Test
+  void chunksGoBackAsTheyEmptyOnceTheLimitIsLowered() {
+    long[] blocks = Configs.allocate(heap, 100_000, 200);
+    heap.reconfigure(c -> c.maxSize(4 * MIB).purgeDelay(HeapConfig.NEVER));
+    LongStream.of(blocks).forEach(heap::free);
+    assertThat(heap.stats().reservedBytes()).isLessThanOrEqualTo(4 * MIB);
+  }
+
+  @Test
+  @EnabledOnOs(OS.LINUX)
+  void theGapsBetweenAlignedBlocksAreNotResident() {
+    IntStream.range(0, 10_000)
+        .forEach(_ -> heap.set(JAVA_BYTE, heap.malloc(4096, 16_384), 0, (byte) 1));
+    assertThat(heap.stats().residentBytes()).isLessThan(10_000 * 4096 * 5 / 4);
   }
 }
