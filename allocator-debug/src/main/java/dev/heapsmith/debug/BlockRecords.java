@@ -118,7 +118,7 @@ final class BlockRecords {
       return null;
     }
     // An Error from the inner heap's free leaves in doubt whether it freed, and so leaks the block.
-    Headroom.ensureWithReserve();
+    Headroom.ensureWithHeapAside();
     GuardedBlock leaving = quarantine.removeOldest();
     note(leaving);
     return leaving;

@@ -128,7 +128,7 @@ public final class DebugHeap extends DecoratingHeap {
   @Override
   protected long take(long size, long alignment) {
     enter();
-    Headroom.ensureWithReserve();
+    Headroom.ensureWithHeapAside();
     guards.checkFits(size, alignment);
     injectFailure(alignment);
     return allocateGuarded(size, alignment).address();
@@ -236,7 +236,7 @@ public final class DebugHeap extends DecoratingHeap {
 
   private GuardedBlock toMove(long address, String use) {
     enter();
-    Headroom.ensureWithReserve();
+    Headroom.ensureWithHeapAside();
     checkNotInArena(address);
     GuardedBlock block = records.live(address, use, caller);
     records.check(block);

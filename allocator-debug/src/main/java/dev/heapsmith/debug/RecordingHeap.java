@@ -69,7 +69,7 @@ final class RecordingHeap extends DecoratingHeap {
    * Makes a call that returns where a block is now, or 0 if it is gone, and then writes its line.
    */
   private long change(long address, LongSupplier call, LongConsumer write) {
-    Headroom.ensureWithReserve();
+    Headroom.ensureWithHeapAside();
     Long id = ids.get(address);
     LongFunction<Boolean> record =
         to -> {

@@ -33,12 +33,12 @@ import org.jspecify.annotations.Nullable;
  * <pre>
  * handle   (generation: 32 | index: 32) * an odd number of this table's own
  * state    generation: 32 | LIVE | BUSY | kind: 10 | pins: 20
- * place    slack: 16 | address: 48
+ * place    spare: 16 | address: 48
  *
- * size == the usable bytes of the block - slack
+ * size == the usable bytes of the block - spare
  * </pre>
  *
- * <p>Where blocks can be moved to make room, the last four bytes of the slack hold the entry's
+ * <p>Where blocks can be moved to make room, the last four bytes of the spare hold the entry's
  * index. That <em>trailer</em> is only a hint: it is believed if the entry has the block's address.
  *
  * <p>BUSY is the entry's lock, which writers, movers and pins take for a moment. Readers take
@@ -58,10 +58,10 @@ final class HandleTable {
   private static final long KIND = (long) MAX_KIND << KIND_SHIFT;
   private static final long PINS = (1L << KIND_SHIFT) - 1;
   private static final long GENERATION = 1L << 32;
-  private static final int SLACK_SHIFT = 48;
-  private static final long ADDRESS = (1L << SLACK_SHIFT) - 1;
+  private static final int SPARE_SHIFT = 48;
+  private static final long ADDRESS = (1L << SPARE_SHIFT) - 1;
 
-  /** A slack that does not fit in the entry, and is found in {@link #wideSlack}. */
+  /** A spare that does not fit in the entry, and is found in {@link #wideSpare}. */
   private static final long WIDE = 0xFFFF;
 
   private static final VarHandle WORD = MethodHandles.arrayElementVarHandle(long[].class);
@@ -80,7 +80,7 @@ final class HandleTable {
   private final Entries entries = new Entries();
 
   /** By index. Only a pool or a {@code min-alloc-size} far above a request leaves so much. */
-  private final Map<Integer, Long> wideSlack = new ConcurrentHashMap<>();
+  private final Map<Integer, Long> wideSpare = new ConcurrentHashMap<>();
 
   private final AtomicLong kinds = new AtomicLong();
   private final AtomicLong moves = new AtomicLong();
@@ -138,28 +138,28 @@ final class HandleTable {
           address + offset,
           index);
     }
-    long slack = usable - size;
-    if (slack >= WIDE) {
-      wideSlack.put(index, slack);
+    long spare = usable - size;
+    if (spare >= WIDE) {
+      wideSpare.put(index, spare);
     }
-    return Math.min(slack, WIDE) << SLACK_SHIFT | address;
+    return Math.min(spare, WIDE) << SPARE_SHIFT | address;
   }
 
-  private long slackOf(int index, long place) {
-    long slack = place >>> SLACK_SHIFT;
-    return slack != WIDE ? slack : wideSlack.getOrDefault(index, slack);
+  private long spareOf(int index, long place) {
+    long spare = place >>> SPARE_SHIFT;
+    return spare != WIDE ? spare : wideSpare.getOrDefault(index, spare);
   }
 
   private long sizeAt(int index, long place) {
-    return heap.sizeOf(place & ADDRESS) - slackOf(index, place);
+    return heap.sizeOf(place & ADDRESS) - spareOf(index, place);
   }
 
   private <A> long apply(
       Access<A> access, A argument, int index, long place, long offset, long bytes, long value) {
     MemorySegment memory;
     try {
-      // The bytes lie inside the handle's size exactly if the slack would still fit after them.
-      memory = store.reach(place & ADDRESS, offset, bytes + slackOf(index, place));
+      // The bytes lie inside the handle's size exactly if the spare would still fit after them.
+      memory = store.reach(place & ADDRESS, offset, bytes + spareOf(index, place));
     } catch (IndexOutOfBoundsException inTermsOfTheBlock) {
       Objects.checkFromIndexSize(offset, bytes, sizeAt(index, place));
       throw inTermsOfTheBlock;
@@ -292,8 +292,8 @@ final class HandleTable {
   }
 
   private void dispose(int index, long state, long place) {
-    if (place >>> SLACK_SHIFT == WIDE) {
-      wideSlack.remove(index);
+    if (place >>> SPARE_SHIFT == WIDE) {
+      wideSpare.remove(index);
     }
     // A reader that sees the block's next contents must also see that its handle has ended.
     VarHandle.storeStoreFence();
@@ -321,7 +321,7 @@ final class HandleTable {
           new Pin(
               this,
               (int) key,
-              usable.asSlice(0, usable.byteSize() - slackOf((int) key, page[at + 1])));
+              usable.asSlice(0, usable.byteSize() - spareOf((int) key, page[at + 1])));
       pins.increment();
       WORD.setRelease(page, at, state + 1);
       return pin;
@@ -387,11 +387,11 @@ final class HandleTable {
     } finally {
       moving[0] = outer;
     }
-    // No call before this store, or an Error could lose the block. If one follows, the slack is
+    // No call before this store, or an Error could lose the block. If one follows, the spare is
     // still right for a range, which is the only kind of block whose size then takes any work to
     // find.
     page[at] =
-        ((-(size + trailerBytes) & (Alignments.GRANULE - 1)) + trailerBytes) << SLACK_SHIFT
+        ((-(size + trailerBytes) & (Alignments.GRANULE - 1)) + trailerBytes) << SPARE_SHIFT
             | address;
     page[at] = placeOf(index, address, size);
     return address != before;

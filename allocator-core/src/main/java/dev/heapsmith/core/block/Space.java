@@ -54,9 +54,12 @@ public final class Space {
   @GuardedBy("this")
   private final IdleRule idleRule = new IdleRule();
 
-  /** The blocks whose chunks the source is resizing. */
+  /**
+   * The blocks whose chunks the source is resizing. A list of default capacity would ignore {@code
+   * ensureCapacity}.
+   */
   @GuardedBy("this")
-  private final ArrayList<Resizing> resizings = new ArrayList<>();
+  private final ArrayList<Resizing> resizings = new ArrayList<>(1);
 
   @GuardedBy("this")
   private final List<Fence> fences = new ArrayList<>();

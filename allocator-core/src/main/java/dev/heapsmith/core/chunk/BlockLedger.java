@@ -291,7 +291,7 @@ public abstract class BlockLedger extends Chunk {
   /** Returns the size of the block that starts at an address. */
   public long sizeAt(long address) {
     long first = granule(address);
-    long near = window(first, LAST);
+    long near = nextBits(first, LAST);
     long last = near != 0 ? first + Long.numberOfTrailingZeros(near) : nextBit(first + 1);
     return (last - first + 1) << GRANULE_SHIFT;
   }
@@ -306,7 +306,7 @@ public abstract class BlockLedger extends Chunk {
             && isSet(from - 1, LAST)
             && inOneLeaf(from, from + Long.SIZE);
     return isShortAfterBlock
-        ? Math.min(Long.numberOfTrailingZeros(window(from, FIRST)), granules - from)
+        ? Math.min(Long.numberOfTrailingZeros(nextBits(from, FIRST)), granules - from)
                 << GRANULE_SHIFT
             >= size
         : gapAt(address) >= size;
@@ -315,7 +315,7 @@ public abstract class BlockLedger extends Chunk {
   /** Returns how many free bytes follow an address: 0 if it is in a block, or at the end. */
   public long gapAt(long address) {
     long from = granule(address);
-    long near = window(from, FIRST) | window(from, LAST);
+    long near = nextBits(from, FIRST) | nextBits(from, LAST);
     long next = near != 0 ? from + Long.numberOfTrailingZeros(near) : nextBit(from);
     return next == granules || isSet(next, FIRST) ? (next - from) << GRANULE_SHIFT : 0;
   }
@@ -333,7 +333,7 @@ public abstract class BlockLedger extends Chunk {
   }
 
   /** Returns the next 64 bits of a leaf, without a branch on whether they span two words. */
-  private long window(long from, int kind) {
+  private long nextBits(long from, int kind) {
     long[] leaf = leaves[(int) (from >> LEAF_SHIFT)];
     int word = 2 * pair(from) + kind;
     return leaf[word] >>> from | leaf[word + 2] << 1 << ~from;

@@ -22,14 +22,14 @@ final class SourceCalls {
   private static final Logger log = LoggerFactory.getLogger(SourceCalls.class);
 
   /** The innermost call to any source that this thread is in. */
-  private static final ScopedValue<Call> CURRENT = ScopedValue.newInstance();
+  private static final ScopedValue<Frame> CURRENT = ScopedValue.newInstance();
 
-  private static final class Call {
+  private static final class Frame {
     final SourceCalls caller;
-    final @Nullable Call outer = CURRENT.isBound() ? CURRENT.get() : null;
+    final @Nullable Frame outer = CURRENT.isBound() ? CURRENT.get() : null;
     @Nullable NestedSource lender;
 
-    Call(SourceCalls caller) {
+    Frame(SourceCalls caller) {
       this.caller = caller;
     }
   }
@@ -76,11 +76,11 @@ final class SourceCalls {
   }
 
   private boolean isInsideSource() {
-    Call call = CURRENT.isBound() ? CURRENT.get() : null;
-    while (call != null && call.caller != this) {
-      call = call.outer;
+    Frame frame = CURRENT.isBound() ? CURRENT.get() : null;
+    while (frame != null && frame.caller != this) {
+      frame = frame.outer;
     }
-    return call != null;
+    return frame != null;
   }
 
   /** Refuses a request that only reached this heap because the heap called its source. */
@@ -97,7 +97,7 @@ final class SourceCalls {
       MemorySource asked = source;
       return asked == space || isInsideSource()
           ? Alignments.MAX_SIZE
-          : Math.min(Alignments.MAX_SIZE, call(new Call(this), 1, asked::capacity));
+          : Math.min(Alignments.MAX_SIZE, call(new Frame(this), 1, asked::capacity));
     } catch (Refusal unknown) {
       return Alignments.MAX_SIZE;
     }
@@ -106,10 +106,10 @@ final class SourceCalls {
   /** Returns usable memory or null, or throws a {@link Refusal} that names the source's fault. */
   @Nullable Loan acquire(long size, long alignment, AddressSpace.Use use) {
     MemorySource from = source;
-    Call call = new Call(this);
+    Frame frame = new Frame(this);
     MemorySegment memory =
         SourceCalls.<@Nullable MemorySegment>call(
-            call,
+            frame,
             alignment,
             () ->
                 space == null
@@ -120,8 +120,8 @@ final class SourceCalls {
     }
     String fault = faultOf(memory, size, alignment);
     if (fault == null) {
-      Loan loan = loanOf(from, memory, size, call.lender);
-      if (call.lender == null || family.tryToBorrowFrom(call.lender)) {
+      Loan loan = loanOf(from, memory, size, frame.lender);
+      if (frame.lender == null || family.tryToBorrowFrom(frame.lender)) {
         return loan;
       }
       fault = "in a heap that has closed";
@@ -164,7 +164,7 @@ final class SourceCalls {
     try {
       memory =
           SourceCalls.<@Nullable MemorySegment>call(
-              new Call(this),
+              new Frame(this),
               alignment,
               () -> loan.source().resize(loan.original(), size, alignment));
     } catch (Refusal threw) {
@@ -208,9 +208,9 @@ final class SourceCalls {
   }
 
   private static <T extends @Nullable Object> T call(
-      Call call, long alignment, ScopedValue.CallableOp<T, RuntimeException> method) {
+      Frame frame, long alignment, ScopedValue.CallableOp<T, RuntimeException> method) {
     try {
-      return ScopedValue.where(CURRENT, call).call(method);
+      return ScopedValue.where(CURRENT, frame).call(method);
     } catch (MemorySource.Abort abort) {
       throw Failures.rethrow(requireNonNull(abort.getCause()));
     } catch (HeapConfigException e) {

@@ -200,7 +200,7 @@ public abstract class Front extends Accessors implements CopyingAllocator {
     // Once the block has moved, an Error would lose it: the caller has only the old address.
     LongFunction<MemorySegment> rest =
         moved -> moved == 0 ? MemorySegment.NULL : zeroed(moved, kept, size);
-    Headroom.ensureWithReserve();
+    Headroom.ensureWithHeapAside();
     return Headroom.finish(rest, realloc(old, size));
   }
 
@@ -290,7 +290,7 @@ public abstract class Front extends Accessors implements CopyingAllocator {
   }
 
   /** Has every call that would free or move a block refuse to, until {@link #freeForArena}. */
-  final void reserveForArena(long address) {
+  final void holdForArena(long address) {
     arenaBlocks.add(address);
     if (base == this) {
       base.blocks().watch(address);

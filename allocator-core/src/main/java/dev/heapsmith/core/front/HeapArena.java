@@ -103,7 +103,7 @@ final class HeapArena implements Arena {
     }
     blocks[blockCount++] = address;
     if (isWholeSegment || heap.mayBeUnmapped()) {
-      heap.reserveForArena(address);
+      heap.holdForArena(address);
     }
 
     return true;

@@ -16,9 +16,9 @@ public final class Headroom {
   private static final long[] BALLAST = new long[12];
 
   /** Large enough for G1 to give it a region of its own in a Java heap of up to 2 GiB. */
-  private static final int RESERVE_BYTES = 512 * 1024;
+  private static final int ASIDE_BYTES = 512 * 1024;
 
-  private static volatile byte @Nullable [] reserve;
+  private static volatile byte @Nullable [] aside;
 
   private Headroom() {}
 
@@ -26,22 +26,22 @@ public final class Headroom {
    * Like {@link #ensure}, before a step that cannot be undone and that objects must follow. It also
    * sets some of the Java heap aside for them.
    */
-  public static void ensureWithReserve() {
+  public static void ensureWithHeapAside() {
     ensure();
-    if (reserve == null) {
-      reserve = new byte[RESERVE_BYTES];
+    if (aside == null) {
+      aside = new byte[ASIDE_BYTES];
     }
   }
 
   /**
-   * Runs what follows such a step. If the Java heap is full, it gives up the reserve and tries
-   * again.
+   * Runs what follows such a step. If the Java heap is full, it gives up what was set aside and
+   * tries again.
    */
   public static <T> T finish(LongFunction<T> rest, long address) {
     try {
       return rest.apply(address);
     } catch (OutOfMemoryError full) {
-      reserve = null;
+      aside = null;
       return rest.apply(address);
     }
   }
