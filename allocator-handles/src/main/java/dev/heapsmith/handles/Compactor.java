@@ -4,11 +4,12 @@ import static com.google.common.base.Preconditions.checkArgument;
 
 import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.Heap;
+import dev.heapsmith.InvalidBlockException;
+import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.front.InnerHeap;
 import dev.heapsmith.core.sync.Headroom;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.LongPredicate;
 import java.util.function.LongSupplier;
 import java.util.function.LongUnaryOperator;
 
@@ -43,7 +44,7 @@ final class Compactor {
   private final Heap heap;
   private final HandleTable table;
   private final LongUnaryOperator relocate;
-  private final LongPredicate moveOut;
+  private final LongUnaryOperator moveElsewhere;
   private final AtomicInteger cursor = new AtomicInteger();
 
   /** The free bytes at which passes last failed to help, or 0. */
@@ -55,7 +56,7 @@ final class Compactor {
     heap = store.heap();
     this.table = table;
     relocate = heap::relocate;
-    moveOut = address -> table.moveOut(address, store::moveElsewhere);
+    moveElsewhere = store::moveElsewhere;
   }
 
   long compact() {
@@ -107,7 +108,10 @@ final class Compactor {
     long room = size > SMALL_REQUEST ? size : Math.max(size, Math.min(ROOM_FOR_SMALL, spare));
     long result = 0;
     for (int i = 0; result == 0 && i < MAX_CLEARINGS && store.canClearRoom(); i++) {
-      result = store.clearRoom(room, refusal.alignment(), moveOut) ? tryOnce(attempt) : 0;
+      result =
+          store.clearRoom(room, refusal.alignment(), address -> moveOut(address, room))
+              ? tryOnce(attempt)
+              : 0;
     }
     if (result == 0 && (!store.canClearRoom() || free > size + most / SHATTERED_DIVISOR)) {
       result = retryAfterPasses(free, spare, attempt);
@@ -116,6 +120,21 @@ final class Compactor {
       throw refusal;
     }
     return result;
+  }
+
+  /**
+   * Moves a block out of room that is being cleared. If a middling one finds no gap, room is
+   * cleared for it in turn, as the free bytes of a full cache lie mostly between its small blocks.
+   */
+  private boolean moveOut(long address, long room) {
+    if (table.moveOut(address, moveElsewhere)) {
+      return true;
+    }
+    long size = sizeIfLive(address);
+    return size > SMALL_REQUEST
+        && size < room / 2
+        && store.clearRoom(size, Alignments.GRANULE, inTheWay -> moveOut(inTheWay, size))
+        && table.moveOut(address, moveElsewhere);
   }
 
   /** The last resort, whose work is in proportion to the heap. Returns 0 if it has not helped. */
@@ -131,6 +150,14 @@ final class Compactor {
     }
     futileAt = result == 0 ? free : 0;
     return result;
+  }
+
+  private long sizeIfLive(long address) {
+    try {
+      return heap.sizeOf(address);
+    } catch (InvalidBlockException freedMeanwhile) {
+      return 0;
+    }
   }
 
   private static long tryOnce(LongSupplier attempt) {

@@ -38,8 +38,8 @@ import org.jspecify.annotations.Nullable;
  * size == the usable bytes of the block - spare
  * </pre>
  *
- * <p>Where blocks can be moved to make room, the last four bytes of the spare hold the entry's
- * index. That <em>trailer</em> is only a hint: it is believed if the entry has the block's address.
+ * <p>Where blocks can be moved to make room, the last four spare bytes hold the entry's index. That
+ * <em>trailer</em> is only a hint: it is believed if the entry has the block's address.
  *
  * <p>BUSY is the entry's lock, which writers, movers and pins take for a moment. Readers take
  * nothing: they read, and then check that the entry is unchanged and that no block has moved. The
@@ -61,7 +61,7 @@ final class HandleTable {
   private static final int SPARE_SHIFT = 48;
   private static final long ADDRESS = (1L << SPARE_SHIFT) - 1;
 
-  /** A spare that does not fit in the entry, and is found in {@link #wideSpare}. */
+  /** Stands for spare bytes too many for the entry, which are found in {@link #wideSpare}. */
   private static final long WIDE = 0xFFFF;
 
   private static final VarHandle WORD = MethodHandles.arrayElementVarHandle(long[].class);
@@ -158,7 +158,8 @@ final class HandleTable {
       Access<A> access, A argument, int index, long place, long offset, long bytes, long value) {
     MemorySegment memory;
     try {
-      // The bytes lie inside the handle's size exactly if the spare would still fit after them.
+      // The bytes lie inside the handle's size exactly if the spare bytes would still fit after
+      // them.
       memory = store.reach(place & ADDRESS, offset, bytes + spareOf(index, place));
     } catch (IndexOutOfBoundsException inTermsOfTheBlock) {
       Objects.checkFromIndexSize(offset, bytes, sizeAt(index, place));
@@ -387,7 +388,8 @@ final class HandleTable {
     } finally {
       moving[0] = outer;
     }
-    // No call before this store, or an Error could lose the block. If one follows, the spare is
+    // No call before this store, or an Error could lose the block. If one follows, the spare bytes
+    // are
     // still right for a range, which is the only kind of block whose size then takes any work to
     // find.
     page[at] =

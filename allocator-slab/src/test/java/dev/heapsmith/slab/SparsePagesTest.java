@@ -96,4 +96,18 @@ class SparsePagesTest {
       }
     }
   }
+
+  @Test
+  void theSurvivorsOfSplitPagesCanBeRelocated() {
+    try (Heap heap = open("slab")) {
+      long[] survivors =
+          LongStream.of(48, 112, 256)
+              .flatMap(size -> LongStream.of(survivorsOfABatch(heap, size)))
+              .toArray();
+      for (long block : survivors) {
+        assertThat(heap.get(JAVA_LONG, heap.relocate(block), 0)).isEqualTo(block);
+      }
+      heap.verify();
+    }
+  }
 }

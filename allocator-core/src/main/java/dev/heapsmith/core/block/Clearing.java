@@ -16,6 +16,7 @@ import java.util.Set;
  */
 final class Clearing {
   private static final int CHOICE = 4;
+  private static final double OUT_OF_REACH = 0x1p48;
 
   /** For room that does not lie right above a block of about the same size. */
   private static final int LOOSE_PENALTY = 4;
@@ -79,8 +80,12 @@ final class Clearing {
 
   // A block that is to move needs a gap of its size, and wide gaps are rare in a full heap.
   private double costOf(HeldChunk chunk, long address, long size) {
+    if (chunk.isHidden(address)) {
+      // Another thread is clearing or purging it.
+      return OUT_OF_REACH;
+    }
     Run run = chunk.runAt(address);
-    long blocks = run != null ? run.liveBlocks() : chunk.isBlockAt(address) ? 1 : 0;
+    long blocks = run != null ? run.liveBlocks() : 1;
     double each = run != null ? run.stride : size;
     return blocks * each * (toMove ? each : 1);
   }

@@ -383,7 +383,7 @@ public final class Space {
   /** With no lock, as the block's holder has seen its alignment noted. */
   long alignmentOf(long address) {
     HeldChunk chunk = memory.find(address);
-    return alignmentAmong(chunk == null ? 0 : chunk.alignments(), address);
+    return alignmentAmong(Alignments.GRANULE | (chunk == null ? 0 : chunk.alignments()), address);
   }
 
   /**

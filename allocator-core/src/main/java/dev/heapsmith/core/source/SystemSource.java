@@ -20,10 +20,10 @@ public final class SystemSource implements SystemBacked {
   public static final SystemSource INSTANCE = new SystemSource();
 
   /** A chunk's scope, and what lies behind it in the shared space, if there is one. */
-  private record Loan(Arena arena, @Nullable MemorySegment pages) {}
+  private record Lent(Arena arena, @Nullable MemorySegment pages) {}
 
   private final @Nullable AddressSpace shared = Posix.AVAILABLE ? new AddressSpace() : null;
-  private final Map<MemorySegment.Scope, Loan> loans = new ConcurrentHashMap<>();
+  private final Map<MemorySegment.Scope, Lent> lent = new ConcurrentHashMap<>();
 
   private SystemSource() {}
 
@@ -40,7 +40,7 @@ public final class SystemSource implements SystemBacked {
     if (memory == null) {
       return null;
     }
-    loans.put(arena.scope(), new Loan(arena, shared != null ? memory : null));
+    lent.put(arena.scope(), new Lent(arena, shared != null ? memory : null));
     return shared != null ? memory.reinterpret(arena, null) : memory;
   }
 
@@ -55,28 +55,28 @@ public final class SystemSource implements SystemBacked {
   /** Throws {@link IllegalStateException} while I/O holds the chunk. */
   @Override
   public void release(MemorySegment chunk) {
-    Loan loan = loanOf(chunk);
+    Lent record = recordOf(chunk);
     if (chunk.scope().isAlive()) {
-      loan.arena.close();
+      record.arena.close();
     }
     if (shared != null) {
-      shared.release(requireNonNull(loan.pages));
+      shared.release(requireNonNull(record.pages));
     }
-    loans.remove(chunk.scope());
+    lent.remove(chunk.scope());
   }
 
   @Override
   public boolean purge(MemorySegment range) {
-    MemorySegment pages = loanOf(range).pages;
+    MemorySegment pages = recordOf(range).pages;
     return shared != null
         && pages != null
         && shared.purge(pages.asSlice(range.address() - pages.address(), range.byteSize()));
   }
 
-  private Loan loanOf(MemorySegment memory) {
-    Loan loan = loans.get(memory.scope());
-    checkArgument(loan != null, "%s is not from this source", memory);
-    return loan;
+  private Lent recordOf(MemorySegment memory) {
+    Lent record = lent.get(memory.scope());
+    checkArgument(record != null, "%s is not from this source", memory);
+    return record;
   }
 
   @Override
