@@ -77,8 +77,9 @@ public final class AllocationFailure {
   }
 
   /**
-   * Returns the live blocks whose freeing makes room for this request at the least cost in bytes,
-   * or none if nothing would. It walks the heap.
+   * Returns live blocks whose freeing makes room for this request, or none if it finds none. They
+   * are the cheapest in a few times the request's size, and each call looks elsewhere. Under a
+   * decorator it walks the heap.
    */
   public long[] victims() {
     return reason == Reason.TOO_LARGE ? new long[0] : victims.get();

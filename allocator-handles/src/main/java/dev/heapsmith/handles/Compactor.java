@@ -2,6 +2,7 @@ package dev.heapsmith.handles;
 
 import static com.google.common.base.Preconditions.checkArgument;
 
+import com.google.common.util.concurrent.Uninterruptibles;
 import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.Heap;
 import dev.heapsmith.InvalidBlockException;
@@ -9,6 +10,8 @@ import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.front.InnerHeap;
 import dev.heapsmith.core.sync.Headroom;
+import java.time.Duration;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.LongSupplier;
 import java.util.function.LongUnaryOperator;
@@ -33,6 +36,8 @@ final class Compactor {
   private static final int SHATTERED_DIVISOR = 8;
 
   private static final long SMALL_REQUEST = 4096;
+  private static final long LARGE_REQUEST = 64 * 1024;
+  private static final Duration LONGEST_WAIT = Duration.ofSeconds(1);
 
   /** Room for a small request is cleared for many like it. */
   private static final long ROOM_FOR_SMALL = 16 * 1024;
@@ -45,6 +50,8 @@ final class Compactor {
   private final HandleTable table;
   private final LongUnaryOperator relocate;
   private final LongUnaryOperator moveElsewhere;
+  private final Semaphore turnOfSmall = new Semaphore(1);
+  private final Semaphore turnOfLarge = new Semaphore(1);
   private final AtomicInteger cursor = new AtomicInteger();
 
   /** The free bytes at which passes last failed to help, or 0. */
@@ -92,34 +99,57 @@ final class Compactor {
   }
 
   /**
-   * Repeats an attempt that was just refused, having made room for it if enough is free for that to
-   * work. Throws {@link Refusal}.
+   * Returns an attempt that makes room when it is refused, if enough is free for that to work. It
+   * serves one request, and may be repeated as the handler frees more.
    */
-  long retry(Refusal refusal, long size, LongSupplier attempt) {
-    long most =
-        refusal.reason() == AllocationFailure.Reason.LIMIT
-            ? heap.config().maxSize()
-            : heap.stats().reservedBytes();
-    long free = most - store.usedBytes();
-    long spare = size > most / SPARE_DIVISOR / 2 ? size / 4 : most / SPARE_DIVISOR;
-    if (refusal.reason() == AllocationFailure.Reason.TOO_LARGE || free < size + spare) {
-      throw refusal;
+  LongSupplier makingRoom(long size, LongSupplier attempt) {
+    long[] freeAtLastFailure = {0};
+    return () -> {
+      try {
+        return attempt.getAsLong();
+      } catch (Refusal refusal) {
+        long most =
+            refusal.reason() == AllocationFailure.Reason.LIMIT
+                ? heap.config().maxSize()
+                : heap.stats().reservedBytes();
+        long free = most - store.usedBytes();
+        long spare = size > most / SPARE_DIVISOR / 2 ? size / 4 : most / SPARE_DIVISOR;
+        if (refusal.reason() == AllocationFailure.Reason.TOO_LARGE
+            || free < Math.max(size + spare, freeAtLastFailure[0] + size / 2)) {
+          throw refusal;
+        }
+        long room = size > SMALL_REQUEST ? size : Math.max(size, Math.min(ROOM_FOR_SMALL, spare));
+        long result =
+            store.canClearRoom() ? retryAfterClearings(room, refusal.alignment(), attempt) : 0;
+        if (result == 0 && (!store.canClearRoom() || free > size + most / SHATTERED_DIVISOR)) {
+          result = retryAfterPasses(free, spare, attempt);
+        }
+        if (result == 0) {
+          freeAtLastFailure[0] = free;
+          throw refusal;
+        }
+        return result;
+      }
+    };
+  }
+
+  /** Returns 0 if it has not helped. */
+  private long retryAfterClearings(long room, long alignment, LongSupplier attempt) {
+    // Many at once would take each other's gaps. The wait is bounded, as the source may be called.
+    Semaphore turn = room > LARGE_REQUEST ? turnOfLarge : turnOfSmall;
+    boolean hasTurn = Uninterruptibles.tryAcquireUninterruptibly(turn, LONGEST_WAIT);
+    try {
+      long result = 0;
+      for (int i = 0; result == 0 && i < MAX_CLEARINGS; i++) {
+        result =
+            store.clearRoom(room, alignment, address -> moveOut(address, room))
+                ? tryOnce(attempt)
+                : 0;
+      }
+      return result;
+    } finally {
+      turn.release(hasTurn ? 1 : 0);
     }
-    long room = size > SMALL_REQUEST ? size : Math.max(size, Math.min(ROOM_FOR_SMALL, spare));
-    long result = 0;
-    for (int i = 0; result == 0 && i < MAX_CLEARINGS && store.canClearRoom(); i++) {
-      result =
-          store.clearRoom(room, refusal.alignment(), address -> moveOut(address, room))
-              ? tryOnce(attempt)
-              : 0;
-    }
-    if (result == 0 && (!store.canClearRoom() || free > size + most / SHATTERED_DIVISOR)) {
-      result = retryAfterPasses(free, spare, attempt);
-    }
-    if (result == 0) {
-      throw refusal;
-    }
-    return result;
   }
 
   /**

@@ -98,6 +98,15 @@ public final class Handles extends Accessors implements AutoCloseable {
     return address == 0 ? 0 : table.add(kind, address, size);
   }
 
+  /** Like {@link #malloc(long, long)}, but returns 0 and calls no handler if there is no room. */
+  public long tryMalloc(long size, long alignment) {
+    Front.checkRequest(size, alignment);
+    long bytes = table.withTrailer(size);
+    long address =
+        owned.withoutHandler(size, compactor.makingRoom(bytes, () -> store.take(bytes, alignment)));
+    return address == 0 ? 0 : table.add(kind, address, size);
+  }
+
   /** Like {@link #malloc(long)}, with its bytes zeroed. */
   public long calloc(long size) {
     return calloc(size, naturalAlignment);
@@ -124,15 +133,7 @@ public final class Handles extends Accessors implements AutoCloseable {
   }
 
   private long withHandler(long size, LongSupplier attempt) {
-    return owned.withHandler(
-        size,
-        () -> {
-          try {
-            return attempt.getAsLong();
-          } catch (Refusal refusal) {
-            return compactor.retry(refusal, table.withTrailer(size), attempt);
-          }
-        });
+    return owned.withHandler(size, compactor.makingRoom(table.withTrailer(size), attempt));
   }
 
   /**

@@ -149,6 +149,16 @@ public abstract class Front extends Accessors implements CopyingAllocator {
     }
   }
 
+  /** Makes an attempt once, and counts it as a failure and returns 0 if it is refused. */
+  public final long withoutHandler(long size, LongSupplier attempt) {
+    try {
+      return attempt.getAsLong();
+    } catch (Refusal refusal) {
+      failures.record(refusal, size);
+      return 0;
+    }
+  }
+
   /** Repeats an attempt for as long as the handler asks. Returns 0 for {@code RETURN_NULL}. */
   public final long withHandler(long size, LongSupplier attempt) {
     try {
