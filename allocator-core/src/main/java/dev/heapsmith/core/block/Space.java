@@ -286,7 +286,7 @@ public final class Space {
     HeldChunk chunk = chunkOfLive(address);
     long bytes = chunk.sizeAt(address);
     changing = true;
-    Fence fence = fenceAround(address);
+    Fence fence = fences.isEmpty() ? null : fenceAround(address);
     if (fence != null) {
       fence.hidden.add(address);
       chunk.toggleHidden(address);
