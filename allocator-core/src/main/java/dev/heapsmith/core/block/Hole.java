@@ -2,6 +2,7 @@ package dev.heapsmith.core.block;
 
 import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.chunk.HeldChunk;
+import org.jspecify.annotations.Nullable;
 
 /** Free bytes of a chunk, between blocks, under which the source may drop pages. */
 public record Hole(HeldChunk chunk, long start, long size) {
@@ -13,5 +14,17 @@ public record Hole(HeldChunk chunk, long start, long size) {
 
   public long end() {
     return start + size;
+  }
+
+  /** Returns a chunk's first hole from an address up, or null. */
+  static @Nullable Hole firstIn(HeldChunk chunk, long from) {
+    for (long address = from, size; address < chunk.end(); address += size) {
+      long gap = chunk.gapAt(address);
+      size = gap > 0 ? gap : chunk.sizeAt(address);
+      if (gap > 0 && !chunk.isFreeBelow(address) && isWorthPurging(address, gap)) {
+        return new Hole(chunk, address, gap);
+      }
+    }
+    return null;
   }
 }

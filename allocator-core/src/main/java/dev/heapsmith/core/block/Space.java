@@ -9,7 +9,6 @@ import dev.heapsmith.HeapCorruptedException;
 import dev.heapsmith.HeapStats;
 import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.core.Alignments;
-import dev.heapsmith.core.Chunk;
 import dev.heapsmith.core.Placement;
 import dev.heapsmith.core.chunk.HeldChunk;
 import dev.heapsmith.core.chunk.Memory;
@@ -17,11 +16,7 @@ import dev.heapsmith.core.chunk.Resizing;
 import dev.heapsmith.core.chunk.Run;
 import dev.heapsmith.core.sync.Headroom;
 import java.util.ArrayList;
-import java.util.Comparator;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -34,8 +29,6 @@ import org.jspecify.annotations.Nullable;
  * the ledgers. So {@link #endChange} is never in a {@code finally}.
  */
 public final class Space {
-  /** Holes cannot all be filled, so a plan of compaction leaves this fraction of them over. */
-  private static final int MARGIN_DIVISOR = 8;
 
   private final Memory memory;
 
@@ -657,7 +650,7 @@ public final class Space {
         dirtyBytes -= chunk.dirtyBytes();
         chunk.notePurged();
       }
-      hole = nextHole(chunk, from);
+      hole = Hole.firstIn(chunk, from);
     }
     if (hole != null) {
       placement.claim(chunk, hole.start(), hole.size());
@@ -667,17 +660,6 @@ public final class Space {
     }
     endChange();
     return hole;
-  }
-
-  private static @Nullable Hole nextHole(HeldChunk chunk, long from) {
-    for (long address = from, size; address < chunk.end(); address += size) {
-      long gap = chunk.gapAt(address);
-      size = gap > 0 ? gap : chunk.sizeAt(address);
-      if (gap > 0 && !chunk.isFreeBelow(address) && Hole.isWorthPurging(address, gap)) {
-        return new Hole(chunk, address, gap);
-      }
-    }
-    return null;
   }
 
   synchronized void reopenHole(Hole hole) {
@@ -696,41 +678,19 @@ public final class Space {
 
   // Compaction.
 
-  /**
-   * Takes as many chunks from the placement as the others have room to take in. Returns all chunks
-   * in the order in which it would rather keep them: full ones, and then small ones.
-   */
+  /** Takes the chunks to empty from the placement, and returns {@link CompactionPlan#byWorth}. */
   public synchronized List<HeldChunk> planCompaction() {
     beginChange();
     unparkAll();
     placeChunksInUse(false);
-    Map<HeldChunk, Long> worth = new HashMap<>();
-    long room = 0;
-    for (HeldChunk chunk : chunksInUse()) {
-      long unused =
-          chunk.runs().stream().mapToLong(run -> run.bytes - run.liveBlocks() * run.stride).sum();
-      worth.put(
-          chunk,
-          chunk.isPermanent() ? 5 : Math.min(3, 4 * (chunk.occupied() - unused) / chunk.size()));
-      room += chunk.isPlaced() ? chunk.size() - chunk.occupied() : 0;
-    }
-    List<HeldChunk> byWorth =
-        chunksInUse().stream()
-            .sorted(
-                Comparator.<HeldChunk>comparingLong(chunk -> -worth.getOrDefault(chunk, 0L))
-                    .thenComparingLong(Chunk::size))
-            .toList();
-    for (HeldChunk chunk : byWorth.reversed()) {
-      long cost = chunk.size() + chunk.occupied() / MARGIN_DIVISOR;
-      if (chunk.isPlaced() && !chunk.isPermanent() && cost <= room) {
-        room -= cost;
-        placement.withdraw(chunk);
-        hasUnplacedOrdinaryChunks = true;
-        hasUnplacedGaps = true;
-      }
+    CompactionPlan plan = CompactionPlan.of(chunksInUse());
+    for (HeldChunk chunk : plan.toEmpty()) {
+      placement.withdraw(chunk);
+      hasUnplacedOrdinaryChunks = true;
+      hasUnplacedGaps = true;
     }
     endChange();
-    return byWorth;
+    return plan.byWorth();
   }
 
   synchronized long takeBetter(long address) {
@@ -758,15 +718,10 @@ public final class Space {
   /** Returns the starts of the blocks and the runs in some spans. */
   public synchronized long[] rangesIn(List<Span> spans) {
     enter();
-    LongStream.Builder starts = LongStream.builder();
-    forEachIn(
-        spans,
-        (chunk, address, _, isGap) -> {
-          if (!isGap && !chunk.isHidden(address)) {
-            starts.add(address);
-          }
-        });
-    return starts.build().toArray();
+    return Span.piecesOf(spans, memory).stream()
+        .filter(piece -> !piece.isGap() && !piece.chunk().isHidden(piece.start()))
+        .mapToLong(Span.Piece::start)
+        .toArray();
   }
 
   /** Keeps requests out of some spans, until {@link #lift}. */
@@ -774,16 +729,14 @@ public final class Space {
     beginChange();
     Fence fence = new Fence(spans);
     fences.add(fence);
-    forEachIn(
-        spans,
-        (chunk, address, size, isGap) -> {
-          if (isGap && chunk.isInUse() && !chunk.isFreeBelow(address)) {
-            placement.claim(chunk, address, size);
-            fence.hidden.add(address);
-            chunk.toggleHidden(address);
-            occupy(chunk, address, size, 0);
-          }
-        });
+    for (Span.Piece gap : Span.piecesOf(spans, memory)) {
+      if (gap.isGap()) {
+        placement.claim(gap.chunk(), gap.start(), gap.size());
+        fence.hidden.add(gap.start());
+        gap.chunk().toggleHidden(gap.start());
+        occupy(gap.chunk(), gap.start(), gap.size(), 0);
+      }
+    }
     endChange();
     return fence;
   }
@@ -807,26 +760,6 @@ public final class Space {
       }
     }
     return null;
-  }
-
-  private interface PieceVisitor {
-    void piece(HeldChunk chunk, long address, long size, boolean isGap);
-  }
-
-  // The lock may have been left since the spans were chosen, so their chunks may have changed.
-  private void forEachIn(List<Span> spans, PieceVisitor visitor) {
-    for (Span span : spans) {
-      HeldChunk chunk = memory.find(span.start());
-      for (long address = span.start(), size;
-          chunk != null && address < Math.min(span.end(), chunk.end());
-          address += size) {
-        long gap = chunk.gapAt(address);
-        size = gap > 0 ? gap : chunk.sizeAt(address);
-        if (gap > 0 || chunk.startsAt(address)) {
-          visitor.piece(chunk, address, size, gap > 0);
-        }
-      }
-    }
   }
 
   // The whole.

@@ -1,8 +1,36 @@
 package dev.heapsmith.core.block;
 
+import dev.heapsmith.core.chunk.HeldChunk;
+import dev.heapsmith.core.chunk.Memory;
+import java.util.ArrayList;
+import java.util.List;
+
 /** Addresses in one chunk, from a start up to an end. */
 public record Span(long start, long end) {
+  /** A range or a gap. */
+  record Piece(HeldChunk chunk, long start, long size, boolean isGap) {}
+
   public boolean contains(long address) {
     return start <= address && address < end;
+  }
+
+  /**
+   * Returns what starts in some spans now. Their chunks may have changed since they were chosen.
+   */
+  static List<Piece> piecesOf(List<Span> spans, Memory memory) {
+    List<Piece> pieces = new ArrayList<>();
+    for (Span span : spans) {
+      HeldChunk chunk = memory.find(span.start);
+      for (long address = span.start, size;
+          chunk != null && chunk.isInUse() && address < Math.min(span.end, chunk.end());
+          address += size) {
+        long gap = chunk.gapAt(address);
+        size = gap > 0 ? gap : chunk.sizeAt(address);
+        if (gap > 0 ? !chunk.isFreeBelow(address) : chunk.startsAt(address)) {
+          pieces.add(new Piece(chunk, address, size, gap > 0));
+        }
+      }
+    }
+    return pieces;
   }
 }

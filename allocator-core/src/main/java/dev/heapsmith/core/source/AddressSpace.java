@@ -80,7 +80,7 @@ public final class AddressSpace implements MemorySource {
     parent.hasLent = true;
     if (lifetime.scope().isAlive() && parents.add(parent)) {
       // A segment holds its scope, and the scope holds its cleanup actions.
-      MemorySegment unused =
+      MemorySegment _ =
           Posix.EVERYTHING.reinterpret(lifetime, _ -> Reference.reachabilityFence(parent));
     }
   }
