@@ -318,13 +318,14 @@ final class Slots implements Blocks, Hoarder {
   @Override
   public long[] blocksIn(List<Span> spans) {
     return LongStream.of(ranges.blocksIn(spans))
-        .flatMap(
-            start ->
-                SlotPage.find(memory, start) instanceof SlotPage page
-                    ? page.liveSlots()
-                    : LongStream.of(start))
+        .flatMap(this::blocksOf)
         .filter(block -> spans.stream().anyMatch(span -> span.contains(block)))
         .toArray();
+  }
+
+  private LongStream blocksOf(long range) {
+    SlotPage page = SlotPage.find(memory, range);
+    return page == null ? LongStream.of(range) : page.liveSlots();
   }
 
   @Override
