@@ -13,6 +13,7 @@ import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.front.Front;
 import dev.heapsmith.core.front.InnerHeap;
+import dev.heapsmith.core.source.SystemSource;
 import dev.heapsmith.spi.Option;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
@@ -164,7 +165,7 @@ public abstract class DecoratingHeap extends Front {
             }
           }
           rewritten.options().forEach(builder::option);
-          builder.source(rewritten.source().orElse(MemorySources.operatingSystem()));
+          builder.source(rewritten.source().orElse(SystemSource.INSTANCE));
         });
   }
 

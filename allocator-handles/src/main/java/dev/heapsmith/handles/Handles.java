@@ -38,8 +38,9 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Any thread may call any method. A stale, forged or foreign handle throws {@link
  * InvalidBlockException}. An access that races a free or a move acts on its own block or throws,
- * and no write is lost to a move. A request that fails while its bytes are free compacts the heap
- * before the error handler is asked. A handle costs 16 bytes of the Java heap, in shared arrays.
+ * and no write is lost to a move. A request that finds no room moves the blocks in its way, if
+ * enough is free, before the error handler is asked. A handle costs 16 bytes of the Java heap, in
+ * shared arrays.
  */
 public final class Handles extends Accessors implements AutoCloseable {
   private final InnerHeap store;

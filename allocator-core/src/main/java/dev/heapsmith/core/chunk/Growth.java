@@ -163,17 +163,19 @@ final class Growth {
     Headroom.ensure();
     for (long missing = markPermanent(bytes); missing > 0; missing = markPermanent(bytes)) {
       ChunkRequest request = ChunkRequest.toKeep(memory.config(), bytes, missing, unit, alignment);
+      long seen = budget.version();
       if (missing > capacity() - budget.committed()) {
-        // Or the last few bytes under the limit would become a chunk for good.
+        memory.reclaim(Hoarder.Need.SHORTAGE);
         memory.releaseIdle(Long.MAX_VALUE);
       }
       Refusal obstacle = obstacleTo(request);
-      if (obstacle != null) {
-        memory.reclaim(Hoarder.Need.SHORTAGE);
-        if (memory.releaseIdle(Long.MAX_VALUE) == 0) {
-          throw obstacle;
-        }
+      if (obstacle != null
+          && obstacle.reason() == AllocationFailure.Reason.LIMIT
+          && budget.awaitNews(seen)) {
+        // Another thread was releasing the chunks that stood in the way.
         continue;
+      } else if (obstacle != null) {
+        throw obstacle;
       }
       budget.beginCall();
       try {
