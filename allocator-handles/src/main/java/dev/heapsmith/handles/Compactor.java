@@ -11,6 +11,8 @@ import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.front.InnerHeap;
 import dev.heapsmith.core.sync.Headroom;
 import java.time.Duration;
+import java.util.HashSet;
+import java.util.Set;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.LongSupplier;
@@ -56,6 +58,8 @@ final class Compactor {
 
   /** The free bytes at which passes last failed to help, or 0. */
   private volatile long futileAt;
+
+  private volatile long pinsWhenFutile;
 
   @SuppressWarnings("UnnecessaryMethodReference")
   Compactor(InnerHeap store, HandleTable table) {
@@ -140,9 +144,10 @@ final class Compactor {
     boolean hasTurn = Uninterruptibles.tryAcquireUninterruptibly(turn, LONGEST_WAIT);
     try {
       long result = 0;
+      Set<Long> stuck = new HashSet<>();
       for (int i = 0; result == 0 && i < MAX_CLEARINGS; i++) {
         result =
-            store.clearRoom(room, alignment, address -> moveOut(address, room))
+            store.clearRoom(room, alignment, stuck, address -> moveOut(address, room))
                 ? tryOnce(attempt)
                 : 0;
       }
@@ -163,7 +168,8 @@ final class Compactor {
     long size = sizeIfLive(address);
     return size > SMALL_REQUEST
         && size < room / 2
-        && store.clearRoom(size, Alignments.GRANULE, inTheWay -> moveOut(inTheWay, size))
+        && store.clearRoom(
+            size, Alignments.GRANULE, new HashSet<>(), inTheWay -> moveOut(inTheWay, size))
         && table.moveOut(address, moveElsewhere);
   }
 
@@ -171,7 +177,7 @@ final class Compactor {
   @SuppressWarnings("NonAtomicVolatileUpdate") // A race only makes one pass come sooner or later.
   private long retryAfterPasses(long free, long patience, LongSupplier attempt) {
     futileAt = Math.min(futileAt, free);
-    if (futileAt != 0 && free < futileAt + patience) {
+    if (futileAt != 0 && free < futileAt + patience && table.pins() >= pinsWhenFutile) {
       return 0;
     }
     long result = 0;
@@ -179,6 +185,7 @@ final class Compactor {
       result = tryOnce(attempt);
     }
     futileAt = result == 0 ? free : 0;
+    pinsWhenFutile = table.pins();
     return result;
   }
 

@@ -8,6 +8,7 @@ import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.chunk.Refusal;
 import java.util.List;
+import java.util.Set;
 
 /**
  * What a heap's front asks of the layer below it: {@link Ranges}, or the slots that are cut from
@@ -50,8 +51,11 @@ public interface Blocks {
   /** Returns the live blocks that start in some spans. */
   long[] blocksIn(List<Span> spans);
 
-  /** Like {@link #roomFor}, for blocks that are to move. No request gets it until {@link #lift}. */
-  Fence fence(long size, long alignment);
+  /**
+   * Like {@link #roomFor}, for blocks that are to move, which the {@code stuck} ones cannot. No
+   * request gets it until {@link #lift}.
+   */
+  Fence fence(long size, long alignment, Set<Long> stuck);
 
   void lift(Fence fence);
 

@@ -9,6 +9,7 @@ import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A search for the cheapest memory to clear for a block. It is shown only a few times the block's
@@ -25,21 +26,32 @@ final class Clearing {
   private static final long LEAST_SCANNED = 256 * 1024;
 
   /** An occupied range, a gap or a whole chunk, with what it costs to clear. */
-  private record Piece(long start, long end, double cost) {}
+  private record Piece(long start, long end, double cost) {
+    long size() {
+      return end - start;
+    }
+  }
 
   private final long bytes;
   private final long alignment;
   private final boolean toMove;
+  private final Set<Long> stuck;
   private final List<Piece> wholeChunks = new ArrayList<>();
   private long leftToScan;
   private List<Span> best = List.of();
   private double bestCost = Double.MAX_VALUE;
 
-  /** {@code toMove} says whether the blocks in the way are to be moved, and not evicted. */
-  Clearing(long bytes, long alignment, boolean toMove) {
+  /**
+   * Begins a search.
+   *
+   * @param stuck null if the blocks in the way are to be evicted. Otherwise they are to move, and
+   *     these are known not to.
+   */
+  Clearing(long bytes, long alignment, @Nullable Set<Long> stuck) {
     this.bytes = bytes;
     this.alignment = alignment;
-    this.toMove = toMove;
+    toMove = stuck != null;
+    this.stuck = stuck != null ? stuck : Set.of();
     leftToScan = Math.max(LEAST_SCANNED, CHOICE * (bytes + alignment));
   }
 
@@ -61,8 +73,12 @@ final class Clearing {
   /** Looks at a chunk from an address up, and returns where it has stopped. */
   long scan(HeldChunk chunk, long from) {
     List<Piece> pieces = new ArrayList<>();
-    // The address may lie inside a block by now.
-    long address = chunk.gapAt(from) > 0 || chunk.startsAt(from) ? from : from + chunk.sizeAt(from);
+    // The address may lie inside a block or a gap by now.
+    long rest = chunk.gapAt(from) > 0 ? chunk.gapAt(from) : chunk.sizeAt(from);
+    long address =
+        chunk.startsAt(from) || (chunk.gapAt(from) > 0 && !chunk.isFreeBelow(from))
+            ? from
+            : from + rest;
     long end = Math.min(chunk.end(), address + Math.max(leftToScan, CHOICE * (bytes + alignment)));
     for (long size; address < end; address += size) {
       long gap = chunk.gapAt(address);
@@ -80,8 +96,8 @@ final class Clearing {
 
   // A block that is to move needs a gap of its size, and wide gaps are rare in a full heap.
   private double costOf(HeldChunk chunk, long address, long size) {
-    if (chunk.isHidden(address)) {
-      // Another thread is clearing or purging it.
+    // What is hidden, another thread is clearing or purging.
+    if (chunk.isHidden(address) || stuck.contains(address)) {
       return OUT_OF_REACH;
     }
     Run run = chunk.runAt(address);
@@ -91,13 +107,10 @@ final class Clearing {
   }
 
   /**
-   * Returns a stretch of one chunk, or whole chunks, or nothing.
-   *
-   * @param room by how much the heap may still grow; far below 0 if it may not
+   * Returns a stretch of one chunk; or whole chunks, of {@code needed} bytes in all; or nothing.
    */
-  List<Span> cheapest(long room) {
-    // With room to spare, it is the source that has none.
-    tryWholeChunks(room >= bytes ? 0 : room);
+  List<Span> cheapest(long needed) {
+    tryWholeChunks(needed);
     return best;
   }
 
@@ -123,19 +136,25 @@ final class Clearing {
     }
   }
 
-  private void tryWholeChunks(long room) {
-    wholeChunks.sort(Comparator.comparingDouble(chunk -> chunk.cost / (chunk.end - chunk.start)));
-    List<Span> spans = new ArrayList<>();
+  // Neighbours, because a region as the source must find the new chunk where they were.
+  private void tryWholeChunks(long needed) {
+    wholeChunks.sort(Comparator.comparingLong(Piece::start));
     double cost = 0;
-    long gained = room;
-    for (int i = 0; i < wholeChunks.size() && gained < bytes; i++) {
-      Piece chunk = wholeChunks.get(i);
-      spans.add(new Span(chunk.start, chunk.end));
-      cost += chunk.cost;
-      gained += chunk.end - chunk.start;
-    }
-    if (gained >= bytes && cost < bestCost) {
-      best = spans;
+    long gained = 0;
+    for (int first = 0, end = 1; end <= wholeChunks.size(); end++) {
+      cost += wholeChunks.get(end - 1).cost;
+      gained += wholeChunks.get(end - 1).size();
+      for (; first < end && gained >= needed; first++) {
+        if (cost < bestCost) {
+          bestCost = cost;
+          best =
+              wholeChunks.subList(first, end).stream()
+                  .map(chunk -> new Span(chunk.start, chunk.end))
+                  .toList();
+        }
+        cost -= wholeChunks.get(first).cost;
+        gained -= wholeChunks.get(first).size();
+      }
     }
   }
 }

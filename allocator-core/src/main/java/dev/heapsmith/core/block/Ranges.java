@@ -15,6 +15,7 @@ import dev.heapsmith.core.monitor.Profiler;
 import dev.heapsmith.core.source.Tables;
 import dev.heapsmith.core.sync.Headroom;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -157,7 +158,7 @@ public final class Ranges implements Blocks, Hoarder {
 
   @Override
   public List<Span> roomFor(long size, long alignment) {
-    return space.roomFor(footprint(size), alignment, false);
+    return space.roomFor(footprint(size), alignment, null);
   }
 
   @Override
@@ -166,8 +167,8 @@ public final class Ranges implements Blocks, Hoarder {
   }
 
   @Override
-  public Fence fence(long size, long alignment) {
-    return space.fence(space.roomFor(footprint(size), alignment, true));
+  public Fence fence(long size, long alignment, Set<Long> stuck) {
+    return space.fence(space.roomFor(footprint(size), alignment, stuck));
   }
 
   @Override

@@ -17,6 +17,7 @@ import dev.heapsmith.core.chunk.Run;
 import dev.heapsmith.core.sync.Headroom;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -704,15 +705,19 @@ public final class Space {
 
   // Clearing room.
 
-  /**
-   * Returns the spans, of the next few that it looks at, that are cheapest to clear for a block.
-   */
-  public synchronized List<Span> roomFor(long bytes, long alignment, boolean toMove) {
+  /** Returns the spans, of the next few that a {@link Clearing} looks at, that are cheapest. */
+  public synchronized List<Span> roomFor(long bytes, long alignment, @Nullable Set<Long> stuck) {
     mergeFreeBlocks(false);
-    Clearing clearing = new Clearing(bytes, alignment, toMove);
+    Clearing clearing = new Clearing(bytes, alignment, stuck);
     clearingCursor = clearing.scan(memory, clearingCursor);
+    long room = memory.capacity() - memory.reservedBytes();
+    // What is left of a region may be scattered. With room to spare, it is the source that has
+    // none.
+    boolean isLimit = room < bytes && memory.capacity() == memory.config().maxSize();
     return clearing.cheapest(
-        memory.isFrozen() ? Long.MIN_VALUE : memory.capacity() - memory.reservedBytes());
+        memory.isFrozen()
+            ? Long.MAX_VALUE
+            : isLimit ? bytes - room : Math.min(bytes, memory.reservedBytes()));
   }
 
   /** Returns the starts of the blocks and the runs in some spans. */

@@ -64,7 +64,7 @@ final class Growth {
     } else if (request.minimum() > maxSize) {
       return request.refused(
           AllocationFailure.Reason.TOO_LARGE, "max-size is " + maxSize + " bytes");
-    } else if (request.minimum() > sourceCapacity) {
+    } else if (request.minimum() > sourceCapacity || request.alignment() > Alignments.MAX_SIZE) {
       return request.refused(
           AllocationFailure.Reason.TOO_LARGE,
           "the source can give " + sourceCapacity + " bytes at most");

@@ -21,8 +21,8 @@ import dev.heapsmith.core.sync.Headroom;
 import dev.heapsmith.core.sync.OutOfLine;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
+import java.util.Set;
 import java.util.function.LongPredicate;
-import java.util.stream.LongStream;
 
 /** A heap whose blocks lie in chunks from a source: what every strategy's heap is. */
 public abstract class BlockHeap extends Front {
@@ -133,12 +133,17 @@ public abstract class BlockHeap extends Front {
   }
 
   /** See {@link InnerHeap#clearRoom}. */
-  final boolean clearRoom(long size, long alignment, LongPredicate moveOut) {
+  final boolean clearRoom(long size, long alignment, Set<Long> stuck, LongPredicate moveOut) {
     Headroom.ensure();
-    Fence fence = blocks.fence(size, alignment);
+    Fence fence = blocks.fence(size, alignment, stuck);
     try {
-      return !fence.spans().isEmpty()
-          && LongStream.of(blocks.blocksIn(fence.spans())).allMatch(moveOut);
+      for (long block : blocks.blocksIn(fence.spans())) {
+        if (!moveOut.test(block)) {
+          stuck.add(block);
+          return false;
+        }
+      }
+      return !fence.spans().isEmpty();
     } finally {
       blocks.lift(fence);
     }

@@ -11,6 +11,7 @@ import dev.heapsmith.core.chunk.NestedSource;
 import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.source.Bulk;
 import java.lang.foreign.MemorySegment;
+import java.util.Set;
 import java.util.function.LongPredicate;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
@@ -119,9 +120,11 @@ public final class InnerHeap {
   /**
    * Chooses room for a request, and keeps others out of it while a function is given each block
    * there. That returns whether the block has gone; this returns whether all have.
+   *
+   * @param stuck the blocks to avoid. It gains the one that would not go.
    */
-  public boolean clearRoom(long size, long alignment, LongPredicate moveOut) {
-    return requireNonNull(base()).clearRoom(size, alignment, moveOut);
+  public boolean clearRoom(long size, long alignment, Set<Long> stuck, LongPredicate moveOut) {
+    return requireNonNull(base()).clearRoom(size, alignment, stuck, moveOut);
   }
 
   /**

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.heapsmith.core.chunk.ChunkMapTest;
 import dev.heapsmith.core.chunk.HeldChunk;
 import java.util.List;
+import java.util.Set;
 import org.junit.jupiter.api.Test;
 
 class ClearingTest {
@@ -17,9 +18,9 @@ class ClearingTest {
   }
 
   private static List<Span> cheapest(long bytes, boolean toMove, HeldChunk... chunks) {
-    Clearing clearing = new Clearing(bytes, 16, toMove);
+    Clearing clearing = new Clearing(bytes, 16, toMove ? Set.of() : null);
     List.of(chunks).forEach(chunk -> clearing.scan(chunk, chunk.start()));
-    return clearing.cheapest(0);
+    return clearing.cheapest(bytes);
   }
 
   @Test
@@ -36,8 +37,8 @@ class ClearingTest {
   }
 
   @Test
-  void choosesTheEmptiestChunksForABlockThatFitsInNone() {
+  void choosesTheEmptiestNeighboursForABlockThatFitsInNone() {
     assertThat(cheapest(2048, false, chunk(4096, 0, 32), chunk(8192, 0, 512), chunk(16_384, 0, 16)))
-        .containsExactly(new Span(16_384, 16_384 + 1024), new Span(4096, 4096 + 1024));
+        .containsExactly(new Span(8192, 8192 + 1024), new Span(16_384, 16_384 + 1024));
   }
 }

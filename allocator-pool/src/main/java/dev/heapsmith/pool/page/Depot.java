@@ -498,9 +498,9 @@ final class Depot {
   }
 
   /** Fences the cheapest room for a block, having made ranges of the slots in it. */
-  synchronized Fence fence(long bytes, long alignment) {
+  synchronized Fence fence(long bytes, long alignment, Set<Long> stuck) {
     dissolveEmpty(false);
-    List<Span> spans = space.roomFor(bytes, alignment, true);
+    List<Span> spans = space.roomFor(bytes, alignment, stuck);
     beginChange();
     for (long start : space.rangesIn(spans)) {
       SlotPage page = SlotPage.find(memory, start);

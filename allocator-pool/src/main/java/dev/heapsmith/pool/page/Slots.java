@@ -23,6 +23,7 @@ import dev.heapsmith.core.chunk.Search;
 import dev.heapsmith.core.monitor.Profiler;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
@@ -329,10 +330,10 @@ final class Slots implements Blocks, Hoarder {
   }
 
   @Override
-  public Fence fence(long size, long alignment) {
+  public Fence fence(long size, long alignment, Set<Long> stuck) {
     // Any free slot of a pool serves any request.
     return classes.offersRanges()
-        ? recall.allAndGet(() -> depot.fence(ranges.footprint(size), alignment))
+        ? recall.allAndGet(() -> depot.fence(ranges.footprint(size), alignment, stuck))
         : space.fence(List.of());
   }
 

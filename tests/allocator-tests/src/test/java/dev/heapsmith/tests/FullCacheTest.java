@@ -4,9 +4,13 @@ import static dev.heapsmith.tests.Configs.MIB;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapErrorHandler;
+import dev.heapsmith.core.MemorySources;
 import dev.heapsmith.handles.Handles;
+import dev.heapsmith.handles.Pin;
 import dev.heapsmith.testkit.Concurrently;
+import java.lang.foreign.Arena;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Deque;
@@ -32,12 +36,9 @@ class FullCacheTest {
   }
 
   /** Opens a cache that is full of entries of one size, and will evict them in a random order. */
-  private void openFull(String options, long entrySize) {
+  private void openFull(HeapConfig.Builder config, long entrySize) {
     handles =
-        Handles.create(
-            Configs.of(type + " " + options, 0)
-                .errorHandler(HeapErrorHandler.evicting(this::evictOne))
-                .build());
+        Handles.create(config.errorHandler(HeapErrorHandler.evicting(this::evictOne)).build());
     List<Long> all =
         new ArrayList<>(
             Stream.generate(() -> handles.tryMalloc(entrySize, 1))
@@ -47,6 +48,10 @@ class FullCacheTest {
     assertThat(handles.stats().failures()).isOne();
     Collections.shuffle(all, new Random(1));
     all.forEach(this::enter);
+  }
+
+  private HeapConfig.Builder config(String options) {
+    return Configs.of(type + " " + options, 0);
   }
 
   private void enter(long handle) {
@@ -74,15 +79,43 @@ class FullCacheTest {
 
   @Test
   void aLargePutEvictsLittleEvenInOneHugeChunk() {
-    openFull("max-size=128m min-size=128m", 40_000);
+    openFull(config("max-size=128m min-size=128m"), 40_000);
     int before = entries.size();
     enter(handles.malloc(4 * MIB));
     assertThat((before - entries.size()) * 40_000L).isLessThan(3 * 4 * MIB);
   }
 
+  private double shareEvictedBy(long size) {
+    double before = entries.size();
+    enter(handles.malloc(size));
+    return 1 - entries.size() / before;
+  }
+
+  @Test
+  void aLargePutEvictsLittleFromARegion() {
+    openFull(
+        Configs.of(type, 0).source(MemorySources.of(Arena.ofAuto().allocate(8 * MIB, 4096))), 500);
+    assertThat(shareEvictedBy(MIB)).isLessThan(3 / 8.0);
+  }
+
+  @Test
+  void aLargePutAvoidsAPinnedBlock() {
+    for (int pinned = 0; pinned < 8; pinned++) {
+      openFull(config("max-size=4m min-size=4m"), 1000);
+      long handle = List.copyOf(entries).get(pinned);
+      entries.remove(handle);
+      try (Pin _ = handles.pin(handle)) {
+        assertThat(shareEvictedBy(1_100_000)).isLessThan(0.6);
+      }
+      entries.add(handle);
+      verifyAndClose();
+    }
+    openFull(config("max-size=1m"), 1000);
+  }
+
   /** Each move counts as an allocation. */
   private long blocksMovedByAPut(String limit) {
-    openFull("max-size=" + limit, 200);
+    openFull(config("max-size=" + limit), 200);
     long before = handles.stats().allocations();
     enter(handles.malloc(100_000));
     return handles.stats().allocations() - before - 1;
@@ -97,7 +130,7 @@ class FullCacheTest {
 
   @Test
   void manyThreadsPutEntriesOfAllSizes() {
-    openFull("max-size=16m", 200);
+    openFull(config("max-size=16m"), 200);
     Concurrently.run(
         16,
         thread -> {
