@@ -93,6 +93,7 @@ public final class Bench implements Callable<Integer> {
   Jvms jvms() {
     List<String> options = new ArrayList<>(jvmOptions);
     if (histogram != null) {
+      System.setProperty(Workloads.HISTOGRAM, histogram.toAbsolutePath().toString());
       options.add("-D" + Workloads.HISTOGRAM + "=" + histogram.toAbsolutePath());
     }
     if (mimalloc3 != null) {
