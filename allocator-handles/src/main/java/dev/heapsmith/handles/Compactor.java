@@ -124,8 +124,8 @@ final class Compactor {
         }
         long room = size > SMALL_REQUEST ? size : Math.max(size, Math.min(ROOM_FOR_SMALL, spare));
         long result =
-            store.canClearRoom() ? retryAfterClearings(room, refusal.alignment(), attempt) : 0;
-        if (result == 0 && (!store.canClearRoom() || free > size + most / SHATTERED_DIVISOR)) {
+            table.hasTrailers() ? retryAfterClearings(room, refusal.alignment(), attempt) : 0;
+        if (result == 0 && (!table.hasTrailers() || free > size + most / SHATTERED_DIVISOR)) {
           result = retryAfterPasses(free, spare, attempt);
         }
         if (result == 0) {

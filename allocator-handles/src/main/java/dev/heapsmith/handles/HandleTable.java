@@ -95,7 +95,14 @@ final class HandleTable {
     this.store = store;
     this.isClosed = isClosed;
     heap = store.heap();
-    trailerBytes = store.canClearRoom() ? Integer.BYTES : 0;
+    // The system alone seldom refuses, and a trailer costs every allocation a write.
+    boolean isBounded =
+        heap.config().maxSize() != Long.MAX_VALUE || heap.config().source().isPresent();
+    trailerBytes = isBounded && store.canClearRoom() ? Integer.BYTES : 0;
+  }
+
+  boolean hasTrailers() {
+    return trailerBytes > 0;
   }
 
   /** Returns the bytes to ask of the heap for a handle of a size. */
