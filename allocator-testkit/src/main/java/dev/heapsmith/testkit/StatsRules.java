@@ -98,6 +98,7 @@ abstract class StatsRules extends Rules {
   }
 
   @Test
+  @SuppressWarnings("ThreadPriorityCheck")
   void allocationsAndFreesNeverFall() {
     Heap heap = open(config());
     AtomicInteger working = new AtomicInteger(2);
@@ -121,6 +122,8 @@ abstract class StatsRules extends Rules {
             assertTrue(now.allocations() >= before.allocations(), "allocations fell");
             assertTrue(now.frees() >= before.frees(), "frees fell");
             before = now;
+            // A monitor is not fair, and this loop alone could keep the others out.
+            Thread.yield();
           }
         });
     assertEquals(

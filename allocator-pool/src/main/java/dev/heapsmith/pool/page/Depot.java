@@ -120,7 +120,9 @@ final class Depot {
       }
     }
     borrowers.forEach(borrower -> found.add(borrower.booked, 1));
-    usage.add(0, found.blocks() - usage.blocks(), found.bytes() - usage.bytes());
+    // Blocks that a damaged cache never reported are allocations too, or the frees would fall.
+    long more = found.blocks() - usage.blocks();
+    usage.add(Math.max(0, more), more, found.bytes() - usage.bytes());
     endChange();
   }
 
