@@ -139,7 +139,6 @@ public final class HeapAllocationManagerFactory implements AllocationManager.Fac
       super(accountant);
       this.address = address;
       this.size = size;
-      count(size);
     }
 
     /** Arrow takes this off its accounts at release, so it is what was asked for, and no more. */
@@ -156,12 +155,8 @@ public final class HeapAllocationManagerFactory implements AllocationManager.Fac
     @Override
     protected void release0() {
       heap.free(address);
-      count(-size);
-    }
-
-    private void count(long bytes) {
       if (reservedRoom != null) {
-        reservedRoom.add(bytes);
+        reservedRoom.noteFreed(size);
       }
     }
   }

@@ -21,9 +21,8 @@ final class ReservedRoom {
     this.heap = heap;
   }
 
-  /** Notes that the root's buffers have grown by so many bytes, or shrunk if that is negative. */
-  void add(long bytes) {
-    bufferBytes.addAndGet(bytes);
+  void noteFreed(long bytes) {
+    bufferBytes.addAndGet(-bytes);
   }
 
   /**
@@ -32,19 +31,35 @@ final class ReservedRoom {
    * @throws OutOfMemoryException if it would
    */
   long allocate(BufferAllocator accountant, long size, LongSupplier malloc) {
-    // Heap.stats is slow, and is spared while the limit is far off.
+    // Counted at once, or other threads would take a request under way for a reservation.
+    bufferBytes.addAndGet(size);
+    long address = 0;
+    try {
+      address = allocateCounted(accountant, size, malloc);
+      return address;
+    } finally {
+      noteFreed(address == 0 ? size : 0);
+    }
+  }
+
+  private long allocateCounted(
+      BufferAllocator accountant,
+      long size,
+      LongSupplier malloc) { // Heap.stats is slow, and is spared while the limit is far off.
     if (accountant.getRoot().getAllocatedMemory() < heap.config().maxSize() / 4
-        || unallocatedBytes(accountant, size) <= 0
+        || unallocatedBytes(accountant) <= 0
         || isWithinReservation(accountant)) {
       return malloc.getAsLong();
     }
     long reservedBefore = heap.stats().reservedBytes();
     long address = malloc.getAsLong();
-    long allowed = heap.config().maxSize() - unallocatedBytes(accountant, size);
+    long allowed = heap.config().maxSize() - unallocatedBytes(accountant);
     HeapStats now = heap.stats();
     // The rest of a new chunk counts too, as the reserved buffers may be too large for it.
+    // A small heap is all one chunk, which they share.
     boolean grewTooFar =
-        now.reservedBytes() > Math.max(allowed, reservedBefore)
+        heap.config().maxSize() > heap.config().chunkSize()
+            && now.reservedBytes() > Math.max(allowed, reservedBefore)
             && now.reservedBytes() - heap.trim() > allowed;
     if (grewTooFar || now.usedBytes() > allowed) {
       heap.free(address);
@@ -55,8 +70,8 @@ final class ReservedRoom {
     return address;
   }
 
-  private long unallocatedBytes(BufferAllocator accountant, long requested) {
-    return accountant.getRoot().getAllocatedMemory() - requested - bufferBytes.get();
+  private long unallocatedBytes(BufferAllocator accountant) {
+    return accountant.getRoot().getAllocatedMemory() - bufferBytes.get();
   }
 
   private static boolean isWithinReservation(BufferAllocator accountant) {

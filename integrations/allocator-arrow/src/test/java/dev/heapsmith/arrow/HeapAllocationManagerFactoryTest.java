@@ -236,4 +236,15 @@ class HeapAllocationManagerFactoryTest {
   void theApplicationsOwnChoiceOfDefaultStands() {
     assertThat(String.valueOf(RootAllocator.defaultConfig())).contains("NettyAllocationManager");
   }
+
+  @Test
+  void aReservationLeavesTheRestOfASmallHeapToOthers() {
+    heap.reconfigure(config -> config.maxSize(1 << 20));
+    try (RootAllocator root = HeapAllocationManagerFactory.rootAllocator(heap);
+        BufferAllocator child = root.newChildAllocator("child", 256 << 10, 1 << 20);
+        ArrowBuf others = root.buffer(4096);
+        ArrowBuf reserved = child.buffer(256 << 10)) {
+      assertThat(others.capacity() + reserved.capacity()).isEqualTo(260 << 10);
+    }
+  }
 }

@@ -7,7 +7,7 @@ import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps a heap's requests to Spark apart from the spills that other consumers want of it.
+ * Keeps a task's heaps' requests to Spark apart from the spills that other consumers want.
  *
  * <p>Spark asks for a spill while it holds the task's memory manager. If the callback then needed a
  * lock whose holder waited for that manager, both would wait for ever. So no other thread asks the

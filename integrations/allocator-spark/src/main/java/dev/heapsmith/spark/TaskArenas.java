@@ -34,6 +34,11 @@ final class TaskArenas {
   private Arena track(Arena arena, @Nullable Thread owner) {
     Tracked tracked = new Tracked(arena, owner);
     open.add(tracked);
+    if (taskEnded) {
+      // The task's end may have missed it, and it would keep the heap open for good.
+      tracked.closeFromAnyThread();
+      throw new IllegalStateException("the task has ended");
+    }
     return tracked;
   }
 

@@ -4,9 +4,11 @@ import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.Heap;
 import dev.heapsmith.MemorySource;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.LinkedHashSet;
 import java.util.Map;
 import java.util.Set;
+import java.util.WeakHashMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BooleanSupplier;
 import org.apache.spark.memory.MemoryConsumer;
@@ -28,8 +30,12 @@ final class TaskMemory extends MemoryConsumer {
   /** A spill that frees nothing for so long is taken to wait for a lock that the waiter holds. */
   private static final Duration PATIENCE = Duration.ofSeconds(5);
 
+  /** One for all heaps of a task, as the monitor that it protects is the task's. */
+  private static final Map<TaskMemoryManager, SpillTurn> TURNS =
+      Collections.synchronizedMap(new WeakHashMap<>());
+
   private final BooleanSupplier spill;
-  private final SpillTurn turn = new SpillTurn();
+  private final SpillTurn turn;
   private final ScopedValue<Boolean> insideSpill = ScopedValue.newInstance();
 
   /** The threads whose last request was refused because another thread was spilling. */
@@ -43,6 +49,7 @@ final class TaskMemory extends MemoryConsumer {
   TaskMemory(TaskMemoryManager manager, BooleanSupplier spill) {
     super(manager, manager.pageSizeBytes(), MemoryMode.OFF_HEAP);
     this.spill = spill;
+    turn = TURNS.computeIfAbsent(manager, _ -> new SpillTurn());
   }
 
   void serve(Heap opened) {

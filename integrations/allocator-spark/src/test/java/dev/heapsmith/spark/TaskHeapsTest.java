@@ -170,6 +170,7 @@ class TaskHeapsTest {
                     }
                   });
           heap.malloc(12 * MIB);
+          Heap sibling = TaskHeaps.open("keys", () -> false);
           Rival rival = new Rival();
           Concurrently.run(
               2,
@@ -183,6 +184,7 @@ class TaskHeapsTest {
                   locked.countDown();
                   Uninterruptibles.awaitUninterruptibly(spilling);
                   assertThat(heap.tryMalloc(MIB, 1)).isZero();
+                  assertThat(sibling.tryMalloc(MIB, 1)).isZero();
                 }
               });
         });
