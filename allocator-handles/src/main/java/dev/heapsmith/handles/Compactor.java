@@ -107,34 +107,54 @@ final class Compactor {
    * serves one request, and may be repeated as the handler frees more.
    */
   LongSupplier makingRoom(long size, LongSupplier attempt) {
-    long[] freeAtLastFailure = {0};
-    return () -> {
+    return new Request(size, attempt);
+  }
+
+  private final class Request implements LongSupplier {
+    private final long size;
+    private final LongSupplier attempt;
+    private long freeAtLastFailure;
+
+    Request(long size, LongSupplier attempt) {
+      this.size = size;
+      this.attempt = attempt;
+    }
+
+    @Override
+    public long getAsLong() {
       try {
         return attempt.getAsLong();
       } catch (Refusal refusal) {
-        long most =
-            refusal.reason() == AllocationFailure.Reason.LIMIT
-                ? heap.config().maxSize()
-                : heap.stats().reservedBytes();
-        long free = most - store.usedBytes();
-        long spare = size > most / SPARE_DIVISOR / 2 ? size / 4 : most / SPARE_DIVISOR;
-        if (refusal.reason() == AllocationFailure.Reason.TOO_LARGE
-            || free < Math.max(size + spare, freeAtLastFailure[0] + size / 2)) {
-          throw refusal;
-        }
-        long room = size > SMALL_REQUEST ? size : Math.max(size, Math.min(ROOM_FOR_SMALL, spare));
-        long result =
-            table.hasTrailers() ? retryAfterClearings(room, refusal.alignment(), attempt) : 0;
-        if (result == 0 && (!table.hasTrailers() || free > size + most / SHATTERED_DIVISOR)) {
-          result = retryAfterPasses(free, spare, attempt);
-        }
+        long result = refusal.reason() == AllocationFailure.Reason.TOO_LARGE ? 0 : retry(refusal);
         if (result == 0) {
-          freeAtLastFailure[0] = free;
           throw refusal;
         }
         return result;
       }
-    };
+    }
+
+    /** Returns 0 if too little is free to make room, or that has not helped. */
+    private long retry(Refusal refusal) {
+      long most =
+          refusal.reason() == AllocationFailure.Reason.LIMIT
+              ? heap.config().maxSize()
+              : heap.stats().reservedBytes();
+      long free = most - store.usedBytes();
+      long spare = size > most / SPARE_DIVISOR / 2 ? size / 4 : most / SPARE_DIVISOR;
+      if (free < Math.max(size + spare, freeAtLastFailure + size / 2)) {
+        return 0;
+      }
+      long room = size > SMALL_REQUEST ? size : Math.max(size, Math.min(ROOM_FOR_SMALL, spare));
+      long result =
+          table.hasTrailers() ? retryAfterClearings(room, refusal.alignment(), attempt) : 0;
+      if (result == 0 && (!table.hasTrailers() || free > size + most / SHATTERED_DIVISOR)) {
+        result = retryAfterPasses(free, spare, attempt);
+      }
+      if (result == 0) {
+        freeAtLastFailure = free;
+      }
+      return result;
+    }
   }
 
   /** Returns 0 if it has not helped. */

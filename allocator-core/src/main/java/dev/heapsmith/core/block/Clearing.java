@@ -75,10 +75,7 @@ final class Clearing {
     List<Piece> pieces = new ArrayList<>();
     // The address may lie inside a block or a gap by now.
     long rest = chunk.gapAt(from) > 0 ? chunk.gapAt(from) : chunk.sizeAt(from);
-    long address =
-        chunk.startsAt(from) || (chunk.gapAt(from) > 0 && !chunk.isFreeBelow(from))
-            ? from
-            : from + rest;
+    long address = chunk.isBoundary(from) ? from : from + rest;
     long end = Math.min(chunk.end(), address + Math.max(leftToScan, CHOICE * (bytes + alignment)));
     for (long size; address < end; address += size) {
       long gap = chunk.gapAt(address);

@@ -26,7 +26,7 @@ public record Span(long start, long end) {
           address += size) {
         long gap = chunk.gapAt(address);
         size = gap > 0 ? gap : chunk.sizeAt(address);
-        if (gap > 0 ? !chunk.isFreeBelow(address) : chunk.startsAt(address)) {
+        if (chunk.isBoundary(address)) {
           pieces.add(new Piece(chunk, address, size, gap > 0));
         }
       }

@@ -288,6 +288,11 @@ public abstract class BlockLedger extends Chunk {
     return address % Alignments.GRANULE == 0 && isSet(granule(address), FIRST);
   }
 
+  /** Tells whether a range or a gap starts at an address, which may lie inside either. */
+  public boolean isBoundary(long address) {
+    return gapAt(address) > 0 ? !isFreeBelow(address) : startsAt(address);
+  }
+
   /** Returns the size of the block that starts at an address. */
   public long sizeAt(long address) {
     long first = granule(address);
