@@ -38,6 +38,11 @@ class LargeChurnTest {
       heap.set(JAVA_LONG, blocks[slot], heap.sizeOf(blocks[slot]) - 8, slot);
     }
 
+    long slot = heap.malloc(64 * KIB + 16);
+    assertThat(heap.sizeOf(slot))
+        .as("its own class, or one of the two above")
+        .isIn(80 * KIB, 96 * KIB, 112 * KIB);
+    heap.free(slot);
     heap.verify();
   }
 
