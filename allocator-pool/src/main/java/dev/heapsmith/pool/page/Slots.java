@@ -107,17 +107,8 @@ final class Slots implements Blocks, Hoarder {
       depot.noteAlignment(sizeClass, alignment);
     }
     ranges.releaseExcessIfDue();
-    Cache cache = depot.isLending() ? caches.ownOrEarned() : null;
-    long address = cache == null ? 0 : takeCached(cache, sizeClass, alignment);
-    if (address == 0) {
-      long aligned = Math.max(alignment, classes.alignment());
-      address = takeHeld(sizeClass, aligned, Effort.USUAL, false);
-      address = address != 0 ? address : search(sizeClass, aligned);
-      if (profiler.offer(address, classes.usable(sizeClass))) {
-        watch(address);
-      }
-    }
-    return address;
+    long address = takeHeld(sizeClass, alignment, Effort.USUAL, false);
+    return address != 0 ? address : search(sizeClass, alignment);
   }
 
   // A stack of large slots is short, and a page for one more is dear. Three stacks are seldom all
@@ -148,7 +139,7 @@ final class Slots implements Blocks, Hoarder {
 
   private long search(int sizeClass, long alignment) {
     long bytes = Alignments.up(classes.stride(sizeClass), Alignments.GRANULE);
-    try (Search search = memory.search(bytes, alignment)) {
+    try (Search search = memory.search(bytes, Math.max(alignment, classes.alignment()))) {
       long address = 0;
       while (address == 0) {
         search.widen();
@@ -176,10 +167,20 @@ final class Slots implements Blocks, Hoarder {
    * resort.
    */
   private long takeHeld(int sizeClass, long alignment, Effort effort, boolean isLastResort) {
-    long address = depot.takeSlot(sizeClass, effort);
-    return address == 0 && classes.offersRanges() && (isLastResort || space.hasRoomToSpare())
-        ? space.take(classes.stride(sizeClass), alignment, effort)
-        : address;
+    Cache cache = depot.isLending() ? caches.ownOrEarned() : null;
+    long address = cache == null ? 0 : takeCached(cache, sizeClass, alignment);
+    if (address != 0) {
+      return address;
+    }
+    address = depot.takeSlot(sizeClass, effort);
+    if (address == 0 && classes.offersRanges() && (isLastResort || space.hasRoomToSpare())) {
+      address =
+          space.take(classes.stride(sizeClass), Math.max(alignment, classes.alignment()), effort);
+    }
+    if (address != 0 && profiler.offer(address, classes.usable(sizeClass))) {
+      watch(address);
+    }
+    return address;
   }
 
   @Override
