@@ -13,7 +13,6 @@ import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.concurrent.atomic.AtomicIntegerArray;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -26,13 +25,9 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Family {
   private static final Object TIES = new Object();
-  private static final int STRIPES = 16;
-
-  /** Integers between two counters: 128 bytes, so that two threads' arenas share no cache line. */
-  private static final int SPACING = 32;
 
   private final Memory memory;
-  private final AtomicIntegerArray openArenas = new AtomicIntegerArray((STRIPES + 1) * SPACING);
+  private final OpenArenas openArenas = new OpenArenas();
 
   /** Each child, once for each chunk. */
   @GuardedBy("TIES")
@@ -153,18 +148,17 @@ public final class Family {
   /**
    * Keeps the heap open for an arena, whose segments no other scope guards. Returns what ends that.
    */
-  public Runnable lease() {
-    int stripe = (1 + ((int) Thread.currentThread().threadId() & (STRIPES - 1))) * SPACING;
-    Runnable end = () -> openArenas.decrementAndGet(stripe);
-    openArenas.incrementAndGet(stripe);
+  public Runnable lease(boolean shared) {
+    OpenArenas.Count count = openArenas.countFor(shared);
+    count.add(1);
     if (shut) {
-      end.run();
+      count.add(-1);
       synchronized (TIES) {
         checkState(!shut, "%s is closed", memory);
-        openArenas.incrementAndGet(stripe);
+        count.add(1);
       }
     }
-    return end;
+    return count;
   }
 
   /** Lets no more arenas open here or on a descendant, or throws if one is open. */
@@ -175,14 +169,10 @@ public final class Family {
               .filter(member -> !member.shut)
               .toList();
       open.forEach(member -> member.shut = true);
-      for (Family member : open) {
-        for (int stripe = SPACING; stripe < openArenas.length(); stripe += SPACING) {
-          if (member.openArenas.get(stripe) != 0) {
-            open.forEach(each -> each.shut = false);
-            throw new IllegalStateException(
-                memory + " cannot close while an arena is open on it, or on a heap nested in it");
-          }
-        }
+      if (open.stream().anyMatch(member -> member.openArenas.any())) {
+        open.forEach(member -> member.shut = false);
+        throw new IllegalStateException(
+            memory + " cannot close while an arena is open on it, or on a heap nested in it");
       }
     }
   }

@@ -222,7 +222,7 @@ public abstract class BlockHeap extends Front {
 
   @Override
   protected final Runnable lease(boolean shared) {
-    return family.lease();
+    return family.lease(shared);
   }
 
   @Override

@@ -44,6 +44,8 @@ public abstract class Front extends Accessors implements CopyingAllocator {
 
   final FailureLoop failures = new FailureLoop(this);
 
+  final CommonBlocks commonBlocks = new CommonBlocks(this);
+
   /** The blocks that only an arena may free. */
   private final Set<Long> arenaBlocks = ConcurrentHashMap.newKeySet();
 

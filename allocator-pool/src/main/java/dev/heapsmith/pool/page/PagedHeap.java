@@ -27,6 +27,7 @@ public final class PagedHeap extends BlockHeap {
   private final long alignment;
   private final int id;
   private final MemorySegment ownMemory;
+
   private final Memory memory;
   private final Slots slots;
 
@@ -62,6 +63,7 @@ public final class PagedHeap extends BlockHeap {
     largestInTable = Math.min(SizeClasses.TABLE_LIMIT, blocks.blockLimit());
     alignment = sizes.alignment();
     id = blocks.heapId;
+
     ownMemory = chunks.scoped();
     super(chunks, blocks, profiler);
   }
