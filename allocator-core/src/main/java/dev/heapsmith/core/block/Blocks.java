@@ -36,8 +36,13 @@ public interface Blocks {
   /** Like {@link #take}, for a block that has grown to this size and may well grow again. */
   long takeToGrow(long size, long alignment);
 
-  /** Chooses the pages and chunks that {@link #takeBetter} is to empty. */
-  void planCompaction();
+  /**
+   * Chooses the pages and chunks near a block that {@link #takeBetter} is to empty, unless this
+   * round of compaction has done so.
+   *
+   * @param stays whether the block must not be in one of them
+   */
+  void planCompaction(long address, long round, boolean stays);
 
   /** Returns a new block to which a live one should move, or 0. */
   long takeBetter(long address);

@@ -147,8 +147,10 @@ public final class Ranges implements Blocks, Hoarder {
   }
 
   @Override
-  public void planCompaction() {
-    space.planCompaction();
+  public void planCompaction(long address, long round, boolean stays) {
+    if (!space.isPlanned(address, round)) {
+      space.planCompaction(address, round, stays);
+    }
   }
 
   @Override

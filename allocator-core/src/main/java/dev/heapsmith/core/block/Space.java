@@ -63,6 +63,12 @@ public final class Space {
   private long clearingCursor;
 
   @GuardedBy("this")
+  private long lastRound;
+
+  @GuardedBy("this")
+  private long roomLeftInRound;
+
+  @GuardedBy("this")
   private boolean changing;
 
   // Sums over the chunks in use.
@@ -679,12 +685,36 @@ public final class Space {
 
   // Compaction.
 
-  /** Takes the chunks to empty from the placement, and returns {@link CompactionPlan#byWorth}. */
-  public synchronized List<HeldChunk> planCompaction() {
+  /** Tells, with no lock, whether a round of compaction has decided about a block's chunk. */
+  public boolean isPlanned(long address, long round) {
+    HeldChunk chunk = memory.find(address);
+    return chunk == null || chunk.plannedIn() == round;
+  }
+
+  /**
+   * Takes the chunks to empty, of those near a block, from the placement. Returns {@link
+   * CompactionPlan#byWorth}.
+   */
+  public synchronized List<HeldChunk> planCompaction(long address, long round, boolean stays) {
     beginChange();
     unparkAll();
-    placeChunksInUse(false);
-    CompactionPlan plan = CompactionPlan.of(chunksInUse());
+    List<HeldChunk> group =
+        memory.chunksNear(address, CompactionPlan.CHUNKS).stream()
+            .filter(chunk -> chunk.isInUse() && chunk.plannedIn() != round)
+            .toList();
+    for (HeldChunk chunk : group) {
+      chunk.setPlannedIn(round);
+      if (!chunk.large) {
+        placement.open(chunk);
+      }
+    }
+    CompactionPlan plan =
+        CompactionPlan.of(
+            group,
+            chunk -> chunk.isPermanent() || (stays && chunk.contains(address)),
+            round == lastRound ? roomLeftInRound : 0);
+    lastRound = round;
+    roomLeftInRound = plan.roomLeft();
     for (HeldChunk chunk : plan.toEmpty()) {
       placement.withdraw(chunk);
       hasUnplacedOrdinaryChunks = true;
@@ -787,9 +817,8 @@ public final class Space {
   synchronized void describe(HeapStats.Builder stats) {
     long blocks = placement.askIfSound(Placement::freeBlocks) + parked.blocks();
     long largest = placement.askIfSound(Placement::largestFree);
-    long bytes = parked.bytes();
-    for (HeldChunk chunk : memory.chunks()) {
-      bytes += chunk.size() - chunk.occupied();
+    long bytes = Math.max(0, parked.bytes() + memory.reservedBytes() - occupiedBytes);
+    for (HeldChunk chunk : hasUnplacedGaps ? memory.chunks() : memory.idleChunks()) {
       blocks += !chunk.isPlaced() && chunk.occupied() < chunk.size() ? 1 : 0;
       largest = Math.max(largest, chunk.occupied() == 0 ? chunk.size() : 0);
     }

@@ -118,4 +118,12 @@ final class ChunkMap {
   synchronized List<HeldChunk> all() {
     return List.of(Arrays.copyOf(sorted, count));
   }
+
+  /** See {@link Memory#chunksNear}. The last group takes what is left over. */
+  synchronized List<HeldChunk> near(long address, int size) {
+    int last = Math.max(0, count / size - 1);
+    int group = Math.clamp((countUpTo(sorted, address) - 1) / size, 0, last);
+    return List.of(
+        Arrays.copyOfRange(sorted, group * size, group == last ? count : (group + 1) * size));
+  }
 }

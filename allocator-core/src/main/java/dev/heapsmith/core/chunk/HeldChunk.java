@@ -48,6 +48,7 @@ public final class HeldChunk extends BlockLedger {
   private int @Nullable [] pageEdgeTags;
   private boolean placed;
   private long alignments;
+  private long plannedIn;
 
   /** An estimate of the free bytes that have been written since their pages were last dropped. */
   private long dirtyBytes;
@@ -112,6 +113,15 @@ public final class HeldChunk extends BlockLedger {
 
   public void setPlaced(boolean placed) {
     this.placed = placed;
+  }
+
+  /** Returns the last round of compaction that has decided whether to empty it. */
+  public long plannedIn() {
+    return plannedIn;
+  }
+
+  public void setPlannedIn(long round) {
+    plannedIn = round;
   }
 
   /** Returns, one to a bit, each alignment that a block in it has asked for. */

@@ -164,6 +164,15 @@ public final class Memory {
     return map.all();
   }
 
+  /** Cuts the chunks into groups of about {@code count}, and returns the one round an address. */
+  public List<HeldChunk> chunksNear(long address, int count) {
+    return map.near(address, count);
+  }
+
+  public List<HeldChunk> idleChunks() {
+    return idle.oldestFirst();
+  }
+
   /**
    * Tells whether every chunk has lain in the heap's own addresses, which stay mapped until it
    * closes.

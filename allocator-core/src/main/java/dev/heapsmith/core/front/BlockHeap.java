@@ -34,10 +34,11 @@ public abstract class BlockHeap extends Front {
   // All heaps share the accessors, which must stay small enough to be inlined.
   private final OutOfLine sizeOutOfLine;
 
-  // When relocate last chose what to empty. A lost update only makes it choose once more, or once
-  // less.
-  private long freesAtPlan;
-  private long callsUntilPlan;
+  // A round of compaction ends when each block has had its turn, or many were freed. A lost update
+  // only makes one longer or shorter.
+  private long round;
+  private long freesAtRound;
+  private long callsLeftInRound;
 
   /** Takes what the configuration asks for up front, or else gives all back and throws. */
   @SuppressWarnings("this-escape")
@@ -111,13 +112,18 @@ public abstract class BlockHeap extends Front {
     long size = blocks.sizeOf(address);
     memory.checkNotWalking();
     Usage usage = blocks.usage();
-    if (--callsUntilPlan < 0 || usage.frees() - freesAtPlan > usage.blocks() / 8) {
-      blocks.planCompaction();
-      freesAtPlan = usage.frees();
-      callsUntilPlan = usage.blocks() - 1;
+    if (--callsLeftInRound < 0 || usage.frees() - freesAtRound > usage.blocks() / 8) {
+      round++;
+      freesAtRound = usage.frees();
+      callsLeftInRound = usage.blocks() - 1;
     }
+    blocks.planCompaction(address, round, false);
     long target = blocks.takeBetter(address);
-    freesAtPlan += target == 0 ? 0 : 1;
+    if (target != 0) {
+      // The block will have had its turn, so a later plan could not empty the chunk that it is in.
+      blocks.planCompaction(target, round, true);
+      freesAtRound++;
+    }
     return moveIfPlaced(address, target, size);
   }
 
@@ -156,7 +162,7 @@ public abstract class BlockHeap extends Front {
 
   /** Has the next {@link #relocate} choose anew what to empty. */
   final void replanCompaction() {
-    callsUntilPlan = 0;
+    callsLeftInRound = 0;
   }
 
   @Override

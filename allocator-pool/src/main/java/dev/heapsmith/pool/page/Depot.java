@@ -15,6 +15,7 @@ import dev.heapsmith.core.block.Usage;
 import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.chunk.Run;
 import dev.heapsmith.core.sync.Headroom;
+import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -58,6 +59,13 @@ final class Depot {
   @GuardedBy("this")
   private long mostFreesShown;
 
+  /** By class: the blocks less the slots of the pages that this round of compaction keeps. */
+  @GuardedBy("this")
+  private final long[] homeless;
+
+  @GuardedBy("this")
+  private long lastRound;
+
   @GuardedBy("this")
   private boolean changing;
 
@@ -82,6 +90,7 @@ final class Depot {
     this.space = space;
     this.classes = classes;
     alignments = new AtomicLongArray(classes.count());
+    homeless = new long[classes.count()];
     pages = new PageOwner(null, 0, classes.count());
   }
 
@@ -475,18 +484,25 @@ final class Depot {
   }
 
   /** Keeps, of each class, the pages of the worthiest chunks that could hold all its blocks. */
-  synchronized void planCompaction() {
+  synchronized void planCompaction(long address, long round, boolean stays) {
     dissolveEmpty(false);
     List<SlotPage> byWorth =
-        space.planCompaction().stream()
+        space.planCompaction(address, round, stays).stream()
             .flatMap(chunk -> chunk.runs().stream())
             .map(SlotPage.class::cast)
             .toList();
     beginChange();
-    long[] homeless = new long[classes.count()];
-    byWorth.forEach(page -> homeless[page.sizeClass] += page.drawn());
+    if (round != lastRound) {
+      lastRound = round;
+      Arrays.fill(homeless, 0);
+    }
     for (SlotPage page : byWorth) {
-      page.draining = homeless[page.sizeClass] <= 0 || !page.chunk.isPlaced();
+      homeless[page.sizeClass] += page.drawn();
+    }
+    for (SlotPage page : byWorth) {
+      page.draining =
+          (homeless[page.sizeClass] <= 0 || !page.chunk.isPlaced())
+              && !(stays && page.covers(address));
       homeless[page.sizeClass] -= page.draining ? 0 : page.slots;
       pages.file(page);
     }

@@ -295,8 +295,10 @@ final class Slots implements Blocks, Hoarder {
   }
 
   @Override
-  public void planCompaction() {
-    recall.all(depot::planCompaction);
+  public void planCompaction(long address, long round, boolean stays) {
+    if (!space.isPlanned(address, round)) {
+      recall.all(() -> depot.planCompaction(address, round, stays));
+    }
   }
 
   @Override
