@@ -14,6 +14,11 @@
   <dependencies>
     <dependency>
       <groupId>dev.heapsmith</groupId>
+      <artifactId>allocator-handles</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.heapsmith</groupId>
       <artifactId>allocator-debug</artifactId>
       <version>${project.version}</version>
     </dependency>

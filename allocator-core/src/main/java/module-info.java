@@ -27,6 +27,7 @@ module dev.heapsmith.core {
       dev.heapsmith.slab;
   exports dev.heapsmith.core.monitor to
       dev.heapsmith.debug,
+      dev.heapsmith.handles,
       dev.heapsmith.pool;
   exports dev.heapsmith.core.source to
       dev.heapsmith.debug,

@@ -4,6 +4,7 @@ module dev.heapsmith.handles {
   requires static com.google.errorprone.annotations;
   requires static org.jspecify;
   requires com.google.common;
+  requires org.slf4j;
 
   exports dev.heapsmith.handles;
 }

@@ -2,6 +2,7 @@ package dev.heapsmith;
 
 import static java.util.Objects.requireNonNull;
 
+import java.time.Duration;
 import java.util.EnumMap;
 import java.util.EnumSet;
 import java.util.Map;
@@ -22,7 +23,10 @@ public final class HeapStats {
     PURGED,
     FREE_BLOCKS,
     FREE_BYTES,
-    LARGEST_FREE
+    LARGEST_FREE,
+    MOVED,
+    COMPACTION_NANOS,
+    OPEN_PINS
   }
 
   private final Map<Counter, Long> values;
@@ -124,6 +128,21 @@ public final class HeapStats {
     return get(Counter.LARGEST_FREE);
   }
 
+  /** Returns the bytes that compaction has moved, in a heap of handles or a cache. */
+  public long movedBytes() {
+    return get(Counter.MOVED);
+  }
+
+  /** Returns the time that threads have spent compacting, in a heap of handles or a cache. */
+  public Duration compactionTime() {
+    return Duration.ofNanos(get(Counter.COMPACTION_NANOS));
+  }
+
+  /** Returns how many pins are open, in a heap of handles or a cache. */
+  public long openPins() {
+    return get(Counter.OPEN_PINS);
+  }
+
   @Override
   public boolean equals(@Nullable Object other) {
     return other instanceof HeapStats stats && values.equals(stats.values);
@@ -208,6 +227,13 @@ public final class HeapStats {
       return set(Counter.FREE_BLOCKS, blocks)
           .set(Counter.FREE_BYTES, bytes)
           .set(Counter.LARGEST_FREE, largest);
+    }
+
+    /** Sets the bytes that compaction has moved, the time that it took, and the open pins. */
+    public Builder compaction(long movedBytes, Duration time, long openPins) {
+      return set(Counter.MOVED, movedBytes)
+          .set(Counter.COMPACTION_NANOS, time.toNanos())
+          .set(Counter.OPEN_PINS, openPins);
     }
 
     /** Returns the counters as they are now. */

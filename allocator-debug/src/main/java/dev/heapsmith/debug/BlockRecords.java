@@ -8,6 +8,7 @@ import dev.heapsmith.HeapCorruptedException;
 import dev.heapsmith.HeapStats;
 import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.core.block.Usage;
+import dev.heapsmith.core.monitor.CallSite;
 import dev.heapsmith.core.source.Bulk;
 import dev.heapsmith.core.sync.Headroom;
 import java.util.HashMap;

@@ -12,9 +12,10 @@ import dev.heapsmith.HeapCorruptedException;
 import dev.heapsmith.HeapStats;
 import dev.heapsmith.core.DecoratingHeap;
 import dev.heapsmith.core.chunk.Refusal;
+import dev.heapsmith.core.monitor.CallSite;
 import dev.heapsmith.core.source.Bulk;
 import dev.heapsmith.core.sync.Headroom;
-import dev.heapsmith.core.sync.Waiting;
+import dev.heapsmith.core.sync.Waiters;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.Map;
@@ -62,6 +63,7 @@ public final class DebugHeap extends DecoratingHeap {
 
   private final AtomicLong released = new AtomicLong();
 
+  private final Waiters releaseWaiters = new Waiters();
   private final Supplier<CallSite> caller = this::caller;
   private volatile long failAt;
   private volatile long lastFreeNanos = System.nanoTime();
@@ -195,7 +197,7 @@ public final class DebugHeap extends DecoratingHeap {
         release(0);
         records.throwNoted();
         if (releasing.get() > 0) {
-          Waiting.pause(round);
+          releaseWaiters.await(0, () -> releasing.get() == 0 || released.get() != seen);
         } else if (released.get() == seen) {
           throw refusal;
         }
@@ -295,6 +297,7 @@ public final class DebugHeap extends DecoratingHeap {
       }
     } finally {
       releasing.decrementAndGet();
+      releaseWaiters.wake(0);
     }
   }
 

@@ -4,6 +4,7 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
 import dev.heapsmith.HeapCorruptedException;
+import dev.heapsmith.core.monitor.CallSite;
 import java.lang.foreign.MemorySegment;
 import java.util.HexFormat;
 import org.jspecify.annotations.Nullable;

@@ -1,5 +1,6 @@
 package dev.heapsmith.debug;
 
+import dev.heapsmith.core.monitor.CallSite;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;

@@ -5,19 +5,17 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import java.util.Arrays;
+import java.util.BitSet;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Two words for each handle, in arrays that never move, and the list of those that are unused. A
- * platform thread keeps a few unused ones to itself.
- *
- * <p>An unused entry's second word is the index of the next on the shared list.
+ * The handles' entries, by index. The lowest unused ones serve first, so that the higher pages
+ * empty, and can go. A platform thread keeps a few unused ones to itself.
  */
 final class Entries {
-  static final int NONE = 0;
+  /** So many empty pages stay, 1 MiB in all, for a count of handles that swings. */
+  private static final int MOST_EMPTY_PAGES = 64;
 
-  private static final int PAGE_SHIFT = 12;
-  private static final int PAGE_MASK = (1 << PAGE_SHIFT) - 1;
   private static final int STASHES = 256;
   private static final int BATCH = 32;
 
@@ -28,27 +26,32 @@ final class Entries {
   }
 
   private final @Nullable Stash[] stashes = new Stash[STASHES];
-  private volatile long[] @Nullable [] pages = new long[1][];
+  private volatile @Nullable EntryPage[] pages = new EntryPage[1];
+
+  /** By page that has gone: where its generations go on, so that its handles stay stale. Or 0. */
+  @GuardedBy("this")
+  private int[] nextGenerations = new int[1];
+
+  /** The pages that have no unused entry. */
+  @GuardedBy("this")
+  private final BitSet full = new BitSet();
+
+  /** No page below this has one. */
+  @GuardedBy("this")
+  private int lowestWithRoom;
 
   @GuardedBy("this")
-  private int firstUnused = NONE;
+  private int emptyPages;
 
-  private volatile int end = NONE + 1;
-
-  /** Returns an index above all that were ever used. */
+  /** Returns an index above all that are in use. */
   int end() {
-    return end;
+    return (int) Math.min(Integer.MAX_VALUE, (long) pages.length << EntryPage.SHIFT);
   }
 
-  /** Returns the array that holds an entry, or null for any number that is no index. */
-  long @Nullable [] pageOf(int index) {
-    long[] @Nullable [] all = pages;
-    return index >>> PAGE_SHIFT < all.length ? all[index >>> PAGE_SHIFT] : null;
-  }
-
-  /** Returns where an entry's first word lies in its array. */
-  static int at(int index) {
-    return 2 * (index & PAGE_MASK);
+  /** Returns the page of an entry, or null if there is none. The index may be any number. */
+  @Nullable EntryPage pageOf(int index) {
+    @Nullable EntryPage[] all = pages;
+    return index >>> EntryPage.SHIFT < all.length ? all[index >>> EntryPage.SHIFT] : null;
   }
 
   int take() {
@@ -107,25 +110,46 @@ final class Entries {
   }
 
   private synchronized int takeShared() {
-    int index = firstUnused;
-    if (index != NONE) {
-      firstUnused = (int) requireNonNull(pageOf(index))[at(index) + 1];
-      return index;
+    int number = full.nextClearBit(lowestWithRoom);
+    lowestWithRoom = number;
+    checkState(number < Integer.MAX_VALUE >>> EntryPage.SHIFT, "there are 2^31 handles already");
+    EntryPage page = pageOf(number << EntryPage.SHIFT);
+    if (page == null) {
+      page = newPage(number);
+      page.linkUnused(number << EntryPage.SHIFT);
+    } else if (page.unused() == EntryPage.SIZE) {
+      emptyPages--;
     }
-    index = end;
-    checkState(index < Integer.MAX_VALUE, "there are 2^31 handles already");
-    if (pageOf(index) == null) {
-      long[] @Nullable [] all =
-          index >>> PAGE_SHIFT < pages.length ? pages : Arrays.copyOf(pages, 2 * pages.length);
-      all[index >>> PAGE_SHIFT] = new long[2 << PAGE_SHIFT];
-      pages = all;
+    if (page.unused() == 1) {
+      full.set(number);
     }
-    end = index + 1;
-    return index;
+    return page.take();
+  }
+
+  private synchronized EntryPage newPage(int number) {
+    int length = Math.max(pages.length, 2 * Integer.highestOneBit(number));
+    if (length > pages.length) {
+      nextGenerations = Arrays.copyOf(nextGenerations, length);
+    }
+    @Nullable EntryPage[] all = length > pages.length ? Arrays.copyOf(pages, length) : pages;
+    EntryPage page = new EntryPage(nextGenerations[number] != 0 ? nextGenerations[number] : 1);
+    all[number] = page;
+    pages = all;
+    return page;
   }
 
   private synchronized void giveShared(int index) {
-    requireNonNull(pageOf(index))[at(index) + 1] = firstUnused;
-    firstUnused = index;
+    int number = index >>> EntryPage.SHIFT;
+    EntryPage page = requireNonNull(pageOf(index));
+    page.give(index);
+    if (page.unused() == 1) {
+      full.clear(number);
+      lowestWithRoom = Math.min(lowestWithRoom, number);
+    } else if (page.unused() == EntryPage.SIZE && emptyPages < MOST_EMPTY_PAGES) {
+      emptyPages++;
+    } else if (page.unused() == EntryPage.SIZE) {
+      nextGenerations[number] = page.nextGeneration();
+      pages[number] = null;
+    }
   }
 }

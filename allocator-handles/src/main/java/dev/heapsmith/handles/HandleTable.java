@@ -1,29 +1,25 @@
 package dev.heapsmith.handles;
 
 import static com.google.common.base.Preconditions.checkState;
-import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static dev.heapsmith.handles.EntryPage.BUSY;
+import static dev.heapsmith.handles.EntryPage.GENERATION;
+import static dev.heapsmith.handles.EntryPage.KIND_SHIFT;
+import static dev.heapsmith.handles.EntryPage.LIVE;
+import static dev.heapsmith.handles.EntryPage.PINS;
+import static dev.heapsmith.handles.EntryPage.addressIn;
 import static java.lang.ref.Reference.reachabilityFence;
 import static java.util.Objects.requireNonNull;
 
-import com.google.common.math.LongMath;
-import dev.heapsmith.Heap;
 import dev.heapsmith.InvalidBlockException;
-import dev.heapsmith.core.Alignments;
-import dev.heapsmith.core.front.InnerHeap;
-import dev.heapsmith.core.source.Bits;
-import dev.heapsmith.core.sync.Waiting;
+import dev.heapsmith.core.sync.Waiters;
+import dev.heapsmith.handles.store.Owner;
+import dev.heapsmith.handles.store.Store;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.math.BigInteger;
-import java.util.Map;
 import java.util.Objects;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.atomic.LongAdder;
-import java.util.function.BooleanSupplier;
-import java.util.function.LongUnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,42 +27,22 @@ import org.jspecify.annotations.Nullable;
  * users.
  *
  * <pre>
- * handle   (generation: 32 | index: 32) * an odd number of this table's own
- * state    generation: 32 | LIVE | BUSY | kind: 10 | pins: 20
- * place    spare: 16 | address: 48
- *
- * size == the usable bytes of the block - spare
+ * key      generation: 32 | index of the entry: 32
+ * handle   key * an odd number of this table's own
  * </pre>
- *
- * <p>Where blocks can be moved to make room, the last four spare bytes hold the entry's index. That
- * <em>trailer</em> is only a hint: it is believed if the entry has the block's address.
  *
  * <p>BUSY is the entry's lock, which writers, movers and pins take for a moment. Readers take
  * nothing: they read, and then check that the entry is unchanged and that no block has moved. The
  * multiplier scatters handles, so that another table's, or one with a bit changed, decodes to no
  * live entry.
  */
-final class HandleTable {
+final class HandleTable implements Owner {
   /** The kind that accepts handles of every kind. */
   static final int ANY_KIND = 0;
 
   private static final int MAX_KIND = 1023;
 
-  private static final long LIVE = 1L << 31;
-  private static final long BUSY = 1L << 30;
-  private static final int KIND_SHIFT = 20;
-  private static final long KIND = (long) MAX_KIND << KIND_SHIFT;
-  private static final long PINS = (1L << KIND_SHIFT) - 1;
-  private static final long GENERATION = 1L << 32;
-  private static final int SPARE_SHIFT = 48;
-  private static final long ADDRESS = (1L << SPARE_SHIFT) - 1;
-
-  /** Stands for spare bytes too many for the entry, which are found in {@link #wideSpare}. */
-  private static final long WIDE = 0xFFFF;
-
-  private static final VarHandle WORD = MethodHandles.arrayElementVarHandle(long[].class);
-
-  /** The handle whose block this thread is moving, less its generation; or 0. */
+  /** A number for the table and the entry whose block this thread is moving; or 0. */
   private static final ThreadLocal<long[]> MOVING = ThreadLocal.withInitial(() -> new long[1]);
 
   /** Work on some bytes at an address in some memory. It captures nothing, and so is no garbage. */
@@ -74,40 +50,21 @@ final class HandleTable {
     long apply(MemorySegment memory, A argument, long bytes, long address, long value);
   }
 
-  private final InnerHeap store;
-  private final Heap heap;
-  private final int trailerBytes;
+  private final Store store;
+  private final Labels labels;
+  private final @Nullable Sites sites;
   private final Entries entries = new Entries();
-
-  /** By index. Only a pool or a {@code min-alloc-size} far above a request leaves so much. */
-  private final Map<Integer, Long> wideSpare = new ConcurrentHashMap<>();
-
+  private final Waiters waiters = new Waiters();
   private final AtomicLong kinds = new AtomicLong();
   private final AtomicLong moves = new AtomicLong();
-  private final LongAdder pins = new LongAdder();
   private final long scatter = ThreadLocalRandom.current().nextLong() | 1;
   private final long gather =
       BigInteger.valueOf(scatter).modInverse(BigInteger.ONE.shiftLeft(Long.SIZE)).longValue();
 
-  private final BooleanSupplier isClosed;
-
-  HandleTable(InnerHeap store, BooleanSupplier isClosed) {
+  HandleTable(Store store, Labels labels) {
     this.store = store;
-    this.isClosed = isClosed;
-    heap = store.heap();
-    // The system alone seldom refuses, and a trailer costs every allocation a write.
-    boolean isBounded =
-        heap.config().maxSize() != Long.MAX_VALUE || heap.config().source().isPresent();
-    trailerBytes = isBounded && store.canClearRoom() ? Integer.BYTES : 0;
-  }
-
-  boolean hasTrailers() {
-    return trailerBytes > 0;
-  }
-
-  /** Returns the bytes to ask of the heap for a handle of a size. */
-  long withTrailer(long size) {
-    return LongMath.saturatedAdd(size, trailerBytes);
+    this.labels = labels;
+    sites = Sites.of(store.heap().config());
   }
 
   int newKind() {
@@ -118,61 +75,27 @@ final class HandleTable {
 
   /** Returns the handle of a new block. If this throws, it has freed the block. */
   long add(int kind, long address, long size) {
-    int index;
-    long place;
+    EntryPage page;
+    long key;
     try {
-      index = entries.take();
-      place = placeOf(index, address, size);
+      int index = entries.take();
+      page = requireNonNull(entries.pageOf(index));
+      key = (page.state(index) & -GENERATION) | index;
+      page.setPlace(index, address, size);
+      labels.write(address, index);
+      if (sites != null) {
+        sites.noteAllocated(key * scatter);
+      }
     } catch (RuntimeException | OutOfMemoryError e) {
-      heap.free(address);
+      store.free(address);
       throw e;
     }
-    long[] page = requireNonNull(entries.pageOf(index));
-    long generation = page[Entries.at(index)] & -GENERATION;
-    page[Entries.at(index) + 1] = place;
-    WORD.setRelease(page, Entries.at(index), generation | LIVE | (long) kind << KIND_SHIFT);
-    return (generation | index) * scatter;
+    page.setState((int) key, idleState(key, kind));
+    return key * scatter;
   }
 
-  private long placeOf(int index, long address, long size) {
-    long usable = heap.sizeOf(address);
-    if (trailerBytes > 0) {
-      long offset = usable - trailerBytes;
-      Bits.set(
-          store.reach(address, offset, trailerBytes),
-          JAVA_INT,
-          Integer.BYTES,
-          address + offset,
-          index);
-    }
-    long spare = usable - size;
-    if (spare >= WIDE) {
-      wideSpare.put(index, spare);
-    }
-    return Math.min(spare, WIDE) << SPARE_SHIFT | address;
-  }
-
-  private long spareOf(int index, long place) {
-    long spare = place >>> SPARE_SHIFT;
-    return spare != WIDE ? spare : wideSpare.getOrDefault(index, spare);
-  }
-
-  private long sizeAt(int index, long place) {
-    return heap.sizeOf(place & ADDRESS) - spareOf(index, place);
-  }
-
-  private <A> long apply(
-      Access<A> access, A argument, int index, long place, long offset, long bytes, long value) {
-    MemorySegment memory;
-    try {
-      // The bytes lie inside the handle's size exactly if the spare bytes would still fit after
-      // them.
-      memory = store.reach(place & ADDRESS, offset, bytes + spareOf(index, place));
-    } catch (IndexOutOfBoundsException inTermsOfTheBlock) {
-      Objects.checkFromIndexSize(offset, bytes, sizeAt(index, place));
-      throw inTermsOfTheBlock;
-    }
-    return access.apply(memory, argument, bytes, (place & ADDRESS) + offset, value);
+  private static long idleState(long key, int kind) {
+    return (key & -GENERATION) | LIVE | (long) kind << KIND_SHIFT;
   }
 
   private static boolean matches(long state, long key) {
@@ -180,31 +103,53 @@ final class HandleTable {
   }
 
   private static boolean isOfKind(long state, int kind) {
-    return kind == ANY_KIND || (state & KIND) >>> KIND_SHIFT == kind;
+    return kind == ANY_KIND || (state >>> KIND_SHIFT & MAX_KIND) == kind;
   }
+
+  // The lock. Where anything may be thrown, it is left by a store, which cannot overflow the stack.
 
   /** Takes a live entry's lock and returns its state from before, or returns 0. */
-  private long lock(long @Nullable [] page, long key, int kind) {
-    if (page == null) {
-      return 0;
-    }
-    int at = Entries.at((int) key);
-    long idle = (key & -GENERATION) | LIVE | (long) kind << KIND_SHIFT;
-    return WORD.compareAndSet(page, at, idle, idle | BUSY) ? idle : lockSlowly(page, at, key, kind);
+  private long lock(@Nullable EntryPage page, long key, int kind) {
+    long idle = idleState(key, kind);
+    return page == null
+        ? 0
+        : page.compareAndSetState((int) key, idle, idle | BUSY)
+            ? idle
+            : lockSlowly(page, key, kind);
   }
 
-  private long lockSlowly(long[] page, int at, long key, int kind) {
-    for (int round = 0; ; round++) {
-      long state = (long) WORD.getAcquire(page, at);
+  private long lockSlowly(EntryPage page, long key, int kind) {
+    int index = (int) key;
+    while (true) {
+      long state = page.state(index);
       if (!matches(state, key) || !isOfKind(state, kind)) {
         return 0;
-      } else if ((state & BUSY) == 0 && WORD.compareAndSet(page, at, state, state | BUSY)) {
+      } else if ((state & BUSY) != 0) {
+        awaitUnlock(page, index);
+      } else if (page.compareAndSetState(index, state, state | BUSY)) {
         return state;
       }
-      checkState(
-          round == 0 || MOVING.get()[0] != (int) key * scatter,
-          "this thread is moving that block: its source may not use the handle");
-      Waiting.pause(round);
+    }
+  }
+
+  private void awaitUnlock(EntryPage page, int index) {
+    checkState(
+        MOVING.get()[0] != (index + 1) * scatter,
+        "this thread is moving that block: its source may not use the handle");
+    waiters.await(index, () -> (page.state(index) & BUSY) == 0);
+  }
+
+  // Accesses.
+
+  private <A> long apply(
+      Access<A> access, A argument, long address, long size, long offset, long bytes, long value) {
+    Objects.checkFromIndexSize(offset, bytes, size);
+    try {
+      return access.apply(
+          store.around(address, offset, bytes), argument, bytes, address + offset, value);
+    } finally {
+      // The heap's memory stays mapped only while the heap is reachable.
+      reachabilityFence(this);
     }
   }
 
@@ -212,197 +157,207 @@ final class HandleTable {
   <A> long write(
       int kind, long handle, A argument, long offset, long bytes, long value, Access<A> access) {
     long key = handle * gather;
-    long[] page = entries.pageOf((int) key);
-    int at = Entries.at((int) key);
+    int index = (int) key;
+    int at = EntryPage.at(index);
+    EntryPage page = entries.pageOf(index);
     long state = lock(page, key, kind);
     if (page == null || state == 0) {
       throw stale(handle);
     }
+    long result;
     try {
-      long result = apply(access, argument, (int) key, page[at + 1], offset, bytes, value);
-      WORD.setRelease(page, at, state);
-      return result;
+      long place = page.place(index);
+      result =
+          apply(
+              access, argument, addressIn(place), page.sizeIn(place, index), offset, bytes, value);
+      page.setState(index, state);
     } catch (Throwable e) {
-      // A plain store, which cannot overflow the stack.
-      page[at] = state;
+      page.words[at] = state;
       throw e;
-    } finally {
-      // The heap's memory stays mapped only while the heap is reachable.
-      reachabilityFence(heap);
     }
+    waiters.wake(index);
+    return result;
   }
 
   /**
    * Runs an access that changes nothing, without the lock if no other thread interferes. Its value
-   * is the entry's index.
+   * is the handle's key.
    */
   <A> long read(int kind, long handle, A argument, long offset, long bytes, Access<A> access) {
     long key = handle * gather;
-    long[] page = entries.pageOf((int) key);
-    int at = Entries.at((int) key);
+    int index = (int) key;
+    EntryPage page = entries.pageOf(index);
+
     long movesBefore = moves.get();
-    long state = page == null ? 0 : (long) WORD.getAcquire(page, at);
+    long state = page == null ? 0 : page.state(index);
     if (page != null && matches(state, key) && (state & BUSY) == 0 && isOfKind(state, kind)) {
       try {
-        long result = apply(access, argument, (int) key, page[at + 1], offset, bytes, key);
-        VarHandle.loadLoadFence();
-        if (matches((long) WORD.getAcquire(page, at), key) && moves.get() == movesBefore) {
-          return result;
+        long place = page.place(index);
+        long size = page.sizeIn(place, index);
+        // Only a block's true address and size are sure to lie in memory that is mapped.
+        if (isUndisturbed(page, key, movesBefore)) {
+          long result = apply(access, argument, addressIn(place), size, offset, bytes, key);
+          if (isUndisturbed(page, key, movesBefore)) {
+            return result;
+          }
         }
-      } catch (InvalidBlockException
-          | IndexOutOfBoundsException
-          | IllegalArgumentException
-          | IllegalStateException perhapsOfAnotherBlock) {
+      } catch (RuntimeException perhapsOfAnotherBlock) {
         return write(kind, handle, argument, offset, bytes, key, access);
       }
     }
     return write(kind, handle, argument, offset, bytes, key, access);
   }
 
-  long sizeOf(int kind, long handle) {
-    return read(
-        kind,
-        handle,
-        this,
-        0,
-        0,
-        (_, table, _, _, index) -> table.sizeAt((int) index, table.placeAt((int) index)));
+  private boolean isUndisturbed(EntryPage page, long key, long movesBefore) {
+    VarHandle.loadLoadFence();
+    return matches(page.state((int) key), key) && moves.get() == movesBefore;
   }
 
-  private long placeAt(int index) {
-    return requireNonNull(entries.pageOf(index))[Entries.at(index) + 1];
+  long sizeOf(int kind, long handle) {
+    store.checkOpen();
+    return read(kind, handle, this, 0, 0, (_, table, _, _, key) -> table.sizeAt((int) key));
+  }
+
+  private long sizeAt(int index) {
+    EntryPage page = requireNonNull(entries.pageOf(index));
+    return page.sizeIn(page.place(index), index);
   }
 
   InvalidBlockException stale(long handle) {
-    checkState(!isClosed.getAsBoolean(), "%s is closed", heap);
+    store.checkOpen();
     return new InvalidBlockException(
-        "%s has no block for handle 0x%x: it was freed, or is of another heap or kind"
-            .formatted(heap, handle));
+        "%s has no block for handle 0x%x: it was freed, or is of another heap or kind%s"
+            .formatted(store.heap(), handle, sites == null ? "" : sites.describe(handle)));
   }
+
+  // Ends and pins.
 
   void free(int kind, long handle) {
     long key = handle * gather;
-    long[] page = entries.pageOf((int) key);
-    int at = Entries.at((int) key);
+    int index = (int) key;
+    int at = EntryPage.at(index);
+    EntryPage page = entries.pageOf(index);
     long state = lock(page, key, kind);
     if (page == null || state == 0) {
       throw stale(handle);
     }
     try {
-      WORD.setRelease(page, at, state - LIVE + GENERATION);
+      if (sites != null) {
+        sites.noteFreed(handle);
+      }
+      page.setState(index, state - LIVE + GENERATION);
     } catch (Throwable e) {
-      page[at] = state;
+      page.words[at] = state;
       throw e;
     }
+    waiters.wake(index);
     if ((state & PINS) == 0) {
-      dispose((int) key, state + GENERATION, page[at + 1]);
+      dispose(page, index, state + GENERATION);
     }
   }
 
-  private void dispose(int index, long state, long place) {
-    if (place >>> SPARE_SHIFT == WIDE) {
-      wideSpare.remove(index);
-    }
+  private void dispose(EntryPage page, int index, long state) {
+    long address = addressIn(page.place(index));
     // A reader that sees the block's next contents must also see that its handle has ended.
     VarHandle.storeStoreFence();
     // An entry whose generations have run out is never used again.
     if (state >>> Integer.SIZE != 0) {
       entries.give(index);
     }
-    heap.free(place & ADDRESS);
+    store.free(address);
   }
 
   /** Returns a pin, or null for a handle that is not live. */
   @Nullable Pin pin(int kind, long handle) {
-
+    store.checkOpen();
     long key = handle * gather;
-    long[] page = entries.pageOf((int) key);
-    int at = Entries.at((int) key);
+    int index = (int) key;
+    int at = EntryPage.at(index);
+    EntryPage page = entries.pageOf(index);
     long state = lock(page, key, kind);
     if (page == null || state == 0) {
       return null;
     }
+    Pin pin;
     try {
       checkState((state & PINS) != PINS, "a block has 2^20 pins");
-      MemorySegment usable = heap.segment(page[at + 1] & ADDRESS);
-      Pin pin =
-          new Pin(
-              this,
-              (int) key,
-              usable.asSlice(0, usable.byteSize() - spareOf((int) key, page[at + 1])));
-      pins.increment();
-      WORD.setRelease(page, at, state + 1);
-      return pin;
+      MemorySegment block = store.blocks().heap().segment(addressIn(page.place(index)));
+      MemorySegment bytes = block.asSlice(0, sizeAt(index));
+      Runnable unpin = () -> unpin(page, index);
+      pin = store.pin(bytes, sites == null ? unpin : sites.notePinned(unpin));
+      page.setState(index, state + 1);
     } catch (Throwable e) {
-      page[at] = state;
+      page.words[at] = state;
       throw e;
     }
+    waiters.wake(index);
+    return pin;
   }
 
-  void unpin(int index) {
-    long[] page = requireNonNull(entries.pageOf(index));
-    for (int round = 0; ; round++) {
-      long state = (long) WORD.getAcquire(page, Entries.at(index));
-      if ((state & BUSY) == 0 && WORD.compareAndSet(page, Entries.at(index), state, state - 1)) {
-        pins.decrement();
-        if ((state & (LIVE | PINS)) == 1 && !isClosed.getAsBoolean()) {
-          dispose(index, state, page[Entries.at(index) + 1]);
-        }
-        return;
-      }
-      Waiting.pause(round);
+  private void unpin(EntryPage page, int index) {
+    long state = page.state(index);
+    while ((state & BUSY) != 0 || !page.compareAndSetState(index, state, state - 1)) {
+      awaitUnlock(page, index);
+      state = page.state(index);
+    }
+    if ((state & (LIVE | PINS)) == 1 && !store.isClosed()) {
+      dispose(page, index, state);
     }
   }
 
-  long pins() {
-    return pins.sum();
+  /** Returns lines that tell where the open pins were made, if that is known. */
+  String describePins() {
+    return sites == null ? "" : sites.describePins();
   }
 
-  /** Resizes a block by a function of its address. A pinned one may only shrink, where it is. */
-  void resize(int kind, long handle, long size, LongUnaryOperator resize) {
+  // Moves.
+
+  /** Resizes a block. A pinned one may only shrink, where it is. */
+  void resize(int kind, long handle, long size) {
     int index = (int) (handle * gather);
     write(
         kind,
         handle,
-        resize,
+        this,
         0,
         0,
         0,
         (_, _, _, _, _) -> {
-          long[] page = requireNonNull(entries.pageOf(index));
-          if ((page[Entries.at(index)] & PINS) != 0) {
-            checkState(
-                size <= sizeAt(index, page[Entries.at(index) + 1]), "a pinned block cannot grow");
-            move(page, index, size, LongUnaryOperator.identity());
-          } else {
-            move(page, index, size, resize);
-          }
+          EntryPage page = requireNonNull(entries.pageOf(index));
+          boolean isPinned = (page.state(index) & PINS) != 0;
+          checkState(!isPinned || size <= sizeAt(index), "a pinned block cannot grow");
+          move(
+              page,
+              index,
+              size,
+              address ->
+                  isPinned ? address : store.blocks().resize(address, labels.bytesFor(size)));
           return 0;
         });
   }
 
   /** Gives a locked entry a size, and the address that a function makes of its present one. */
-  private boolean move(long[] page, int index, long size, LongUnaryOperator mover) {
-    int at = Entries.at(index) + 1;
-    moves.incrementAndGet();
-    long before = page[at] & ADDRESS;
+  private boolean move(EntryPage page, int index, long size, Mover mover) {
+    int at = EntryPage.at(index) + 1;
+    long before = addressIn(page.place(index));
+    long placeLessAddress = EntryPage.placeOf(0, size);
+    long[] wideSizes = page.wideSizesFor(size);
     long[] moving = MOVING.get();
     long outer = moving[0];
-    moving[0] = index * scatter;
+    moves.incrementAndGet();
+    moving[0] = (index + 1) * scatter;
     long address;
     try {
-      address = mover.applyAsLong(before);
+      address = mover.move(before);
     } finally {
       moving[0] = outer;
     }
-    // No call before this store, or an Error could lose the block. If one follows, the spare bytes
-    // are
-    // still right for a range, which is the only kind of block whose size then takes any work to
-    // find.
-    page[at] =
-        ((-(size + trailerBytes) & (Alignments.GRANULE - 1)) + trailerBytes) << SPARE_SHIFT
-            | address;
-    page[at] = placeOf(index, address, size);
+    // No call before these stores, or an Error could lose the block.
+    page.words[at] = placeLessAddress | address;
+    if (wideSizes != null) {
+      wideSizes[at / 2] = size;
+    }
+    labels.write(address, index);
     return address != before;
   }
 
@@ -411,45 +366,48 @@ final class HandleTable {
     return entries.end();
   }
 
-  /**
-   * Moves an entry's block if that helps, unless it is unused, pinned or busy. Returns whether it
-   * has.
-   */
-  boolean relocate(int index, LongUnaryOperator mover) {
-    long[] page = entries.pageOf(index);
-    int at = Entries.at(index);
-    long state = page == null ? 0 : (long) WORD.getAcquire(page, at);
+  /** Offers an entry's block, unless it is unused, pinned or busy. Returns whether it has moved. */
+  boolean relocate(int index, Mover mover) {
+    EntryPage page = entries.pageOf(index);
+    int at = EntryPage.at(index);
+    long state = page == null ? 0 : page.state(index);
     if (page == null
         || (state & (LIVE | BUSY | PINS)) != LIVE
-        || !WORD.compareAndSet(page, at, state, state | BUSY)) {
+        || !page.compareAndSetState(index, state, state | BUSY)) {
       return false;
     }
+    boolean moved;
     try {
-      boolean moved = move(page, index, sizeAt(index, page[at + 1]), mover);
-      WORD.setRelease(page, at, state);
-      return moved;
+      moved = move(page, index, sizeAt(index), mover);
+      page.setState(index, state);
     } catch (Throwable e) {
-      page[at] = state;
+      page.words[at] = state;
       throw e;
     }
+    waiters.wake(index);
+    return moved;
   }
 
-  /** Moves the block at an address, unless it is pinned or busy. Returns whether it has gone. */
-  boolean moveOut(long address, LongUnaryOperator mover) {
+  @Override
+  public boolean moveAll(Mover mover) {
+    boolean moved = false;
+    for (int index = 0, end = end(); index < end; index++) {
+      moved |= relocate(index, mover);
+    }
+    return moved;
+  }
+
+  @Override
+  public boolean knowsBlocksByAddress() {
+    return labels.exist();
+  }
+
+  @Override
+  public boolean moveOut(long address, Mover mover) {
     try {
-      long offset = heap.sizeOf(address) - trailerBytes;
-      int index =
-          (int)
-              Bits.get(
-                  store.reach(address, offset, trailerBytes),
-                  JAVA_INT,
-                  Integer.BYTES,
-                  address + offset);
-      return relocate(index, at -> at == address ? mover.applyAsLong(at) : at);
+      return relocate(labels.indexAt(address), at -> at == address ? mover.move(at) : at);
     } catch (InvalidBlockException | IndexOutOfBoundsException freedMeanwhile) {
       return true;
-    } finally {
-      reachabilityFence(heap);
     }
   }
 }

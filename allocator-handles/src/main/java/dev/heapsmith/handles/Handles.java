@@ -1,24 +1,27 @@
 package dev.heapsmith.handles;
 
+import static com.google.common.base.Preconditions.checkArgument;
+
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapStats;
-import dev.heapsmith.Heaps;
 import dev.heapsmith.InvalidBlockException;
-import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.front.Accessors;
 import dev.heapsmith.core.front.Front;
-import dev.heapsmith.core.front.InnerHeap;
 import dev.heapsmith.core.source.Bits;
 import dev.heapsmith.core.source.Bulk;
 import dev.heapsmith.core.sync.Headroom;
+import dev.heapsmith.handles.store.Compactor;
+import dev.heapsmith.handles.store.Store;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
-import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * A heap whose blocks are known by handle. A handle is never valid again once it is freed, so a
@@ -43,38 +46,45 @@ import org.jspecify.annotations.Nullable;
  * shared arrays.
  */
 public final class Handles extends Accessors implements AutoCloseable {
-  private final InnerHeap store;
-  private final OwnedHeap owned;
+  private static final Logger log = LoggerFactory.getLogger(Handles.class);
+
+  private final Store store;
+  private final Labels labels;
   private final HandleTable table;
   private final Compactor compactor;
   private final Map<Object, Handles> kinds;
+
+  /** The next entry for {@link #compact(int)}. */
+  private final AtomicInteger cursor;
+
   private final long naturalAlignment;
   private final int kind;
 
-  private Handles(Heap heap, HeapConfig config) {
-    store = new InnerHeap(heap);
-    owned = new OwnedHeap(config, heap);
-    table = new HandleTable(store, owned::isClosed);
+  private Handles(Store store) {
+    this.store = store;
+    labels = new Labels(store.blocks());
+    table = new HandleTable(store, labels);
     compactor = new Compactor(store, table);
     kinds = new ConcurrentHashMap<>();
-    naturalAlignment = store.naturalAlignment();
+    cursor = new AtomicInteger();
+    naturalAlignment = store.blocks().naturalAlignment();
     kind = HandleTable.ANY_KIND;
   }
 
   private Handles(Handles all, int kind) {
     store = all.store;
-    owned = all.owned;
+    labels = all.labels;
     table = all.table;
     compactor = all.compactor;
     kinds = all.kinds;
+    cursor = all.cursor;
     naturalAlignment = all.naturalAlignment;
     this.kind = kind;
   }
 
   /** Creates a heap of any strategy, and its handles. */
   public static Handles create(HeapConfig config) {
-    Heap heap = Heaps.create(config.toBuilder().option("on-failure", "throw").build());
-    return new Handles(heap, heap.config().toBuilder().errorHandler(config.errorHandler()).build());
+    return new Handles(new Store(config));
   }
 
   /**
@@ -99,12 +109,15 @@ public final class Handles extends Accessors implements AutoCloseable {
     return address == 0 ? 0 : table.add(kind, address, size);
   }
 
-  /** Like {@link #malloc(long, long)}, but returns 0 and calls no handler if there is no room. */
+  /** Like {@link #malloc(long)}, but returns 0 and calls no handler if there is no room. */
+  public long tryMalloc(long size) {
+    return tryMalloc(size, naturalAlignment);
+  }
+
+  /** Like {@link #tryMalloc(long)}, at a multiple of {@code alignment}. */
   public long tryMalloc(long size, long alignment) {
     Front.checkRequest(size, alignment);
-    long bytes = table.withTrailer(size);
-    long address =
-        owned.withoutHandler(size, compactor.makingRoom(bytes, () -> store.take(bytes, alignment)));
+    long address = compactor.tryTake(size, labels.bytesFor(size), alignment);
     return address == 0 ? 0 : table.add(kind, address, size);
   }
 
@@ -119,22 +132,13 @@ public final class Handles extends Accessors implements AutoCloseable {
     if (address == 0) {
       return 0;
     }
-    store.clear(address, size);
+    store.blocks().clear(address, size);
     return table.add(kind, address, size);
   }
 
   private long take(long size, long alignment) {
     Front.checkRequest(size, alignment);
-    long bytes = table.withTrailer(size);
-    try {
-      return store.take(bytes, alignment);
-    } catch (Refusal refusal) {
-      return withHandler(size, () -> store.take(bytes, alignment));
-    }
-  }
-
-  private long withHandler(long size, LongSupplier attempt) {
-    return owned.withHandler(size, compactor.makingRoom(table.withTrailer(size), attempt));
+    return compactor.take(size, labels.bytesFor(size), alignment);
   }
 
   /**
@@ -147,11 +151,11 @@ public final class Handles extends Accessors implements AutoCloseable {
   public long realloc(long handle, long size) {
     Front.checkRequest(size, 1);
     Headroom.ensure();
-    return withHandler(
+    return compactor.withHandler(
         size,
+        labels.bytesFor(size),
         () -> {
-          table.resize(
-              kind, handle, size, address -> store.resize(address, table.withTrailer(size)));
+          table.resize(kind, handle, size);
           return handle;
         });
   }
@@ -268,7 +272,18 @@ public final class Handles extends Accessors implements AutoCloseable {
    * Returns the bytes that went back, which they do at the end of each round of all handles.
    */
   public long compact(int maxHandles) {
-    return compactor.compact(maxHandles);
+    checkArgument(maxHandles >= 0, "%s handles is negative", maxHandles);
+    return compactor.step(
+        mover -> {
+          for (int left = maxHandles; left > 0; left--) {
+            int index = cursor.getAndUpdate(next -> next < table.end() ? next + 1 : 0);
+            if (index >= table.end()) {
+              return trim();
+            }
+            table.relocate(index, mover);
+          }
+          return 0;
+        });
   }
 
   /**
@@ -276,7 +291,12 @@ public final class Handles extends Accessors implements AutoCloseable {
    * #stats}.
    */
   public long openPins() {
-    return table.pins();
+    return store.openPins();
+  }
+
+  /** Says how many pins are open and, under {@code debug}, where they were made. */
+  public String pinReport() {
+    return heap() + " has " + openPins() + " open pins" + table.describePins();
   }
 
   /**
@@ -284,27 +304,30 @@ public final class Handles extends Accessors implements AutoCloseable {
    * UnsupportedOperationException}.
    */
   public Heap heap() {
-    return owned;
+    return store.heap();
   }
 
   /** See {@link Heap#stats}. */
   public HeapStats stats() {
-    return owned.stats();
+    return heap().stats();
   }
 
   /** See {@link Heap#trim}. */
   public long trim() {
-    return owned.trim();
+    return heap().trim();
   }
 
   /** See {@link Heap#reconfigure}. */
   public void reconfigure(Consumer<HeapConfig.Builder> change) {
-    owned.reconfigure(change);
+    heap().reconfigure(change);
   }
 
   /** Gives all memory back, pinned blocks included, whose segments then throw. */
   @Override
   public void close() {
-    owned.close();
+    if (!store.isClosed() && !table.describePins().isEmpty()) {
+      log.warn("{}", pinReport());
+    }
+    heap().close();
   }
 }

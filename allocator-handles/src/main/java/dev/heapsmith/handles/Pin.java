@@ -11,33 +11,33 @@ import java.lang.invoke.VarHandle;
  * Keeps a block where it is, and its memory valid even if its handle is freed, until {@link
  * #close}.
  */
-public final class Pin implements AutoCloseable {
+public abstract class Pin implements AutoCloseable {
   private static final VarHandle CLOSED =
       ConstantBootstraps.fieldVarHandle(
           MethodHandles.lookup(), "closed", VarHandle.class, Pin.class, boolean.class);
 
-  private final HandleTable table;
-  private final int index;
   private final MemorySegment segment;
   private volatile boolean closed;
 
-  Pin(HandleTable table, int index, MemorySegment segment) {
-    this.table = table;
-    this.index = index;
+  /** For the classes that make pins. */
+  protected Pin(MemorySegment segment) {
     this.segment = segment;
   }
 
   /** Returns exactly the block's bytes. Once the pin is closed, they may be another block's. */
-  public MemorySegment segment() {
+  public final MemorySegment segment() {
     checkState(!closed, "this pin is closed");
     return segment;
   }
 
   /** Ends the pin, from any thread. Does nothing the second time. */
   @Override
-  public void close() {
+  public final void close() {
     if (CLOSED.compareAndSet(this, false, true)) {
-      table.unpin(index);
+      unpin();
     }
   }
+
+  /** Lets the block move or go. It is called once. */
+  protected abstract void unpin();
 }

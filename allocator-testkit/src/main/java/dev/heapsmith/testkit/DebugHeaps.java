@@ -6,6 +6,7 @@ import dev.heapsmith.HeapCorruptedException;
 import dev.heapsmith.Heaps;
 import dev.heapsmith.debug.DebugHeap;
 import dev.heapsmith.debug.LeakReport;
+import dev.heapsmith.handles.Handles;
 
 /** The heaps that tests are given. */
 final class DebugHeaps {
@@ -16,7 +17,25 @@ final class DebugHeaps {
   }
 
   static Heap open(HeapConfig config) {
-    return Heaps.create(config.toBuilder().option("debug", true).build());
+    return Heaps.create(withDebug(config));
+  }
+
+  static Handles openHandles() {
+    return Handles.create(withDebug(HeapConfig.load("test")));
+  }
+
+  private static HeapConfig withDebug(HeapConfig config) {
+    return config.toBuilder().option("debug", true).build();
+  }
+
+  /** Closes some handles, and fails if a pin is open, or as for any heap. */
+  static void closeClean(Handles handles) {
+    if (handles.openPins() > 0) {
+      try (handles) {
+        throw new AssertionError(handles.pinReport());
+      }
+    }
+    closeClean(handles.heap(), "");
   }
 
   /** Closes a heap, and fails if it was damaged or has live blocks. */

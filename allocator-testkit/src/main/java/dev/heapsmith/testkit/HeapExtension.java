@@ -2,15 +2,17 @@ package dev.heapsmith.testkit;
 
 import dev.heapsmith.Heap;
 import dev.heapsmith.debug.DebugHeap;
+import dev.heapsmith.handles.Handles;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
 import org.junit.jupiter.api.extension.ParameterContext;
 import org.junit.jupiter.api.extension.ParameterResolver;
 
 /**
- * Gives a test a debug heap of its own, as a {@link Heap} or {@link DebugHeap} parameter, and fails
- * that test if it leaks or damages a block. Its {@code @BeforeEach} and {@code @AfterEach} methods
- * get the same heap. The heap is configured under the name {@code test}.
+ * Gives a test a debug heap of its own, as a {@link Heap}, {@link DebugHeap} or {@link Handles}
+ * parameter, and fails that test if it leaks a block or a pin, or damages a block. Its
+ * {@code @BeforeEach} and {@code @AfterEach} methods get the same heap. The heap is configured
+ * under the name {@code test}.
  *
  * {@snippet :
  * @ExtendWith(HeapExtension.class)
@@ -37,11 +39,17 @@ public final class HeapExtension implements ParameterResolver, AfterEachCallback
   @Override
   public boolean supportsParameter(ParameterContext parameter, ExtensionContext context) {
     Class<?> type = parameter.getParameter().getType();
-    return (type == Heap.class || type == DebugHeap.class) && context.getTestMethod().isPresent();
+    return (type == Heap.class || type == DebugHeap.class || type == Handles.class)
+        && context.getTestMethod().isPresent();
   }
 
   @Override
   public Object resolveParameter(ParameterContext parameter, ExtensionContext context) {
+    if (parameter.getParameter().getType() == Handles.class) {
+      return context
+          .getStore(NAMESPACE)
+          .getOrComputeIfAbsent(Handles.class, key -> DebugHeaps.openHandles(), Handles.class);
+    }
     Heap heap =
         context
             .getStore(NAMESPACE)
@@ -52,8 +60,15 @@ public final class HeapExtension implements ParameterResolver, AfterEachCallback
   @Override
   public void afterEach(ExtensionContext context) {
     Heap heap = context.getStore(NAMESPACE).remove(Heap.class, Heap.class);
-    if (heap != null) {
-      DebugHeaps.closeClean(heap, "");
+    Handles handles = context.getStore(NAMESPACE).remove(Handles.class, Handles.class);
+    try {
+      if (heap != null) {
+        DebugHeaps.closeClean(heap, "");
+      }
+    } finally {
+      if (handles != null) {
+        DebugHeaps.closeClean(handles);
+      }
     }
   }
 }

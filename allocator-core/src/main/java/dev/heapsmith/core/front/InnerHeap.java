@@ -85,6 +85,13 @@ public final class InnerHeap {
         : heap.segment(address).asSlice(offset, bytes);
   }
 
+  /** Like {@link #reach}, for bytes that the caller knows to be, or to have been, in a block. */
+  public MemorySegment around(long address, long offset, long bytes) {
+    return front instanceof BlockHeap bare
+        ? bare.memoryAround(address)
+        : reach(address, offset, bytes);
+  }
+
   /** See {@link Front#lease}. */
   public Runnable lease(boolean shared) {
     return front != null

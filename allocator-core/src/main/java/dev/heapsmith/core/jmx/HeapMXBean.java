@@ -52,6 +52,15 @@ public interface HeapMXBean {
   /** See {@link HeapStats#purgedBytes}. */
   long getPurgedBytes();
 
+  /** See {@link HeapStats#movedBytes}. */
+  long getMovedBytes();
+
+  /** See {@link HeapStats#compactionTime}. */
+  long getCompactionNanos();
+
+  /** See {@link HeapStats#openPins}. */
+  long getOpenPins();
+
   /** Tells whether {@code profile} is on. */
   boolean isProfiling();
 

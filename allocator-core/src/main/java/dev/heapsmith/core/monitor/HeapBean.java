@@ -82,6 +82,21 @@ record HeapBean(Heap heap) implements HeapMXBean {
   }
 
   @Override
+  public long getMovedBytes() {
+    return heap.stats().movedBytes();
+  }
+
+  @Override
+  public long getCompactionNanos() {
+    return heap.stats().compactionTime().toNanos();
+  }
+
+  @Override
+  public long getOpenPins() {
+    return heap.stats().openPins();
+  }
+
+  @Override
   public boolean isProfiling() {
     return heap.config().profileInterval() != 0;
   }

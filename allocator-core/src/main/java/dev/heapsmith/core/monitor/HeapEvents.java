@@ -8,6 +8,7 @@ import jdk.jfr.Event;
 import jdk.jfr.FlightRecorder;
 import jdk.jfr.Label;
 import jdk.jfr.Name;
+import jdk.jfr.Timespan;
 
 /**
  * Tells the Flight Recorder, if the runtime has one and it has been started. All calls are on slow
@@ -40,6 +41,15 @@ public final class HeapEvents {
       AllocationFailed event = new AllocationFailed();
       event.reason = reason.name();
       event.commit(heap, size);
+    }
+  }
+
+  public static void compacted(String heap, long movedBytes, long nanos, long openPins) {
+    if (isListening()) {
+      Compaction event = new Compaction();
+      event.time = nanos;
+      event.openPins = openPins;
+      event.commit(heap, movedBytes);
     }
   }
 
@@ -97,5 +107,16 @@ public final class HeapEvents {
     @Label("Weight")
     @DataAmount
     long weight;
+  }
+
+  @Name("dev.heapsmith.Compaction")
+  @Label("Compaction")
+  static final class Compaction extends HeapEvent {
+    @Label("Time")
+    @Timespan
+    long time;
+
+    @Label("Open Pins")
+    long openPins;
   }
 }

@@ -62,6 +62,19 @@ public final class HeapMetrics implements MeterBinder {
     count(registry, "failures", "Calls that ended without a block", HeapStats::failures);
     count(registry, "handler.calls", "Calls of the error handler", HeapStats::handlerCalls);
     count(registry, "purged", "Bytes of holes whose pages were dropped", HeapStats::purgedBytes);
+    count(registry, "moved", "Bytes that compaction has moved", HeapStats::movedBytes);
+    FunctionCounter.builder(
+            vacated(registry, "compaction.time"),
+            heap,
+            it -> (double) it.stats().compactionTime().toNanos() / 1e9)
+        .description("Time spent compacting")
+        .baseUnit("seconds")
+        .tags(tags)
+        .register(registry);
+    Gauge.builder(vacated(registry, "pins"), heap, read(held(HeapStats::openPins)))
+        .description("Open pins")
+        .tags(tags)
+        .register(registry);
   }
 
   private void bytes(

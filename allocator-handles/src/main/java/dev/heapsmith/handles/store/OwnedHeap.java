@@ -1,15 +1,29 @@
-package dev.heapsmith.handles;
+package dev.heapsmith.handles.store;
 
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
+import dev.heapsmith.HeapStats;
 import dev.heapsmith.core.DecoratingHeap;
 import java.lang.foreign.MemorySegment;
+import java.time.Duration;
+import java.util.concurrent.atomic.LongAdder;
 import java.util.function.UnaryOperator;
 
-/** The heap behind some handles, as its handler and its meters see it: all but the blocks. */
+/** The heap behind a {@link Store}, as its handler and its meters see it: all but the blocks. */
 final class OwnedHeap extends DecoratingHeap {
-  OwnedHeap(HeapConfig config, Heap inner) {
-    super(config, _ -> inner, UnaryOperator.identity());
+  final LongAdder movedBytes = new LongAdder();
+  final LongAdder compactionNanos = new LongAdder();
+  final LongAdder openPins = new LongAdder();
+
+  OwnedHeap(HeapConfig config, Heap inner, UnaryOperator<HeapConfig> rewrite) {
+    super(config, _ -> inner, rewrite);
+  }
+
+  @Override
+  public HeapStats stats() {
+    return super.stats().toBuilder()
+        .compaction(movedBytes.sum(), Duration.ofNanos(compactionNanos.sum()), openPins.sum())
+        .build();
   }
 
   private UnsupportedOperationException noRawBlocks() {

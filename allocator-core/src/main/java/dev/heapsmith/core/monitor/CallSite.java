@@ -1,25 +1,24 @@
-package dev.heapsmith.debug;
+package dev.heapsmith.core.monitor;
 
-import dev.heapsmith.core.monitor.Stacks;
 import java.util.List;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** The thread and stack of a call to the heap. The frames are named only when they are reported. */
-record CallSite(String thread, long threadId, @Nullable Throwable captured, long depth) {
-  static CallSite capture(long depth) {
+public record CallSite(String thread, long threadId, @Nullable Throwable captured, long depth) {
+  public static CallSite capture(long depth) {
     Thread thread = Thread.currentThread();
     return new CallSite(
         thread.getName(), thread.threadId(), depth == 0 ? null : new Throwable(), depth);
   }
 
   /** Returns the stack from the caller's own frame outwards. */
-  List<StackTraceElement> stack() {
+  public List<StackTraceElement> stack() {
     return captured == null ? List.of() : Stacks.ofCaller(captured, depth);
   }
 
   /** Returns lines such as "freed by thread main", each starting with a line break. */
-  String describe(String verb) {
+  public String describe(String verb) {
     return "\n  "
         + verb
         + " by thread \""
@@ -28,7 +27,7 @@ record CallSite(String thread, long threadId, @Nullable Throwable captured, long
         + format(stack());
   }
 
-  static String format(List<StackTraceElement> stack) {
+  public static String format(List<StackTraceElement> stack) {
     return stack.stream().map(frame -> "\n    at " + frame).collect(Collectors.joining());
   }
 }

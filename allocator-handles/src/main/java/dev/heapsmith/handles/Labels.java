@@ -1,0 +1,48 @@
+package dev.heapsmith.handles;
+
+import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
+
+import com.google.common.math.LongMath;
+import dev.heapsmith.HeapConfig;
+import dev.heapsmith.core.front.InnerHeap;
+import java.lang.foreign.MemorySegment;
+
+/**
+ * How a block says whose it is: its last four usable bytes hold the index of its entry. That is
+ * only a hint, which is believed if the entry has the block's address.
+ */
+final class Labels {
+  private final InnerHeap blocks;
+  private final int bytes;
+
+  Labels(InnerHeap blocks) {
+    this.blocks = blocks;
+    HeapConfig config = blocks.heap().config();
+    // The system alone seldom refuses, and a label costs every allocation a write.
+    boolean isBounded = config.maxSize() != Long.MAX_VALUE || config.source().isPresent();
+    bytes = isBounded && blocks.canClearRoom() ? Integer.BYTES : 0;
+  }
+
+  boolean exist() {
+    return bytes > 0;
+  }
+
+  /** Returns the bytes to ask of the heap for a handle of a size. */
+  long bytesFor(long size) {
+    return LongMath.saturatedAdd(size, bytes);
+  }
+
+  void write(long address, int index) {
+    if (exist()) {
+      long offset = blocks.heap().sizeOf(address) - bytes;
+      MemorySegment memory = blocks.around(address, offset, bytes);
+      memory.set(JAVA_INT_UNALIGNED, address + offset - memory.address(), index);
+    }
+  }
+
+  int indexAt(long address) {
+    long offset = blocks.heap().sizeOf(address) - bytes;
+    MemorySegment memory = blocks.around(address, offset, bytes);
+    return memory.get(JAVA_INT_UNALIGNED, address + offset - memory.address());
+  }
+}
