@@ -21,12 +21,15 @@ final class Entries {
 
   private static final class Stash {
     final Thread owner = Thread.currentThread();
-    final int[] indices = new int[2 * BATCH];
+    final long[] keys = new long[2 * BATCH];
     int count;
   }
 
   private final @Nullable Stash[] stashes = new Stash[STASHES];
-  private volatile @Nullable EntryPage[] pages = new EntryPage[1];
+  private volatile long[] @Nullable [] pages = new long[1][];
+
+  /** By page that has needed them, and then by entry: the sizes that are too large for a place. */
+  private volatile long[] @Nullable [] wideSizes = new long[1][];
 
   /** By page that has gone: where its generations go on, so that its handles stay stale. Or 0. */
   @GuardedBy("this")
@@ -45,34 +48,62 @@ final class Entries {
 
   /** Returns an index above all that are in use. */
   int end() {
-    return (int) Math.min(Integer.MAX_VALUE, (long) pages.length << EntryPage.SHIFT);
+    return (int) Math.min(Integer.MAX_VALUE, (long) pages.length << EntryPages.SHIFT);
   }
 
   /** Returns the page of an entry, or null if there is none. The index may be any number. */
-  @Nullable EntryPage pageOf(int index) {
-    @Nullable EntryPage[] all = pages;
-    return index >>> EntryPage.SHIFT < all.length ? all[index >>> EntryPage.SHIFT] : null;
+  long @Nullable [] pageOf(int index) {
+    long[] @Nullable [] all = pages;
+    return index >>> EntryPages.SHIFT < all.length ? all[index >>> EntryPages.SHIFT] : null;
   }
 
-  int take() {
+  long sizeIn(long place, int index) {
+    long size = EntryPages.narrowSizeIn(place);
+    return size != EntryPages.WIDE
+        ? size
+        : requireNonNull(wideSizes[index >>> EntryPages.SHIFT])[EntryPages.at(index) / 2];
+  }
+
+  /** Returns where an entry's size must be stored besides, or null if its place can hold it. */
+  long @Nullable [] wideSizesFor(int index, long size) {
+    return size < EntryPages.WIDE ? null : wideSizesOf(index >>> EntryPages.SHIFT);
+  }
+
+  private synchronized long[] wideSizesOf(int number) {
+    if (wideSizes[number] == null) {
+      wideSizes[number] = new long[EntryPages.SIZE];
+    }
+    return requireNonNull(wideSizes[number]);
+  }
+
+  void setPlace(long[] page, int index, long address, long size) {
+    long[] sizes = wideSizesFor(index, size);
+    if (sizes != null) {
+      sizes[EntryPages.at(index) / 2] = size;
+    }
+    page[EntryPages.at(index) + 1] = EntryPages.placeOf(address, size);
+  }
+
+  /** Returns the key of an unused entry: its generation, and then its index. */
+  long take() {
     Stash stash = stash();
     if (stash == null) {
       return takeShared();
     } else if (stash.count == 0) {
       refill(stash);
     }
-    return stash.indices[--stash.count];
+    return stash.keys[--stash.count];
   }
 
-  void give(int index) {
+  void give(long key) {
     Stash stash = stash();
     if (stash == null) {
-      giveShared(index);
+      giveShared((int) key);
       return;
-    } else if (stash.count == stash.indices.length) {
+    } else if (stash.count == stash.keys.length) {
       spill(stash);
     }
-    stash.indices[stash.count++] = index;
+    stash.keys[stash.count++] = key;
   }
 
   private @Nullable Stash stash() {
@@ -90,7 +121,7 @@ final class Entries {
       return null;
     }
     while (former != null && former.count > 0) {
-      giveShared(former.indices[--former.count]);
+      giveShared((int) former.keys[--former.count]);
     }
     stashes[slot] = new Stash();
     return stashes[slot];
@@ -98,58 +129,61 @@ final class Entries {
 
   private synchronized void refill(Stash stash) {
     while (stash.count < BATCH) {
-      int index = takeShared();
-      stash.indices[stash.count++] = index;
+      long key = takeShared();
+      stash.keys[stash.count++] = key;
     }
   }
 
   private synchronized void spill(Stash stash) {
     while (stash.count > BATCH) {
-      giveShared(stash.indices[--stash.count]);
+      giveShared((int) stash.keys[--stash.count]);
     }
   }
 
-  private synchronized int takeShared() {
+  private synchronized long takeShared() {
     int number = full.nextClearBit(lowestWithRoom);
     lowestWithRoom = number;
-    checkState(number < Integer.MAX_VALUE >>> EntryPage.SHIFT, "there are 2^31 handles already");
-    EntryPage page = pageOf(number << EntryPage.SHIFT);
+    checkState(number < Integer.MAX_VALUE >>> EntryPages.SHIFT, "there are 2^31 handles already");
+    long[] page = pageOf(number << EntryPages.SHIFT);
     if (page == null) {
       page = newPage(number);
-      page.linkUnused(number << EntryPage.SHIFT);
-    } else if (page.unused() == EntryPage.SIZE) {
+      EntryPages.linkUnused(page, number << EntryPages.SHIFT);
+    } else if (EntryPages.unused(page) == EntryPages.SIZE) {
       emptyPages--;
     }
-    if (page.unused() == 1) {
+    if (EntryPages.unused(page) == 1) {
       full.set(number);
     }
-    return page.take();
+    int index = EntryPages.take(page);
+    return (EntryPages.state(page, index) & -EntryPages.GENERATION) | index;
   }
 
-  private synchronized EntryPage newPage(int number) {
+  private synchronized long[] newPage(int number) {
     int length = Math.max(pages.length, 2 * Integer.highestOneBit(number));
     if (length > pages.length) {
       nextGenerations = Arrays.copyOf(nextGenerations, length);
+      wideSizes = Arrays.copyOf(wideSizes, length);
     }
-    @Nullable EntryPage[] all = length > pages.length ? Arrays.copyOf(pages, length) : pages;
-    EntryPage page = new EntryPage(nextGenerations[number] != 0 ? nextGenerations[number] : 1);
+    long[] @Nullable [] all = length > pages.length ? Arrays.copyOf(pages, length) : pages;
+    long[] page = EntryPages.create(nextGenerations[number] != 0 ? nextGenerations[number] : 1);
     all[number] = page;
     pages = all;
     return page;
   }
 
   private synchronized void giveShared(int index) {
-    int number = index >>> EntryPage.SHIFT;
-    EntryPage page = requireNonNull(pageOf(index));
-    page.give(index);
-    if (page.unused() == 1) {
+    int number = index >>> EntryPages.SHIFT;
+    long[] page = requireNonNull(pageOf(index));
+    EntryPages.give(page, index);
+    if (EntryPages.unused(page) == 1) {
       full.clear(number);
       lowestWithRoom = Math.min(lowestWithRoom, number);
-    } else if (page.unused() == EntryPage.SIZE && emptyPages < MOST_EMPTY_PAGES) {
+    } else if (EntryPages.unused(page) == EntryPages.SIZE && emptyPages < MOST_EMPTY_PAGES) {
       emptyPages++;
-    } else if (page.unused() == EntryPage.SIZE) {
-      nextGenerations[number] = page.nextGeneration();
+    } else if (EntryPages.unused(page) == EntryPages.SIZE) {
+      nextGenerations[number] = EntryPages.nextGeneration(page);
       pages[number] = null;
+      wideSizes[number] = null;
     }
   }
 }

@@ -1,20 +1,30 @@
 package dev.heapsmith.handles;
 
 import static com.google.common.base.Preconditions.checkState;
-import static dev.heapsmith.handles.EntryPage.BUSY;
-import static dev.heapsmith.handles.EntryPage.GENERATION;
-import static dev.heapsmith.handles.EntryPage.KIND_SHIFT;
-import static dev.heapsmith.handles.EntryPage.LIVE;
-import static dev.heapsmith.handles.EntryPage.PINS;
-import static dev.heapsmith.handles.EntryPage.addressIn;
+import static dev.heapsmith.handles.EntryPages.BUSY;
+import static dev.heapsmith.handles.EntryPages.GENERATION;
+import static dev.heapsmith.handles.EntryPages.KIND_SHIFT;
+import static dev.heapsmith.handles.EntryPages.LIVE;
+import static dev.heapsmith.handles.EntryPages.PINS;
+import static dev.heapsmith.handles.EntryPages.addressIn;
+import static dev.heapsmith.handles.EntryPages.compareAndSetState;
+import static dev.heapsmith.handles.EntryPages.place;
+import static dev.heapsmith.handles.EntryPages.setState;
+import static dev.heapsmith.handles.EntryPages.state;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.ref.Reference.reachabilityFence;
 import static java.util.Objects.requireNonNull;
 
+import dev.heapsmith.Heap;
 import dev.heapsmith.InvalidBlockException;
+import dev.heapsmith.core.front.InnerHeap;
+import dev.heapsmith.core.source.Posix;
+import dev.heapsmith.core.source.Tables;
 import dev.heapsmith.core.sync.Waiters;
 import dev.heapsmith.handles.store.Owner;
 import dev.heapsmith.handles.store.Store;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
 import java.lang.invoke.VarHandle;
 import java.math.BigInteger;
 import java.util.Objects;
@@ -45,15 +55,13 @@ final class HandleTable implements Owner {
   /** A number for the table and the entry whose block this thread is moving; or 0. */
   private static final ThreadLocal<long[]> MOVING = ThreadLocal.withInitial(() -> new long[1]);
 
-  /** Work on some bytes at an address in some memory. It captures nothing, and so is no garbage. */
-  interface Access<A> {
-    long apply(MemorySegment memory, A argument, long bytes, long address, long value);
-  }
-
   private final Store store;
+  private final InnerHeap blocks;
+  private final Heap heap;
   private final Labels labels;
   private final @Nullable Sites sites;
   private final Entries entries = new Entries();
+  private final Access readSize = (_, _, _, _, key) -> sizeAt((int) key);
   private final Waiters waiters = new Waiters();
   private final AtomicLong kinds = new AtomicLong();
   private final AtomicLong moves = new AtomicLong();
@@ -64,6 +72,8 @@ final class HandleTable implements Owner {
   HandleTable(Store store, Labels labels) {
     this.store = store;
     this.labels = labels;
+    blocks = store.blocks();
+    heap = blocks.heap();
     sites = Sites.of(store.heap().config());
   }
 
@@ -75,22 +85,22 @@ final class HandleTable implements Owner {
 
   /** Returns the handle of a new block. If this throws, it has freed the block. */
   long add(int kind, long address, long size) {
-    EntryPage page;
+    long[] page;
     long key;
     try {
-      int index = entries.take();
+      key = entries.take();
+      int index = (int) key;
       page = requireNonNull(entries.pageOf(index));
-      key = (page.state(index) & -GENERATION) | index;
-      page.setPlace(index, address, size);
+      entries.setPlace(page, index, address, size);
       labels.write(address, index);
       if (sites != null) {
         sites.noteAllocated(key * scatter);
       }
     } catch (RuntimeException | OutOfMemoryError e) {
-      store.free(address);
+      heap.free(address);
       throw e;
     }
-    page.setState((int) key, idleState(key, kind));
+    setState(page, (int) key, idleState(key, kind));
     return key * scatter;
   }
 
@@ -109,70 +119,77 @@ final class HandleTable implements Owner {
   // The lock. Where anything may be thrown, it is left by a store, which cannot overflow the stack.
 
   /** Takes a live entry's lock and returns its state from before, or returns 0. */
-  private long lock(@Nullable EntryPage page, long key, int kind) {
+  private long lock(long @Nullable [] page, long key, int kind) {
     long idle = idleState(key, kind);
     return page == null
         ? 0
-        : page.compareAndSetState((int) key, idle, idle | BUSY)
+        : compareAndSetState(page, (int) key, idle, idle | BUSY)
             ? idle
             : lockSlowly(page, key, kind);
   }
 
-  private long lockSlowly(EntryPage page, long key, int kind) {
+  private long lockSlowly(long[] page, long key, int kind) {
     int index = (int) key;
     while (true) {
-      long state = page.state(index);
+      long state = state(page, index);
       if (!matches(state, key) || !isOfKind(state, kind)) {
         return 0;
       } else if ((state & BUSY) != 0) {
         awaitUnlock(page, index);
-      } else if (page.compareAndSetState(index, state, state | BUSY)) {
+      } else if (compareAndSetState(page, index, state, state | BUSY)) {
         return state;
       }
     }
   }
 
-  private void awaitUnlock(EntryPage page, int index) {
+  private void awaitUnlock(long[] page, int index) {
     checkState(
         MOVING.get()[0] != (index + 1) * scatter,
         "this thread is moving that block: its source may not use the handle");
-    waiters.await(index, () -> (page.state(index) & BUSY) == 0);
+    waiters.await(index, () -> (state(page, index) & BUSY) == 0);
   }
 
   // Accesses.
 
-  private <A> long apply(
-      Access<A> access, A argument, long address, long size, long offset, long bytes, long value) {
+  /** Checks an access to a block, and returns memory that holds its bytes. */
+  private MemorySegment reach(
+      long address, long size, long offset, long bytes, boolean needsNoScope) {
     Objects.checkFromIndexSize(offset, bytes, size);
-    try {
-      return access.apply(
-          store.around(address, offset, bytes), argument, bytes, address + offset, value);
-    } finally {
-      // The heap's memory stays mapped only while the heap is reachable.
-      reachabilityFence(this);
-    }
+    return needsNoScope && Tables.covers(address)
+        ? Posix.EVERYTHING
+        : store.around(address, offset, bytes);
   }
 
   /** Runs an access while the block can neither move nor go. */
-  <A> long write(
-      int kind, long handle, A argument, long offset, long bytes, long value, Access<A> access) {
+  long write(
+      int kind,
+      long handle,
+      ValueLayout layout,
+      long offset,
+      long bytes,
+      long value,
+      Access access) {
     long key = handle * gather;
     int index = (int) key;
-    int at = EntryPage.at(index);
-    EntryPage page = entries.pageOf(index);
+    int at = EntryPages.at(index);
+    long[] page = entries.pageOf(index);
+    // Asked now, as no load can begin until the lock is taken.
+    boolean needsNoScope = blocks.needsNoScope();
     long state = lock(page, key, kind);
     if (page == null || state == 0) {
       throw stale(handle);
     }
     long result;
     try {
-      long place = page.place(index);
-      result =
-          apply(
-              access, argument, addressIn(place), page.sizeIn(place, index), offset, bytes, value);
-      page.setState(index, state);
+      long place = place(page, index);
+      MemorySegment memory =
+          reach(addressIn(place), entries.sizeIn(place, index), offset, bytes, needsNoScope);
+      result = access.apply(memory, layout, bytes, addressIn(place) + offset, value);
+      // The heap's memory stays mapped only while the heap is reachable.
+      reachabilityFence(this);
+      setState(page, index, state);
     } catch (Throwable e) {
-      page.words[at] = state;
+      page[at] = state;
       throw e;
     }
     waiters.wake(index);
@@ -183,44 +200,47 @@ final class HandleTable implements Owner {
    * Runs an access that changes nothing, without the lock if no other thread interferes. Its value
    * is the handle's key.
    */
-  <A> long read(int kind, long handle, A argument, long offset, long bytes, Access<A> access) {
+  long read(int kind, long handle, ValueLayout layout, long offset, long bytes, Access access) {
     long key = handle * gather;
     int index = (int) key;
-    EntryPage page = entries.pageOf(index);
+    long[] page = entries.pageOf(index);
 
     long movesBefore = moves.get();
-    long state = page == null ? 0 : page.state(index);
+    long state = page == null ? 0 : state(page, index);
     if (page != null && matches(state, key) && (state & BUSY) == 0 && isOfKind(state, kind)) {
       try {
-        long place = page.place(index);
-        long size = page.sizeIn(place, index);
+        long place = place(page, index);
+        long size = entries.sizeIn(place, index);
         // Only a block's true address and size are sure to lie in memory that is mapped.
         if (isUndisturbed(page, key, movesBefore)) {
-          long result = apply(access, argument, addressIn(place), size, offset, bytes, key);
+          MemorySegment memory =
+              reach(addressIn(place), size, offset, bytes, blocks.needsNoScope());
+          long result = access.apply(memory, layout, bytes, addressIn(place) + offset, key);
+          reachabilityFence(this);
           if (isUndisturbed(page, key, movesBefore)) {
             return result;
           }
         }
       } catch (RuntimeException perhapsOfAnotherBlock) {
-        return write(kind, handle, argument, offset, bytes, key, access);
+        return write(kind, handle, layout, offset, bytes, key, access);
       }
     }
-    return write(kind, handle, argument, offset, bytes, key, access);
+    return write(kind, handle, layout, offset, bytes, key, access);
   }
 
-  private boolean isUndisturbed(EntryPage page, long key, long movesBefore) {
+  private boolean isUndisturbed(long[] page, long key, long movesBefore) {
     VarHandle.loadLoadFence();
-    return matches(page.state((int) key), key) && moves.get() == movesBefore;
+    return matches(state(page, (int) key), key) && moves.get() == movesBefore;
   }
 
   long sizeOf(int kind, long handle) {
     store.checkOpen();
-    return read(kind, handle, this, 0, 0, (_, table, _, _, key) -> table.sizeAt((int) key));
+    return read(kind, handle, JAVA_BYTE, 0, 0, readSize);
   }
 
   private long sizeAt(int index) {
-    EntryPage page = requireNonNull(entries.pageOf(index));
-    return page.sizeIn(page.place(index), index);
+    long[] page = requireNonNull(entries.pageOf(index));
+    return entries.sizeIn(place(page, index), index);
   }
 
   InvalidBlockException stale(long handle) {
@@ -235,8 +255,8 @@ final class HandleTable implements Owner {
   void free(int kind, long handle) {
     long key = handle * gather;
     int index = (int) key;
-    int at = EntryPage.at(index);
-    EntryPage page = entries.pageOf(index);
+    int at = EntryPages.at(index);
+    long[] page = entries.pageOf(index);
     long state = lock(page, key, kind);
     if (page == null || state == 0) {
       throw stale(handle);
@@ -245,9 +265,9 @@ final class HandleTable implements Owner {
       if (sites != null) {
         sites.noteFreed(handle);
       }
-      page.setState(index, state - LIVE + GENERATION);
+      setState(page, index, state - LIVE + GENERATION);
     } catch (Throwable e) {
-      page.words[at] = state;
+      page[at] = state;
       throw e;
     }
     waiters.wake(index);
@@ -256,15 +276,15 @@ final class HandleTable implements Owner {
     }
   }
 
-  private void dispose(EntryPage page, int index, long state) {
-    long address = addressIn(page.place(index));
+  private void dispose(long[] page, int index, long state) {
+    long address = addressIn(place(page, index));
     // A reader that sees the block's next contents must also see that its handle has ended.
     VarHandle.storeStoreFence();
     // An entry whose generations have run out is never used again.
     if (state >>> Integer.SIZE != 0) {
-      entries.give(index);
+      entries.give((state & -GENERATION) | index);
     }
-    store.free(address);
+    heap.free(address);
   }
 
   /** Returns a pin, or null for a handle that is not live. */
@@ -272,8 +292,8 @@ final class HandleTable implements Owner {
     store.checkOpen();
     long key = handle * gather;
     int index = (int) key;
-    int at = EntryPage.at(index);
-    EntryPage page = entries.pageOf(index);
+    int at = EntryPages.at(index);
+    long[] page = entries.pageOf(index);
     long state = lock(page, key, kind);
     if (page == null || state == 0) {
       return null;
@@ -281,24 +301,24 @@ final class HandleTable implements Owner {
     Pin pin;
     try {
       checkState((state & PINS) != PINS, "a block has 2^20 pins");
-      MemorySegment block = store.blocks().heap().segment(addressIn(page.place(index)));
+      MemorySegment block = heap.segment(addressIn(place(page, index)));
       MemorySegment bytes = block.asSlice(0, sizeAt(index));
       Runnable unpin = () -> unpin(page, index);
       pin = store.pin(bytes, sites == null ? unpin : sites.notePinned(unpin));
-      page.setState(index, state + 1);
+      setState(page, index, state + 1);
     } catch (Throwable e) {
-      page.words[at] = state;
+      page[at] = state;
       throw e;
     }
     waiters.wake(index);
     return pin;
   }
 
-  private void unpin(EntryPage page, int index) {
-    long state = page.state(index);
-    while ((state & BUSY) != 0 || !page.compareAndSetState(index, state, state - 1)) {
+  private void unpin(long[] page, int index) {
+    long state = state(page, index);
+    while ((state & BUSY) != 0 || !compareAndSetState(page, index, state, state - 1)) {
       awaitUnlock(page, index);
-      state = page.state(index);
+      state = state(page, index);
     }
     if ((state & (LIVE | PINS)) == 1 && !store.isClosed()) {
       dispose(page, index, state);
@@ -318,30 +338,29 @@ final class HandleTable implements Owner {
     write(
         kind,
         handle,
-        this,
+        JAVA_BYTE,
         0,
         0,
         0,
         (_, _, _, _, _) -> {
-          EntryPage page = requireNonNull(entries.pageOf(index));
-          boolean isPinned = (page.state(index) & PINS) != 0;
+          long[] page = requireNonNull(entries.pageOf(index));
+          boolean isPinned = (state(page, index) & PINS) != 0;
           checkState(!isPinned || size <= sizeAt(index), "a pinned block cannot grow");
           move(
               page,
               index,
               size,
-              address ->
-                  isPinned ? address : store.blocks().resize(address, labels.bytesFor(size)));
+              address -> isPinned ? address : blocks.resize(address, labels.bytesFor(size)));
           return 0;
         });
   }
 
   /** Gives a locked entry a size, and the address that a function makes of its present one. */
-  private boolean move(EntryPage page, int index, long size, Mover mover) {
-    int at = EntryPage.at(index) + 1;
-    long before = addressIn(page.place(index));
-    long placeLessAddress = EntryPage.placeOf(0, size);
-    long[] wideSizes = page.wideSizesFor(size);
+  private boolean move(long[] page, int index, long size, Mover mover) {
+    int at = EntryPages.at(index) + 1;
+    long before = addressIn(place(page, index));
+    long placeLessAddress = EntryPages.placeOf(0, size);
+    long[] wideSizes = entries.wideSizesFor(index, size);
     long[] moving = MOVING.get();
     long outer = moving[0];
     moves.incrementAndGet();
@@ -353,7 +372,7 @@ final class HandleTable implements Owner {
       moving[0] = outer;
     }
     // No call before these stores, or an Error could lose the block.
-    page.words[at] = placeLessAddress | address;
+    page[at] = placeLessAddress | address;
     if (wideSizes != null) {
       wideSizes[at / 2] = size;
     }
@@ -368,20 +387,20 @@ final class HandleTable implements Owner {
 
   /** Offers an entry's block, unless it is unused, pinned or busy. Returns whether it has moved. */
   boolean relocate(int index, Mover mover) {
-    EntryPage page = entries.pageOf(index);
-    int at = EntryPage.at(index);
-    long state = page == null ? 0 : page.state(index);
+    long[] page = entries.pageOf(index);
+    int at = EntryPages.at(index);
+    long state = page == null ? 0 : state(page, index);
     if (page == null
         || (state & (LIVE | BUSY | PINS)) != LIVE
-        || !page.compareAndSetState(index, state, state | BUSY)) {
+        || !compareAndSetState(page, index, state, state | BUSY)) {
       return false;
     }
     boolean moved;
     try {
       moved = move(page, index, sizeAt(index), mover);
-      page.setState(index, state);
+      setState(page, index, state);
     } catch (Throwable e) {
-      page.words[at] = state;
+      page[at] = state;
       throw e;
     }
     waiters.wake(index);

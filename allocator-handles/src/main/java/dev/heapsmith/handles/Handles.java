@@ -1,6 +1,7 @@
 package dev.heapsmith.handles;
 
 import static com.google.common.base.Preconditions.checkArgument;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
@@ -8,7 +9,6 @@ import dev.heapsmith.HeapStats;
 import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.core.front.Accessors;
 import dev.heapsmith.core.front.Front;
-import dev.heapsmith.core.source.Bits;
 import dev.heapsmith.core.source.Bulk;
 import dev.heapsmith.core.sync.Headroom;
 import dev.heapsmith.handles.store.Compactor;
@@ -188,28 +188,12 @@ public final class Handles extends Accessors implements AutoCloseable {
 
   @Override
   protected long getBits(ValueLayout layout, int bytes, long handle, long offset) {
-    return table.read(
-        kind,
-        handle,
-        layout,
-        offset,
-        bytes,
-        (memory, as, size, address, _) -> Bits.get(memory, as, (int) size, address));
+    return table.read(kind, handle, layout, offset, bytes, Access.GET);
   }
 
   @Override
   protected void setBits(ValueLayout layout, int bytes, long handle, long offset, long bits) {
-    table.write(
-        kind,
-        handle,
-        layout,
-        offset,
-        bytes,
-        bits,
-        (memory, as, size, address, value) -> {
-          Bits.set(memory, as, (int) size, address, value);
-          return 0;
-        });
+    table.write(kind, handle, layout, offset, bytes, bits, Access.SET);
   }
 
   /** Fills a segment from a block, starting at {@code offset} in the block. */
@@ -220,11 +204,11 @@ public final class Handles extends Accessors implements AutoCloseable {
       table.read(
           kind,
           handle,
-          target,
+          JAVA_BYTE,
           offset,
           target.byteSize(),
-          (memory, to, size, address, _) -> {
-            Bulk.copy(memory, address - memory.address(), to, 0, size);
+          (memory, _, size, address, _) -> {
+            Bulk.copy(memory, address - memory.address(), target, 0, size);
             return 0;
           });
     } catch (InvalidBlockException freedMeanwhile) {
@@ -239,12 +223,12 @@ public final class Handles extends Accessors implements AutoCloseable {
     table.write(
         kind,
         handle,
-        source,
+        JAVA_BYTE,
         offset,
         source.byteSize(),
         0,
-        (memory, from, size, address, _) -> {
-          Bulk.copy(from, 0, memory, address - memory.address(), size);
+        (memory, _, size, address, _) -> {
+          Bulk.copy(source, 0, memory, address - memory.address(), size);
           return 0;
         });
   }

@@ -3,20 +3,20 @@ package dev.heapsmith.handles;
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 
 import com.google.common.math.LongMath;
+import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.core.front.InnerHeap;
-import java.lang.foreign.MemorySegment;
 
 /**
  * How a block says whose it is: its last four usable bytes hold the index of its entry. That is
  * only a hint, which is believed if the entry has the block's address.
  */
 final class Labels {
-  private final InnerHeap blocks;
+  private final Heap heap;
   private final int bytes;
 
   Labels(InnerHeap blocks) {
-    this.blocks = blocks;
+    heap = blocks.heap();
     HeapConfig config = blocks.heap().config();
     // The system alone seldom refuses, and a label costs every allocation a write.
     boolean isBounded = config.maxSize() != Long.MAX_VALUE || config.source().isPresent();
@@ -34,15 +34,11 @@ final class Labels {
 
   void write(long address, int index) {
     if (exist()) {
-      long offset = blocks.heap().sizeOf(address) - bytes;
-      MemorySegment memory = blocks.around(address, offset, bytes);
-      memory.set(JAVA_INT_UNALIGNED, address + offset - memory.address(), index);
+      heap.set(JAVA_INT_UNALIGNED, address, heap.sizeOf(address) - bytes, index);
     }
   }
 
   int indexAt(long address) {
-    long offset = blocks.heap().sizeOf(address) - bytes;
-    MemorySegment memory = blocks.around(address, offset, bytes);
-    return memory.get(JAVA_INT_UNALIGNED, address + offset - memory.address());
+    return heap.get(JAVA_INT_UNALIGNED, address, heap.sizeOf(address) - bytes);
   }
 }

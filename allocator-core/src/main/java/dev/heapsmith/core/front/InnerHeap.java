@@ -10,6 +10,7 @@ import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.chunk.NestedSource;
 import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.source.Bulk;
+import dev.heapsmith.core.source.Tables;
 import java.lang.foreign.MemorySegment;
 import java.util.Set;
 import java.util.function.LongPredicate;
@@ -24,9 +25,13 @@ public final class InnerHeap {
   private final Heap heap;
   private final @Nullable Front front;
 
+  /** Null under a decorator. */
+  private final @Nullable Memory bareMemory;
+
   public InnerHeap(Heap heap) {
     this.heap = heap;
     front = heap instanceof Front ours ? ours : null;
+    bareMemory = heap instanceof BlockHeap bare ? bare.memory() : null;
   }
 
   public Heap heap() {
@@ -90,6 +95,14 @@ public final class InnerHeap {
     return front instanceof BlockHeap bare
         ? bare.memoryAround(address)
         : reach(address, offset, bytes);
+  }
+
+  /**
+   * Tells whether the blocks that the {@link Tables} cover can be reached with no scope. They stay
+   * mapped for as long as the heap is reachable.
+   */
+  public boolean needsNoScope() {
+    return bareMemory != null && bareMemory.hasOnlyOwnMemory() && !bareMemory.isClosed();
   }
 
   /** See {@link Front#lease}. */

@@ -20,11 +20,15 @@ public final class Waiters {
 
   private final Queue<Waiter> parked = new ConcurrentLinkedQueue<>();
 
+  /** Of the threads that are parked or about to be. It changes under the lock. */
+  private volatile int count;
+
   /** Returns once a flag has been seen clear. An interrupt does not end the wait, and stays set. */
   public void await(long key, BooleanSupplier isClear) {
     Waiter waiter = new Waiter(Thread.currentThread(), key);
     boolean interrupted = false;
     while (!spinUntil(isClear)) {
+      addToCount(1);
       parked.add(waiter);
       // A holder that has not seen the waiter has cleared its flag by the end of this.
       if (!spinUntil(isClear)) {
@@ -32,10 +36,16 @@ public final class Waiters {
         LockSupport.parkNanos(this, LONGEST_PARK_NANOS);
       }
       parked.remove(waiter);
+      addToCount(-1);
     }
     if (interrupted) {
       Thread.currentThread().interrupt();
     }
+  }
+
+  @SuppressWarnings("NonAtomicVolatileUpdate")
+  private synchronized void addToCount(int more) {
+    count += more;
   }
 
   private static boolean spinUntil(BooleanSupplier isClear) {
@@ -50,7 +60,7 @@ public final class Waiters {
 
   /** Wakes those who wait for a flag that the caller has just cleared. */
   public void wake(long key) {
-    if (!parked.isEmpty()) {
+    if (count > 0) {
       wakeParked(key);
     }
   }

@@ -68,10 +68,6 @@ public final class Store {
     }
   }
 
-  public void free(long address) {
-    heap.free(address);
-  }
-
   public long openPins() {
     return owned.openPins.sum();
   }
