@@ -13,6 +13,7 @@ module dev.heapsmith.core {
   exports dev.heapsmith.core.tagged;
   exports dev.heapsmith.core.block to
       dev.heapsmith.debug,
+      dev.heapsmith.handles,
       dev.heapsmith.pool,
       dev.heapsmith.slab;
   exports dev.heapsmith.core.chunk to

@@ -23,7 +23,7 @@ final class Clearing {
   private static final int LOOSE_PENALTY = 4;
 
   /** So that even a small request has a few pages to choose from. */
-  private static final long LEAST_SCANNED = 256 * 1024;
+  private static final long LEAST_SCANNED = 128 * 1024;
 
   /** An occupied range, a gap or a whole chunk, with what it costs to clear. */
   private record Piece(long start, long end, double cost) {

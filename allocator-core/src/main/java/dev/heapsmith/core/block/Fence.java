@@ -2,6 +2,7 @@ package dev.heapsmith.core.block;
 
 import java.util.List;
 import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Spans whose blocks are being moved out. Their gaps, and whatever is freed in them, stay hidden
@@ -9,14 +10,25 @@ import java.util.stream.LongStream;
  */
 public final class Fence {
   final List<Span> spans;
+  final LongStream.Builder inTheWay = LongStream.builder();
   final LongStream.Builder hidden = LongStream.builder();
+
+  /**
+   * The thread whose next range lifts it, or null. Any other that reads this is not that thread.
+   */
+  @Nullable Thread claimant;
 
   Fence(List<Span> spans) {
     this.spans = spans;
   }
 
-  public List<Span> spans() {
-    return spans;
+  /** Returns, once, the ranges that lay there when it was put up. */
+  public long[] ranges() {
+    return inTheWay.build().toArray();
+  }
+
+  public void claim() {
+    claimant = Thread.currentThread();
   }
 
   boolean contains(long address) {

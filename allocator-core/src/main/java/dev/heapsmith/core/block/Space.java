@@ -177,7 +177,8 @@ public final class Space {
   // Blocks.
 
   /** Makes a block in the chunks that the heap holds, or returns 0. */
-  public synchronized long take(long bytes, long alignment, Effort effort) {
+  public synchronized long take(long bytes, long alignment, Effort asked) {
+    Effort effort = !fences.isEmpty() && liftClaimed() ? Effort.DESPERATE : asked;
     beginChange();
     long address =
         alignment == Alignments.GRANULE && effort != Effort.SPARING ? parked.take(bytes) : 0;
@@ -764,12 +765,14 @@ public final class Space {
     beginChange();
     Fence fence = new Fence(spans);
     fences.add(fence);
-    for (Span.Piece gap : Span.piecesOf(spans, memory)) {
-      if (gap.isGap()) {
-        placement.claim(gap.chunk(), gap.start(), gap.size());
-        fence.hidden.add(gap.start());
-        gap.chunk().toggleHidden(gap.start());
-        occupy(gap.chunk(), gap.start(), gap.size(), 0);
+    for (Span.Piece piece : Span.piecesOf(spans, memory)) {
+      if (piece.isGap()) {
+        placement.claim(piece.chunk(), piece.start(), piece.size());
+        fence.hidden.add(piece.start());
+        piece.chunk().toggleHidden(piece.start());
+        occupy(piece.chunk(), piece.start(), piece.size(), 0);
+      } else if (!piece.chunk().isHidden(piece.start())) {
+        fence.inTheWay.add(piece.start());
       }
     }
     endChange();
@@ -778,13 +781,25 @@ public final class Space {
 
   synchronized void lift(Fence fence) {
     beginChange();
-    // If it is no longer here, a repair has freed what it hid.
+    // If it is no longer here, it was claimed, or a repair has freed what it hid.
     if (fences.remove(fence)) {
       for (long address : fence.hidden.build().sorted().toArray()) {
         freeHidden(address);
       }
     }
     endChange();
+  }
+
+  /** Lifts the fence that the calling thread has claimed, and returns whether there was one. */
+  @GuardedBy("this")
+  private boolean liftClaimed() {
+    for (int i = 0; i < fences.size(); i++) {
+      if (fences.get(i).claimant == Thread.currentThread()) {
+        lift(fences.get(i));
+        return true;
+      }
+    }
+    return false;
   }
 
   @GuardedBy("this")

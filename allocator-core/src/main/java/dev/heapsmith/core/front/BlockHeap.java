@@ -8,7 +8,6 @@ import dev.heapsmith.HeapProfile;
 import dev.heapsmith.HeapStats;
 import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.core.block.Blocks;
-import dev.heapsmith.core.block.Fence;
 import dev.heapsmith.core.block.Usage;
 import dev.heapsmith.core.chunk.Family;
 import dev.heapsmith.core.chunk.HeldChunk;
@@ -21,8 +20,6 @@ import dev.heapsmith.core.sync.Headroom;
 import dev.heapsmith.core.sync.OutOfLine;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
-import java.util.Set;
-import java.util.function.LongPredicate;
 
 /** A heap whose blocks lie in chunks from a source: what every strategy's heap is. */
 public abstract class BlockHeap extends Front {
@@ -136,23 +133,6 @@ public abstract class BlockHeap extends Front {
       blocks.watch(target);
     }
     return move(address, target, size);
-  }
-
-  /** See {@link InnerHeap#clearRoom}. */
-  final boolean clearRoom(long size, long alignment, Set<Long> stuck, LongPredicate moveOut) {
-    Headroom.ensure();
-    Fence fence = blocks.fence(size, alignment, stuck);
-    try {
-      for (long block : blocks.blocksIn(fence.spans())) {
-        if (!moveOut.test(block)) {
-          stuck.add(block);
-          return false;
-        }
-      }
-      return !fence.spans().isEmpty();
-    } finally {
-      blocks.lift(fence);
-    }
   }
 
   /** See {@link InnerHeap#moveElsewhere}. */

@@ -4,8 +4,10 @@ import static java.util.Objects.requireNonNull;
 
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapExhaustedException;
+import dev.heapsmith.HeapStats;
 import dev.heapsmith.MemorySource;
 import dev.heapsmith.core.Alignments;
+import dev.heapsmith.core.block.Usage;
 import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.chunk.NestedSource;
 import dev.heapsmith.core.chunk.Refusal;
@@ -13,7 +15,6 @@ import dev.heapsmith.core.source.Bulk;
 import dev.heapsmith.core.source.Tables;
 import java.lang.foreign.MemorySegment;
 import java.util.Set;
-import java.util.function.LongPredicate;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -137,14 +138,9 @@ public final class InnerHeap {
     return front != null && front.mayShareBlocks();
   }
 
-  /**
-   * Chooses room for a request, and keeps others out of it while a function is given each block
-   * there. That returns whether the block has gone; this returns whether all have.
-   *
-   * @param stuck the blocks to avoid. It gains the one that would not go.
-   */
-  public boolean clearRoom(long size, long alignment, Set<Long> stuck, LongPredicate moveOut) {
-    return requireNonNull(base()).clearRoom(size, alignment, stuck, moveOut);
+  /** Chooses room for a request, away from some blocks that are stuck. */
+  public Room roomFor(long size, long alignment, Set<Long> stuck) {
+    return new Room(requireNonNull(base()).blocks(), size, alignment, stuck);
   }
 
   /**
@@ -154,10 +150,14 @@ public final class InnerHeap {
     return requireNonNull(base()).moveElsewhere(address);
   }
 
-  /** Returns the bytes of the live blocks, for less than {@link Heap#stats} costs where it can. */
-  public long usedBytes() {
-    return (canClearRoom()
-        ? requireNonNull(base()).blocks().usage().bytes()
-        : heap.stats().usedBytes());
+  /** Returns the counts of blocks, for less than {@link Heap#stats} costs where it can. */
+  public Usage usage() {
+    if (front instanceof BlockHeap bare) {
+      return bare.blocks().usage();
+    }
+    HeapStats stats = heap.stats();
+    Usage usage = new Usage();
+    usage.add(stats.allocations(), stats.liveBlocks(), stats.usedBytes());
+    return usage;
   }
 }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.heapsmith.BlockVisitor;
 import dev.heapsmith.HeapCorruptedException;
+import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.block.Effort;
 import dev.heapsmith.core.block.Fence;
 import dev.heapsmith.core.block.Hole;
@@ -520,10 +521,13 @@ final class Depot {
     dissolveEmpty(false);
     List<Span> spans = space.roomFor(bytes, alignment, stuck);
     beginChange();
-    for (long start : space.rangesIn(spans)) {
-      SlotPage page = SlotPage.find(memory, start);
-      if (page != null && !page.purging) {
-        split(page);
+    for (Span span : spans) {
+      // Pages start at multiples of a cell.
+      for (long cell = Alignments.up(span.start(), Run.CELL); cell < span.end(); cell += Run.CELL) {
+        SlotPage page = SlotPage.find(memory, cell);
+        if (page != null && !page.purging) {
+          split(page);
+        }
       }
     }
     endChange();

@@ -1,13 +1,11 @@
 package dev.heapsmith.bench.pauses;
 
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
 
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapErrorHandler;
 import dev.heapsmith.Heaps;
-import java.util.LinkedHashMap;
-import java.util.SequencedMap;
 
 /**
  * The manual's cache of addresses, for one thread at a time. It evicts the oldest entries, and then
@@ -15,7 +13,16 @@ import java.util.SequencedMap;
  */
 final class AddressCache extends Cache {
   private final Heap heap;
-  private final SequencedMap<Long, Integer> sizeByAddress = new LinkedHashMap<>();
+  private static final int MOST_ENTRIES = 1 << 23;
+
+  /**
+   * A ring, oldest first, with 0 for a victim. An entry begins with its place here and its size. A
+   * map of boxed addresses would take longer than the heap does, and the more so the larger it is.
+   */
+  private final long[] addresses = new long[MOST_ENTRIES];
+
+  private int oldest;
+  private int next;
 
   AddressCache(HeapConfig config) {
     super(config.maxSize());
@@ -27,23 +34,25 @@ final class AddressCache extends Cache {
   @Override
   void store(int size) {
     long address = heap.malloc(size);
-    heap.set(JAVA_LONG, address, 0, size);
-    sizeByAddress.put(address, size);
+    heap.set(JAVA_INT, address, 0, next);
+    heap.set(JAVA_INT, address, Integer.BYTES, size);
+    addresses[next] = address;
+    next = (next + 1) % MOST_ENTRIES;
   }
 
   private boolean evictOldest() {
-    if (sizeByAddress.isEmpty()) {
-      return false;
+    while (oldest != next && addresses[oldest] == 0) {
+      oldest = (oldest + 1) % MOST_ENTRIES;
     }
-    evict(sizeByAddress.sequencedKeySet().getFirst());
-    return true;
+    if (oldest != next) {
+      evict(addresses[oldest]);
+    }
+    return oldest != next;
   }
 
   private void evict(long address) {
-    Integer size = sizeByAddress.remove(address);
-    if (size != null) {
-      countEviction(size);
-      heap.free(address);
-    }
+    addresses[heap.get(JAVA_INT, address, 0)] = 0;
+    countEviction(heap.get(JAVA_INT, address, Integer.BYTES));
+    heap.free(address);
   }
 }

@@ -1,0 +1,197 @@
+package dev.heapsmith.handles.store;
+
+import com.google.common.util.concurrent.Uninterruptibles;
+import dev.heapsmith.AllocationFailure;
+import dev.heapsmith.core.Alignments;
+import dev.heapsmith.core.block.Usage;
+import dev.heapsmith.core.chunk.Refusal;
+import dev.heapsmith.core.front.InnerHeap;
+import dev.heapsmith.core.front.Room;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.Set;
+import java.util.concurrent.Semaphore;
+import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One attempt to get a block, which makes room when it is refused. The handler loop repeats it as
+ * the handler evicts.
+ */
+final class Request implements LongSupplier, AutoCloseable {
+  /** Blocks need somewhere to move to. With this fraction of the heap free, they mostly have. */
+  private static final int SPARE_DIVISOR = 32;
+
+  /** With less free, this much is evicted first. That is quick, and often leaves room by itself. */
+  private static final long CHEAP_TO_EVICT = 256 * 1024;
+
+  /** With this fraction free and still no room to be cleared, all blocks are moved together. */
+  private static final int SHATTERED_DIVISOR = 8;
+
+  private static final long SMALL = 4096;
+  private static final long LARGE = 64 * 1024;
+
+  /** Room for a small request is cleared for many like it. */
+  private static final long ROOM_FOR_SMALL = 16 * 1024;
+
+  /** Each try clears other room, in case a block is pinned or finds no place. */
+  private static final int MAX_CLEARINGS = 4;
+
+  private static final Duration LONGEST_WAIT = Duration.ofSeconds(1);
+
+  private final Compactor compactor;
+  private final InnerHeap blocks;
+  private final long size;
+  private final LongSupplier attempt;
+  private final Set<Long> stuck = new HashSet<>();
+  private int refusals;
+  private long freeAtLastTry;
+
+  /** The count of frees when a block last left the room, or else at the last try. */
+  private long freesAtProgress;
+
+  // A large request keeps these while the handler evicts, or a crowd would fill the room again.
+  private @Nullable Room room;
+  private @Nullable Semaphore turn;
+  private long lastInTheWay;
+  private boolean lacksPlace;
+
+  Request(Compactor compactor, InnerHeap blocks, long size, LongSupplier attempt) {
+    this.compactor = compactor;
+    this.blocks = blocks;
+    this.size = size;
+    this.attempt = attempt;
+  }
+
+  @Override
+  public long getAsLong() {
+    try {
+      return attempt.getAsLong();
+    } catch (Refusal refusal) {
+      long result = refusal.reason() == AllocationFailure.Reason.TOO_LARGE ? 0 : makeRoom(refusal);
+      if (result == 0) {
+        throw refusal;
+      }
+      return result;
+    }
+  }
+
+  /** Returns 0 if the handler is to free more. */
+  private long makeRoom(Refusal refusal) {
+    Usage usage = blocks.usage();
+    freesAtProgress = refusals++ == 0 ? usage.frees() : freesAtProgress;
+    long most =
+        refusal.reason() == AllocationFailure.Reason.LIMIT
+            ? blocks.heap().config().maxSize()
+            : blocks.heap().stats().reservedBytes();
+    long free = most - usage.bytes();
+    long spare = size > most / SPARE_DIVISOR / 2 ? size / 4 : most / SPARE_DIVISOR;
+    // In a crowd the free bytes do not rise, as the others fill what is evicted.
+    boolean hasEvicted =
+        compactor.canClear()
+            && (usage.frees() - freesAtProgress) * (usage.bytes() / Math.max(1, usage.blocks()))
+                >= CHEAP_TO_EVICT;
+    boolean hasTheBytes = free >= Math.max(size + spare, freeAtLastTry + size / 2);
+    boolean isShattered = free >= size + (compactor.canClear() ? most / SHATTERED_DIVISOR : spare);
+    if (room == null && !hasTheBytes && !hasEvicted) {
+      return 0;
+    }
+    long result = 0;
+    if (compactor.canClear()) {
+      long bytes = size > SMALL ? size : Math.max(size, Math.min(ROOM_FOR_SMALL, spare));
+      boolean mayKeep = size > LARGE && refusals > 1 && !isShattered;
+      awaitTurn();
+      long before = lastInTheWay;
+      result =
+          compactor.timed(
+              () -> clear(bytes, refusal.alignment(), mayKeep && turn != null, hasEvicted));
+      if (room != null && lastInTheWay == before) {
+        return 0;
+      } else if (room == null) {
+        close();
+      }
+    }
+    freeAtLastTry = free;
+    freesAtProgress = blocks.usage().frees();
+    return result == 0 && isShattered && hasTheBytes
+        ? compactor.retryAfterPasses(free, spare, this::tryOnce)
+        : result;
+  }
+
+  /** Many at once would take each other's gaps. The wait is bounded, as a user's code may run. */
+  private void awaitTurn() {
+    Semaphore wanted = size > LARGE ? compactor.turnOfLarge : compactor.turnOfSmall;
+    if (turn == null && Uninterruptibles.tryAcquireUninterruptibly(wanted, LONGEST_WAIT)) {
+      turn = wanted;
+    }
+  }
+
+  private long clear(long bytes, long alignment, boolean mayKeep, boolean hasEvicted) {
+    // Whoever had the turn before may have made room for many.
+    long result = room == null ? tryOnce() : 0;
+    for (int i = 0; result == 0 && i < MAX_CLEARINGS; i++) {
+      Room current = room != null ? room : blocks.roomFor(bytes, alignment, stuck);
+      room = current;
+      long inTheWay = current.clear(address -> moveOut(address, bytes));
+      if (inTheWay == 0) {
+        current.claim();
+        result = tryOnce();
+      } else if (mayKeep && lacksPlace && (inTheWay != lastInTheWay || !hasEvicted)) {
+        lastInTheWay = inTheWay;
+        return 0;
+      } else {
+        stuck.add(inTheWay);
+      }
+      room = null;
+      current.close();
+    }
+    return result;
+  }
+
+  /**
+   * Moves a block out of room that is being cleared. If a middling one finds no gap, room is
+   * cleared for it in turn, as the free bytes of a full cache lie mostly between its small blocks.
+   */
+  private boolean moveOut(long address, long roomBytes) {
+    if (tryToMove(address)) {
+      return true;
+    }
+    long bytes = compactor.sizeIfLive(address);
+    if (!lacksPlace || bytes <= SMALL || bytes >= roomBytes / 2) {
+      return bytes == 0;
+    }
+    try (Room inner = blocks.roomFor(bytes, Alignments.GRANULE, stuck)) {
+      if (inner.clear(inTheWay -> moveOut(inTheWay, bytes)) != 0) {
+        return false;
+      }
+      inner.claim();
+      return tryToMove(address);
+    }
+  }
+
+  private boolean tryToMove(long address) {
+    lacksPlace = false;
+    return compactor.moveOut(address, () -> lacksPlace = true);
+  }
+
+  private long tryOnce() {
+    try {
+      return attempt.getAsLong();
+    } catch (Refusal stillNoRoom) {
+      return 0;
+    }
+  }
+
+  @Override
+  public void close() {
+    Room held = room;
+    room = null;
+    if (turn != null) {
+      turn.release();
+      turn = null;
+    }
+    if (held != null && !compactor.isClosed()) {
+      held.close();
+    }
+  }
+}
