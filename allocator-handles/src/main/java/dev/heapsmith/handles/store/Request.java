@@ -22,7 +22,10 @@ final class Request implements LongSupplier, AutoCloseable {
   /** Blocks need somewhere to move to. With this fraction of the heap free, they mostly have. */
   private static final int SPARE_DIVISOR = 32;
 
-  /** With less free, this much is evicted first. That is quick, and often leaves room by itself. */
+  /**
+   * With less free, a little more than the request is evicted first, and this much at least. That
+   * is quick, often leaves room by itself, and brings the free share back.
+   */
   private static final long CHEAP_TO_EVICT = 256 * 1024;
 
   /** With this fraction free and still no room to be cleared, all blocks are moved together. */
@@ -90,7 +93,7 @@ final class Request implements LongSupplier, AutoCloseable {
     boolean hasEvicted =
         compactor.canClear()
             && (usage.frees() - freesAtProgress) * (usage.bytes() / Math.max(1, usage.blocks()))
-                >= CHEAP_TO_EVICT;
+                >= (room == null ? Math.max(CHEAP_TO_EVICT, size + size / 4) : CHEAP_TO_EVICT);
     boolean hasTheBytes = free >= Math.max(size + spare, freeAtLastTry + size / 2);
     boolean isShattered = free >= size + (compactor.canClear() ? most / SHATTERED_DIVISOR : spare);
     if (room == null && !hasTheBytes && !hasEvicted) {
