@@ -4,6 +4,7 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.heapsmith.Heap;
+import dev.heapsmith.handles.Handles;
 import java.util.Map;
 import java.util.concurrent.CyclicBarrier;
 import org.junit.jupiter.api.Disabled;
@@ -36,6 +37,38 @@ class HeapExtensionTest {
       heap.allocate(10).reinterpret(11).fill((byte) 1);
       TOGETHER.await(30, SECONDS);
     }
+  }
+
+  @ExtendWith(HeapExtension.class)
+  @Disabled("a fixture")
+  static class WithHandles {
+    @Test
+    void tidy(Handles handles) {
+      handles.free(handles.malloc(10));
+    }
+
+    @Test
+    void leaks(Handles handles) {
+      handles.malloc(10);
+    }
+
+    @Test
+    void keepsAPin(Handles handles) {
+      long handle = handles.malloc(10);
+      handles.pin(handle);
+      handles.free(handle);
+    }
+  }
+
+  @Test
+  void aLeakedHandleOrPinFailsItsTestAndNamesTheLine() {
+    Map<String, Throwable> failures =
+        Fixtures.failuresOf(DiscoverySelectors.selectClass(WithHandles.class), false);
+    assertThat(failures).containsOnlyKeys("leaks", "keepsAPin");
+    assertThat(failures.get("leaks"))
+        .hasMessageFindingMatch("leaks 10 bytes(?s).*WithHandles.leaks");
+    assertThat(failures.get("keepsAPin"))
+        .hasMessageFindingMatch("pinned by(?s).*WithHandles.keepsAPin");
   }
 
   /** Field report 15. */

@@ -5,11 +5,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.Heaps;
+import dev.heapsmith.handles.Handles;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Tags;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.util.List;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
@@ -44,6 +46,20 @@ class HeapMetricsTest {
       heap.trim();
       assertThat(value("handler.calls")).isEqualTo(1);
       assertThat(value("purged")).isGreaterThan(500_000);
+    }
+  }
+
+  @Test
+  void movesAndPinsOfHandlesAreShown() {
+    try (Handles handles = Handles.create(HeapConfig.builder("cache").type("tlsf").build())) {
+      new HeapMetrics(handles.heap()).bindTo(registry);
+      long[] all = LongStream.generate(() -> handles.malloc(1000)).limit(1000).toArray();
+      IntStream.range(0, all.length / 2).forEach(i -> handles.free(all[2 * i + 1]));
+      handles.pin(all[0]);
+      handles.compact();
+      assertThat(value("pins")).isEqualTo(1);
+      assertThat(value("moved")).isGreaterThan(100_000);
+      assertThat(value("compaction.time")).isBetween(1e-6, 60.0);
     }
   }
 

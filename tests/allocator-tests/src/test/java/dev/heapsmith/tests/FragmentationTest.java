@@ -6,12 +6,16 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import com.google.common.primitives.Longs;
+import com.google.common.reflect.Reflection;
 import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapErrorHandler;
 import dev.heapsmith.Heaps;
 import dev.heapsmith.core.MemorySources;
+import dev.heapsmith.core.PlacedHeap;
+import dev.heapsmith.core.Placement;
+import dev.heapsmith.freelist.FreeListProvider;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.Collections;
@@ -21,6 +25,7 @@ import java.util.List;
 import java.util.Random;
 import java.util.SequencedSet;
 import java.util.SplittableRandom;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.random.RandomGenerator;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -52,6 +57,37 @@ class FragmentationTest {
           .isEmpty();
       heap.verify();
     }
+  }
+
+  /** Returns the most calls that one {@code relocate} makes to the placement of a sparse heap. */
+  private static long dearestRelocate(int blocks) {
+    AtomicLong calls = new AtomicLong();
+    Placement.Factory counting =
+        (config, chunkAt) -> {
+          Placement real = FreeListProvider.bestFit(config, chunkAt);
+          return Reflection.newProxy(
+              Placement.class,
+              (_, method, arguments) -> {
+                calls.incrementAndGet();
+                return method.invoke(real, arguments);
+              });
+        };
+    try (Heap heap = new PlacedHeap(Configs.of("freelist chunk-size=16k", 0).build(), counting)) {
+      long[] all = Configs.allocate(heap, blocks, 1000);
+      IntStream.range(0, blocks / 2).forEach(i -> heap.free(all[2 * i]));
+      long most = 0;
+      for (int i = 1; i < blocks; i += 2) {
+        calls.set(0);
+        heap.relocate(all[i]);
+        most = Math.max(most, calls.get());
+      }
+      return most;
+    }
+  }
+
+  @Test
+  void tenTimesTheHeapCostsARelocateNoMore() {
+    assertThat(dearestRelocate(40_000)).isLessThan(2 * dearestRelocate(4000));
   }
 
   @Test

@@ -128,6 +128,18 @@ class FullCacheTest {
     assertThat(blocksMovedByAPut("80m")).isBetween(1L, 1000L);
   }
 
+  private long evictedByAPut(String limit) {
+    openFull(config("max-size=" + limit), 200);
+    int before = entries.size();
+    enter(handles.malloc(100_000));
+    return before - entries.size();
+  }
+
+  @Test
+  void aPutEvictsNoShareOfTheHeap() {
+    assertThat(evictedByAPut("160m") * 200).isLessThan(MIB / 2);
+  }
+
   @Test
   void manyThreadsPutEntriesOfAllSizes() {
     openFull(config("max-size=16m"), 200);
