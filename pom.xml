@@ -26,6 +26,7 @@
     <module>allocator-slab</module>
     <module>allocator-debug</module>
     <module>allocator-testkit</module>
+    <module>allocator-cache</module>
     <module>tests/allocator-tests</module>
     <module>tests/allocator-races</module>
     <module>tools/allocator-cli</module>

@@ -12,6 +12,7 @@ module dev.heapsmith.core {
   exports dev.heapsmith.core.jmx;
   exports dev.heapsmith.core.tagged;
   exports dev.heapsmith.core.block to
+      dev.heapsmith.cache,
       dev.heapsmith.debug,
       dev.heapsmith.handles,
       dev.heapsmith.pool,
@@ -22,6 +23,7 @@ module dev.heapsmith.core {
       dev.heapsmith.pool,
       dev.heapsmith.slab;
   exports dev.heapsmith.core.front to
+      dev.heapsmith.cache,
       dev.heapsmith.debug,
       dev.heapsmith.handles,
       dev.heapsmith.pool,
@@ -31,12 +33,14 @@ module dev.heapsmith.core {
       dev.heapsmith.handles,
       dev.heapsmith.pool;
   exports dev.heapsmith.core.source to
+      dev.heapsmith.cache,
       dev.heapsmith.debug,
       dev.heapsmith.handles,
       dev.heapsmith.pool,
       dev.heapsmith.spark,
       dev.heapsmith.testkit;
   exports dev.heapsmith.core.sync to
+      dev.heapsmith.cache,
       dev.heapsmith.debug,
       dev.heapsmith.handles,
       dev.heapsmith.pool;

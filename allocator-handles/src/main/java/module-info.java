@@ -7,4 +7,6 @@ module dev.heapsmith.handles {
   requires org.slf4j;
 
   exports dev.heapsmith.handles;
+  exports dev.heapsmith.handles.store to
+      dev.heapsmith.cache;
 }

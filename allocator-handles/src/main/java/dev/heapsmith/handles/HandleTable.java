@@ -155,9 +155,7 @@ final class HandleTable implements Owner {
   private MemorySegment reach(
       long address, long size, long offset, long bytes, boolean needsNoScope) {
     Objects.checkFromIndexSize(offset, bytes, size);
-    return needsNoScope && Tables.covers(address)
-        ? Posix.EVERYTHING
-        : store.around(address, offset, bytes);
+    return needsNoScope && Tables.covers(address) ? Posix.EVERYTHING : store.around(address);
   }
 
   /** Runs an access while the block can neither move nor go. */

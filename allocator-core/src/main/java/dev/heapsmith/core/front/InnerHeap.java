@@ -91,11 +91,12 @@ public final class InnerHeap {
         : heap.segment(address).asSlice(offset, bytes);
   }
 
-  /** Like {@link #reach}, for bytes that the caller knows to be, or to have been, in a block. */
-  public MemorySegment around(long address, long offset, long bytes) {
-    return front instanceof BlockHeap bare
-        ? bare.memoryAround(address)
-        : reach(address, offset, bytes);
+  /**
+   * Returns memory that holds a block, in the scope that guards it. The caller knows that the block
+   * is or has been live, and checks its own bounds.
+   */
+  public MemorySegment around(long address) {
+    return front instanceof BlockHeap bare ? bare.memoryAround(address) : heap.segment(address);
   }
 
   /**

@@ -16,6 +16,7 @@ public final class Stacks {
           "dev.heapsmith.core.",
           "dev.heapsmith.pool.",
           "dev.heapsmith.debug.",
+          "dev.heapsmith.cache.",
           "dev.heapsmith.handles.");
 
   private Stacks() {}

@@ -55,8 +55,8 @@ public final class Store {
   }
 
   /** See {@link InnerHeap#around}. */
-  public MemorySegment around(long address, long offset, long bytes) {
-    return blocks.around(address, offset, bytes);
+  public MemorySegment around(long address) {
+    return blocks.around(address);
   }
 
   /** Returns the usable bytes of the block at an address, or 0 if none is live there. */
@@ -91,5 +91,9 @@ public final class Store {
       owned.openPins.decrement();
       unpin.run();
     }
+  }
+
+  public void free(long address) {
+    heap.free(address);
   }
 }

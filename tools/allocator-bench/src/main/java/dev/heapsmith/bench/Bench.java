@@ -25,6 +25,7 @@ import picocli.CommandLine.Command;
     subcommands = {
       MemoryBench.class,
       PausesBench.class,
+      CacheBench.class,
       LatencyBench.class,
       GarbageBench.class,
       CallsBench.class,

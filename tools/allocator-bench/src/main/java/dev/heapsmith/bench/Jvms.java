@@ -25,6 +25,7 @@ record Jvms(List<String> extraOptions) {
           "-Dio.netty.noUnsafe=false",
           "-Dio.netty.tryReflectionSetAccessible=true",
           "-Dio.netty.allocator.useCacheForAllThreads=true",
+          "-Dorg.caffinitas.ohc.allocator=unsafe",
           "-Darrow.allocation.manager.type=Netty");
 
   /** Runs a main class on a peer, whose name may be followed by options for its JVM alone. */

@@ -22,7 +22,8 @@ final class PausesBench implements Callable<Integer> {
   @CommandLine.Option(
       names = "--scenario",
       split = ",",
-      description = "Run only these: full-cache, many-putters, large-put, victims, new-threads.")
+      description =
+          "Run only these: full-cache, many-putters, off-heap-cache, large-put, victims, new-threads.")
   List<String> groups = new ArrayList<>();
 
   @CommandLine.Option(

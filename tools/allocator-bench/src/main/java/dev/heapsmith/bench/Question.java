@@ -14,9 +14,14 @@ import java.util.stream.Stream;
 record Question(String subject, String workload, List<String> rivals) {
   private static final Map<String, List<String>> VARIANTS =
       Map.of(
-          "netty", List.of("netty-adaptive", "netty-pooled"),
-          "mimalloc", List.of("mimalloc2", "mimalloc3"),
-          "mimalloc-critical", List.of("mimalloc2-critical", "mimalloc3-critical"));
+          "netty",
+          List.of("netty-adaptive", "netty-pooled"),
+          "ohc",
+          List.of("ohc-murmur3", "ohc-crc32c"),
+          "mimalloc",
+          List.of("mimalloc2", "mimalloc3"),
+          "mimalloc-critical",
+          List.of("mimalloc2-critical", "mimalloc3-critical"));
 
   /** The workloads of the mean. */
   static final List<String> SMALL_BLOCKS =
@@ -68,7 +73,11 @@ record Question(String subject, String workload, List<String> rivals) {
             on("slab-buffers", List.of("direct-buffers"), List.of("churn")),
             on("netty-on-slab", List.of("netty-adaptive"), List.of("bytebuf")),
             on("handles", List.of("netty-adaptive"), List.of("churn", "fixed-64", "two-threads")),
-            on("arrow-on-slab", List.of("arrow"), List.of("vectors")))
+            on("arrow-on-slab", List.of("arrow"), List.of("vectors")),
+            on(
+                "cache-on-slab",
+                List.of("ohc", "caffeine"),
+                List.of("cache-gets", "cache-gets-two-threads", "cache-full")))
         .flatMap(List::stream)
         .toList();
   }

@@ -24,11 +24,19 @@ abstract class Cache {
     evicted.add(size);
   }
 
-  final long evictedBytes() {
+  boolean hasEvicted() {
+    return evicted.sum() > 0;
+  }
+
+  final long storedBytes() {
+    return stored.sum();
+  }
+
+  long evictedBytes() {
     return evicted.sum();
   }
 
   final long dataBytes() {
-    return stored.sum() - evicted.sum();
+    return stored.sum() - evictedBytes();
   }
 }

@@ -15,6 +15,8 @@ public enum Scenario {
   FULL_CACHE("full-cache", "512 MiB of handles"),
   ONE_PUTTER("many-putters", "32 MiB, one thread"),
   MANY_PUTTERS("many-putters", "32 MiB, 200 threads"),
+  KEYED("off-heap-cache", "512 MiB, one thread"),
+  KEYED_CROWD("off-heap-cache", "512 MiB, 200 threads"),
   LARGE_PUT_MIN_SIZE("large-put", "4 MiB, min-size=256m"),
   LARGE_PUT_CHUNK_SIZE("large-put", "4 MiB, chunk-size=128m"),
   VICTIMS_100("victims", "100 MiB of addresses"),
@@ -43,6 +45,8 @@ public enum Scenario {
       case FULL_CACHE -> mixedPuts(new HandleCache(limited(heap, 512)), 1);
       case ONE_PUTTER -> mixedPuts(new HandleCache(limited(heap, 32)), 1);
       case MANY_PUTTERS -> mixedPuts(new HandleCache(limited(heap, 32)), 200);
+      case KEYED -> mixedPuts(new KeyedCache(limited(heap, 512)), 1);
+      case KEYED_CROWD -> mixedPuts(new KeyedCache(limited(heap, 512)), 200);
       case LARGE_PUT_MIN_SIZE -> largePut(heap + ",min-size=256m");
       case LARGE_PUT_CHUNK_SIZE -> largePut(heap + ",chunk-size=128m");
       case VICTIMS_100 -> mixedPuts(new AddressCache(limited(heap, 100)), 1);
@@ -80,7 +84,7 @@ public enum Scenario {
   /** Puts until the first eviction. */
   private static void fill(Cache cache, ToIntFunction<RandomGenerator> sizes) {
     RandomGenerator random = new SplittableRandom(-1);
-    while (cache.evictedBytes() == 0) {
+    while (!cache.hasEvicted()) {
       cache.put(sizes.applyAsInt(random));
     }
   }

@@ -32,15 +32,18 @@ public final class Workloads {
 
   /** Those that need more of an allocator than {@link Slots} offers. Each takes its name. */
   private static final Map<String, Function<String, Workload>> WITHOUT_SLOTS =
-      Map.of(
-          "arena", peer -> new Arenas(Arenas.of(peer), 1),
-          "arena-two-threads", peer -> onTwoThreads(Arenas.of(peer)),
-          "bytebuf", peer -> new Messages(Peers.netty(peer)),
-          "vectors", peer -> new Vectors(Peers.arrow(peer)),
-          "evicting", peer -> new FullCache(Peers.heap(peer), 0),
-          "evicting-200-idle", peer -> new FullCache(Peers.heap(peer), 200),
-          "crowd-120", peer -> new Crowd(() -> Peers.heap(peer), 120),
-          "crowd-1200", peer -> new Crowd(() -> Peers.heap(peer), 1200));
+      Map.ofEntries(
+          Map.entry("arena", peer -> new Arenas(Arenas.of(peer), 1)),
+          Map.entry("arena-two-threads", peer -> onTwoThreads(Arenas.of(peer))),
+          Map.entry("bytebuf", peer -> new Messages(Peers.netty(peer))),
+          Map.entry("vectors", peer -> new Vectors(Peers.arrow(peer))),
+          Map.entry("evicting", peer -> new FullCache(Peers.heap(peer), 0)),
+          Map.entry("evicting-200-idle", peer -> new FullCache(Peers.heap(peer), 200)),
+          Map.entry("crowd-120", peer -> new Crowd(() -> Peers.heap(peer), 120)),
+          Map.entry("crowd-1200", peer -> new Crowd(() -> Peers.heap(peer), 1200)),
+          Map.entry("cache-gets", peer -> CacheCalls.mostlyGets(peer, 1)),
+          Map.entry("cache-gets-two-threads", peer -> CacheCalls.mostlyGets(peer, 2)),
+          Map.entry("cache-full", CacheCalls::fullPuts));
 
   private Workloads() {}
 

@@ -1,0 +1,310 @@
+package dev.heapsmith.cache;
+
+import static com.google.common.base.Preconditions.checkArgument;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.math.LongMath;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.heapsmith.Heap;
+import dev.heapsmith.HeapConfig;
+import dev.heapsmith.HeapConfigException;
+import dev.heapsmith.handles.Pin;
+import dev.heapsmith.handles.store.Store;
+import java.lang.foreign.MemorySegment;
+import java.time.Duration;
+import java.time.InstantSource;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.LongAdder;
+import java.util.function.BiConsumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Bytes by key, off the Java heap. The limit covers the keys, the values and the index.
+ *
+ * {@snippet :
+ * try (OffHeapCache cache = OffHeapCache.builder(config).build()) {
+ *   cache.put(key, value);
+ *   byte[] copy = cache.get(key);
+ * }
+ * }
+ *
+ * <p>Any thread may call any method. A {@code get} returns the bytes of the latest {@code put} of
+ * its key, or null: never another key's, a torn value, or one older than a finished {@code put} or
+ * {@code remove}. After {@link #close}, calls on entries throw {@link IllegalStateException}.
+ */
+public final class OffHeapCache implements AutoCloseable {
+  private static final long SMALLEST_LIMIT = 32 * 1024;
+
+  private final Store store;
+  private final Entries entries;
+  private final Upkeep upkeep;
+  private final @Nullable Duration usualLifetime;
+  private final LongAdder hits = new LongAdder();
+  private final LongAdder misses = new LongAdder();
+  private final LongAdder puts = new LongAdder();
+
+  private OffHeapCache(Store store, Builder builder) {
+    this.store = store;
+    usualLifetime = builder.lifetime;
+    entries = new Entries(store, builder.clock);
+    upkeep = new Upkeep(entries);
+    store.heap().reconfigure(config -> config.errorHandler(upkeep::onFailure));
+  }
+
+  /**
+   * Starts a cache on a heap of its own. The configuration needs a {@code max-size}. Its error
+   * handler is not used: the cache evicts.
+   */
+  public static Builder builder(HeapConfig config) {
+    return new Builder(config);
+  }
+
+  /** Collects what a cache has beyond its heap's configuration. */
+  public static final class Builder {
+    private final HeapConfig config;
+    private @Nullable Duration lifetime;
+    private InstantSource clock = InstantSource.system();
+
+    private Builder(HeapConfig config) {
+      this.config = requireNonNull(config, "config");
+    }
+
+    /** Sets the lifetime of entries that are given none. By default they do not expire. */
+    @CanIgnoreReturnValue
+    public Builder expireAfterWrite(Duration lifetime) {
+      this.lifetime = checked(lifetime);
+      return this;
+    }
+
+    /** Sets what tells the time, in place of the system's clock. */
+    @CanIgnoreReturnValue
+    public Builder clock(InstantSource clock) {
+      this.clock = requireNonNull(clock, "clock");
+      return this;
+    }
+
+    /**
+     * Creates the cache.
+     *
+     * @throws HeapConfigException without a {@code max-size} of 32 KiB or more
+     */
+    public OffHeapCache build() {
+      checkLimit(config.name(), config.maxSize());
+      Store store = new Store(config);
+      try {
+        return new OffHeapCache(store, this);
+      } catch (RuntimeException | Error e) {
+        store.heap().close();
+        throw e;
+      }
+    }
+  }
+
+  private static void checkLimit(String name, long maxSize) {
+    if (maxSize < SMALLEST_LIMIT || maxSize == Long.MAX_VALUE) {
+      throw new HeapConfigException("cache '" + name + "' needs a max-size, of 32k at least");
+    }
+  }
+
+  private static Duration checked(Duration lifetime) {
+    checkArgument(!lifetime.isNegative(), "a lifetime of %s is negative", lifetime);
+    return lifetime;
+  }
+
+  private long deadlineAfter(@Nullable Duration lifetime) {
+    return lifetime == null
+        ? Entry.NEVER
+        : LongMath.saturatedAdd(entries.clock.millis(), TimeUnit.MILLISECONDS.convert(lifetime));
+  }
+
+  /**
+   * Stores a copy of a value, and evicts as much as that takes. If this throws, the key keeps the
+   * value that it had, unless that was evicted.
+   *
+   * @throws IllegalArgumentException for a key above 65,535 bytes
+   * @throws HeapExhaustedException at once for an entry above about seven eighths of the limit, or
+   *     2 GiB; and if pinned entries leave no room
+   */
+  public void put(byte[] key, byte[] value) {
+    put(key, MemorySegment.ofArray(value), usualLifetime, null);
+  }
+
+  /** Like {@link #put(byte[], byte[])}, with a lifetime of its own, in whole milliseconds. */
+  public void put(byte[] key, byte[] value, Duration lifetime) {
+    put(key, MemorySegment.ofArray(value), checked(lifetime), null);
+  }
+
+  /** Like {@link #put(byte[], byte[])}, from segments. */
+  public void put(MemorySegment key, MemorySegment value) {
+    put(bytesOf(key), value, usualLifetime, null);
+  }
+
+  /** Like {@link #put(byte[], byte[], Duration)}, from segments. */
+  public void put(MemorySegment key, MemorySegment value, Duration lifetime) {
+    put(bytesOf(key), value, checked(lifetime), null);
+  }
+
+  private void put(
+      byte[] key, MemorySegment value, @Nullable Duration lifetime, Loads.@Nullable Load load) {
+    entries.put(key, value, deadlineAfter(lifetime), load);
+    puts.increment();
+  }
+
+  /** A key that is too long stays so, and is not copied whole. */
+  private static byte[] bytesOf(MemorySegment key) {
+    return key.asSlice(0, Math.min(key.byteSize(), Entry.LONGEST_KEY + 1)).toArray(JAVA_BYTE);
+  }
+
+  private <T> @Nullable T counted(@Nullable T found) {
+    (found == null ? misses : hits).increment();
+    return found;
+  }
+
+  /** Returns a copy of a key's value, or null. */
+  public byte @Nullable [] get(byte[] key) {
+    return counted(entries.get(key, true));
+  }
+
+  /** Like {@link #get(byte[])}, for a key in a segment. */
+  public byte @Nullable [] get(MemorySegment key) {
+    return get(bytesOf(key));
+  }
+
+  /**
+   * Returns a key's value, and on a miss has a loader make it. Threads that ask meanwhile wait, and
+   * share what the loader returns or throws. Null is not stored, and neither is a value that a put,
+   * a remove or a clear has overtaken.
+   */
+  public byte @Nullable [] get(byte[] key, Function<byte[], byte @Nullable []> loader) {
+    requireNonNull(loader, "loader");
+    byte[] found = get(key);
+    return found != null ? found : entries.loads.once(key, load -> load(key, loader, load));
+  }
+
+  private byte @Nullable [] load(
+      byte[] key, Function<byte[], byte @Nullable []> loader, Loads.Load load) {
+    // Another load may have ended since the miss.
+    byte[] value = entries.get(key, false);
+    if (value == null && (value = loader.apply(key.clone())) != null) {
+      put(key, MemorySegment.ofArray(value), usualLifetime, load);
+    }
+    return value;
+  }
+
+  /**
+   * Returns exactly a key's value, in place, read-only and aligned to eight bytes; or null. It does
+   * not change while the pin is open, whatever becomes of the key, and counts towards the limit.
+   */
+  public @Nullable Pin pin(byte[] key) {
+    return counted(entries.pin(key));
+  }
+
+  /** Like {@link #pin(byte[])}, for a key in a segment. */
+  public @Nullable Pin pin(MemorySegment key) {
+    return pin(bytesOf(key));
+  }
+
+  /** Removes a key, and returns whether it had a value. */
+  @CanIgnoreReturnValue
+  public boolean remove(byte[] key) {
+    return entries.remove(key);
+  }
+
+  /** Like {@link #remove(byte[])}, for a key in a segment. */
+  @CanIgnoreReturnValue
+  public boolean remove(MemorySegment key) {
+    return remove(bytesOf(key));
+  }
+
+  /** Removes every entry that was there when the call began. */
+  public void clear() {
+    store.checkOpen();
+    entries.loads.endAll();
+    entries.index.forEachLocked(
+        shard -> {
+          for (int position = 0; shard.count() > 0; position = Shard.next(position)) {
+            if (shard.slot(position) != 0) {
+              entries.drop(shard, position);
+            }
+          }
+        });
+  }
+
+  /**
+   * Shows copies of the entries, with no lock held. A key that stays throughout is shown once, and
+   * any other once at most. This counts as no use of them.
+   */
+  public void forEach(BiConsumer<byte[], byte[]> action) {
+    store.checkOpen();
+    long next = 0;
+    do {
+      long from = next;
+      List<byte[]> keys = new ArrayList<>();
+      next =
+          entries.index.locked(
+              from,
+              shard -> {
+                for (long slot : shard.slots()) {
+                  keys.add(entries.entryAt(Slots.address(slot)).copyOfKey());
+                }
+                return shard.end();
+              });
+      // The shard may have been merged with one that has been shown.
+      keys.removeIf(key -> Long.compareUnsigned(entries.hashes.of(key), from) < 0);
+      for (byte[] key : keys) {
+        byte[] value = entries.get(key, false);
+        if (value != null) {
+          action.accept(key, value);
+        }
+      }
+    } while (next != 0);
+  }
+
+  /** Returns how many entries there are, with those that have expired and are not yet dropped. */
+  public long size() {
+    return store.isClosed() ? 0 : Math.max(0, entries.size.sum());
+  }
+
+  /** Drops the expired entries now. A timer does so too, a part of the cache at a time. */
+  public void cleanUp() {
+    store.checkOpen();
+    long now = entries.clock.millis();
+    entries.index.forEachLocked(shard -> upkeep.sweep(shard, now));
+  }
+
+  /** Changes the limit. For a lower one it evicts and compacts before it returns. */
+  public void setMaxSize(long bytes) {
+    checkLimit(heap().config().name(), bytes);
+    heap().reconfigure(config -> config.maxSize(bytes));
+    upkeep.meetLimit();
+  }
+
+  /** Returns a view through two codecs. */
+  public <K, V> TypedCache<K, V> typed(Codec<K> keys, Codec<V> values) {
+    return new TypedCache<>(this, keys, values);
+  }
+
+  /** Returns the counters of the entries. */
+  public CacheStats stats() {
+    return new CacheStats(
+        hits.sum(), misses.sum(), puts.sum(), upkeep.evictions.sum(), entries.expiries.sum());
+  }
+
+  /**
+   * Returns the heap, for its statistics and meters. Its calls on blocks throw {@link
+   * UnsupportedOperationException}.
+   */
+  public Heap heap() {
+    return store.heap();
+  }
+
+  /** Gives all memory back, that of pinned values included, whose segments then throw. */
+  @Override
+  public void close() {
+    heap().close();
+  }
+}

@@ -1,0 +1,54 @@
+package dev.heapsmith.cache;
+
+import dev.heapsmith.handles.Pin;
+import dev.heapsmith.handles.store.Store;
+import java.lang.foreign.MemorySegment;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** The entries that are pinned. One that leaves the cache meanwhile is freed at its last unpin. */
+final class Pins {
+  private record Hold(int pins, boolean hasLeft) {}
+
+  private final Store store;
+  private final ConcurrentHashMap<Long, Hold> byAddress = new ConcurrentHashMap<>();
+
+  Pins(Store store) {
+    this.store = store;
+  }
+
+  // All but the unpin run under the lock of the entry's shard.
+
+  Pin pin(long address, MemorySegment value) {
+    byAddress.merge(address, new Hold(1, false), (hold, _) -> new Hold(hold.pins + 1, false));
+    return store.pin(value.asReadOnly(), () -> unpin(address));
+  }
+
+  private void unpin(long address) {
+    boolean[] isLast = {false};
+    byAddress.computeIfPresent(
+        address,
+        (_, hold) -> {
+          isLast[0] = hold.pins == 1 && hold.hasLeft;
+          return hold.pins == 1 ? null : new Hold(hold.pins - 1, hold.hasLeft);
+        });
+    if (isLast[0] && !store.isClosed()) {
+      store.free(address);
+    }
+  }
+
+  boolean holds(long address) {
+    return byAddress.containsKey(address);
+  }
+
+  int entries() {
+    return byAddress.size();
+  }
+
+  /** Frees an entry that has left the index, now or at its last unpin. */
+  void release(long address) {
+    if (!holds(address)
+        || byAddress.computeIfPresent(address, (_, hold) -> new Hold(hold.pins, true)) == null) {
+      store.free(address);
+    }
+  }
+}

@@ -1,0 +1,220 @@
+package dev.heapsmith.cache;
+
+import static dev.heapsmith.cache.Slots.AGED;
+import static dev.heapsmith.cache.Slots.HITS;
+import static dev.heapsmith.cache.Slots.ONE_HIT;
+import static dev.heapsmith.cache.Slots.ON_TRIAL;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
+
+import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
+import java.util.concurrent.locks.StampedLock;
+import java.util.function.LongUnaryOperator;
+
+/**
+ * The slots of the keys whose hashes begin with some bits, in open addressing. It is its own lock,
+ * which each change takes. A reader takes none, and validates what it has read.
+ *
+ * <p>It chooses victims as S3-FIFO does, with two clock hands in place of the queues. A new entry
+ * is on trial, and goes soon unless it is hit. Then it leaves a ghost, and if its key comes back
+ * while that lasts, it is spared a second trial. Any other entry lasts a round of its hand for each
+ * hit.
+ */
+@SuppressWarnings("serial")
+final class Shard extends StampedLock {
+  static final int SLOTS = 1024;
+
+  /** The slots, and then a byte of ghost for each. */
+  static final int BYTES = SLOTS * (Long.BYTES + 1);
+
+  static final int ABSENT = -1;
+
+  private static final int MOST_ENTRIES = SLOTS / 8 * 7;
+  private static final int TRIAL_SHARE = 10;
+
+  // A hand sweeps runs of slots, far apart. Going straight round would crowd the slots ahead of it.
+  private static final int RUN = 16;
+  private static final int RUN_STRIDE = 39 * RUN;
+
+  /** The lowest hash that it covers. */
+  final long first;
+
+  /** How many of a hash's bits it takes to find it. */
+  int depth;
+
+  /** No entry expires before this. */
+  long earliestDeadline = Entry.NEVER;
+
+  /** {@link MemorySegment#NULL} once it has been merged into another. */
+  private MemorySegment block;
+
+  private int count;
+  private int onTrial;
+  private int trialHand;
+  private int mainHand;
+
+  /** Takes a zeroed block. */
+  Shard(MemorySegment block, long first, int depth) {
+    this.block = block;
+    this.first = first;
+    this.depth = depth;
+  }
+
+  long address() {
+    return block.address();
+  }
+
+  void setBlock(MemorySegment moved) {
+    block = moved;
+  }
+
+  boolean covers(long hash) {
+    return ((hash ^ first) & ~(-1L >>> depth)) == 0 && block.byteSize() > 0;
+  }
+
+  /** Returns the hash after its last, which is 0 for the last shard. */
+  long end() {
+    return first + (-1L >>> depth) + 1;
+  }
+
+  int count() {
+    return count;
+  }
+
+  boolean isFull() {
+    return count >= MOST_ENTRIES;
+  }
+
+  long slot(int position) {
+    return block.getAtIndex(JAVA_LONG_UNALIGNED, position);
+  }
+
+  void setSlot(int position, long slot) {
+    block.setAtIndex(JAVA_LONG_UNALIGNED, position, slot);
+  }
+
+  static int home(int tag) {
+    return tag & (SLOTS - 1);
+  }
+
+  static int next(int position) {
+    return (position + 1) & (SLOTS - 1);
+  }
+
+  /** Returns the position of the entry at an address, or {@link #ABSENT}. */
+  int positionOf(long hash, long address) {
+    for (int position = home(Slots.tagOf(hash)); slot(position) != 0; position = next(position)) {
+      if (Slots.address(slot(position)) == address) {
+        return position;
+      }
+    }
+    return ABSENT;
+  }
+
+  /** Adds an entry whose key is absent. */
+  void admit(long hash, long address) {
+    int tag = Slots.tagOf(hash);
+    boolean hasGhost = block.get(JAVA_BYTE, ghostOffset(tag)) == ghostOf(tag);
+    if (hasGhost) {
+      block.set(JAVA_BYTE, ghostOffset(tag), (byte) 0);
+    }
+    insert(Slots.of(hash, address) | (hasGhost ? 0 : ON_TRIAL));
+  }
+
+  private static long ghostOffset(int tag) {
+    return SLOTS * Long.BYTES + home(tag);
+  }
+
+  private static byte ghostOf(int tag) {
+    return (byte) (1 + tag / SLOTS);
+  }
+
+  private void insert(long slot) {
+    int position = home(Slots.tag(slot));
+    while (slot(position) != 0) {
+      position = next(position);
+    }
+    setSlot(position, slot);
+    count++;
+    onTrial += (slot & ON_TRIAL) == 0 ? 0 : 1;
+  }
+
+  /** Empties a slot, and moves up those that had to pass it. */
+  void delete(int position) {
+    onTrial -= (slot(position) & ON_TRIAL) == 0 ? 0 : 1;
+    count--;
+    int hole = position;
+    for (int at = next(hole); slot(at) != 0; at = next(at)) {
+      if (home(at - Slots.tag(slot(at))) >= home(at - hole)) {
+        setSlot(hole, slot(at));
+        hole = at;
+      }
+    }
+    setSlot(hole, 0);
+  }
+
+  /** Returns the position of the entry to evict next. There must be an entry. */
+  int chooseVictim() {
+    while (true) {
+      boolean isTrial = onTrial * TRIAL_SHARE > count;
+      int hand = isTrial ? trialHand++ : mainHand++;
+      int position =
+          home((hand >>> Integer.numberOfTrailingZeros(RUN)) * RUN_STRIDE + (hand & (RUN - 1)));
+      long slot = slot(position);
+      if (slot == 0 || ((slot & ON_TRIAL) != 0) != isTrial) {
+        continue;
+      } else if (isTrial && (slot & HITS) != 0) {
+        setSlot(position, slot & ~(HITS | ON_TRIAL | AGED));
+        onTrial--;
+      } else if (isTrial && (slot & AGED) == 0) {
+        setSlot(position, slot | AGED);
+      } else if ((slot & HITS) != 0) {
+        setSlot(position, slot - ONE_HIT);
+      } else {
+        if (isTrial) {
+          block.set(JAVA_BYTE, ghostOffset(Slots.tag(slot)), ghostOf(Slots.tag(slot)));
+        }
+        return position;
+      }
+    }
+  }
+
+  /** Returns the slots that hold entries. */
+  long[] slots() {
+    long[] all = new long[count];
+    for (int position = 0, found = 0; found < count; position++) {
+      all[found] = slot(position);
+      found += all[found] == 0 ? 0 : 1;
+    }
+    return all;
+  }
+
+  /** Returns a new shard, in a zeroed block, that has taken the upper half of this one's hashes. */
+  Shard split(MemorySegment upperBlock, LongUnaryOperator hashOfAddress) {
+    long[] all = slots();
+    long[] hashes = Arrays.stream(all).map(Slots::address).map(hashOfAddress).toArray();
+    Shard upper = new Shard(upperBlock, first | Long.MIN_VALUE >>> depth, depth + 1);
+    upper.earliestDeadline = earliestDeadline;
+    MemorySegment.copy(block, ghostOffset(0), upperBlock, ghostOffset(0), SLOTS);
+    block.asSlice(0, ghostOffset(0)).fill((byte) 0);
+    count = 0;
+    onTrial = 0;
+    for (int i = 0; i < all.length; i++) {
+      (hashes[i] << depth < 0 ? upper : this).insert(all[i]);
+    }
+    depth++;
+    return upper;
+  }
+
+  /** Undoes {@link #split}. */
+  void merge(Shard upper) {
+    for (long slot : upper.slots()) {
+      insert(slot);
+    }
+    depth--;
+    earliestDeadline = Math.min(earliestDeadline, upper.earliestDeadline);
+    upper.block = MemorySegment.NULL;
+    upper.count = 0;
+  }
+}
