@@ -74,6 +74,7 @@ final class Entries {
       } else if (slot == 0) {
         return Shard.ABSENT;
       } else if (Slots.tag(slot) == tag) {
+        Prefetch.after(store.around(Slots.address(slot)), Slots.address(slot));
         Entry entry = entryAt(Slots.address(slot));
         if (isValid(shard, stamp) && entry.hasKey(key)) {
           return position;
@@ -170,12 +171,12 @@ final class Entries {
   void put(byte[] key, MemorySegment value, long deadline, Loads.@Nullable Load load) {
     long header = checkedHeader(key, value, deadline);
     long size = Entry.sizeOf(header);
+    long hash = hashes.of(key);
     long address = compactor.take(size, size, Slots.ALIGNMENT);
-    long hash;
     try {
+      index.shardOf(hash).prefetch(hash);
       MemorySegment memory = store.around(address);
       new Entry(memory, address - memory.address(), header).write(deadline, key, value);
-      hash = hashes.of(key);
     } catch (RuntimeException e) {
       store.free(address);
       throw e;
@@ -282,9 +283,14 @@ final class Entries {
   }
 
   void drop(Shard shard, int position) {
+    pins.release(unlink(shard, position));
+    size.decrement();
+  }
+
+  /** Takes an entry out of the index, and returns its address. */
+  long unlink(Shard shard, int position) {
     long address = Slots.address(shard.slot(position));
     shard.delete(position);
-    size.decrement();
-    pins.release(address);
+    return address;
   }
 }

@@ -2,7 +2,6 @@ package dev.heapsmith.cache;
 
 import dev.heapsmith.handles.store.Owner;
 import dev.heapsmith.handles.store.Store;
-import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.util.Arrays;
@@ -34,18 +33,9 @@ final class Index {
   /** Starts with one shard, in a new block. */
   Index(Store store, long block) {
     this.store = store;
-    Shard only = new Shard(zeroed(block), 0, 0);
+    Shard only = new Shard(store.around(block), block, 0, 0);
     byAddress.put(block, only);
     directory = new Shard[] {only};
-  }
-
-  private MemorySegment blockAt(long address) {
-    MemorySegment memory = store.around(address);
-    return memory.asSlice(address - memory.address(), Shard.BYTES);
-  }
-
-  private MemorySegment zeroed(long address) {
-    return blockAt(address).fill((byte) 0);
   }
 
   /** Returns the shard of a hash as of a moment ago. */
@@ -115,7 +105,7 @@ final class Index {
   /** Splits a locked shard, with a new block for its upper half. */
   void split(Shard shard, long block, LongUnaryOperator hashOfAddress) {
     makeRoomFor(shard.depth + 1);
-    Shard upper = shard.split(zeroed(block), hashOfAddress);
+    Shard upper = shard.split(store.around(block), block, hashOfAddress);
     publish(upper);
     byAddress.put(block, upper);
   }
@@ -179,7 +169,7 @@ final class Index {
     long before = shard.address();
     long after = mover.move(before);
     if (after != before) {
-      shard.setBlock(blockAt(after));
+      shard.setBlock(store.around(after), after);
       byAddress.remove(before, shard);
       byAddress.put(after, shard);
     }

@@ -7,6 +7,7 @@ import static dev.heapsmith.cache.Slots.ON_TRIAL;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
+import dev.heapsmith.core.source.Bulk;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import java.util.concurrent.locks.StampedLock;
@@ -46,31 +47,42 @@ final class Shard extends StampedLock {
   /** No entry expires before this. */
   long earliestDeadline = Entry.NEVER;
 
-  /** {@link MemorySegment#NULL} once it has been merged into another. */
-  private MemorySegment block;
+  /** Holds the block. A reader that finds it with a former address is stopped by its bounds. */
+  private MemorySegment memory;
 
+  /** Of the block. It is stored after the memory. */
+  private volatile long address;
+
+  private boolean isMerged;
   private int count;
   private int onTrial;
   private int trialHand;
   private int mainHand;
 
-  /** Takes a zeroed block. */
-  Shard(MemorySegment block, long first, int depth) {
-    this.block = block;
+  /** Takes a new block. */
+  Shard(MemorySegment memory, long address, long first, int depth) {
+    this.memory = memory;
+    this.address = address;
     this.first = first;
     this.depth = depth;
+    Bulk.clear(memory, offset(), BYTES);
   }
 
   long address() {
-    return block.address();
+    return address;
   }
 
-  void setBlock(MemorySegment moved) {
-    block = moved;
+  void setBlock(MemorySegment around, long moved) {
+    memory = around;
+    address = moved;
+  }
+
+  private long offset() {
+    return address - memory.address();
   }
 
   boolean covers(long hash) {
-    return ((hash ^ first) & ~(-1L >>> depth)) == 0 && block.byteSize() > 0;
+    return ((hash ^ first) & ~(-1L >>> depth)) == 0 && !isMerged;
   }
 
   /** Returns the hash after its last, which is 0 for the last shard. */
@@ -87,11 +99,13 @@ final class Shard extends StampedLock {
   }
 
   long slot(int position) {
-    return block.getAtIndex(JAVA_LONG_UNALIGNED, position);
+    long block = address;
+    MemorySegment around = memory;
+    return around.get(JAVA_LONG_UNALIGNED, block - around.address() + (long) position * Long.BYTES);
   }
 
   void setSlot(int position, long slot) {
-    block.setAtIndex(JAVA_LONG_UNALIGNED, position, slot);
+    memory.set(JAVA_LONG_UNALIGNED, offset() + (long) position * Long.BYTES, slot);
   }
 
   static int home(int tag) {
@@ -100,6 +114,15 @@ final class Shard extends StampedLock {
 
   static int next(int position) {
     return (position + 1) & (SLOTS - 1);
+  }
+
+  /** Has the processor fetch what the admission of a hash will need. It takes no lock. */
+  void prefetch(long hash) {
+    long block = address;
+    MemorySegment around = memory;
+    int home = home(Slots.tagOf(hash));
+    Prefetch.at(around, block - around.address() + (long) home * Long.BYTES);
+    Prefetch.at(around, block - around.address() + SLOTS * Long.BYTES + home);
   }
 
   /** Returns the position of the entry at an address, or {@link #ABSENT}. */
@@ -115,15 +138,15 @@ final class Shard extends StampedLock {
   /** Adds an entry whose key is absent. */
   void admit(long hash, long address) {
     int tag = Slots.tagOf(hash);
-    boolean hasGhost = block.get(JAVA_BYTE, ghostOffset(tag)) == ghostOf(tag);
+    boolean hasGhost = memory.get(JAVA_BYTE, ghostOffset(tag)) == ghostOf(tag);
     if (hasGhost) {
-      block.set(JAVA_BYTE, ghostOffset(tag), (byte) 0);
+      memory.set(JAVA_BYTE, ghostOffset(tag), (byte) 0);
     }
     insert(Slots.of(hash, address) | (hasGhost ? 0 : ON_TRIAL));
   }
 
-  private static long ghostOffset(int tag) {
-    return SLOTS * Long.BYTES + home(tag);
+  private long ghostOffset(int tag) {
+    return offset() + SLOTS * Long.BYTES + home(tag);
   }
 
   private static byte ghostOf(int tag) {
@@ -173,7 +196,7 @@ final class Shard extends StampedLock {
         setSlot(position, slot - ONE_HIT);
       } else {
         if (isTrial) {
-          block.set(JAVA_BYTE, ghostOffset(Slots.tag(slot)), ghostOf(Slots.tag(slot)));
+          memory.set(JAVA_BYTE, ghostOffset(Slots.tag(slot)), ghostOf(Slots.tag(slot)));
         }
         return position;
       }
@@ -190,14 +213,14 @@ final class Shard extends StampedLock {
     return all;
   }
 
-  /** Returns a new shard, in a zeroed block, that has taken the upper half of this one's hashes. */
-  Shard split(MemorySegment upperBlock, LongUnaryOperator hashOfAddress) {
+  /** Returns a new shard, in a new block, that has taken the upper half of this one's hashes. */
+  Shard split(MemorySegment around, long block, LongUnaryOperator hashOfAddress) {
     long[] all = slots();
     long[] hashes = Arrays.stream(all).map(Slots::address).map(hashOfAddress).toArray();
-    Shard upper = new Shard(upperBlock, first | Long.MIN_VALUE >>> depth, depth + 1);
+    Shard upper = new Shard(around, block, first | Long.MIN_VALUE >>> depth, depth + 1);
     upper.earliestDeadline = earliestDeadline;
-    MemorySegment.copy(block, ghostOffset(0), upperBlock, ghostOffset(0), SLOTS);
-    block.asSlice(0, ghostOffset(0)).fill((byte) 0);
+    MemorySegment.copy(memory, ghostOffset(0), around, upper.ghostOffset(0), SLOTS);
+    Bulk.clear(memory, offset(), SLOTS * Long.BYTES);
     count = 0;
     onTrial = 0;
     for (int i = 0; i < all.length; i++) {
@@ -214,7 +237,7 @@ final class Shard extends StampedLock {
     }
     depth--;
     earliestDeadline = Math.min(earliestDeadline, upper.earliestDeadline);
-    upper.block = MemorySegment.NULL;
+    upper.isMerged = true;
     upper.count = 0;
   }
 }

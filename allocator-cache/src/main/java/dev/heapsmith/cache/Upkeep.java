@@ -8,6 +8,7 @@ import dev.heapsmith.core.sync.PurgeTimer;
 import dev.heapsmith.core.sync.Waiting;
 import dev.heapsmith.handles.store.Store;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.LongAdder;
 
@@ -23,12 +24,17 @@ final class Upkeep {
    */
   private static final int FIRST_SPARE_DIVISOR = 32;
 
+  // A refusal costs more than a put, so a cache of many entries evicts several for each.
+  private static final int ENTRIES_PER_EVICTION = 512;
+  private static final int MOST_EVICTED_AT_ONCE = 256;
+  private static final int SHARE_OF_A_SHARD = 32;
+
   final LongAdder evictions = new LongAdder();
 
   private final Entries entries;
   private final Index index;
   private final Store store;
-  private final HeapErrorHandler evicting = HeapErrorHandler.evicting(this::evictOne);
+
   private final PurgeTimer.Task<Upkeep> timer;
   private volatile long limitMet;
 
@@ -45,36 +51,59 @@ final class Upkeep {
 
   /** The heap's error handler. */
   HeapErrorHandler.Action onFailure(AllocationFailure failure) {
-    HeapErrorHandler.Action action = evicting.onFailure(failure);
-    if (action == HeapErrorHandler.Action.THROW
-        && failure.reason() != AllocationFailure.Reason.TOO_LARGE
-        && store.blocks().usage().blocks() > index.shards() + entries.pins.entries()) {
-      // Other puts hold the memory, and their entries can be evicted once they are written.
-      Waiting.pause(failure.attempt());
+    if (failure.reason() == AllocationFailure.Reason.TOO_LARGE) {
+      return HeapErrorHandler.Action.THROW;
+    } else if (evict(batch())) {
       return HeapErrorHandler.Action.TRY_AGAIN;
     }
-    return action;
+    // Other puts may hold the memory, and their entries can be evicted once they are written.
+    Waiting.pause(failure.attempt());
+    return store.blocks().usage().blocks() > index.shards() + entries.pins.entries()
+        ? HeapErrorHandler.Action.TRY_AGAIN
+        : HeapErrorHandler.Action.THROW;
   }
 
-  /** Evicts from the fuller of two shards, which keeps all about as full. */
-  private boolean evictOne() {
+  private int batch() {
+    return Math.clamp(entries.size.sum() / ENTRIES_PER_EVICTION, 1, MOST_EVICTED_AT_ONCE);
+  }
+
+  /** Evicts about so many entries. Returns false if there was none. */
+  private boolean evict(int wanted) {
+    int evicted = 0;
+    for (long[] victims; evicted < wanted && (victims = unlinkVictims(wanted)).length > 0; ) {
+      entries.size.add(-victims.length);
+      evictions.add(victims.length);
+      evicted += victims.length;
+      // A free misses the processor's cache, and ends in a fence. These misses overlap.
+      for (long victim : victims) {
+        store.sizeIfLive(victim);
+      }
+      for (long victim : victims) {
+        entries.pins.release(victim);
+      }
+    }
+    return evicted > 0;
+  }
+
+  /** Takes a few entries from the fuller of two shards, which keeps all about as full. */
+  private long[] unlinkVictims(int most) {
     long one = ThreadLocalRandom.current().nextLong();
     long other = ThreadLocalRandom.current().nextLong();
     long hash = density(one) >= density(other) ? one : other;
     for (int wraps = 0; wraps < 2; wraps += hash == 0 ? 1 : 0) {
       Shard shard = index.lock(hash);
       try {
-        if (shard.count() > 0) {
-          entries.drop(shard, shard.chooseVictim());
-          evictions.increment();
-          return true;
+        long[] victims = new long[Math.min(most, Math.ceilDiv(shard.count(), SHARE_OF_A_SHARD))];
+        Arrays.setAll(victims, _ -> entries.unlink(shard, shard.chooseVictim()));
+        if (victims.length > 0) {
+          return victims;
         }
         hash = shard.end();
       } finally {
         index.unlock(shard);
       }
     }
-    return false;
+    return new long[0];
   }
 
   private long density(long hash) {
@@ -142,7 +171,7 @@ final class Upkeep {
         divisor /= 2) {
       boolean hasMore = true;
       while (hasMore && store.blocks().usage().bytes() > limit - limit / divisor) {
-        hasMore = evictOne();
+        hasMore = evict(batch());
       }
       entries.compactor.compact();
     }
