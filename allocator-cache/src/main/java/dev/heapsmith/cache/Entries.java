@@ -35,6 +35,7 @@ final class Entries {
   final KeyHash hashes;
   final InstantSource clock;
   final LongAdder size = new LongAdder();
+  final LongAdder evictions = new LongAdder();
   final LongAdder expiries = new LongAdder();
 
   @SuppressWarnings("this-escape")

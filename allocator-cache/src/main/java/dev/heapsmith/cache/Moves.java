@@ -32,14 +32,27 @@ final class Moves implements Owner {
         return false;
       }
       long hash = entries.hashes.of(entry);
-      return index.locked(hash, shard -> move(shard, shard.positionOf(hash, address), mover));
+      return index.locked(
+          hash, shard -> evictOrMove(shard, shard.positionOf(hash, address), mover));
     } catch (InvalidBlockException | IndexOutOfBoundsException freedMeanwhile) {
       return true;
     }
   }
 
+  /** An entry that has no hit left would go soon anyway, and that needs no other place for it. */
+  private boolean evictOrMove(Shard shard, int position, Mover mover) {
+    if (position == Shard.ABSENT || entries.pins.holds(Slots.address(shard.slot(position)))) {
+      return false;
+    } else if ((shard.slot(position) & Slots.HITS) != 0) {
+      return move(shard, position, mover);
+    }
+    entries.drop(shard, position);
+    entries.evictions.increment();
+    return true;
+  }
+
   private boolean move(Shard shard, int position, Mover mover) {
-    long slot = position == Shard.ABSENT ? 0 : shard.slot(position);
+    long slot = shard.slot(position);
     long before = Slots.address(slot);
     if (slot == 0 || entries.pins.holds(before)) {
       return false;

@@ -41,6 +41,7 @@ public final class OffHeapCache implements AutoCloseable {
 
   private final Store store;
   private final Entries entries;
+
   private final Upkeep upkeep;
   private final @Nullable Duration usualLifetime;
   private final LongAdder hits = new LongAdder();
@@ -51,8 +52,9 @@ public final class OffHeapCache implements AutoCloseable {
     this.store = store;
     usualLifetime = builder.lifetime;
     entries = new Entries(store, builder.clock);
-    upkeep = new Upkeep(entries);
-    store.heap().reconfigure(config -> config.errorHandler(upkeep::onFailure));
+    Evictor evictor = new Evictor(entries);
+    upkeep = new Upkeep(entries, evictor);
+    store.heap().reconfigure(config -> config.errorHandler(evictor::onFailure));
   }
 
   /**
@@ -291,7 +293,7 @@ public final class OffHeapCache implements AutoCloseable {
   /** Returns the counters of the entries. */
   public CacheStats stats() {
     return new CacheStats(
-        hits.sum(), misses.sum(), puts.sum(), upkeep.evictions.sum(), entries.expiries.sum());
+        hits.sum(), misses.sum(), puts.sum(), entries.evictions.sum(), entries.expiries.sum());
   }
 
   /**

@@ -1,18 +1,12 @@
 package dev.heapsmith.cache;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.Heap;
-import dev.heapsmith.HeapErrorHandler;
 import dev.heapsmith.core.sync.PurgeTimer;
-import dev.heapsmith.core.sync.Waiting;
 import dev.heapsmith.handles.store.Store;
 import java.time.Duration;
-import java.util.Arrays;
-import java.util.concurrent.ThreadLocalRandom;
-import java.util.concurrent.atomic.LongAdder;
 
-/** Takes entries out that nobody has asked to remove: for room, for age, and for a lower limit. */
+/** Takes entries out that nobody has asked to remove: for age, and for a lower limit. */
 final class Upkeep {
   /** With ticks as below, expiry costs a few percent of a processor at most. */
   private static final int SHARDS_SWEPT_PER_TICK = 128;
@@ -24,12 +18,7 @@ final class Upkeep {
    */
   private static final int FIRST_SPARE_DIVISOR = 32;
 
-  // A refusal costs more than a put, so a cache of many entries evicts several for each.
-  private static final int ENTRIES_PER_EVICTION = 512;
-  private static final int MOST_EVICTED_AT_ONCE = 256;
-  private static final int SHARE_OF_A_SHARD = 32;
-
-  final LongAdder evictions = new LongAdder();
+  private final Evictor evictor;
 
   private final Entries entries;
   private final Index index;
@@ -42,73 +31,12 @@ final class Upkeep {
   private long nextToSweep;
 
   @SuppressWarnings("this-escape")
-  Upkeep(Entries entries) {
+  Upkeep(Entries entries, Evictor evictor) {
+    this.evictor = evictor;
     this.entries = entries;
     index = entries.index;
     store = entries.store;
     timer = PurgeTimer.every(TICK, this, Upkeep::onTick);
-  }
-
-  /** The heap's error handler. */
-  HeapErrorHandler.Action onFailure(AllocationFailure failure) {
-    if (failure.reason() == AllocationFailure.Reason.TOO_LARGE) {
-      return HeapErrorHandler.Action.THROW;
-    } else if (evict(batch())) {
-      return HeapErrorHandler.Action.TRY_AGAIN;
-    }
-    // Other puts may hold the memory, and their entries can be evicted once they are written.
-    Waiting.pause(failure.attempt());
-    return store.blocks().usage().blocks() > index.shards() + entries.pins.entries()
-        ? HeapErrorHandler.Action.TRY_AGAIN
-        : HeapErrorHandler.Action.THROW;
-  }
-
-  private int batch() {
-    return Math.clamp(entries.size.sum() / ENTRIES_PER_EVICTION, 1, MOST_EVICTED_AT_ONCE);
-  }
-
-  /** Evicts about so many entries. Returns false if there was none. */
-  private boolean evict(int wanted) {
-    int evicted = 0;
-    for (long[] victims; evicted < wanted && (victims = unlinkVictims(wanted)).length > 0; ) {
-      entries.size.add(-victims.length);
-      evictions.add(victims.length);
-      evicted += victims.length;
-      // A free misses the processor's cache, and ends in a fence. These misses overlap.
-      for (long victim : victims) {
-        store.sizeIfLive(victim);
-      }
-      for (long victim : victims) {
-        entries.pins.release(victim);
-      }
-    }
-    return evicted > 0;
-  }
-
-  /** Takes a few entries from the fuller of two shards, which keeps all about as full. */
-  private long[] unlinkVictims(int most) {
-    long one = ThreadLocalRandom.current().nextLong();
-    long other = ThreadLocalRandom.current().nextLong();
-    long hash = density(one) >= density(other) ? one : other;
-    for (int wraps = 0; wraps < 2; wraps += hash == 0 ? 1 : 0) {
-      Shard shard = index.lock(hash);
-      try {
-        long[] victims = new long[Math.min(most, Math.ceilDiv(shard.count(), SHARE_OF_A_SHARD))];
-        Arrays.setAll(victims, _ -> entries.unlink(shard, shard.chooseVictim()));
-        if (victims.length > 0) {
-          return victims;
-        }
-        hash = shard.end();
-      } finally {
-        index.unlock(shard);
-      }
-    }
-    return new long[0];
-  }
-
-  private long density(long hash) {
-    Shard shard = index.shardOf(hash);
-    return (long) shard.count() << shard.depth;
   }
 
   /** Drops a locked shard's entries that have expired. Returns whether it had to look at them. */
@@ -171,7 +99,7 @@ final class Upkeep {
         divisor /= 2) {
       boolean hasMore = true;
       while (hasMore && store.blocks().usage().bytes() > limit - limit / divisor) {
-        hasMore = evict(batch());
+        hasMore = evictor.evictBatch();
       }
       entries.compactor.compact();
     }

@@ -1,0 +1,86 @@
+package dev.heapsmith.cache;
+
+import dev.heapsmith.AllocationFailure;
+import dev.heapsmith.HeapErrorHandler;
+import dev.heapsmith.core.sync.Waiting;
+import dev.heapsmith.handles.store.Store;
+import java.util.Arrays;
+import java.util.concurrent.ThreadLocalRandom;
+
+/** Takes entries out when the heap refuses a request. */
+final class Evictor {
+  // A refusal costs more than a put, so a cache of many entries evicts several for each.
+  private static final int ENTRIES_PER_EVICTION = 512;
+  private static final int MOST_EVICTED_AT_ONCE = 256;
+  private static final int SHARE_OF_A_SHARD = 32;
+
+  private final Entries entries;
+  private final Index index;
+  private final Store store;
+
+  Evictor(Entries entries) {
+    this.entries = entries;
+    index = entries.index;
+    store = entries.store;
+  }
+
+  /** The heap's error handler. */
+  HeapErrorHandler.Action onFailure(AllocationFailure failure) {
+    if (failure.reason() == AllocationFailure.Reason.TOO_LARGE) {
+      return HeapErrorHandler.Action.THROW;
+    } else if (evictBatch()) {
+      return HeapErrorHandler.Action.TRY_AGAIN;
+    }
+    // Other puts may hold the memory, and their entries can be evicted once they are written.
+    Waiting.pause(failure.attempt());
+    return store.blocks().usage().blocks() > index.shards() + entries.pins.entries()
+        ? HeapErrorHandler.Action.TRY_AGAIN
+        : HeapErrorHandler.Action.THROW;
+  }
+
+  /** Evicts an entry, or a few of many. Returns false if there was none. */
+  boolean evictBatch() {
+    int wanted = Math.clamp(entries.size.sum() / ENTRIES_PER_EVICTION, 1, MOST_EVICTED_AT_ONCE);
+    int evicted = 0;
+    for (long[] victims;
+        evicted < wanted && (victims = unlinkVictims(wanted - evicted)).length > 0; ) {
+      entries.size.add(-victims.length);
+      entries.evictions.add(victims.length);
+      evicted += victims.length;
+      // A free misses the processor's cache, and ends in a fence. These misses overlap.
+      for (long victim : victims) {
+        store.sizeIfLive(victim);
+      }
+      for (long victim : victims) {
+        entries.pins.release(victim);
+      }
+    }
+    return evicted > 0;
+  }
+
+  /** Takes a few entries from the fuller of two shards, which keeps all about as full. */
+  private long[] unlinkVictims(int most) {
+    long one = ThreadLocalRandom.current().nextLong();
+    long other = ThreadLocalRandom.current().nextLong();
+    long hash = density(one) >= density(other) ? one : other;
+    for (int wraps = 0; wraps < 2; wraps += hash == 0 ? 1 : 0) {
+      Shard shard = index.lock(hash);
+      try {
+        long[] victims = new long[Math.min(most, Math.ceilDiv(shard.count(), SHARE_OF_A_SHARD))];
+        Arrays.setAll(victims, _ -> entries.unlink(shard, shard.chooseVictim()));
+        if (victims.length > 0) {
+          return victims;
+        }
+        hash = shard.end();
+      } finally {
+        index.unlock(shard);
+      }
+    }
+    return new long[0];
+  }
+
+  private long density(long hash) {
+    Shard shard = index.shardOf(hash);
+    return (long) shard.count() << shard.depth;
+  }
+}
