@@ -77,9 +77,9 @@
       <scope>test</scope>
     </dependency>
     <dependency>
-      <groupId>com.github.ben-manes.caffeine</groupId>
-      <artifactId>caffeine</artifactId>
-      <version>3.2.3</version>
+      <groupId>dev.heapsmith</groupId>
+      <artifactId>allocator-cache</artifactId>
+      <version>${project.version}</version>
     </dependency>
   </dependencies>
 

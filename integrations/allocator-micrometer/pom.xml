@@ -14,6 +14,12 @@
   <dependencies>
     <dependency>
       <groupId>dev.heapsmith</groupId>
+      <artifactId>allocator-cache</artifactId>
+      <version>${project.version}</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>dev.heapsmith</groupId>
       <artifactId>allocator-api</artifactId>
       <version>${project.version}</version>
     </dependency>

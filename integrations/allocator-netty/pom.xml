@@ -14,6 +14,12 @@
   <dependencies>
     <dependency>
       <groupId>dev.heapsmith</groupId>
+      <artifactId>allocator-handles</artifactId>
+      <version>${project.version}</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>dev.heapsmith</groupId>
       <artifactId>allocator-api</artifactId>
       <version>${project.version}</version>
     </dependency>

@@ -22,6 +22,11 @@
   <dependencies>
     <dependency>
       <groupId>dev.heapsmith</groupId>
+      <artifactId>allocator-cache</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.heapsmith</groupId>
       <artifactId>allocator-slab</artifactId>
       <version>${project.version}</version>
     </dependency>

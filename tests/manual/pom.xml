@@ -20,6 +20,12 @@
   <dependencies>
     <dependency>
       <groupId>dev.heapsmith</groupId>
+      <artifactId>allocator-cache</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.heapsmith</groupId>
       <artifactId>allocator-slab</artifactId>
       <version>${project.version}</version>
       <scope>test</scope>

@@ -2,6 +2,7 @@
 module dev.heapsmith.micrometer {
   requires transitive dev.heapsmith.api;
   requires transitive micrometer.core;
+  requires static dev.heapsmith.cache;
   requires static org.jspecify;
 
   exports dev.heapsmith.micrometer;

@@ -39,11 +39,14 @@ final class Moves implements Owner {
     }
   }
 
-  /** An entry that has no hit left would go soon anyway, and that needs no other place for it. */
+  /**
+   * An entry on trial that has had no hit would go soon anyway, and that needs no other place for
+   * it.
+   */
   private boolean evictOrMove(Shard shard, int position, Mover mover) {
     if (position == Shard.ABSENT || entries.pins.holds(Slots.address(shard.slot(position)))) {
       return false;
-    } else if ((shard.slot(position) & Slots.HITS) != 0) {
+    } else if ((shard.slot(position) & (Slots.HITS | Slots.ON_TRIAL)) != Slots.ON_TRIAL) {
       return move(shard, position, mover);
     }
     entries.drop(shard, position);

@@ -96,7 +96,7 @@ public final class OffHeapCache implements AutoCloseable {
      */
     public OffHeapCache build() {
       checkLimit(config.name(), config.maxSize());
-      Store store = new Store(config);
+      Store store = new Store(inSeveralChunks(config));
       try {
         return new OffHeapCache(store, this);
       } catch (RuntimeException | Error e) {
@@ -104,6 +104,15 @@ public final class OffHeapCache implements AutoCloseable {
         throw e;
       }
     }
+  }
+
+  /** A small heap would take all its limit as one chunk, and could not follow a lower limit. */
+  private static HeapConfig inSeveralChunks(HeapConfig config) {
+    return config.isChunkSizeAuto()
+            && config.minSize() == 0
+            && config.maxSize() <= config.chunkSize()
+        ? config.toBuilder().chunkSize(Math.max(SMALLEST_LIMIT / 2, config.maxSize() / 32)).build()
+        : config;
   }
 
   private static void checkLimit(String name, long maxSize) {

@@ -1,7 +1,6 @@
 package dev.heapsmith.cache;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import dev.heapsmith.Heap;
 import dev.heapsmith.core.sync.PurgeTimer;
 import dev.heapsmith.handles.store.Store;
 import java.time.Duration;
@@ -14,7 +13,8 @@ final class Upkeep {
   private static final Duration TICK = Duration.ofMillis(250);
 
   /**
-   * A lowered limit is met with this fraction of it free, or if that fails with up to a quarter.
+   * A lowered limit is met with this fraction of it free, or if that fails with twice as much, and
+   * so on.
    */
   private static final int FIRST_SPARE_DIVISOR = 32;
 
@@ -64,7 +64,7 @@ final class Upkeep {
     try {
       sweepSome();
       // The limit may have been lowered through the heap, as JMX does.
-      if (limitMet != store.heap().config().maxSize()) {
+      if (limitMet != limit()) {
         meetLimit();
       }
     } catch (IllegalStateException e) {
@@ -91,17 +91,21 @@ final class Upkeep {
 
   /** Evicts and compacts until the heap holds no more than its limit, unless pins prevent that. */
   void meetLimit() {
-    Heap heap = store.heap();
-    long limit = heap.config().maxSize();
-    limitMet = limit;
+    limitMet = limit();
+    int lastDivisor = store.openPins() > 0 ? 2 : 1;
     for (int divisor = FIRST_SPARE_DIVISOR;
-        divisor >= 4 && heap.stats().reservedBytes() > limit;
+        divisor >= lastDivisor && store.heap().stats().reservedBytes() > limit();
         divisor /= 2) {
       boolean hasMore = true;
-      while (hasMore && store.blocks().usage().bytes() > limit - limit / divisor) {
+      while (hasMore && store.blocks().usage().bytes() > limit() - limit() / divisor) {
         hasMore = evictor.evictBatch();
       }
       entries.compactor.compact();
     }
+  }
+
+  /** Another thread may raise it at any time. */
+  private long limit() {
+    return store.heap().config().maxSize();
   }
 }

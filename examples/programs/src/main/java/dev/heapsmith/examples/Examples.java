@@ -19,7 +19,7 @@ public final class Examples {
           new Example("symbol-cache", "a frozen heap whose handler evicts", SymbolCache::run),
           new Example(
               "concurrent-cache",
-              "handles: a cache for many threads, through a shift in sizes",
+              "a cache for many threads, through a shift in sizes",
               ConcurrentCache::run),
           new Example(
               "budgets", "two heaps under one limit, from heapsmith.properties", Budgets::run),

@@ -48,8 +48,7 @@ class ExamplesTest {
           Map.entry(
               "concurrent-cache",
               Collections.nCopies(
-                  3,
-                  "values .* [1-9]\\d+ hits, 0 wrong, data in at least (7[6-9]|[89]\\d)% of the limit")),
+                  3, "values .* [1-9]\\d+ hits, 0 wrong, data in (7[6-9]|[89]\\d)% of the limit")),
           Map.entry("tlsf", List.of("10000 lines .* moved 0 times")),
           Map.entry("slab", List.of(".* sum 5000050000; 0 blocks are live")),
           Map.entry(
