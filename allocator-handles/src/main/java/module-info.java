@@ -7,6 +7,8 @@ module dev.heapsmith.handles {
   requires org.slf4j;
 
   exports dev.heapsmith.handles;
+  exports dev.heapsmith.handles.file to
+      dev.heapsmith.cache;
   exports dev.heapsmith.handles.store to
       dev.heapsmith.cache;
 }

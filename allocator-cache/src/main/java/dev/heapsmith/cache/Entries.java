@@ -6,6 +6,8 @@ import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.HeapExhaustedException;
 import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.handles.Pin;
+import dev.heapsmith.handles.file.HeapFile;
+import dev.heapsmith.handles.file.Records;
 import dev.heapsmith.handles.store.Compactor;
 import dev.heapsmith.handles.store.Store;
 import java.lang.foreign.MemorySegment;
@@ -38,11 +40,24 @@ final class Entries {
   final LongAdder evictions = new LongAdder();
   final LongAdder expiries = new LongAdder();
 
+  /** Whether the heap has asked for evictions lately. The timer clears it. */
+  volatile boolean isFull;
+
+  /** Null in memory. */
+  private final @Nullable Records records;
+
+  /** Where an entry begins in its block. In a file, its header is the block's name. */
+  final int lead;
+
   @SuppressWarnings("this-escape")
   Entries(Store store, InstantSource clock) {
     this.store = store;
     this.clock = clock;
-    hashes = new KeyHash(new SecureRandom().nextLong());
+    HeapFile file = store.file();
+    records = file == null ? null : file.records();
+    lead = file == null ? 0 : Records.NAME;
+    // With the same seed, a file's entries need no more shards than they had room for.
+    hashes = new KeyHash(file == null ? new SecureRandom().nextLong() : file.seed());
     pins = new Pins(store);
     index = new Index(store, store.blocks().heap().malloc(Shard.BYTES, Slots.ALIGNMENT));
     compactor = new Compactor(store, new Moves(this));
@@ -50,7 +65,7 @@ final class Entries {
 
   Entry entryAt(long address) {
     MemorySegment memory = store.around(address);
-    return Entry.at(memory, address - memory.address());
+    return Entry.at(memory, address - memory.address() + lead);
   }
 
   Entry entryIn(Shard shard, int position) {
@@ -171,13 +186,17 @@ final class Entries {
   /** Stores a value. That of a load is dropped if a put or a remove has overtaken it. */
   void put(byte[] key, MemorySegment value, long deadline, Loads.@Nullable Load load) {
     long header = checkedHeader(key, value, deadline);
-    long size = Entry.sizeOf(header);
+    long size = lead + Entry.sizeOf(header);
     long hash = hashes.of(key);
-    long address = compactor.take(size, size, Slots.ALIGNMENT);
+    long address =
+        compactor.take(size, records == null ? size : Records.footprint(size), Slots.ALIGNMENT);
     try {
       index.shardOf(hash).prefetch(hash);
       MemorySegment memory = store.around(address);
-      new Entry(memory, address - memory.address(), header).write(deadline, key, value);
+      new Entry(memory, address - memory.address() + lead, header).write(deadline, key, value);
+      if (records != null) {
+        records.describe(address, size, Slots.ALIGNMENT);
+      }
     } catch (RuntimeException e) {
       store.free(address);
       throw e;
@@ -248,17 +267,26 @@ final class Entries {
     int position = find(shard, 0, hash, key);
     if (position == Shard.ABSENT && shard.isFull()) {
       return false;
+    } else if (position != Shard.ABSENT && Slots.address(shard.slot(position)) == address) {
+      // It was restored, and has been moved ahead of the scan.
+      return true;
     } else if (!loads.end(key, load)) {
       store.free(address);
       return true;
     }
     shard.earliestDeadline = Math.min(shard.earliestDeadline, deadline);
+    if (records != null) {
+      // A kill before the former value is erased leaves both. The put has not finished, so either
+      // will do.
+      records.mark(address);
+    }
     if (position == Shard.ABSENT) {
       shard.admit(hash, address);
       size.increment();
     } else {
       long former = shard.slot(position);
       shard.setSlot(position, Slots.withAddress(former, address));
+      erase(Slots.address(former));
       pins.release(Slots.address(former));
     }
     return true;
@@ -291,7 +319,27 @@ final class Entries {
   /** Takes an entry out of the index, and returns its address. */
   long unlink(Shard shard, int position) {
     long address = Slots.address(shard.slot(position));
+    erase(address);
     shard.delete(position);
     return address;
+  }
+
+  private void erase(long address) {
+    if (records != null) {
+      records.erase(address);
+    }
+  }
+
+  /** Enters an entry that the file has, unless it has expired. */
+  void restore(long address, long now) {
+    Entry entry = entryAt(address);
+    if (entry.deadline() <= now) {
+      erase(address);
+      store.free(address);
+      expiries.increment();
+    } else {
+      byte[] key = entry.copyOfKey();
+      link(hashes.of(key), key, address, entry.deadline(), null);
+    }
   }
 }

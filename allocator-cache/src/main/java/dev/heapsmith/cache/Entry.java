@@ -58,6 +58,10 @@ record Entry(MemorySegment memory, long offset, long header) {
 
   /** Tells whether a header that may be anything describes an entry of at most some bytes. */
   boolean fitsIn(long bytes) {
+    return fits(header, bytes);
+  }
+
+  static boolean fits(long header, long bytes) {
     return header >>> Integer.SIZE <= LONGEST_KEY && sizeOf(header) <= bytes;
   }
 
@@ -86,13 +90,17 @@ record Entry(MemorySegment memory, long offset, long header) {
   }
 
   byte[] copyOfKey() {
-    return memory.asSlice(keyStart(), keyLength()).toArray(JAVA_BYTE);
+    return copy(keyStart(), keyLength());
   }
 
   byte[] copyOfValue() {
-    byte[] value = new byte[(int) header & Integer.MAX_VALUE];
-    MemorySegment.copy(memory, JAVA_BYTE, offset + valueOffset(header), value, 0, value.length);
-    return value;
+    return copy(offset + valueOffset(header), (int) header & Integer.MAX_VALUE);
+  }
+
+  private byte[] copy(long from, int length) {
+    byte[] bytes = new byte[length];
+    MemorySegment.copy(memory, JAVA_BYTE, from, bytes, 0, length);
+    return bytes;
   }
 
   MemorySegment value() {

@@ -28,7 +28,9 @@ final class Evictor {
   HeapErrorHandler.Action onFailure(AllocationFailure failure) {
     if (failure.reason() == AllocationFailure.Reason.TOO_LARGE) {
       return HeapErrorHandler.Action.THROW;
-    } else if (evictBatch()) {
+    }
+    entries.isFull = true;
+    if (evictBatch()) {
       return HeapErrorHandler.Action.TRY_AGAIN;
     }
     // Other puts may hold the memory, and their entries can be evicted once they are written.

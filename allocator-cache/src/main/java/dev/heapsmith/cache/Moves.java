@@ -28,7 +28,7 @@ final class Moves implements Owner {
       // The block may be half written, or another's by now. Then no shard has it under this hash.
       long usable = entries.store.blocks().heap().sizeOf(address);
       Entry entry = entries.entryAt(address);
-      if (!entry.fitsIn(usable)) {
+      if (!entry.fitsIn(usable - entries.lead)) {
         return false;
       }
       long hash = entries.hashes.of(entry);
@@ -46,7 +46,8 @@ final class Moves implements Owner {
   private boolean evictOrMove(Shard shard, int position, Mover mover) {
     if (position == Shard.ABSENT || entries.pins.holds(Slots.address(shard.slot(position)))) {
       return false;
-    } else if ((shard.slot(position) & (Slots.HITS | Slots.ON_TRIAL)) != Slots.ON_TRIAL) {
+    } else if (!entries.isFull
+        || (shard.slot(position) & (Slots.HITS | Slots.ON_TRIAL)) != Slots.ON_TRIAL) {
       return move(shard, position, mover);
     }
     entries.drop(shard, position);

@@ -9,14 +9,20 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapConfigException;
+import dev.heapsmith.HeapErrorHandler;
 import dev.heapsmith.handles.Pin;
+import dev.heapsmith.handles.file.HeapFile;
+import dev.heapsmith.handles.file.Records;
+import dev.heapsmith.handles.store.FileStores;
 import dev.heapsmith.handles.store.Store;
 import java.lang.foreign.MemorySegment;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
@@ -48,13 +54,27 @@ public final class OffHeapCache implements AutoCloseable {
   private final LongAdder misses = new LongAdder();
   private final LongAdder puts = new LongAdder();
 
-  private OffHeapCache(Store store, Builder builder) {
+  private OffHeapCache(Store store, Builder builder, AtomicReference<HeapErrorHandler> handler) {
     this.store = store;
     usualLifetime = builder.lifetime;
+    HeapFile file = store.file();
+    if (file != null) {
+      store.restore((_, _, _) -> true);
+    }
     entries = new Entries(store, builder.clock);
     Evictor evictor = new Evictor(entries);
+    handler.set(evictor::onFailure);
+    if (file != null) {
+      long now = builder.clock.millis();
+      file.restore(
+          (address, _, _) -> {
+            entries.restore(address, now);
+            return true;
+          });
+      store.settle();
+    }
     upkeep = new Upkeep(entries, evictor);
-    store.heap().reconfigure(config -> config.errorHandler(evictor::onFailure));
+    upkeep.meetLimit();
   }
 
   /**
@@ -69,6 +89,7 @@ public final class OffHeapCache implements AutoCloseable {
   public static final class Builder {
     private final HeapConfig config;
     private @Nullable Duration lifetime;
+    private @Nullable Path file;
     private InstantSource clock = InstantSource.system();
 
     private Builder(HeapConfig config) {
@@ -90,15 +111,43 @@ public final class OffHeapCache implements AutoCloseable {
     }
 
     /**
+     * Keeps the cache in a file, which is created if need be. It comes back after a close, or a
+     * kill of the process. After the system has gone down with it open, it starts empty.
+     */
+    @CanIgnoreReturnValue
+    public Builder file(Path file) {
+      this.file = requireNonNull(file, "file");
+      return this;
+    }
+
+    /**
      * Creates the cache.
      *
      * @throws HeapConfigException without a {@code max-size} of 32 KiB or more
+     * @throws UncheckedIOException if the file is open elsewhere, is damaged, or is no cache's; it
+     *     is left as it was
      */
     public OffHeapCache build() {
       checkLimit(config.name(), config.maxSize());
-      Store store = new Store(inSeveralChunks(config));
+      // The heap needs its handler before there is a cache to evict from.
+      AtomicReference<HeapErrorHandler> handler = new AtomicReference<>();
+      HeapConfig own =
+          inSeveralChunks(config).toBuilder()
+              .errorHandler(failure -> requireNonNull(handler.get()).onFailure(failure))
+              .build();
+      if (file != null) {
+        FileStores.check(file, config);
+        HeapFile opened =
+            HeapFile.open(
+                file,
+                HeapFile.Content.CACHE,
+                HeapFile.IfUnsure.START_EMPTY,
+                _ -> (_, size, header) -> Entry.fits(header, size - Records.NAME));
+        return FileStores.open(opened, own, store -> new OffHeapCache(store, this, handler));
+      }
+      Store store = new Store(own);
       try {
-        return new OffHeapCache(store, this);
+        return new OffHeapCache(store, this, handler);
       } catch (RuntimeException | Error e) {
         store.heap().close();
         throw e;

@@ -61,6 +61,7 @@ final class Upkeep {
   }
 
   private void onTick() {
+    entries.isFull = false;
     try {
       sweepSome();
       // The limit may have been lowered through the heap, as JMX does.

@@ -16,6 +16,11 @@ final class Entries {
   /** So many empty pages stay, 1 MiB in all, for a count of handles that swings. */
   private static final int MOST_EMPTY_PAGES = 64;
 
+  static final int MOST = Integer.MAX_VALUE - EntryPages.SIZE;
+
+  /** More than the stashes can hold. */
+  static final int MOST_IN_HAND = 1 << 16;
+
   private static final int STASHES = 256;
   private static final int BATCH = 32;
 
@@ -45,6 +50,28 @@ final class Entries {
 
   @GuardedBy("this")
   private int emptyPages;
+
+  private final int firstGeneration;
+
+  Entries(int firstGeneration) {
+    this.firstGeneration = firstGeneration;
+  }
+
+  /** Returns the page of an entry that a file has. {@link #linkUnused} follows the last of them. */
+  long[] pageToRestore(int index) {
+    long[] page = pageOf(index);
+    return page != null ? page : newPage(index >>> EntryPages.SHIFT);
+  }
+
+  synchronized void linkUnused() {
+    for (int number = 0; number < pages.length; number++) {
+      long[] page = pages[number];
+      if (page != null) {
+        EntryPages.linkUnused(page, number << EntryPages.SHIFT);
+        full.set(number, EntryPages.unused(page) == 0);
+      }
+    }
+  }
 
   /** Returns an index above all that are in use. */
   int end() {
@@ -143,7 +170,7 @@ final class Entries {
   private synchronized long takeShared() {
     int number = full.nextClearBit(lowestWithRoom);
     lowestWithRoom = number;
-    checkState(number < Integer.MAX_VALUE >>> EntryPages.SHIFT, "there are 2^31 handles already");
+    checkState(number <= MOST >>> EntryPages.SHIFT, "there are 2^31 handles already");
     long[] page = pageOf(number << EntryPages.SHIFT);
     if (page == null) {
       page = newPage(number);
@@ -165,7 +192,8 @@ final class Entries {
       wideSizes = Arrays.copyOf(wideSizes, length);
     }
     long[] @Nullable [] all = length > pages.length ? Arrays.copyOf(pages, length) : pages;
-    long[] page = EntryPages.create(nextGenerations[number] != 0 ? nextGenerations[number] : 1);
+    long[] page =
+        EntryPages.create(nextGenerations[number] != 0 ? nextGenerations[number] : firstGeneration);
     all[number] = page;
     pages = all;
     return page;

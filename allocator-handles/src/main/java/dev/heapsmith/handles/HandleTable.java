@@ -21,6 +21,7 @@ import dev.heapsmith.core.front.InnerHeap;
 import dev.heapsmith.core.source.Posix;
 import dev.heapsmith.core.source.Tables;
 import dev.heapsmith.core.sync.Waiters;
+import dev.heapsmith.handles.file.Records;
 import dev.heapsmith.handles.store.Owner;
 import dev.heapsmith.handles.store.Store;
 import java.lang.foreign.MemorySegment;
@@ -28,8 +29,8 @@ import java.lang.foreign.ValueLayout;
 import java.lang.invoke.VarHandle;
 import java.math.BigInteger;
 import java.util.Objects;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -60,16 +61,23 @@ final class HandleTable implements Owner {
   private final Heap heap;
   private final Labels labels;
   private final @Nullable Sites sites;
-  private final Entries entries = new Entries();
+  private final Entries entries;
   private final Access readSize = (_, _, _, _, key) -> sizeAt((int) key);
   private final Waiters waiters = new Waiters();
   private final AtomicLong kinds = new AtomicLong();
   private final AtomicLong moves = new AtomicLong();
-  private final long scatter = ThreadLocalRandom.current().nextLong() | 1;
-  private final long gather =
-      BigInteger.valueOf(scatter).modInverse(BigInteger.ONE.shiftLeft(Long.SIZE)).longValue();
+  private final long scatter;
+  private final long gather;
 
-  HandleTable(Store store, Labels labels) {
+  /** A file does not keep kinds, so there every view accepts the handles that have none. */
+  private final boolean forgetsKinds;
+
+  HandleTable(Store store, Labels labels, long seed, int firstGeneration) {
+    entries = new Entries(firstGeneration);
+    scatter = seed | 1;
+    gather =
+        BigInteger.valueOf(scatter).modInverse(BigInteger.ONE.shiftLeft(Long.SIZE)).longValue();
+    forgetsKinds = store.file() != null;
     this.store = store;
     this.labels = labels;
     blocks = store.blocks();
@@ -84,7 +92,7 @@ final class HandleTable implements Owner {
   }
 
   /** Returns the handle of a new block. If this throws, it has freed the block. */
-  long add(int kind, long address, long size) {
+  long add(int kind, long address, long size, long alignment) {
     long[] page;
     long key;
     try {
@@ -92,7 +100,7 @@ final class HandleTable implements Owner {
       int index = (int) key;
       page = requireNonNull(entries.pageOf(index));
       entries.setPlace(page, index, address, size);
-      labels.write(address, index);
+      labels.write(address, key, size, alignment);
       if (sites != null) {
         sites.noteAllocated(key * scatter);
       }
@@ -104,6 +112,31 @@ final class HandleTable implements Owner {
     return key * scatter;
   }
 
+  /** Enters the handles of the store's file. Of two blocks that a move has left, either will do. */
+  void restore(Records.Visitor isSound) {
+    store.restore(
+        (address, size, key) -> {
+          long[] page = isSound.visit(address, size, key) ? entries.pageToRestore((int) key) : null;
+          if (page == null || (state(page, (int) key) & LIVE) != 0) {
+            return false;
+          }
+          entries.setPlace(page, (int) key, address, size - labels.leadAt(address));
+          setState(page, (int) key, idleState(key, ANY_KIND));
+          return true;
+        });
+    entries.linkUnused();
+  }
+
+  void forEach(int kind, LongConsumer action) {
+    for (int index = 0; index < end(); index++) {
+      long[] page = entries.pageOf(index);
+      long state = page == null ? 0 : state(page, index);
+      if ((state & LIVE) != 0 && isOfKind(state, kind)) {
+        action.accept(((state & -GENERATION) | index) * scatter);
+      }
+    }
+  }
+
   private static long idleState(long key, int kind) {
     return (key & -GENERATION) | LIVE | (long) kind << KIND_SHIFT;
   }
@@ -112,8 +145,9 @@ final class HandleTable implements Owner {
     return (state & -LIVE) == ((key & -GENERATION) | LIVE);
   }
 
-  private static boolean isOfKind(long state, int kind) {
-    return kind == ANY_KIND || (state >>> KIND_SHIFT & MAX_KIND) == kind;
+  private boolean isOfKind(long state, int kind) {
+    long own = state >>> KIND_SHIFT & MAX_KIND;
+    return kind == ANY_KIND || own == kind || (own == ANY_KIND && forgetsKinds);
   }
 
   // The lock. Where anything may be thrown, it is left by a store, which cannot overflow the stack.
@@ -182,7 +216,13 @@ final class HandleTable implements Owner {
       long place = place(page, index);
       MemorySegment memory =
           reach(addressIn(place), entries.sizeIn(place, index), offset, bytes, needsNoScope);
-      result = access.apply(memory, layout, bytes, addressIn(place) + offset, value);
+      result =
+          access.apply(
+              memory,
+              layout,
+              bytes,
+              addressIn(place) + labels.leadAt(addressIn(place)) + offset,
+              value);
       // The heap's memory stays mapped only while the heap is reachable.
       reachabilityFence(this);
       setState(page, index, state);
@@ -213,7 +253,13 @@ final class HandleTable implements Owner {
         if (isUndisturbed(page, key, movesBefore)) {
           MemorySegment memory =
               reach(addressIn(place), size, offset, bytes, blocks.needsNoScope());
-          long result = access.apply(memory, layout, bytes, addressIn(place) + offset, key);
+          long result =
+              access.apply(
+                  memory,
+                  layout,
+                  bytes,
+                  addressIn(place) + labels.leadAt(addressIn(place)) + offset,
+                  key);
           reachabilityFence(this);
           if (isUndisturbed(page, key, movesBefore)) {
             return result;
@@ -263,6 +309,7 @@ final class HandleTable implements Owner {
       if (sites != null) {
         sites.noteFreed(handle);
       }
+      labels.erase(addressIn(place(page, index)));
       setState(page, index, state - LIVE + GENERATION);
     } catch (Throwable e) {
       page[at] = state;
@@ -300,7 +347,7 @@ final class HandleTable implements Owner {
     try {
       checkState((state & PINS) != PINS, "a block has 2^20 pins");
       MemorySegment block = heap.segment(addressIn(place(page, index)));
-      MemorySegment bytes = block.asSlice(0, sizeAt(index));
+      MemorySegment bytes = block.asSlice(labels.leadAt(block.address()), sizeAt(index));
       Runnable unpin = () -> unpin(page, index);
       pin = store.pin(bytes, sites == null ? unpin : sites.notePinned(unpin));
       setState(page, index, state + 1);
@@ -344,11 +391,7 @@ final class HandleTable implements Owner {
           long[] page = requireNonNull(entries.pageOf(index));
           boolean isPinned = (state(page, index) & PINS) != 0;
           checkState(!isPinned || size <= sizeAt(index), "a pinned block cannot grow");
-          move(
-              page,
-              index,
-              size,
-              address -> isPinned ? address : blocks.resize(address, labels.bytesFor(size)));
+          move(page, index, size, address -> labels.resize(address, sizeAt(index), size, isPinned));
           return 0;
         });
   }
@@ -374,7 +417,7 @@ final class HandleTable implements Owner {
     if (wideSizes != null) {
       wideSizes[at / 2] = size;
     }
-    labels.write(address, index);
+    labels.follow(address, index);
     return address != before;
   }
 

@@ -5,20 +5,27 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
+import dev.heapsmith.HeapConfigException;
 import dev.heapsmith.HeapStats;
 import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.core.front.Accessors;
 import dev.heapsmith.core.front.Front;
 import dev.heapsmith.core.source.Bulk;
 import dev.heapsmith.core.sync.Headroom;
+import dev.heapsmith.handles.file.HeapFile;
 import dev.heapsmith.handles.store.Compactor;
+import dev.heapsmith.handles.store.FileStores;
 import dev.heapsmith.handles.store.Store;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.nio.file.Path;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
+import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -57,13 +64,23 @@ public final class Handles extends Accessors implements AutoCloseable {
   /** The next entry for {@link #compact(int)}. */
   private final AtomicInteger cursor;
 
+  private final AtomicLong rootInMemory;
   private final long naturalAlignment;
   private final int kind;
 
   private Handles(Store store) {
     this.store = store;
-    labels = new Labels(store.blocks());
-    table = new HandleTable(store, labels);
+    HeapFile file = store.file();
+    if (file == null) {
+      labels = new Trailers(store.blocks());
+      table = new HandleTable(store, labels, ThreadLocalRandom.current().nextLong(), 1);
+    } else {
+      FileLabels inFile = new FileLabels(store.blocks(), file);
+      labels = inFile;
+      table = new HandleTable(store, labels, file.seed(), inFile.firstGeneration());
+      table.restore(FileLabels.checkOf(file.records()));
+    }
+    rootInMemory = new AtomicLong();
     compactor = new Compactor(store, table);
     kinds = new ConcurrentHashMap<>();
     cursor = new AtomicInteger();
@@ -78,6 +95,7 @@ public final class Handles extends Accessors implements AutoCloseable {
     compactor = all.compactor;
     kinds = all.kinds;
     cursor = all.cursor;
+    rootInMemory = all.rootInMemory;
     naturalAlignment = all.naturalAlignment;
     this.kind = kind;
   }
@@ -85,6 +103,82 @@ public final class Handles extends Accessors implements AutoCloseable {
   /** Creates a heap of any strategy, and its handles. */
   public static Handles create(HeapConfig config) {
     return new Handles(new Store(config));
+  }
+
+  /**
+   * Opens the heap in a file, or creates it. After a {@link #close}, or a kill of the process at
+   * any moment, each handle that had been returned and not freed is valid, with its bytes.
+   *
+   * @param config of any strategy; it needs a {@code max-size}
+   * @throws UncheckedIOException if the file is open elsewhere, is damaged, is not one of handles,
+   *     or was open when the system went down; it is left as it was
+   * @throws HeapConfigException if its blocks do not fit the limit
+   */
+  public static Handles open(Path file, HeapConfig config) {
+    return open(file, config, HeapFile.IfUnsure.REFUSE);
+  }
+
+  /**
+   * Like {@link #open}, but takes whatever is left of a file that may lack pages or has damaged
+   * records. Handles may then be missing, freed ones may be back, and bytes may be stale or zero.
+   */
+  public static Handles salvage(Path file, HeapConfig config) {
+    return open(file, config, HeapFile.IfUnsure.SALVAGE);
+  }
+
+  private static Handles open(Path path, HeapConfig config, HeapFile.IfUnsure ifUnsure) {
+    FileStores.check(path, config);
+    HeapFile file = HeapFile.open(path, HeapFile.Content.HANDLES, ifUnsure, FileLabels::checkOf);
+    if (file.usedBytes() > config.maxSize()) {
+      file.close();
+      throw doesNotFit(path, file.usedBytes(), config);
+    }
+    return FileStores.open(
+        file,
+        config,
+        store -> {
+          Handles handles = new Handles(store);
+          store.settle();
+          if (handles.stats().reservedBytes() > config.maxSize()) {
+            handles.compact();
+          }
+          if (handles.stats().reservedBytes() > config.maxSize()) {
+            throw doesNotFit(path, handles.stats().reservedBytes(), config);
+          }
+          return handles;
+        });
+  }
+
+  private static HeapConfigException doesNotFit(Path path, long bytes, HeapConfig config) {
+    return new HeapConfigException(
+        "the blocks in %s take %s bytes, and max-size is %s"
+            .formatted(path, bytes, config.maxSize()));
+  }
+
+  /** Returns the handle from which a program finds its others after a restart; 0 at first. */
+  public long root() {
+    store.checkOpen();
+    HeapFile file = store.file();
+    return file == null ? rootInMemory.get() : file.get(HeapFile.Word.ROOT);
+  }
+
+  /** Sets the {@link #root}, by one store, to a live handle or to 0. */
+  public void setRoot(long handle) {
+    store.checkOpen();
+    if (handle != 0) {
+      sizeOf(handle);
+    }
+    rootInMemory.set(handle);
+    HeapFile file = store.file();
+    if (file != null) {
+      file.set(HeapFile.Word.ROOT, handle);
+    }
+  }
+
+  /** Shows each live handle, with no lock held. Those that come or go meanwhile may be left out. */
+  public void forEach(LongConsumer action) {
+    store.checkOpen();
+    table.forEach(kind, action);
   }
 
   /**
@@ -106,7 +200,7 @@ public final class Handles extends Accessors implements AutoCloseable {
   /** Like {@link #malloc(long)}, for a block that is always at a multiple of {@code alignment}. */
   public long malloc(long size, long alignment) {
     long address = take(size, alignment);
-    return address == 0 ? 0 : table.add(kind, address, size);
+    return address == 0 ? 0 : table.add(kind, address, size, alignment);
   }
 
   /** Like {@link #malloc(long)}, but returns 0 and calls no handler if there is no room. */
@@ -117,8 +211,8 @@ public final class Handles extends Accessors implements AutoCloseable {
   /** Like {@link #tryMalloc(long)}, at a multiple of {@code alignment}. */
   public long tryMalloc(long size, long alignment) {
     Front.checkRequest(size, alignment);
-    long address = compactor.tryTake(size, labels.bytesFor(size), alignment);
-    return address == 0 ? 0 : table.add(kind, address, size);
+    long address = compactor.tryTake(size, labels.bytesFor(size, alignment), alignment);
+    return address == 0 ? 0 : table.add(kind, address, size, alignment);
   }
 
   /** Like {@link #malloc(long)}, with its bytes zeroed. */
@@ -132,13 +226,13 @@ public final class Handles extends Accessors implements AutoCloseable {
     if (address == 0) {
       return 0;
     }
-    store.blocks().clear(address, size);
-    return table.add(kind, address, size);
+    store.blocks().clear(address, labels.bytesFor(size, alignment));
+    return table.add(kind, address, size, alignment);
   }
 
   private long take(long size, long alignment) {
     Front.checkRequest(size, alignment);
-    return compactor.take(size, labels.bytesFor(size), alignment);
+    return compactor.take(size, labels.bytesFor(size, alignment), alignment);
   }
 
   /**
@@ -153,7 +247,7 @@ public final class Handles extends Accessors implements AutoCloseable {
     Headroom.ensure();
     return compactor.withHandler(
         size,
-        labels.bytesFor(size),
+        labels.bytesFor(size, 1),
         () -> {
           table.resize(kind, handle, size);
           return handle;
@@ -306,7 +400,10 @@ public final class Handles extends Accessors implements AutoCloseable {
     heap().reconfigure(change);
   }
 
-  /** Gives all memory back, pinned blocks included, whose segments then throw. */
+  /**
+   * Gives all memory back, pinned blocks included, whose segments then throw. A file is forced to
+   * the disk.
+   */
   @Override
   public void close() {
     if (!store.isClosed() && !table.describePins().isEmpty()) {

@@ -1,44 +1,30 @@
 package dev.heapsmith.handles;
 
-import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
+/** What a block holds beside a handle's bytes, to say whose it is. */
+interface Labels {
+  /** Tells whether {@link #indexAt} works. */
+  boolean exist();
 
-import com.google.common.math.LongMath;
-import dev.heapsmith.Heap;
-import dev.heapsmith.HeapConfig;
-import dev.heapsmith.core.front.InnerHeap;
+  /** Returns the bytes to ask of the heap for a handle. */
+  long bytesFor(long size, long alignment);
 
-/**
- * How a block says whose it is: its last four usable bytes hold the index of its entry. That is
- * only a hint, which is believed if the entry has the block's address.
- */
-final class Labels {
-  private final Heap heap;
-  private final int bytes;
+  /** Returns where a handle's bytes begin in the block at an address. */
+  long leadAt(long address);
 
-  Labels(InnerHeap blocks) {
-    heap = blocks.heap();
-    HeapConfig config = blocks.heap().config();
-    // The system alone seldom refuses, and a label costs every allocation a write.
-    boolean isBounded = config.maxSize() != Long.MAX_VALUE || config.source().isPresent();
-    bytes = isBounded && blocks.canClearRoom() ? Integer.BYTES : 0;
-  }
+  /** Labels a new block. */
+  void write(long address, long key, long size, long alignment);
 
-  boolean exist() {
-    return bytes > 0;
-  }
+  /** Labels a block again, after it has been moved. */
+  void follow(long address, int index);
 
-  /** Returns the bytes to ask of the heap for a handle of a size. */
-  long bytesFor(long size) {
-    return LongMath.saturatedAdd(size, bytes);
-  }
+  /** Gives a block another size, and returns where it is then. A pinned one stays. */
+  long resize(long address, long oldSize, long size, boolean isPinned);
 
-  void write(long address, int index) {
-    if (exist()) {
-      heap.set(JAVA_INT_UNALIGNED, address, heap.sizeOf(address) - bytes, index);
-    }
-  }
+  /** Takes note that a block's handle is ending. */
+  void erase(long address);
 
-  int indexAt(long address) {
-    return heap.get(JAVA_INT_UNALIGNED, address, heap.sizeOf(address) - bytes);
-  }
+  /**
+   * Returns the index of a block's entry: a hint, which is believed if the entry has its address.
+   */
+  int indexAt(long address);
 }

@@ -7,6 +7,7 @@ import dev.heapsmith.HeapStats;
 import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.chunk.Refusal;
+import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Set;
 
@@ -66,6 +67,13 @@ public interface Blocks {
 
   /** Returns a new block like a live one, in the chunks that are in use; or 0. */
   long takeElsewhere(long address);
+
+  /**
+   * Takes over a chunk of the source's in which blocks lie already.
+   *
+   * @param alignments one to a bit: each that the blocks must keep
+   */
+  void adopt(MemorySegment chunk, List<Span> blocks, long alignments);
 
   /** Returns the counters of all blocks. */
   Usage usage();

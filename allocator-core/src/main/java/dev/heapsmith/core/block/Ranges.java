@@ -14,6 +14,7 @@ import dev.heapsmith.core.chunk.Search;
 import dev.heapsmith.core.monitor.Profiler;
 import dev.heapsmith.core.source.Tables;
 import dev.heapsmith.core.sync.Headroom;
+import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Predicate;
@@ -182,6 +183,11 @@ public final class Ranges implements Blocks, Hoarder {
   @Override
   public long takeElsewhere(long address) {
     return space.take(sizeOf(address), alignmentOf(address), Effort.SPARING);
+  }
+
+  @Override
+  public void adopt(MemorySegment chunk, List<Span> blocks, long alignments) {
+    space.adopt(chunk, blocks, alignments);
   }
 
   @Override

@@ -15,6 +15,7 @@ import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.chunk.Resizing;
 import dev.heapsmith.core.chunk.Run;
 import dev.heapsmith.core.sync.Headroom;
+import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -395,6 +396,18 @@ public final class Space {
     return Math.max(1, Long.highestOneBit(alignments & (address ^ (address - 1))));
   }
 
+  /** See {@link Blocks#adopt}. */
+  synchronized void adopt(MemorySegment held, List<Span> blocks, long alignments) {
+    beginChange();
+    HeldChunk chunk = memory.adopt(held);
+    for (Span block : blocks) {
+      occupy(chunk, block.start(), block.end() - block.start(), alignments);
+      usage.allocated(block.end() - block.start());
+    }
+    placement.open(chunk);
+    endChange();
+  }
+
   // Resizing.
 
   private static boolean isAloneIn(HeldChunk chunk, long address) {
@@ -484,14 +497,18 @@ public final class Space {
 
   // Runs.
 
-  /** Makes a run in the chunks in use, or returns null. */
-  public synchronized @Nullable Run takeRun(long bytes, long alignment, Effort effort) {
+  /** Makes a run for slots of a size in the chunks in use, or returns null. */
+  public synchronized @Nullable Run takeRun(long bytes, long slot, long alignment, Effort effort) {
     beginChange();
     long address = find(bytes, alignment, effort);
-    Run run =
-        address == 0
-            ? null
-            : occupyRun(placement.checkChoice(address, bytes, alignment), address, bytes);
+    HeldChunk chunk = address == 0 ? null : placement.checkChoice(address, bytes, alignment);
+    Run run = null;
+    if (chunk != null && chunk.hasRunInCellOf(address, address + (bytes / slot - 1) * slot)) {
+      // Only between the blocks of a file can a pool's pages come so close.
+      placement.restore(chunk, address, bytes);
+    } else if (chunk != null) {
+      run = occupyRun(chunk, address, bytes);
+    }
     endChange();
     return run;
   }

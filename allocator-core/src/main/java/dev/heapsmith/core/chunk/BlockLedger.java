@@ -250,6 +250,11 @@ public abstract class BlockLedger extends Chunk {
     return run != null && Long.compareUnsigned(address - run.start, run.bytes) < 0 ? run : null;
   }
 
+  /** Tells whether a slot may start in the cell of either of two addresses. */
+  public boolean hasRunInCellOf(long address, long other) {
+    return runs.length > 0 && (runs[cellOf(address)] != null || runs[cellOf(other)] != null);
+  }
+
   /** Enters a run, which has the alignment of all runs of this chunk, under its first cell. */
   public void addRun(Run run, long alignment) {
     if (runs.length == 0) {

@@ -295,6 +295,15 @@ public final class Memory {
     }
   }
 
+  /** Takes memory of the source's into use, whatever the limit. */
+  public HeldChunk adopt(MemorySegment memory) {
+    HeldChunk chunk = new HeldChunk(source.loanOf(memory), false, false);
+    admit(chunk);
+    idle.remove(chunk);
+    budget.settle(0, chunk.size());
+    return chunk;
+  }
+
   void checkIn(HeldChunk fetched) {
     idle.checkIn(fetched);
     hasUnwanted = hasUnwanted || (fetched.idle && isUnwanted(fetched));

@@ -150,6 +150,11 @@ final class SourceCalls {
     return new Loan(from, original, memory, space != null && space.owns(original), lender);
   }
 
+  /** Returns the loan of memory that the source has given without being asked. */
+  Loan loanOf(MemorySegment memory) {
+    return loanOf(source, memory, memory.byteSize(), null);
+  }
+
   /** Throws whatever the source throws. */
   void release(Loan loan) {
     loan.source().release(loan.original());

@@ -20,6 +20,8 @@ import dev.heapsmith.core.sync.Headroom;
 import dev.heapsmith.core.sync.OutOfLine;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
+import java.util.function.BiConsumer;
+import org.jspecify.annotations.Nullable;
 
 /** A heap whose blocks lie in chunks from a source: what every strategy's heap is. */
 public abstract class BlockHeap extends Front {
@@ -30,6 +32,9 @@ public abstract class BlockHeap extends Front {
 
   // All heaps share the accessors, which must stay small enough to be inlined.
   private final OutOfLine sizeOutOfLine;
+
+  /** Hears of each move, while both blocks are live. It is set before the heap is shared. */
+  @Nullable BiConsumer<Long, Long> onCopy;
 
   // A round of compaction ends when each block has had its turn, or many were freed. A lost update
   // only makes one longer or shorter.
@@ -89,6 +94,9 @@ public abstract class BlockHeap extends Front {
       MemorySegment from = reach(address, 0, size);
       MemorySegment to = reach(target, 0, size);
       Bulk.copy(from, address - from.address(), to, target - to.address(), size);
+      if (onCopy != null) {
+        onCopy.accept(address, target);
+      }
       copied = true;
       free(address);
     } catch (RuntimeException e) {

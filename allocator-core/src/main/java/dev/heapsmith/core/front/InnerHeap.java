@@ -7,6 +7,8 @@ import dev.heapsmith.HeapExhaustedException;
 import dev.heapsmith.HeapStats;
 import dev.heapsmith.MemorySource;
 import dev.heapsmith.core.Alignments;
+import dev.heapsmith.core.block.Blocks;
+import dev.heapsmith.core.block.Span;
 import dev.heapsmith.core.block.Usage;
 import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.chunk.NestedSource;
@@ -14,7 +16,9 @@ import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.source.Bulk;
 import dev.heapsmith.core.source.Tables;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
 import java.util.Set;
+import java.util.function.BiConsumer;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -137,6 +141,21 @@ public final class InnerHeap {
    */
   public boolean canClearRoom() {
     return front != null && front.mayShareBlocks();
+  }
+
+  /** Tells whether it is a strategy's own heap, built on core, with no decorator. */
+  public boolean isBare() {
+    return bareMemory != null;
+  }
+
+  /** See {@link Blocks#adopt}. The heap must be bare. */
+  public void adopt(MemorySegment chunk, List<Span> blocks, long alignments) {
+    requireNonNull(base()).blocks().adopt(chunk, blocks, alignments);
+  }
+
+  /** Shows the old and the new address of each block that moves, between the copy and the free. */
+  public void onCopy(BiConsumer<Long, Long> listener) {
+    requireNonNull(base()).onCopy = listener;
   }
 
   /** Chooses room for a request, away from some blocks that are stuck. */

@@ -40,6 +40,13 @@ public final class RegionSource implements MemorySource {
     return region.asSlice(start - region.address(), size);
   }
 
+  /** Deals out given bytes, which must be free. */
+  public synchronized MemorySegment acquireAt(long start, long size) {
+    checkArgument(free.takeAt(start, start + size), "the bytes at %s are not free", start);
+    sizeByStart.put(start, size);
+    return region.asSlice(start - region.address(), size);
+  }
+
   @Override
   public synchronized void release(MemorySegment chunk) {
     Long start = chunk.address();

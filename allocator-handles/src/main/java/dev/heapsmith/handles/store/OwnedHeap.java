@@ -4,10 +4,12 @@ import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapStats;
 import dev.heapsmith.core.DecoratingHeap;
+import dev.heapsmith.handles.file.HeapFile;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 
 /** The heap behind a {@link Store}, as its handler and its meters see it: all but the blocks. */
 final class OwnedHeap extends DecoratingHeap {
@@ -15,8 +17,20 @@ final class OwnedHeap extends DecoratingHeap {
   final LongAdder compactionNanos = new LongAdder();
   final LongAdder openPins = new LongAdder();
 
-  OwnedHeap(HeapConfig config, Heap inner, UnaryOperator<HeapConfig> rewrite) {
+  private final @Nullable HeapFile file;
+
+  OwnedHeap(
+      HeapConfig config, Heap inner, UnaryOperator<HeapConfig> rewrite, @Nullable HeapFile file) {
     super(config, _ -> inner, rewrite);
+    this.file = file;
+  }
+
+  @Override
+  public void close() {
+    super.close();
+    if (file != null) {
+      file.close();
+    }
   }
 
   @Override

@@ -1,6 +1,7 @@
 package dev.heapsmith.handles.store;
 
 import static com.google.common.base.Preconditions.checkState;
+import static java.util.Objects.requireNonNull;
 
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
@@ -9,7 +10,10 @@ import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.core.front.InnerHeap;
 import dev.heapsmith.core.front.JmxDecorator;
 import dev.heapsmith.handles.Pin;
+import dev.heapsmith.handles.file.HeapFile;
+import dev.heapsmith.handles.file.Records;
 import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
 
 /** A heap whose blocks only their {@link Owner} knows by address. */
 public final class Store {
@@ -19,20 +23,72 @@ public final class Store {
   final OwnedHeap owned;
   private final Heap heap;
 
+  /** Null in memory. */
+  private final @Nullable HeapFile file;
+
+  private final @Nullable Records records;
+
   public Store(HeapConfig config) {
-    heap = Heaps.create(withoutJmx(config).toBuilder().option("on-failure", "throw").build());
+    this(
+        config,
+        Heaps.create(inner(config).toBuilder().option("on-failure", "throw").build()),
+        null);
+  }
+
+  Store(HeapConfig config, Heap heap, @Nullable HeapFile file) {
+    this.heap = heap;
+    this.file = file;
+    records = file == null ? null : file.records();
     blocks = new InnerHeap(heap);
     HeapConfig.Builder own = heap.config().toBuilder().errorHandler(config.errorHandler());
-    config.option(JMX).ifPresent(value -> own.option(JMX, value));
-    owned = new OwnedHeap(own.build(), heap, Store::withoutJmx);
+    config
+        .options()
+        .forEach(
+            (key, value) -> {
+              if (!key.equals("type")
+                  && !key.equals("on-failure")
+                  && heap.config().option(key).isPresent()) {
+                own.option(key, value);
+              }
+            });
+    owned =
+        new OwnedHeap(
+            own.build(),
+            heap,
+            file == null ? Store::inner : next -> FileStores.innerConfig(file, next),
+            file);
     JmxDecorator jmx = new JmxDecorator();
-    if (Boolean.TRUE.equals(jmx.options().getFirst().in(config))) {
+    if (jmx.options().getFirst().in(config).equals(true)) {
       jmx.decorate(config, _ -> owned);
     }
   }
 
+  /** Gives the heap those of the file's blocks that the owner wants. */
+  public void restore(Records.Visitor isWanted) {
+    Adoption adoption = new Adoption(requireNonNull(file), blocks, owned.config().maxSize());
+    file.restore(
+        (address, size, name) -> {
+          boolean wanted = isWanted.visit(address, size, name);
+          if (wanted) {
+            adoption.add(address, size);
+          }
+          return wanted;
+        });
+    adoption.flush();
+  }
+
+  /** Puts the whole configuration in force. */
+  public void settle() {
+    owned.reconfigure(_ -> {});
+  }
+
+  /** Returns the file, or null in memory. */
+  public @Nullable HeapFile file() {
+    return file;
+  }
+
   /** JMX is to see the outer heap, which counts the failures, the moves and the pins. */
-  private static HeapConfig withoutJmx(HeapConfig config) {
+  static HeapConfig inner(HeapConfig config) {
     return config.option(JMX).isEmpty() ? config : config.toBuilder().option(JMX, false).build();
   }
 
@@ -56,7 +112,7 @@ public final class Store {
 
   /** See {@link InnerHeap#around}. */
   public MemorySegment around(long address) {
-    return blocks.around(address);
+    return records != null ? records.memory() : blocks.around(address);
   }
 
   /** Returns the usable bytes of the block at an address, or 0 if none is live there. */

@@ -243,14 +243,15 @@ final class Depot {
     long wanted =
         classes.pageBytes(
             sizeClass, effort == Effort.SPARING ? 0 : owner.ownedBytes(sizeClass), shared);
-    Run run = space.takeRun(wanted, classes.pageAlignment(shared), effort);
+    Run run =
+        space.takeRun(wanted, classes.stride(sizeClass), classes.pageAlignment(shared), effort);
     // Rather a smaller page than a larger heap.
     for (long bytes = wanted;
         run == null
             && (bytes =
                     classes.pageBytesWithin(sizeClass, Math.min(bytes - 1, space.largestFree())))
                 > 0; ) {
-      run = space.takeRun(bytes, classes.pageAlignment(false), effort);
+      run = space.takeRun(bytes, classes.stride(sizeClass), classes.pageAlignment(false), effort);
     }
     run = run != null ? run : space.takeRunInIdleChunk(wanted, classes.stride(sizeClass), effort);
     return run == null ? null : carve(sizeClass, run);

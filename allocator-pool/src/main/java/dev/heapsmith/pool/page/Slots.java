@@ -21,6 +21,7 @@ import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.chunk.Search;
 import dev.heapsmith.core.monitor.Profiler;
+import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -63,6 +64,9 @@ final class Slots implements Blocks, Hoarder {
 
   /** Whether any block has asked for more than the natural alignment. Its asker has seen it set. */
   private boolean hasAlignedBlocks;
+
+  /** Whether it has taken over blocks, in whose gaps even a pool must make ranges. */
+  private boolean hasAdopted;
 
   Slots(Memory memory, Placement.Factory strategy, SizeClasses classes, Profiler profiler) {
     this.memory = memory;
@@ -173,7 +177,9 @@ final class Slots implements Blocks, Hoarder {
       return address;
     }
     address = depot.takeSlot(sizeClass, effort);
-    if (address == 0 && classes.offersRanges() && (isLastResort || space.hasRoomToSpare())) {
+    if (address == 0
+        && (classes.offersRanges() || hasAdopted)
+        && (isLastResort || space.hasRoomToSpare())) {
       address =
           space.take(classes.stride(sizeClass), Math.max(alignment, classes.alignment()), effort);
     }
@@ -355,6 +361,12 @@ final class Slots implements Blocks, Hoarder {
             ? 0
             : depot.takeSlot(sizeClass, Effort.SPARING);
     return target != 0 ? target : ranges.takeElsewhere(address);
+  }
+
+  @Override
+  public void adopt(MemorySegment chunk, List<Span> blocks, long alignments) {
+    hasAdopted = true;
+    ranges.adopt(chunk, blocks, alignments);
   }
 
   @Override

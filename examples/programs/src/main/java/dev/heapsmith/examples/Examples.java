@@ -21,6 +21,7 @@ public final class Examples {
               "concurrent-cache",
               "a cache for many threads, through a shift in sizes",
               ConcurrentCache::run),
+          new Example("warm-restart", "a cache in a file, which comes back full", WarmRestart::run),
           new Example(
               "budgets", "two heaps under one limit, from heapsmith.properties", Budgets::run),
           new Example("tlsf", "a buffer that grows in place", GrowingBuffer::run),

@@ -49,6 +49,9 @@ class ExamplesTest {
               "concurrent-cache",
               Collections.nCopies(
                   3, "values .* [1-9]\\d+ hits, 0 wrong, data in (7[6-9]|[89]\\d)% of the limit")),
+          Map.entry(
+              "warm-restart",
+              List.of("first run: 0 hits, 10000 misses", "second run: 10000 hits, 0 misses")),
           Map.entry("tlsf", List.of("10000 lines .* moved 0 times")),
           Map.entry("slab", List.of(".* sum 5000050000; 0 blocks are live")),
           Map.entry(

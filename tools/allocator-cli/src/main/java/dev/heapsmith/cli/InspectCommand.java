@@ -3,6 +3,10 @@ package dev.heapsmith.cli;
 import com.google.common.collect.ImmutableMap;
 import dev.heapsmith.cli.report.Text;
 import dev.heapsmith.cli.trace.Trace;
+import dev.heapsmith.handles.file.HeapFile;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -12,7 +16,7 @@ import java.util.Map;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 
-@Command(name = "inspect", description = "Summarise a trace.")
+@Command(name = "inspect", description = "Summarise a trace, or a heap in a file.")
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
 final class InspectCommand extends Subcommand {
   private static final int[] PERCENTILES = {50, 90, 99, 100};
@@ -23,8 +27,9 @@ final class InspectCommand extends Subcommand {
   }
 
   @CommandLine.Parameters(
-      paramLabel = "TRACE",
-      description = "A .rep file or an mtrace log, plain or gzipped.")
+      paramLabel = "FILE",
+      description =
+          "A .rep file or an mtrace log, plain or gzipped; or the file of a cache or of handles.")
   Path file;
 
   @CommandLine.Option(
@@ -34,7 +39,33 @@ final class InspectCommand extends Subcommand {
   Format format = Format.TABLE;
 
   @Override
-  String output() {
+  String output() throws IOException {
+    // A pipe can be read only once.
+    return Files.isRegularFile(file) && Files.isReadable(file) && HeapFile.isOne(file)
+        ? ofHeap()
+        : ofTrace();
+  }
+
+  private String ofHeap() throws IOException {
+    HeapFile.Summary heap;
+    try {
+      heap = HeapFile.inspect(file);
+    } catch (UncheckedIOException e) {
+      throw new IOException(e.getMessage(), e);
+    }
+    return format == Format.JSON
+        ? Text.json(heap)
+        : Text.table(
+            List.of(
+                List.of("holds", heap.content() == HeapFile.Content.CACHE ? "a cache" : "handles"),
+                row("format version", heap.version()),
+                List.of("state", heap.state()),
+                row("capacity", heap.capacity()),
+                row("blocks", heap.blocks()),
+                row("bytes of blocks", heap.bytes())));
+  }
+
+  private String ofTrace() {
     Trace trace = read(file);
     Trace.Summary summary = trace.summary();
     long[] sizes = trace.requestedSizes().toArray();

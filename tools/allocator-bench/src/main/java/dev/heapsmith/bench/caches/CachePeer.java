@@ -40,7 +40,8 @@ public record CachePeer(
       };
 
   /**
-   * Opens {@code ohc-murmur3}, {@code ohc-crc32c}, {@code caffeine}, or {@code cache-on-HEAP}.
+   * Opens {@code ohc-murmur3}, {@code ohc-crc32c}, {@code caffeine}, {@code cache-in-file} or
+   * {@code cache-on-HEAP}.
    *
    * @param entries about how many it will hold, which OHC is told
    */
@@ -55,6 +56,13 @@ public record CachePeer(
                   .maximumWeight(limit)
                   .<ByteBuffer, byte[]>weigher((key, value) -> key.capacity() + value.length)
                   .build());
+      case "cache-in-file" ->
+          of(
+              Reopening.inScratchFile(
+                  file ->
+                      OffHeapCache.builder(Peers.config("slab,max-size=" + limit))
+                          .file(file)
+                          .build()));
       default -> of(ours(name, limit));
     };
   }

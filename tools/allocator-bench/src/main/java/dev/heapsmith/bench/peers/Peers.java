@@ -6,6 +6,7 @@ import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.Heaps;
 import dev.heapsmith.arrow.HeapAllocationManagerFactory;
+import dev.heapsmith.bench.caches.Reopening;
 import dev.heapsmith.cli.replay.Contestant;
 import dev.heapsmith.handles.Handles;
 import dev.heapsmith.netty.HeapByteBufAllocator;
@@ -49,6 +50,11 @@ public final class Peers {
       case "object-pool" -> ObjectPoolSlots.factory();
       case "handles" -> {
         Handles handles = Handles.create(HeapConfig.load("bench"));
+        yield count -> new HandleSlots(handles, count);
+      }
+      case "handles-in-file" -> {
+        Handles handles =
+            Reopening.inScratchFile(file -> Handles.open(file, config("slab,max-size=1g")));
         yield count -> new HandleSlots(handles, count);
       }
       case "lwjgl" -> LwjglSlots.factory();

@@ -1,0 +1,111 @@
+package dev.heapsmith.handles;
+
+import static com.google.common.base.Preconditions.checkArgument;
+
+import com.google.common.math.LongMath;
+import dev.heapsmith.core.front.InnerHeap;
+import dev.heapsmith.handles.file.HeapFile;
+import dev.heapsmith.handles.file.Records;
+
+/** The labels of a heap in a file: each block begins with its record, and its handle's key. */
+final class FileLabels implements Labels {
+  /** The header's bound on the generations rises by this much at a time. */
+  private static final long GENERATIONS_AHEAD = 1024;
+
+  private final InnerHeap blocks;
+  private final HeapFile file;
+  private final Records records;
+
+  /** Above the generation of every handle that the file has had. */
+  private volatile long generations;
+
+  FileLabels(InnerHeap blocks, HeapFile file) {
+    this.blocks = blocks;
+    this.file = file;
+    records = file.records();
+    // They must go round some time, and do so while half are left for this run.
+    long stored = file.get(HeapFile.Word.GENERATIONS);
+    generations = stored > 0 && stored <= Integer.MAX_VALUE ? stored : 1;
+  }
+
+  /** Returns the generation from which the unused entries go on. */
+  int firstGeneration() {
+    return (int) generations;
+  }
+
+  /** Returns what checks that a record is that of a handle. */
+  static Records.Visitor checkOf(Records records) {
+    // No more entries were ever in use than blocks fit, but for those that threads had in hand.
+    long most =
+        Math.min(Entries.MOST, records.memory().byteSize() / Records.LEAD + Entries.MOST_IN_HAND);
+    return (address, size, key) ->
+        size >= leadFor(records.alignmentAt(address))
+            && key >>> Integer.SIZE != 0
+            && Integer.toUnsignedLong((int) key) < most;
+  }
+
+  private static long leadFor(long alignment) {
+    return Math.max(Records.LEAD, alignment);
+  }
+
+  @Override
+  public boolean exist() {
+    return true;
+  }
+
+  @Override
+  public long bytesFor(long size, long alignment) {
+    checkArgument(
+        alignment <= Records.MOST_ALIGNMENT,
+        "a file keeps no alignment above %s",
+        Records.MOST_ALIGNMENT);
+    return Records.footprint(LongMath.saturatedAdd(size, leadFor(alignment)));
+  }
+
+  @Override
+  public long leadAt(long address) {
+    return leadFor(records.alignmentAt(address));
+  }
+
+  @Override
+  public void write(long address, long key, long size, long alignment) {
+    if (key >>> Integer.SIZE >= generations) {
+      raiseGenerations((key >>> Integer.SIZE) + GENERATIONS_AHEAD);
+    }
+    records.setName(address, key);
+    records.describe(address, leadFor(alignment) + size, alignment);
+    records.mark(address);
+  }
+
+  private synchronized void raiseGenerations(long bound) {
+    if (bound > generations) {
+      file.set(HeapFile.Word.GENERATIONS, bound);
+      generations = bound;
+    }
+  }
+
+  @Override
+  public void follow(long address, int index) {}
+
+  // The record never claims bytes that the block lacks.
+  @Override
+  public long resize(long address, long oldSize, long size, boolean isPinned) {
+    long alignment = records.alignmentAt(address);
+    if (size <= oldSize) {
+      records.describe(address, leadFor(alignment) + size, alignment);
+    }
+    long now = isPinned ? address : blocks.resize(address, bytesFor(size, alignment));
+    records.describe(now, leadFor(alignment) + size, alignment);
+    return now;
+  }
+
+  @Override
+  public void erase(long address) {
+    records.erase(address);
+  }
+
+  @Override
+  public int indexAt(long address) {
+    return (int) records.nameAt(address);
+  }
+}

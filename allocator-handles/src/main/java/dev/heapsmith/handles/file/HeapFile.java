@@ -1,0 +1,336 @@
+package dev.heapsmith.handles.file;
+
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static java.util.Objects.requireNonNull;
+
+import dev.heapsmith.MemorySource;
+import dev.heapsmith.Sizes;
+import dev.heapsmith.core.Alignments;
+import dev.heapsmith.core.source.RegionSource;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.lang.invoke.VarHandle;
+import java.nio.ByteOrder;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.SecureRandom;
+import java.util.Arrays;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One open file, from its lock to its last write. Until {@link #begin}, nothing is written. It is
+ * also its heap's source.
+ */
+public final class HeapFile implements MemorySource {
+  /** Whose blocks a file holds. */
+  public enum Content {
+    HANDLES,
+    CACHE
+  }
+
+  /** What to do with a file that may lack pages, as the system went down while it was open. */
+  public enum IfUnsure {
+    REFUSE,
+    START_EMPTY,
+    /** Also drops what is damaged. */
+    SALVAGE
+  }
+
+  /** The words that the owner keeps in the header. */
+  public enum Word {
+    ROOT,
+    GENERATIONS
+  }
+
+  /** The figures of a file that is sound. */
+  public record Summary(
+      Content content, int version, String state, long capacity, long blocks, long bytes) {}
+
+  private static final Logger log = LoggerFactory.getLogger(HeapFile.class);
+  private static final ValueLayout.OfLong WORD = JAVA_LONG.withOrder(ByteOrder.LITTLE_ENDIAN);
+
+  private final Path path;
+  private final LockedFile file;
+  private Header header;
+  private Arena mapping = Arena.ofShared();
+  private Records records;
+  private boolean startsEmpty;
+  private long blocks;
+  private long bytes;
+
+  /** Null until the file is begun, and once it is closed. */
+  private volatile @Nullable RegionSource region;
+
+  /** The disk has space for all of the file below this offset, and no block lies above it. */
+  private long taken = Header.PAGE;
+
+  private HeapFile(Path path, LockedFile file, FileChannel.MapMode mode) throws IOException {
+    this.path = path;
+    this.file = file;
+    header = Header.read(file);
+    records = new Records(file.map(mode, header.end(), mapping), header);
+  }
+
+  /** Creates a file or opens it, and checks each block, with the owner's help. */
+  public static HeapFile open(
+      Path path, Content content, IfUnsure ifUnsure, Function<Records, Records.Visitor> isSound) {
+    try {
+      if (Files.notExists(path)) {
+        byte[] start =
+            new Header(content, new SecureRandom().nextLong(), 0, Header.CLOSED, 0).bytes();
+        LockedFile.create(path, Arrays.copyOf(start, Header.PAGE));
+      }
+      return opened(
+          path,
+          FileChannel.MapMode.READ_WRITE,
+          file -> file.check(content, ifUnsure, isSound.apply(file.records)));
+    } catch (IOException e) {
+      throw failure("open", path, e);
+    }
+  }
+
+  /** Tells whether a file begins as a heap's does. */
+  public static boolean isOne(Path path) throws IOException {
+    try (InputStream in = Files.newInputStream(path)) {
+      return Header.hasMagic(in.readNBytes(Long.BYTES));
+    }
+  }
+
+  /** Checks a file that nobody has open, and changes nothing. */
+  public static Summary inspect(Path path) {
+    try {
+      HeapFile file =
+          opened(
+              path,
+              FileChannel.MapMode.READ_ONLY,
+              it ->
+                  it.check(
+                      it.header.content(),
+                      it.header.mayLackPages() ? IfUnsure.SALVAGE : IfUnsure.REFUSE,
+                      (_, _, _) -> true));
+      file.close();
+      Header header = file.header;
+      String state =
+          header.boot() == Header.CLOSED
+              ? "closed"
+              : header.mayLackPages() ? "left open, and may lack pages" : "left open, and whole";
+      return new Summary(
+          header.content(), Header.VERSION, state, header.capacity(), file.blocks, file.bytes);
+    } catch (IOException e) {
+      throw failure("inspect", path, e);
+    }
+  }
+
+  private interface Check {
+    void of(HeapFile file) throws IOException;
+  }
+
+  private static HeapFile opened(Path path, FileChannel.MapMode mode, Check check)
+      throws IOException {
+    LockedFile locked = LockedFile.open(path, mode == FileChannel.MapMode.READ_WRITE);
+    HeapFile file = null;
+    try {
+      file = new HeapFile(path, locked, mode);
+      check.of(file);
+      return file;
+    } catch (Throwable e) {
+      try (locked) {
+        if (file != null) {
+          file.mapping.close();
+        }
+      }
+      throw e;
+    }
+  }
+
+  private void check(Content content, IfUnsure ifUnsure, Records.Visitor isSound)
+      throws IOException {
+    Header.check(
+        header.content() == content,
+        content == Content.CACHE ? "it holds handles, and no cache" : "it holds a cache");
+    if (header.mayLackPages() && ifUnsure != IfUnsure.SALVAGE) {
+      String why = "the system has gone down since it was last open, so pages may be missing";
+      Header.check(
+          ifUnsure == IfUnsure.START_EMPTY, why + "; Handles.salvage opens whatever is left");
+      log.warn("{} starts empty: {}", path, why);
+      startsEmpty = true;
+      return;
+    }
+    long[] damaged = {0};
+    records.scan(
+        (address, size, name) -> {
+          boolean sound = isSound.visit(address, size, name);
+          blocks += sound ? 1 : 0;
+          bytes += sound ? Records.footprint(size) : 0;
+          return sound;
+        },
+        _ -> damaged[0]++);
+    if (ifUnsure != IfUnsure.SALVAGE) {
+      Header.check(damaged[0] == 0, damaged[0] + " of its records are damaged");
+      Header.check(
+          header.boot() != Header.CLOSED
+              || header.capacity() == 0
+              || header.checksum() == header.sum(file),
+          "its marks are damaged");
+    } else if (damaged[0] > 0) {
+      log.warn("{} has {} damaged records", path, damaged[0]);
+    }
+  }
+
+  private static UncheckedIOException failure(String verb, Path path, IOException cause) {
+    return new UncheckedIOException(
+        "cannot %s %s: %s"
+            .formatted(
+                verb, path, cause.getClass() == IOException.class ? cause.getMessage() : cause),
+        cause);
+  }
+
+  /** Returns the bytes that the blocks took up when the file was opened. */
+  public long usedBytes() {
+    return bytes;
+  }
+
+  public long seed() {
+    return header.seed();
+  }
+
+  /** Returns the blocks. Their addresses may change at {@link #begin}. */
+  public Records records() {
+    return records;
+  }
+
+  /** Notes on the disk that the file is open, and gives it room for some bytes of blocks. */
+  public void begin(long wanted) {
+    try {
+      if (startsEmpty) {
+        file.zero(header.marks(), header.end());
+      }
+      long capacity = header.capacity();
+      if (wanted > capacity) {
+        Header.check(
+            wanted <= Header.MOST_CAPACITY,
+            "a file holds " + Sizes.format(Header.MOST_CAPACITY) + " at most");
+        // The new marks lie beyond the old, which count until the header is written.
+        capacity = Alignments.up(Math.max(wanted, capacity + capacity / Header.CELL), Header.PAGE);
+      }
+      Header next = new Header(header.content(), header.seed(), capacity, Header.thisBoot(), 0);
+      if (capacity > header.capacity()) {
+        file.zero(next.marks(), next.end());
+        mapping.close();
+        mapping = Arena.ofShared();
+        records = new Records(file.map(FileChannel.MapMode.READ_WRITE, next.end(), mapping), next);
+        MemorySegment.copy(
+            records.memory(),
+            header.marks(),
+            records.memory(),
+            next.marks(),
+            header.end() - header.marks());
+      }
+      file.write(0, next.bytes());
+      file.sync();
+      header = next;
+      region = new RegionSource(records.memory().asSlice(Header.PAGE, capacity));
+    } catch (IOException e) {
+      throw failure("open", path, e);
+    }
+  }
+
+  /** Shows the blocks by rising address, and erases those that are damaged or refused. */
+  public void restore(Records.Visitor visitor) {
+    records.scan(visitor, records::erase);
+  }
+
+  /** Deals out bytes in which blocks lie, above all that it has dealt out so far. */
+  public synchronized MemorySegment acquireAt(long start, long end) {
+    taken = end - records.memory().address();
+    return requireNonNull(region).acquireAt(start, end - start);
+  }
+
+  @Override
+  public synchronized @Nullable MemorySegment acquire(long size, long alignment) {
+    RegionSource from = region;
+    MemorySegment chunk = from == null ? null : from.acquire(size, alignment);
+    long end = chunk == null ? 0 : chunk.address() - records.memory().address() + size;
+    if (from != null && chunk != null && end > taken) {
+      try {
+        file.zero(taken, end);
+        taken = end;
+      } catch (IOException e) {
+        from.release(chunk);
+        throw failure("extend", path, e);
+      }
+    }
+    return chunk;
+  }
+
+  @Override
+  public void release(MemorySegment chunk) {
+    RegionSource from = region;
+    if (from != null) {
+      from.release(chunk);
+    }
+  }
+
+  @Override
+  public long capacity() {
+    return header.capacity();
+  }
+
+  public long get(Word word) {
+    long value = records.memory().get(WORD, Header.WORDS + (long) word.ordinal() * Long.BYTES);
+    VarHandle.acquireFence();
+    return value;
+  }
+
+  public void set(Word word, long value) {
+    VarHandle.releaseFence();
+    records.memory().set(WORD, Header.WORDS + (long) word.ordinal() * Long.BYTES, value);
+    VarHandle.fullFence();
+  }
+
+  /**
+   * Forces all to the disk, and only then notes there that the file is closed. Calls that are still
+   * under way end as at a kill.
+   *
+   * @throws IllegalStateException while I/O holds a block; it can be called again
+   */
+  public synchronized void close() {
+    if (!mapping.scope().isAlive()) {
+      return;
+    } else if (region != null) {
+      records.memory().force();
+    }
+    mapping.close();
+    try (file) {
+      if (region != null) {
+        region = null;
+        file.sync();
+        file.write(
+            0,
+            new Header(
+                    header.content(),
+                    header.seed(),
+                    header.capacity(),
+                    Header.CLOSED,
+                    header.sum(file))
+                .bytes());
+        file.sync();
+      }
+    } catch (IOException e) {
+      throw failure("close", path, e);
+    }
+  }
+
+  @Override
+  public String toString() {
+    return path.toString();
+  }
+}

@@ -1,0 +1,160 @@
+package dev.heapsmith.handles.file;
+
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import dev.heapsmith.core.Alignments;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.lang.invoke.VarHandle;
+import java.nio.ByteOrder;
+import java.util.function.LongConsumer;
+
+/**
+ * The blocks of a mapped file: their marks, and the two words that each begins with.
+ *
+ * <pre>
+ * record   check: 20 | log of the alignment: 4 | size: 40
+ * name     the owner's: a handle's key, or the header of a cache's entry
+ * </pre>
+ *
+ * <p>Neither says where the block lies, so they move with its bytes.
+ */
+public final class Records {
+  /** Where a block's name lies. */
+  public static final int NAME = Long.BYTES;
+
+  /** The bytes of the record and the name. */
+  public static final int LEAD = 2 * Long.BYTES;
+
+  /** A mapping is sure to have no more. */
+  public static final int MOST_ALIGNMENT = Header.PAGE;
+
+  private static final int SIZE_BITS = 40;
+  private static final int CHECK_SHIFT = SIZE_BITS + 4;
+  private static final long MIXER = 0x9E3779B97F4A7C15L;
+
+  /** With its lowest bit set, the block starts in the upper half of the cell. */
+  private static final byte MARK = 0x5A;
+
+  private static final ValueLayout.OfLong WORD = JAVA_LONG.withOrder(ByteOrder.LITTLE_ENDIAN);
+
+  /** Is shown a block. Returns false if it is not sound, or not wanted. */
+  public interface Visitor {
+    boolean visit(long address, long size, long name);
+  }
+
+  private final MemorySegment memory;
+  private final Header header;
+  private final long base;
+
+  Records(MemorySegment memory, Header header) {
+    this.memory = memory;
+    this.header = header;
+    base = memory.address();
+  }
+
+  /** Returns the bytes that a block of a size takes up. */
+  public static long footprint(long size) {
+    return Math.max(
+        Header.CELL, Alignments.up(Math.min(size, Alignments.MAX_SIZE), Alignments.GRANULE));
+  }
+
+  /** Returns all of the file. */
+  public MemorySegment memory() {
+    return memory;
+  }
+
+  public long nameAt(long address) {
+    return memory.get(WORD, address - base + NAME);
+  }
+
+  public void setName(long address, long name) {
+    memory.set(WORD, address - base + NAME, name);
+  }
+
+  public long alignmentAt(long address) {
+    return 1L << (memory.get(WORD, address - base) >>> SIZE_BITS & 0xF);
+  }
+
+  private long recordOf(long size, long alignment, long name) {
+    long facts = size | (long) Long.numberOfTrailingZeros(alignment) << SIZE_BITS;
+    long mixed = (name ^ header.seed()) * MIXER;
+    return ((mixed ^ mixed >>> Integer.SIZE) + facts) * MIXER >>> CHECK_SHIFT << CHECK_SHIFT
+        | facts;
+  }
+
+  /** Gives a block that has its name a size, by one store. The size counts from the record. */
+  public void describe(long address, long size, long alignment) {
+    long record = recordOf(size, alignment, nameAt(address));
+    VarHandle.storeStoreFence();
+    memory.set(WORD, address - base, record);
+    VarHandle.storeStoreFence();
+  }
+
+  private long markOffset(long address) {
+    return header.marks() + (address - base - Header.PAGE) / Header.CELL;
+  }
+
+  private static byte markOf(long address) {
+    return (byte) (MARK | (address / Alignments.GRANULE & 1));
+  }
+
+  /** Has a described block exist. */
+  public void mark(long address) {
+    setMark(address, markOf(address));
+  }
+
+  /** Ends a block, whose memory may be used again afterwards. */
+  public void erase(long address) {
+    setMark(address, (byte) 0);
+  }
+
+  // A kill keeps whatever was stored, so the order of the stores is all that matters.
+  private void setMark(long address, byte mark) {
+    VarHandle.storeStoreFence();
+    memory.set(JAVA_BYTE, markOffset(address), mark);
+    VarHandle.storeStoreFence();
+  }
+
+  /** Follows a copy. A kill in here leaves two equal blocks, of which the next open drops one. */
+  public void move(long from, long to) {
+    if (memory.get(JAVA_BYTE, markOffset(from)) != 0) {
+      mark(to);
+      erase(from);
+    }
+  }
+
+  /**
+   * Shows the blocks that are sound by rising address. Any other mark, and that of a block which
+   * the visitor refuses, goes to {@code refused}.
+   */
+  void scan(Visitor visitor, LongConsumer refused) {
+    long end = base + header.marks();
+    long free = base + Header.PAGE;
+    for (long offset = header.marks(); offset < header.end(); offset += Long.BYTES) {
+      for (long marks = memory.get(WORD, offset); marks != 0; ) {
+        int shift = Long.numberOfTrailingZeros(marks) & -Byte.SIZE;
+        marks &= ~(0xFFL << shift);
+        // Read again, as the visitor may have moved or erased blocks.
+        byte mark = memory.get(JAVA_BYTE, offset + shift / Byte.SIZE);
+        long cell = offset - header.marks() + shift / Byte.SIZE;
+        long address = base + Header.PAGE + cell * Header.CELL + (mark & 1) * Alignments.GRANULE;
+        long record = memory.get(WORD, address - base);
+        long size = record & ((1L << SIZE_BITS) - 1);
+        long alignment = alignmentAt(address);
+        if (mark == markOf(address)
+            && record == recordOf(size, alignment, nameAt(address))
+            && address >= free
+            && footprint(size) <= end - address
+            && alignment <= MOST_ALIGNMENT
+            && address % alignment == 0
+            && visitor.visit(address, size, nameAt(address))) {
+          free = address + footprint(size);
+        } else if (mark != 0) {
+          refused.accept(address);
+        }
+      }
+    }
+  }
+}

@@ -1,0 +1,410 @@
+package dev.heapsmith.tests;
+
+import static dev.heapsmith.tests.Configs.KIB;
+import static dev.heapsmith.tests.Configs.MIB;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assumptions.assumeThat;
+
+import com.google.common.primitives.Longs;
+import dev.heapsmith.HeapConfig;
+import dev.heapsmith.HeapConfigException;
+import dev.heapsmith.cache.OffHeapCache;
+import dev.heapsmith.handles.Handles;
+import dev.heapsmith.handles.Pin;
+import dev.heapsmith.handles.file.HeapFile;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.InstantSource;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.SplittableRandom;
+import java.util.random.RandomGenerator;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import java.util.zip.CRC32C;
+import java.util.zip.GZIPInputStream;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Handles and caches in a file, from one run to the next. */
+class HeapFileTest {
+  private static final int BOOT = 32;
+  private static final int HEADER_SUM = 48;
+
+  @TempDir Path folder;
+  private Path file;
+
+  @BeforeEach
+  void nameTheFile() {
+    file = folder.resolve("a heap");
+  }
+
+  private static HeapConfig config(String type, long limit) {
+    return Configs.of(type, 3000).maxSize(limit).build();
+  }
+
+  private static byte[] bytesOf(long seed, long size) {
+    byte[] bytes = new byte[(int) size];
+    new SplittableRandom(seed).nextBytes(bytes);
+    return bytes;
+  }
+
+  private static long filled(Handles handles, long handle) {
+    handles.write(handle, 0, bytesOf(handle, handles.sizeOf(handle)));
+    return handle;
+  }
+
+  private static Map<Long, Long> checkedSizes(Handles handles) {
+    Map<Long, Long> sizes = new HashMap<>();
+    handles.forEach(
+        handle -> {
+          try (Pin pin = handles.pin(handle)) {
+            assertThat(
+                    pin.segment()
+                        .mismatch(MemorySegment.ofArray(bytesOf(handle, handles.sizeOf(handle)))))
+                .isEqualTo(-1);
+            sizes.put(handle, pin.segment().byteSize());
+          }
+        });
+    handles.heap().verify();
+    return sizes;
+  }
+
+  @Test
+  void everyStrategyAndALargerLimitKeepAllAndFreedHandlesStayStale() {
+    RandomGenerator random = new SplittableRandom(1);
+    Map<Long, Long> live = new HashMap<>();
+    List<Long> freed = new ArrayList<>();
+    long limit = 8 * MIB;
+    for (String type :
+        List.of(
+            "slab", "tlsf", "pool", "freelist", "slab min-size=1m", "pool reserve=100", "slab")) {
+      try (Handles handles = Handles.open(file, config(type, limit))) {
+        assertThat(checkedSizes(handles)).isEqualTo(live);
+        assertThat(handles.root())
+            .isEqualTo(live.keySet().stream().mapToLong(Long::longValue).max().orElse(0));
+        for (long handle : List.copyOf(live.keySet())) {
+          if (random.nextBoolean()) {
+            handles.free(handle);
+            freed.add(handle);
+          } else if (random.nextInt(4) == 0) {
+            filled(handles, handles.realloc(handle, random.nextInt(3001)));
+          }
+        }
+        for (int i = 0; i < 1000; i++) {
+          filled(handles, handles.malloc(random.nextInt(3001)));
+        }
+        freed.add(handles.malloc(1));
+        handles.pin(freed.getLast());
+        handles.free(freed.getLast());
+        handles.compact();
+        live = checkedSizes(handles);
+        handles.setRoot(Collections.max(live.keySet()));
+        assertThat(freed).allMatch(stale -> handles.tryPin(stale) == null);
+      }
+      limit += 3 * MIB + 1;
+    }
+  }
+
+  @Test
+  void alignmentsAndKindsOutlastARestart() {
+    List<Long> aligned = new ArrayList<>();
+    try (Handles handles = Handles.open(file, config("slab", 16 * MIB))) {
+      for (int i = 0; i < 500; i++) {
+        aligned.add(filled(handles, handles.ofKind("page").calloc(100, i % 2 == 0 ? 64 : 4096)));
+      }
+      assertThatThrownBy(() -> handles.malloc(1, 8192)).hasMessageContaining("4096");
+    }
+    try (Handles handles = Handles.open(file, config("tlsf", 16 * MIB))) {
+      for (int i = 0; i < aligned.size(); i++) {
+        filled(handles, handles.realloc(aligned.get(i), 9000));
+        try (Pin pin = handles.ofKind("page").pin(aligned.get(i))) {
+          assertThat(pin.segment().address() % (i % 2 == 0 ? 64 : 4096)).isZero();
+        }
+      }
+      assertThat(checkedSizes(handles)).hasSize(500);
+    }
+  }
+
+  @Test
+  void aSmallerLimitKeepsWhatFitsIt() throws IOException {
+    Map<Long, Long> live;
+    try (Handles handles = Handles.open(file, config("slab", 16 * MIB))) {
+      long[] all =
+          LongStream.generate(() -> handles.tryMalloc(1000))
+              .takeWhile(handle -> handle != 0)
+              .toArray();
+      assertThat(all.length * 1024L).isGreaterThan(15 * MIB);
+      for (int i = 0; i < all.length; i++) {
+        if (i % 8 == 0) {
+          filled(handles, all[i]);
+        } else {
+          handles.free(all[i]);
+        }
+      }
+      live = checkedSizes(handles);
+    }
+    byte[] before = Files.readAllBytes(file);
+    assertThatThrownBy(() -> Handles.open(file, config("slab", MIB)))
+        .isInstanceOf(HeapConfigException.class)
+        .hasMessageContaining(file.toString());
+    assertThat(Arrays.equals(Files.readAllBytes(file), before)).isTrue();
+    try (Handles handles = Handles.open(file, config("slab", 3 * MIB))) {
+      assertThat(checkedSizes(handles)).isEqualTo(live);
+      assertThat(handles.stats().reservedBytes()).isLessThanOrEqualTo(3 * MIB);
+      assertThatThrownBy(() -> handles.reconfigure(change -> change.maxSize(17 * MIB)))
+          .hasMessageContaining("opened again");
+    }
+  }
+
+  private OffHeapCache cache(String type, long limit, long now) {
+    return OffHeapCache.builder(config(type, limit))
+        .clock(InstantSource.fixed(Instant.ofEpochMilli(now)))
+        .file(file)
+        .build();
+  }
+
+  private static Set<Long> checkedKeys(OffHeapCache cache) {
+    Set<Long> keys = new HashSet<>();
+    cache.forEach(
+        (key, value) -> {
+          assertThat(Arrays.equals(value, bytesOf(Longs.fromByteArray(key), value.length)))
+              .isTrue();
+          keys.add(Longs.fromByteArray(key));
+        });
+    cache.heap().verify();
+    return keys;
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"slab", "tlsf"})
+  void aFullCacheComesBackWholeAndItsLifetimesGoOn(String type) {
+    Set<Long> keys;
+    try (OffHeapCache cache = cache(type, 8 * MIB, 0)) {
+      for (long key = 0; key < 100_000; key++) {
+        cache.put(
+            Longs.toByteArray(key),
+            bytesOf(key, key % 500 == 0 ? 30_000 : key % 200),
+            Duration.ofMillis(key % 2 == 0 ? 10 : 1000));
+      }
+      keys = checkedKeys(cache);
+      assertThat(cache.stats().evictions()).isPositive();
+    }
+    try (OffHeapCache cache = cache("slab", 8 * MIB, 9)) {
+      assertThat(checkedKeys(cache).equals(keys)).isTrue();
+    }
+    keys.removeIf(key -> key % 2 == 0);
+    try (OffHeapCache cache = cache(type, 8 * MIB, 10)) {
+      assertThat(checkedKeys(cache).equals(keys)).isTrue();
+      assertThat(cache.size()).isEqualTo(keys.size());
+    }
+    try (OffHeapCache cache = cache(type, MIB, 10)) {
+      assertThat(keys.containsAll(checkedKeys(cache))).isTrue();
+      assertThat(cache.size()).isGreaterThan(3000);
+      assertThat(cache.heap().stats().reservedBytes()).isLessThanOrEqualTo(MIB);
+    }
+  }
+
+  public static final class Opener {
+    private Opener() {}
+
+    public static void main(String[] args) {
+      try (Handles _ = Handles.open(Path.of(args[0]), config("slab", MIB))) {
+        System.out.println("opened");
+      } catch (UncheckedIOException e) {
+        System.out.println(e.getMessage());
+      }
+    }
+  }
+
+  private String openInAnotherProcess() {
+    return Programs.run(
+        Programs.java(List.of(Programs.NATIVE_ACCESS), Opener.class, file.toString()));
+  }
+
+  @Test
+  void aSecondOpenFailsAndLeavesTheLockAndNeitherDoesAnInterruptEndIt() throws IOException {
+    try (Handles handles = Handles.open(file, config("slab", MIB))) {
+      Path link = Files.createLink(folder.resolve("link"), file);
+      assertThatThrownBy(() -> Handles.open(link, config("slab", MIB)))
+          .hasMessageContainingAll(link.toString(), "open in this process");
+      Thread.currentThread().interrupt();
+      handles.malloc(1000);
+      assertThat(Thread.interrupted()).isTrue();
+      assertThat(openInAnotherProcess()).contains(file + ": it is open in another process");
+    }
+    assertThat(openInAnotherProcess()).contains("opened");
+  }
+
+  @Test
+  void aNewFileIsItsOwnersAloneAndNoneIsMadeForABadConfiguration() throws IOException {
+    assertThatThrownBy(() -> Handles.open(file, HeapConfig.builder("open").build()))
+        .hasMessageContaining("max-size");
+    assertThat(folder).isEmptyDirectory();
+    assertThatThrownBy(() -> Handles.open(file, config("debug", MIB)))
+        .hasMessageContaining("debug");
+    Handles.open(file, config("slab", MIB)).close();
+    assertThat(folder.toFile().list()).containsExactly("a heap");
+    assumeThat(file.getFileSystem().supportedFileAttributeViews()).contains("posix");
+    assertThat(Files.getPosixFilePermissions(file))
+        .isEqualTo(PosixFilePermissions.fromString("rw-------"));
+  }
+
+  private void assertRefused(byte[] contents, String why, Runnable open) throws IOException {
+    Files.write(file, contents);
+    assertThatThrownBy(open::run)
+        .isInstanceOf(UncheckedIOException.class)
+        .hasMessageContainingAll(file.toString(), why);
+    assertThat(Arrays.equals(Files.readAllBytes(file), contents)).isTrue();
+  }
+
+  @Test
+  void aFileThatIsNotWholeAndOursIsRefusedAndLeftAsItWas() throws IOException {
+    Handles.open(file, config("slab", 64 * KIB)).close();
+    byte[] good = Files.readAllBytes(file);
+    byte[] later = good.clone();
+    later[8] = 2;
+    for (Runnable open :
+        List.<Runnable>of(
+            () -> Handles.open(file, config("slab", MIB)), () -> cache("slab", MIB, 0))) {
+      assertRefused(new byte[0], "not a heap's", open);
+      assertRefused(bytesOf(1, 10_000), "not a heap's", open);
+      assertRefused(Arrays.copyOf(good, 100), "cut short", open);
+      assertRefused(Arrays.copyOf(good, good.length - 1), "cut short", open);
+      assertRefused(later, "version 2", open);
+    }
+    assertRefused(good, "no cache", () -> cache("slab", MIB, 0));
+  }
+
+  /** Returns the file as it would be had it been left open in a given run of the system. */
+  private static byte[] leftOpen(byte[] closed, long boot) {
+    ByteBuffer header =
+        ByteBuffer.wrap(closed.clone()).order(ByteOrder.LITTLE_ENDIAN).putLong(BOOT, boot);
+    CRC32C sum = new CRC32C();
+    sum.update(header.array(), 0, HEADER_SUM);
+    return header.putLong(HEADER_SUM, sum.getValue()).array();
+  }
+
+  @Test
+  void afterTheSystemWentDownHandlesMustBeSalvagedAndACacheStartsEmpty() throws IOException {
+    try (Handles handles = Handles.open(file, config("slab", MIB))) {
+      filled(handles, handles.malloc(100));
+    }
+    assertRefused(
+        leftOpen(Files.readAllBytes(file), 42),
+        "pages may be missing",
+        () -> Handles.open(file, config("slab", MIB)));
+    Handles.salvage(file, config("slab", MIB)).close();
+    try (Handles handles = Handles.open(file, config("slab", MIB))) {
+      assertThat(checkedSizes(handles)).hasSize(1);
+    }
+    Files.delete(file);
+    try (OffHeapCache cache = cache("slab", MIB, 0)) {
+      cache.put(new byte[1], new byte[1]);
+    }
+    Files.write(file, leftOpen(Files.readAllBytes(file), 42));
+    assertThat(Logs.of(HeapFile.class, () -> cache("slab", MIB, 0).close()))
+        .singleElement()
+        .asString()
+        .contains("starts empty");
+    try (OffHeapCache cache = cache("slab", MIB, 0)) {
+      assertThat(cache.size()).isZero();
+    }
+  }
+
+  private static byte[] keptFile(String name) throws IOException {
+    try (InputStream in =
+        new GZIPInputStream(HeapFileTest.class.getResourceAsStream("/files/" + name + ".gz"))) {
+      return in.readAllBytes();
+    }
+  }
+
+  @Test
+  void filesOfVersionOneOpenWhole() throws IOException {
+    Files.write(file, keptFile("handles-1"));
+    try (Handles handles = Handles.open(file, config("slab", 64 * KIB))) {
+      assertThat(checkedSizes(handles).values())
+          .containsExactlyInAnyOrderElementsOf(LongStream.range(0, 100).boxed().toList());
+      assertThat(handles.sizeOf(handles.root())).isEqualTo(99);
+    }
+    Files.write(file, keptFile("cache-1"));
+    try (OffHeapCache cache = cache("slab", 64 * KIB, 50)) {
+      assertThat(checkedKeys(cache))
+          .containsExactlyInAnyOrderElementsOf(
+              LongStream.range(0, 100).filter(key -> key % 2 == 0 || key > 50).boxed().toList());
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"handles-1", "cache-1"})
+  void damageIsRefusedOrYieldsNoBlocksThatOverlap(String name) throws IOException {
+    byte[] closed = keptFile(name);
+    Files.write(file, closed);
+    byte[] killed;
+    try (AutoCloseable _ =
+        name.startsWith("cache")
+            ? cache("slab", 64 * KIB, 0)
+            : Handles.open(file, config("slab", 64 * KIB))) {
+      killed = Files.readAllBytes(file);
+    } catch (Exception e) {
+      throw new AssertionError(e);
+    }
+    int[] written = IntStream.range(0, closed.length).filter(at -> closed[at] != 0).toArray();
+    int refusals = 0;
+    for (int seed = 0; seed < 300; seed++) {
+      RandomGenerator random = new SplittableRandom(seed);
+      byte[] damaged = (seed % 2 == 0 ? closed : killed).clone();
+      for (int hits = 1 << random.nextInt(4); hits > 0; hits--) {
+        int at =
+            random.nextBoolean()
+                ? written[random.nextInt(written.length)]
+                : closed.length - 1 - random.nextInt(2048);
+        damaged[at] =
+            random.nextBoolean() ? (byte) random.nextInt() : (byte) (0x5A + random.nextInt(2));
+      }
+      Files.write(file, damaged);
+      try {
+        useAll(name, seed % 3 == 0);
+      } catch (UncheckedIOException refused) {
+        refusals++;
+        assertThat(Arrays.equals(Files.readAllBytes(file), damaged)).isTrue();
+      }
+    }
+    assertThat(refusals).isBetween(100, 299);
+  }
+
+  /** Overwrites each block, and finds that none has changed another. */
+  private void useAll(String name, boolean salvage) {
+    if (name.startsWith("cache")) {
+      try (OffHeapCache cache = cache("slab", 64 * KIB, 0)) {
+        cache.forEach((key, value) -> cache.put(key, value));
+        cache.heap().verify();
+      }
+      return;
+    }
+    HeapConfig config = config("tlsf", 64 * KIB);
+    try (Handles handles = salvage ? Handles.salvage(file, config) : Handles.open(file, config)) {
+      handles.forEach(handle -> filled(handles, handle));
+      assertThat(checkedSizes(handles)).hasSizeGreaterThan(90);
+    }
+  }
+}
