@@ -11,7 +11,6 @@ import dev.heapsmith.handles.file.Records;
 import dev.heapsmith.handles.store.Compactor;
 import dev.heapsmith.handles.store.Store;
 import java.lang.foreign.MemorySegment;
-import java.security.SecureRandom;
 import java.time.InstantSource;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.LongFunction;
@@ -50,14 +49,13 @@ final class Entries {
   final int lead;
 
   @SuppressWarnings("this-escape")
-  Entries(Store store, InstantSource clock) {
+  Entries(Store store, KeyHash hashes, InstantSource clock) {
     this.store = store;
     this.clock = clock;
     HeapFile file = store.file();
     records = file == null ? null : file.records();
     lead = file == null ? 0 : Records.NAME;
-    // With the same seed, a file's entries need no more shards than they had room for.
-    hashes = new KeyHash(file == null ? new SecureRandom().nextLong() : file.seed());
+    this.hashes = hashes;
     pins = new Pins(store);
     index = new Index(store, store.blocks().heap().malloc(Shard.BYTES, Slots.ALIGNMENT));
     compactor = new Compactor(store, new Moves(this));
@@ -224,7 +222,7 @@ final class Entries {
   }
 
   /** Enters a written entry in the index, in the place of any with its key. */
-  private void link(long hash, byte[] key, long address, long deadline, Loads.@Nullable Load load) {
+  void link(long hash, byte[] key, long address, long deadline, Loads.@Nullable Load load) {
     while (true) {
       Shard shard = index.lock(hash);
       try {
@@ -262,21 +260,21 @@ final class Entries {
   }
 
   /** Returns false if the shard must split first. */
-  private boolean tryToLink(
+  boolean tryToLink(
       Shard shard, long hash, byte[] key, long address, long deadline, Loads.@Nullable Load load) {
     int position = find(shard, 0, hash, key);
     if (position == Shard.ABSENT && shard.isFull()) {
       return false;
-    } else if (position != Shard.ABSENT && Slots.address(shard.slot(position)) == address) {
-      // It was restored, and has been moved ahead of the scan.
-      return true;
+
     } else if (!loads.end(key, load)) {
       store.free(address);
       return true;
     }
     shard.earliestDeadline = Math.min(shard.earliestDeadline, deadline);
-    if (records != null) {
-      // A kill before the former value is erased leaves both. The put has not finished, so either
+    if (records != null
+        && !index
+            .isRestoring) { // A kill before the former value is erased leaves both. The put has not
+                            // finished, so either
       // will do.
       records.mark(address);
     }
@@ -324,22 +322,9 @@ final class Entries {
     return address;
   }
 
-  private void erase(long address) {
+  void erase(long address) {
     if (records != null) {
       records.erase(address);
-    }
-  }
-
-  /** Enters an entry that the file has, unless it has expired. */
-  void restore(long address, long now) {
-    Entry entry = entryAt(address);
-    if (entry.deadline() <= now) {
-      erase(address);
-      store.free(address);
-      expiries.increment();
-    } else {
-      byte[] key = entry.copyOfKey();
-      link(hashes.of(key), key, address, entry.deadline(), null);
     }
   }
 }

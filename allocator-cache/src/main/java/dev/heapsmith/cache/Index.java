@@ -30,6 +30,12 @@ final class Index {
    */
   private volatile Shard[] directory;
 
+  /**
+   * Whether a file's entries are being entered. Then shards are empty only so far, and no block may
+   * move.
+   */
+  boolean isRestoring;
+
   /** Starts with one shard, in a new block. */
   Index(Store store, long block) {
     this.store = store;
@@ -41,11 +47,12 @@ final class Index {
   /** Returns the shard of a hash as of a moment ago. */
   Shard shardOf(long hash) {
     Shard[] all = directory;
-    return (Shard) PLACE.getAcquire(all, placeOf(hash, all));
+    return (Shard) PLACE.getAcquire(all, placeOf(hash, all.length));
   }
 
-  private static int placeOf(long hash, Shard[] all) {
-    return (int) (((hash >>> Integer.SIZE) * all.length) >>> Integer.SIZE);
+  /** Returns which of some equal parts of all hashes one lies in. */
+  static int placeOf(long hash, int parts) {
+    return (int) (((hash >>> Integer.SIZE) * parts) >>> Integer.SIZE);
   }
 
   /** Returns the shard of a hash, locked. */
@@ -62,7 +69,7 @@ final class Index {
 
   /** Unlocks a shard, and merges it if it has become nearly empty. */
   void unlock(Shard shard) {
-    boolean mayMerge = shard.depth > 0 && shard.count() <= FEW_ENTRIES / 2;
+    boolean mayMerge = !isRestoring && shard.depth > 0 && shard.count() <= FEW_ENTRIES / 2;
     shard.tryUnlockWrite();
     while (mayMerge) {
       mayMerge = tryToMerge(shardOf(shard.first));
@@ -121,7 +128,7 @@ final class Index {
 
   private synchronized void publish(Shard shard) {
     Shard[] all = directory;
-    int first = placeOf(shard.first, all);
+    int first = placeOf(shard.first, all.length);
     for (int place = first, end = first + (all.length >> shard.depth); place < end; place++) {
       PLACE.setRelease(all, place, shard);
     }
@@ -138,15 +145,15 @@ final class Index {
     long lowerStamp = lower.writeLock();
     long upperStamp = upper.writeLock();
     try {
-      boolean merges = areSparseHalves(lower, upper);
-      if (merges) {
+      boolean isSparse = areSparseHalves(lower, upper);
+      if (isSparse) {
         long block = upper.address();
         lower.merge(upper);
         publish(lower);
         byAddress.remove(block);
         store.free(block);
       }
-      return merges;
+      return isSparse;
     } finally {
       upper.unlockWrite(upperStamp);
       lower.unlockWrite(lowerStamp);

@@ -13,7 +13,7 @@ final class Moves implements Owner {
 
   @Override
   public boolean knowsBlocksByAddress() {
-    return true;
+    return !entries.index.isRestoring;
   }
 
   @Override
@@ -40,8 +40,8 @@ final class Moves implements Owner {
   }
 
   /**
-   * An entry on trial that has had no hit would go soon anyway, and that needs no other place for
-   * it.
+   * In a full cache, an entry on trial that has had no hit would go soon anyway, and that needs no
+   * other place for it.
    */
   private boolean evictOrMove(Shard shard, int position, Mover mover) {
     if (position == Shard.ABSENT || entries.pins.holds(Slots.address(shard.slot(position)))) {
@@ -68,6 +68,9 @@ final class Moves implements Owner {
 
   @Override
   public boolean moveAll(Mover mover) {
+    if (entries.index.isRestoring) {
+      return false;
+    }
     boolean[] moved = {false};
     entries.index.forEachLocked(
         shard -> {

@@ -17,6 +17,7 @@ import dev.heapsmith.handles.store.FileStores;
 import dev.heapsmith.handles.store.Store;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
+import java.security.SecureRandom;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.ArrayList;
@@ -58,19 +59,14 @@ public final class OffHeapCache implements AutoCloseable {
     this.store = store;
     usualLifetime = builder.lifetime;
     HeapFile file = store.file();
-    if (file != null) {
-      store.restore((_, _, _) -> true);
-    }
-    entries = new Entries(store, builder.clock);
+    // With the same seed, a file's entries need no more shards than they had room for.
+    KeyHash hashes = new KeyHash(file == null ? new SecureRandom().nextLong() : file.seed());
+    Restoration restoration = file == null ? null : new Restoration(store, file, hashes);
+    entries = new Entries(store, hashes, builder.clock);
     Evictor evictor = new Evictor(entries);
     handler.set(evictor::onFailure);
-    if (file != null) {
-      long now = builder.clock.millis();
-      file.restore(
-          (address, _, _) -> {
-            entries.restore(address, now);
-            return true;
-          });
+    if (restoration != null) {
+      restoration.into(entries);
       store.settle();
     }
     upkeep = new Upkeep(entries, evictor);

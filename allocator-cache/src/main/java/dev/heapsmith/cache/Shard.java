@@ -31,7 +31,7 @@ final class Shard extends StampedLock {
 
   static final int ABSENT = -1;
 
-  private static final int MOST_ENTRIES = SLOTS / 8 * 7;
+  static final int MOST_ENTRIES = SLOTS / 8 * 7;
   private static final int TRIAL_SHARE = 10;
 
   // A hand sweeps runs of slots, far apart. Going straight round would crowd the slots ahead of it.
@@ -54,6 +54,7 @@ final class Shard extends StampedLock {
   private volatile long address;
 
   private boolean isMerged;
+  private boolean hasGhosts;
   private int count;
   private int onTrial;
   private int trialHand;
@@ -122,7 +123,9 @@ final class Shard extends StampedLock {
     MemorySegment around = memory;
     int home = home(Slots.tagOf(hash));
     Prefetch.at(around, block - around.address() + (long) home * Long.BYTES);
-    Prefetch.at(around, block - around.address() + SLOTS * Long.BYTES + home);
+    if (hasGhosts) {
+      Prefetch.at(around, block - around.address() + SLOTS * Long.BYTES + home);
+    }
   }
 
   /** Returns the position of the entry at an address, or {@link #ABSENT}. */
@@ -138,7 +141,7 @@ final class Shard extends StampedLock {
   /** Adds an entry whose key is absent. */
   void admit(long hash, long address) {
     int tag = Slots.tagOf(hash);
-    boolean hasGhost = memory.get(JAVA_BYTE, ghostOffset(tag)) == ghostOf(tag);
+    boolean hasGhost = hasGhosts && memory.get(JAVA_BYTE, ghostOffset(tag)) == ghostOf(tag);
     if (hasGhost) {
       memory.set(JAVA_BYTE, ghostOffset(tag), (byte) 0);
     }
@@ -196,6 +199,7 @@ final class Shard extends StampedLock {
         setSlot(position, slot - ONE_HIT);
       } else {
         if (isTrial) {
+          hasGhosts = true;
           memory.set(JAVA_BYTE, ghostOffset(Slots.tag(slot)), ghostOf(Slots.tag(slot)));
         }
         return position;
@@ -219,6 +223,7 @@ final class Shard extends StampedLock {
     long[] hashes = Arrays.stream(all).map(Slots::address).map(hashOfAddress).toArray();
     Shard upper = new Shard(around, block, first | Long.MIN_VALUE >>> depth, depth + 1);
     upper.earliestDeadline = earliestDeadline;
+    upper.hasGhosts = hasGhosts;
     MemorySegment.copy(memory, ghostOffset(0), around, upper.ghostOffset(0), SLOTS);
     Bulk.clear(memory, offset(), SLOTS * Long.BYTES);
     count = 0;

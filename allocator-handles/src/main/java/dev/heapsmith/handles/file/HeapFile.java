@@ -198,6 +198,10 @@ public final class HeapFile implements MemorySource {
     return bytes;
   }
 
+  public long blocks() {
+    return blocks;
+  }
+
   public long seed() {
     return header.seed();
   }

@@ -135,9 +135,8 @@ public final class Records {
     for (long offset = header.marks(); offset < header.end(); offset += Long.BYTES) {
       for (long marks = memory.get(WORD, offset); marks != 0; ) {
         int shift = Long.numberOfTrailingZeros(marks) & -Byte.SIZE;
+        byte mark = (byte) (marks >>> shift);
         marks &= ~(0xFFL << shift);
-        // Read again, as the visitor may have moved or erased blocks.
-        byte mark = memory.get(JAVA_BYTE, offset + shift / Byte.SIZE);
         long cell = offset - header.marks() + shift / Byte.SIZE;
         long address = base + Header.PAGE + cell * Header.CELL + (mark & 1) * Alignments.GRANULE;
         long record = memory.get(WORD, address - base);
@@ -151,7 +150,7 @@ public final class Records {
             && address % alignment == 0
             && visitor.visit(address, size, nameAt(address))) {
           free = address + footprint(size);
-        } else if (mark != 0) {
+        } else {
           refused.accept(address);
         }
       }

@@ -58,7 +58,7 @@ public record CachePeer(
                   .build());
       case "cache-in-file" ->
           of(
-              Reopening.inScratchFile(
+              Reopening.<OffHeapCache>inScratchFile(
                   file ->
                       OffHeapCache.builder(Peers.config("slab,max-size=" + limit))
                           .file(file)

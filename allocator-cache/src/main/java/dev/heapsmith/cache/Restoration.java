@@ -1,0 +1,104 @@
+package dev.heapsmith.cache;
+
+import com.google.common.math.LongMath;
+import dev.heapsmith.handles.file.HeapFile;
+import dev.heapsmith.handles.file.Records;
+import dev.heapsmith.handles.store.Store;
+import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
+
+/**
+ * Builds the index of a file's entries. It counts their hashes first, so that no shard need split,
+ * which would read each of its keys again.
+ */
+final class Restoration {
+  /** So many entries are entered together, and their cache misses overlap. */
+  private static final int BATCH = 32;
+
+  private final Store store;
+  private final HeapFile file;
+  private final KeyHash hashes;
+
+  /** By the top bits of a hash, of which there are more than any shard will have. */
+  private final int[] counts;
+
+  private final long[] addresses = new long[BATCH];
+  private final long[] batchHashes = new long[BATCH];
+  private int batched;
+
+  /** Gives the store the file's blocks, before anything is allocated. */
+  Restoration(Store store, HeapFile file, KeyHash hashes) {
+    this.store = store;
+    this.file = file;
+    this.hashes = hashes;
+    counts = new int[(int) LongMath.ceilingPowerOfTwo(1 + file.blocks() / (Shard.SLOTS / 4))];
+    store.restore(
+        (address, _, _) -> {
+          counts[Index.placeOf(hashAt(address), counts.length)]++;
+          return true;
+        });
+  }
+
+  private long hashAt(long address) {
+    MemorySegment memory = store.around(address);
+    return hashes.of(Entry.at(memory, address - memory.address() + Records.NAME));
+  }
+
+  /**
+   * Enters each entry that has not expired. Of two with one key, which a kill has left, either
+   * stays.
+   */
+  void into(Entries entries) {
+    entries.index.isRestoring = true;
+    splitAhead(entries, 0, counts.length);
+    long now = entries.clock.millis();
+    file.restore(
+        (address, _, _) -> {
+          addresses[batched] = address;
+          batchHashes[batched++] = hashAt(address);
+          if (batched == BATCH) {
+            enterBatch(entries, now);
+          }
+          return true;
+        });
+    enterBatch(entries, now);
+    entries.index.isRestoring = false;
+    // Merges the shards whose entries had expired.
+    entries.index.forEachLocked(_ -> {});
+  }
+
+  /** Splits the empty shard of some of the counts, for as long as they would overfill it. */
+  private void splitAhead(Entries entries, int from, int to) {
+    long block =
+        to - from > 1 && Arrays.stream(counts, from, to).asLongStream().sum() > Shard.MOST_ENTRIES
+            ? entries.compactor.tryTake(Shard.BYTES, Shard.BYTES, Slots.ALIGNMENT)
+            : 0;
+    if (block != 0) {
+      long hash = (long) from << -Integer.numberOfTrailingZeros(counts.length);
+      entries.index.split(entries.index.shardOf(hash), block, this::hashAt);
+      splitAhead(entries, from, (from + to) / 2);
+      splitAhead(entries, (from + to) / 2, to);
+    }
+  }
+
+  private void enterBatch(Entries entries, long now) {
+    for (int i = 0; i < batched; i++) {
+      entries.index.shardOf(batchHashes[i]).prefetch(batchHashes[i]);
+    }
+    for (int i = 0; i < batched; i++) {
+      Entry entry = entries.entryAt(addresses[i]);
+      long hash = batchHashes[i];
+      byte[] key = entry.copyOfKey();
+      if (entry.deadline() <= now) {
+        entries.erase(addresses[i]);
+        store.free(addresses[i]);
+        entries.expiries.increment();
+      } else if (!entries.tryToLink(
+          entries.index.shardOf(hash), hash, key, addresses[i], entry.deadline(), null)) {
+        // No other thread has the cache yet, so only a split needs the usual way.
+        entries.link(hash, key, addresses[i], entry.deadline(), null);
+      }
+    }
+    batched = 0;
+  }
+}
