@@ -274,7 +274,7 @@ final class Entries {
     if (records != null
         && !index
             .isRestoring) { // A kill before the former value is erased leaves both. The put has not
-                            // finished, so either
+      // finished, so either
       // will do.
       records.mark(address);
     }

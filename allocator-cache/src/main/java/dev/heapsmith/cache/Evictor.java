@@ -44,8 +44,11 @@ final class Evictor {
   boolean evictBatch() {
     int wanted = Math.clamp(entries.size.sum() / ENTRIES_PER_EVICTION, 1, MOST_EVICTED_AT_ONCE);
     int evicted = 0;
-    for (long[] victims;
-        evicted < wanted && (victims = unlinkVictims(wanted - evicted)).length > 0; ) {
+    while (evicted < wanted) {
+      long[] victims = unlinkVictims(wanted - evicted);
+      if (victims.length == 0) {
+        break;
+      }
       entries.size.add(-victims.length);
       entries.evictions.add(victims.length);
       evicted += victims.length;

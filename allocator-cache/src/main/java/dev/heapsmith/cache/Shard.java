@@ -190,7 +190,8 @@ final class Shard extends StampedLock {
       long slot = slot(position);
       if (slot == 0 || ((slot & ON_TRIAL) != 0) != isTrial) {
         continue;
-      } else if (isTrial && (slot & HITS) != 0) {
+      }
+      if (isTrial && (slot & HITS) != 0) {
         setSlot(position, slot & ~(HITS | ON_TRIAL | AGED));
         onTrial--;
       } else if (isTrial && (slot & AGED) == 0) {

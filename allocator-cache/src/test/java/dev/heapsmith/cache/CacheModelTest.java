@@ -28,6 +28,10 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Random calls, against a map of the latest puts. */
+@SuppressWarnings({
+  "ArrayRecordComponent",
+  "ByteBufferBackingArray"
+}) // No record is compared, and keys wrap arrays.
 class CacheModelTest {
   private record Put(byte[] value, long deadline) {}
 

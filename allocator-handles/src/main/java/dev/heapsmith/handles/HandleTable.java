@@ -223,12 +223,13 @@ final class HandleTable implements Owner {
               bytes,
               addressIn(place) + labels.leadAt(addressIn(place)) + offset,
               value);
-      // The heap's memory stays mapped only while the heap is reachable.
-      reachabilityFence(this);
       setState(page, index, state);
     } catch (Throwable e) {
       page[at] = state;
       throw e;
+    } finally {
+      // The heap's memory stays mapped only while the heap is reachable.
+      reachabilityFence(this);
     }
     waiters.wake(index);
     return result;
@@ -260,13 +261,14 @@ final class HandleTable implements Owner {
                   bytes,
                   addressIn(place) + labels.leadAt(addressIn(place)) + offset,
                   key);
-          reachabilityFence(this);
           if (isUndisturbed(page, key, movesBefore)) {
             return result;
           }
         }
       } catch (RuntimeException perhapsOfAnotherBlock) {
         return write(kind, handle, layout, offset, bytes, key, access);
+      } finally {
+        reachabilityFence(this);
       }
     }
     return write(kind, handle, layout, offset, bytes, key, access);

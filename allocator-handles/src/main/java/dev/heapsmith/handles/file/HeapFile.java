@@ -46,8 +46,14 @@ public final class HeapFile implements MemorySource {
 
   /** The words that the owner keeps in the header. */
   public enum Word {
-    ROOT,
-    GENERATIONS
+    ROOT(0),
+    GENERATIONS(1);
+
+    private final int offset;
+
+    Word(int index) {
+      offset = Header.WORDS + index * Long.BYTES;
+    }
   }
 
   /** The figures of a file that is sound. */
@@ -289,14 +295,14 @@ public final class HeapFile implements MemorySource {
   }
 
   public long get(Word word) {
-    long value = records.memory().get(WORD, Header.WORDS + (long) word.ordinal() * Long.BYTES);
+    long value = records.memory().get(WORD, word.offset);
     VarHandle.acquireFence();
     return value;
   }
 
   public void set(Word word, long value) {
     VarHandle.releaseFence();
-    records.memory().set(WORD, Header.WORDS + (long) word.ordinal() * Long.BYTES, value);
+    records.memory().set(WORD, word.offset, value);
     VarHandle.fullFence();
   }
 

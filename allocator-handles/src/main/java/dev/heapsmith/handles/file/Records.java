@@ -80,7 +80,7 @@ public final class Records {
   private long recordOf(long size, long alignment, long name) {
     long facts = size | (long) Long.numberOfTrailingZeros(alignment) << SIZE_BITS;
     long mixed = (name ^ header.seed()) * MIXER;
-    return ((mixed ^ mixed >>> Integer.SIZE) + facts) * MIXER >>> CHECK_SHIFT << CHECK_SHIFT
+    return ((mixed ^ (mixed >>> Integer.SIZE)) + facts) * MIXER >>> CHECK_SHIFT << CHECK_SHIFT
         | facts;
   }
 
@@ -138,7 +138,7 @@ public final class Records {
         byte mark = (byte) (marks >>> shift);
         marks &= ~(0xFFL << shift);
         long cell = offset - header.marks() + shift / Byte.SIZE;
-        long address = base + Header.PAGE + cell * Header.CELL + (mark & 1) * Alignments.GRANULE;
+        long address = base + Header.PAGE + cell * Header.CELL + (mark & 1L) * Alignments.GRANULE;
         long record = memory.get(WORD, address - base);
         long size = record & ((1L << SIZE_BITS) - 1);
         long alignment = alignmentAt(address);

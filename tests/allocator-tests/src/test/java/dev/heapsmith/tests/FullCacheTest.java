@@ -130,7 +130,7 @@ class FullCacheTest {
 
   private long evictedByAPut(String limit) {
     openFull(config("max-size=" + limit), 200);
-    int before = entries.size();
+    long before = entries.size();
     enter(handles.malloc(100_000));
     return before - entries.size();
   }

@@ -38,6 +38,7 @@ final class KilledWriter {
   }
 
   /** What was acknowledged, by cell. */
+  @SuppressWarnings("EnumOrdinal")
   record Journal(MemorySegment words) {
     static Journal in(Path file, Arena arena) throws IOException {
       try (FileChannel channel =

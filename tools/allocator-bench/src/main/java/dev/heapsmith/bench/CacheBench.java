@@ -2,11 +2,11 @@ package dev.heapsmith.bench;
 
 import dev.heapsmith.bench.caches.Footprint;
 import dev.heapsmith.bench.caches.HitRates;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.stream.IntStream;
-import java.io.IOException;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 
