@@ -31,8 +31,12 @@ final class Pins {
           isLast[0] = hold.pins == 1 && hold.hasLeft;
           return hold.pins == 1 ? null : new Hold(hold.pins - 1, hold.hasLeft);
         });
-    if (isLast[0] && !store.isClosed()) {
-      store.free(address);
+    try {
+      if (isLast[0] && !store.isClosed()) {
+        store.free(address);
+      }
+    } catch (VirtualMachineError ignored) {
+      // The pin has ended, and must not end twice. At worst the block leaks.
     }
   }
 

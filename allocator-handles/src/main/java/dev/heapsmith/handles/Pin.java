@@ -34,10 +34,18 @@ public abstract class Pin implements AutoCloseable {
   @Override
   public final void close() {
     if (CLOSED.compareAndSet(this, false, true)) {
-      unpin();
+      try {
+        unpin();
+      } catch (VirtualMachineError e) {
+        closed = false;
+        throw e;
+      }
     }
   }
 
-  /** Lets the block move or go. It is called once. */
+  /**
+   * Lets the block move or go. It is called once, or again if it throws a {@link
+   * VirtualMachineError}.
+   */
   protected abstract void unpin();
 }

@@ -128,13 +128,17 @@ public final class Store {
     return owned.openPins.sum();
   }
 
-  /** Returns a counted pin of some bytes of a live block. */
+  /**
+   * Returns a counted pin of some bytes of a live block. Once {@code unpin} has taken effect, it
+   * throws no error.
+   */
   public Pin pin(MemorySegment bytes, Runnable unpin) {
     return new CountedPin(bytes, unpin);
   }
 
   private final class CountedPin extends Pin {
     private final Runnable unpin;
+    private boolean isCounted = true;
 
     CountedPin(MemorySegment bytes, Runnable unpin) {
       super(bytes);
@@ -144,7 +148,10 @@ public final class Store {
 
     @Override
     protected void unpin() {
-      owned.openPins.decrement();
+      if (isCounted) {
+        owned.openPins.decrement();
+        isCounted = false;
+      }
       unpin.run();
     }
   }
