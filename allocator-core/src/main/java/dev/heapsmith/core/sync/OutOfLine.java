@@ -31,7 +31,12 @@ public final class OutOfLine {
 
   /** Wraps a function of two arguments. */
   public OutOfLine(LongBinaryOperator function) {
-    target = APPLY.bindTo(function);
+    target = handleOf(function);
+  }
+
+  /** Returns a handle that calls a function. */
+  public static MethodHandle handleOf(LongBinaryOperator function) {
+    return APPLY.bindTo(function);
   }
 
   /** Calls the function. */

@@ -33,6 +33,8 @@ public final class Examples {
               TinyObjects::run),
           new Example("native-call", "qsort and strlen on an arena", NativeCall::run),
           new Example(
+              "sqlite", "a C library under a heap's limit; it needs SQLite installed", Sqlite::run),
+          new Example(
               "leak-hunt", "debug: a leak and an overrun, with their stacks", LeakHunt::run),
           new Example(
               "failure-paths",

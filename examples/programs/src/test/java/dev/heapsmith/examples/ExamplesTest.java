@@ -52,6 +52,13 @@ class ExamplesTest {
           Map.entry(
               "warm-restart",
               List.of("first run: 0 hits, 10000 misses", "second run: 10000 hits, 0 misses")),
+          Map.entry(
+              "sqlite",
+              List.of(
+                  "create: SQLITE_OK",
+                  "insert: SQLITE_NOMEM",
+                  "select: SQLITE_OK",
+                  "SQLite held [78] MiB at most, left 0 blocks, and made 0 bad frees")),
           Map.entry("tlsf", List.of("10000 lines .* moved 0 times")),
           Map.entry("slab", List.of(".* sum 5000050000; 0 blocks are live")),
           Map.entry(

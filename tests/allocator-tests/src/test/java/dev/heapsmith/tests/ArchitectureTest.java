@@ -129,6 +129,7 @@ class ArchitectureTest {
             "Chunk",
             "DecoratingHeap",
             "MemorySources",
+            "NativeAllocator",
             "PlacedHeap",
             "Placement",
             "package-info");
