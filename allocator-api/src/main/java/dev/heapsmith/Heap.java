@@ -173,6 +173,58 @@ public interface Heap extends SegmentAllocator, BlockAccess, AutoCloseable {
     segment(address).set(layout, offset, value);
   }
 
+  @Override
+  default int getAcquire(ValueLayout.OfInt layout, long address, long offset) {
+    return (int) layout.varHandle().getAcquire(segment(address), offset);
+  }
+
+  @Override
+  default void setRelease(ValueLayout.OfInt layout, long address, long offset, int value) {
+    layout.varHandle().setRelease(segment(address), offset, value);
+  }
+
+  @Override
+  default boolean compareAndSet(
+      ValueLayout.OfInt layout, long address, long offset, int expected, int value) {
+    return layout.varHandle().compareAndSet(segment(address), offset, expected, value);
+  }
+
+  @Override
+  default int getAndAdd(ValueLayout.OfInt layout, long address, long offset, int delta) {
+    return (int) layout.varHandle().getAndAdd(segment(address), offset, delta);
+  }
+
+  @Override
+  default long getAcquire(ValueLayout.OfLong layout, long address, long offset) {
+    return (long) layout.varHandle().getAcquire(segment(address), offset);
+  }
+
+  @Override
+  default void setRelease(ValueLayout.OfLong layout, long address, long offset, long value) {
+    layout.varHandle().setRelease(segment(address), offset, value);
+  }
+
+  @Override
+  default boolean compareAndSet(
+      ValueLayout.OfLong layout, long address, long offset, long expected, long value) {
+    return layout.varHandle().compareAndSet(segment(address), offset, expected, value);
+  }
+
+  @Override
+  default long getAndAdd(ValueLayout.OfLong layout, long address, long offset, long delta) {
+    return (long) layout.varHandle().getAndAdd(segment(address), offset, delta);
+  }
+
+  @Override
+  default void read(long address, long offset, MemorySegment target) {
+    MemorySegment.copy(segment(address), offset, target, 0, target.byteSize());
+  }
+
+  @Override
+  default void write(long address, long offset, MemorySegment source) {
+    MemorySegment.copy(source, 0, segment(address), offset, source.byteSize());
+  }
+
   /**
    * Moves a live block if that helps to empty a page or a chunk, and returns where it is now. It
    * keeps the contents and the alignment, takes no more memory, and calls no handler. Call it for

@@ -1,8 +1,12 @@
 package dev.heapsmith.handles;
 
+import com.google.common.collect.Maps;
+import dev.heapsmith.core.source.Atomic;
 import dev.heapsmith.core.source.Bits;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.util.List;
+import java.util.Map;
 
 /**
  * Work on some bytes of a block, at an address in some memory. The constants are no lambdas, whose
@@ -14,7 +18,12 @@ interface Access {
       new Access() {
         @Override
         public long apply(
-            MemorySegment memory, ValueLayout as, long bytes, long address, long key) {
+            MemorySegment memory,
+            ValueLayout as,
+            long bytes,
+            long address,
+            long key,
+            long expected) {
           return Bits.get(memory, as, (int) bytes, address);
         }
       };
@@ -23,11 +32,25 @@ interface Access {
       new Access() {
         @Override
         public long apply(
-            MemorySegment memory, ValueLayout as, long bytes, long address, long bits) {
+            MemorySegment memory,
+            ValueLayout as,
+            long bytes,
+            long address,
+            long bits,
+            long expected) {
           Bits.set(memory, as, (int) bytes, address, bits);
           return 0;
         }
       };
 
-  long apply(MemorySegment memory, ValueLayout as, long bytes, long address, long value);
+  Map<Atomic, Access> ATOMIC =
+      Maps.immutableEnumMap(
+          Maps.toMap(
+              List.of(Atomic.values()),
+              kind ->
+                  (memory, as, _, address, value, expected) ->
+                      kind.apply(memory, as, address, value, expected)));
+
+  long apply(
+      MemorySegment memory, ValueLayout as, long bytes, long address, long value, long expected);
 }

@@ -62,7 +62,7 @@ final class HandleTable implements Owner {
   private final Labels labels;
   private final @Nullable Sites sites;
   private final Entries entries;
-  private final Access readSize = (_, _, _, _, key) -> sizeAt((int) key);
+  private final Access readSize = (_, _, _, _, key, _) -> sizeAt((int) key);
   private final Waiters waiters = new Waiters();
   private final AtomicLong kinds = new AtomicLong();
   private final AtomicLong moves = new AtomicLong();
@@ -200,6 +200,7 @@ final class HandleTable implements Owner {
       long offset,
       long bytes,
       long value,
+      long expected,
       Access access) {
     long key = handle * gather;
     int index = (int) key;
@@ -222,7 +223,8 @@ final class HandleTable implements Owner {
               layout,
               bytes,
               addressIn(place) + labels.leadAt(addressIn(place)) + offset,
-              value);
+              value,
+              expected);
       setState(page, index, state);
     } catch (Throwable e) {
       page[at] = state;
@@ -231,7 +233,11 @@ final class HandleTable implements Owner {
       // The heap's memory stays mapped only while the heap is reachable.
       reachabilityFence(this);
     }
-    waiters.wake(index);
+    try {
+      waiters.wake(index);
+    } catch (VirtualMachineError ignored) {
+      // The call has taken effect, and a waiter wakes by itself in the end.
+    }
     return result;
   }
 
@@ -260,18 +266,19 @@ final class HandleTable implements Owner {
                   layout,
                   bytes,
                   addressIn(place) + labels.leadAt(addressIn(place)) + offset,
-                  key);
+                  key,
+                  0);
           if (isUndisturbed(page, key, movesBefore)) {
             return result;
           }
         }
       } catch (RuntimeException perhapsOfAnotherBlock) {
-        return write(kind, handle, layout, offset, bytes, key, access);
+        return write(kind, handle, layout, offset, bytes, key, 0, access);
       } finally {
         reachabilityFence(this);
       }
     }
-    return write(kind, handle, layout, offset, bytes, key, access);
+    return write(kind, handle, layout, offset, bytes, key, 0, access);
   }
 
   private boolean isUndisturbed(long[] page, long key, long movesBefore) {
@@ -357,7 +364,11 @@ final class HandleTable implements Owner {
       page[at] = state;
       throw e;
     }
-    waiters.wake(index);
+    try {
+      waiters.wake(index);
+    } catch (VirtualMachineError ignored) {
+      // The call has taken effect, and a waiter wakes by itself in the end.
+    }
     return pin;
   }
 
@@ -367,8 +378,12 @@ final class HandleTable implements Owner {
       awaitUnlock(page, index);
       state = state(page, index);
     }
-    if ((state & (LIVE | PINS)) == 1 && !store.isClosed()) {
-      dispose(page, index, state);
+    try {
+      if ((state & (LIVE | PINS)) == 1 && !store.isClosed()) {
+        dispose(page, index, state);
+      }
+    } catch (VirtualMachineError ignored) {
+      // The pin has ended, and must not end twice. At worst the block leaks.
     }
   }
 
@@ -389,7 +404,8 @@ final class HandleTable implements Owner {
         0,
         0,
         0,
-        (_, _, _, _, _) -> {
+        0,
+        (_, _, _, _, _, _) -> {
           long[] page = requireNonNull(entries.pageOf(index));
           boolean isPinned = (state(page, index) & PINS) != 0;
           checkState(!isPinned || size <= sizeAt(index), "a pinned block cannot grow");

@@ -2,6 +2,7 @@ package dev.heapsmith.handles;
 
 import static com.google.common.base.Preconditions.checkArgument;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.util.Objects.requireNonNull;
 
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
@@ -10,6 +11,7 @@ import dev.heapsmith.HeapStats;
 import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.core.front.Accessors;
 import dev.heapsmith.core.front.Front;
+import dev.heapsmith.core.source.Atomic;
 import dev.heapsmith.core.source.Bulk;
 import dev.heapsmith.core.sync.Headroom;
 import dev.heapsmith.handles.file.HeapFile;
@@ -287,10 +289,25 @@ public final class Handles extends Accessors implements AutoCloseable {
 
   @Override
   protected void setBits(ValueLayout layout, int bytes, long handle, long offset, long bits) {
-    table.write(kind, handle, layout, offset, bytes, bits, Access.SET);
+    table.write(kind, handle, layout, offset, bytes, bits, 0, Access.SET);
   }
 
-  /** Fills a segment from a block, starting at {@code offset} in the block. */
+  @Override
+  protected long atomically(
+      Atomic access,
+      ValueLayout layout,
+      int bytes,
+      long handle,
+      long offset,
+      long value,
+      long expected) {
+    Access work = requireNonNull(Access.ATOMIC.get(access));
+    return access == Atomic.GET_ACQUIRE
+        ? table.read(kind, handle, layout, offset, bytes, work)
+        : table.write(kind, handle, layout, offset, bytes, value, expected, work);
+  }
+
+  @Override
   public void read(long handle, long offset, MemorySegment target) {
     // A handle that is stale from the start leaves the target as it is.
     sizeOf(handle);
@@ -301,7 +318,7 @@ public final class Handles extends Accessors implements AutoCloseable {
           JAVA_BYTE,
           offset,
           target.byteSize(),
-          (memory, _, size, address, _) -> {
+          (memory, _, size, address, _, _) -> {
             Bulk.copy(memory, address - memory.address(), target, 0, size);
             return 0;
           });
@@ -312,7 +329,7 @@ public final class Handles extends Accessors implements AutoCloseable {
     }
   }
 
-  /** Copies all of a segment to a block, starting at {@code offset} in the block. */
+  @Override
   public void write(long handle, long offset, MemorySegment source) {
     table.write(
         kind,
@@ -321,20 +338,11 @@ public final class Handles extends Accessors implements AutoCloseable {
         offset,
         source.byteSize(),
         0,
-        (memory, _, size, address, _) -> {
+        0,
+        (memory, _, size, address, _, _) -> {
           Bulk.copy(source, 0, memory, address - memory.address(), size);
           return 0;
         });
-  }
-
-  /** Fills an array from a block. For part of one, or another type, pass a segment. */
-  public void read(long handle, long offset, byte[] target) {
-    read(handle, offset, MemorySegment.ofArray(target));
-  }
-
-  /** Copies an array to a block. For part of one, or another type, pass a segment. */
-  public void write(long handle, long offset, byte[] source) {
-    write(handle, offset, MemorySegment.ofArray(source));
   }
 
   /**

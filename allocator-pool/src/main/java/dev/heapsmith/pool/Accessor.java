@@ -19,7 +19,9 @@ abstract class Accessor {
   abstract Object read(MemorySegment segment, long offset);
 
   static Accessor of(Codec codec) {
-    try (InputStream template = Accessor.class.getResourceAsStream("AccessorTemplate.class")) {
+    // Named by its class, or a tool that minimises a jar would take it for unused.
+    try (InputStream template =
+        Accessor.class.getResourceAsStream(AccessorTemplate.class.getSimpleName() + ".class")) {
       return MethodHandles.lookup()
           .defineHiddenClassWithClassData(template.readAllBytes(), codec.as(Object.class), true)
           .lookupClass()

@@ -2,7 +2,6 @@ package dev.heapsmith.pool;
 
 import dev.heapsmith.BlockAccess;
 import java.lang.foreign.ValueLayout;
-import java.lang.invoke.VarHandle;
 
 /**
  * Reads and writes one component of an {@link ObjectPool}'s objects, without making a record. Get
@@ -11,13 +10,21 @@ import java.lang.invoke.VarHandle;
 public abstract sealed class Field {
   final ObjectPool<?> pool;
   final BlockAccess blocks;
+  final RecordCodecs.Member member;
   final long offset;
 
   private Field(ObjectPool<?> pool, RecordCodecs.Member member) {
     this.pool = pool;
     this.blocks = pool.blocks();
+    this.member = member;
     this.offset = member.offset();
   }
+
+  /**
+   * Returns the field of one element of an array. This one must be for a path like {@code
+   * samples[]} or {@code points[].x}, and by itself reaches the first element.
+   */
+  public abstract Field at(int index);
 
   /**
    * A component that is no primitive.
@@ -34,6 +41,11 @@ public abstract sealed class Field {
       this.accessor = member.accessor().get();
       this.type = type;
       this.bytes = member.codec().layout().byteSize();
+    }
+
+    @Override
+    public Of<V> at(int index) {
+      return new Of<>(pool, member.element(index), type);
     }
 
     /** Reads the component. */
@@ -54,6 +66,11 @@ public abstract sealed class Field {
       super(pool, member);
     }
 
+    @Override
+    public OfBoolean at(int index) {
+      return new OfBoolean(pool, member.element(index));
+    }
+
     /** Reads the component. */
     public boolean get(long reference) {
       return blocks.get(ValueLayout.JAVA_BOOLEAN, reference, offset);
@@ -69,6 +86,11 @@ public abstract sealed class Field {
   public static final class OfByte extends Field {
     OfByte(ObjectPool<?> pool, RecordCodecs.Member member) {
       super(pool, member);
+    }
+
+    @Override
+    public OfByte at(int index) {
+      return new OfByte(pool, member.element(index));
     }
 
     /** Reads the component. */
@@ -88,6 +110,11 @@ public abstract sealed class Field {
       super(pool, member);
     }
 
+    @Override
+    public OfChar at(int index) {
+      return new OfChar(pool, member.element(index));
+    }
+
     /** Reads the component. */
     public char get(long reference) {
       return blocks.get(ValueLayout.JAVA_CHAR_UNALIGNED, reference, offset);
@@ -105,6 +132,11 @@ public abstract sealed class Field {
       super(pool, member);
     }
 
+    @Override
+    public OfShort at(int index) {
+      return new OfShort(pool, member.element(index));
+    }
+
     /** Reads the component. */
     public short get(long reference) {
       return blocks.get(ValueLayout.JAVA_SHORT_UNALIGNED, reference, offset);
@@ -118,10 +150,14 @@ public abstract sealed class Field {
 
   /** An {@code int} component. */
   public static final class OfInt extends Field {
-    private static final VarHandle INT = ValueLayout.JAVA_INT.varHandle();
 
     OfInt(ObjectPool<?> pool, RecordCodecs.Member member) {
       super(pool, member);
+    }
+
+    @Override
+    public OfInt at(int index) {
+      return new OfInt(pool, member.element(index));
     }
 
     /** Reads the component. */
@@ -134,37 +170,37 @@ public abstract sealed class Field {
       blocks.set(ValueLayout.JAVA_INT_UNALIGNED, reference, offset, value);
     }
 
+    /** Reads the component, and sees all that its writer did before a release. */
+    public int getAcquire(long reference) {
+      return blocks.getAcquire(ValueLayout.JAVA_INT, reference, offset);
+    }
+
+    /** Writes the component, after all that this thread has done so far. */
+    public void setRelease(long reference, int value) {
+      blocks.setRelease(ValueLayout.JAVA_INT, reference, offset, value);
+    }
+
     /** Writes the component if it has the expected value, atomically. Returns whether it had. */
     public boolean compareAndSet(long reference, int expected, int value) {
-      return pool.update(
-              reference,
-              offset,
-              Integer.BYTES,
-              expected,
-              value,
-              (memory, at, from, to) -> INT.compareAndSet(memory, at, (int) from, (int) to) ? 1 : 0)
-          != 0;
+      return blocks.compareAndSet(ValueLayout.JAVA_INT, reference, offset, expected, value);
     }
 
     /** Adds to the component atomically, and returns its value from before. */
     public int getAndAdd(long reference, int delta) {
-      return (int)
-          pool.update(
-              reference,
-              offset,
-              Integer.BYTES,
-              delta,
-              0,
-              (memory, at, more, _) -> (int) INT.getAndAdd(memory, at, (int) more));
+      return blocks.getAndAdd(ValueLayout.JAVA_INT, reference, offset, delta);
     }
   }
 
   /** A {@code long} component. */
   public static final class OfLong extends Field {
-    private static final VarHandle LONG = ValueLayout.JAVA_LONG.varHandle();
 
     OfLong(ObjectPool<?> pool, RecordCodecs.Member member) {
       super(pool, member);
+    }
+
+    @Override
+    public OfLong at(int index) {
+      return new OfLong(pool, member.element(index));
     }
 
     /** Reads the component. */
@@ -177,27 +213,24 @@ public abstract sealed class Field {
       blocks.set(ValueLayout.JAVA_LONG_UNALIGNED, reference, offset, value);
     }
 
+    /** Reads the component, and sees all that its writer did before a release. */
+    public long getAcquire(long reference) {
+      return blocks.getAcquire(ValueLayout.JAVA_LONG, reference, offset);
+    }
+
+    /** Writes the component, after all that this thread has done so far. */
+    public void setRelease(long reference, long value) {
+      blocks.setRelease(ValueLayout.JAVA_LONG, reference, offset, value);
+    }
+
     /** Writes the component if it has the expected value, atomically. Returns whether it had. */
     public boolean compareAndSet(long reference, long expected, long value) {
-      return pool.update(
-              reference,
-              offset,
-              Long.BYTES,
-              expected,
-              value,
-              (memory, at, from, to) -> LONG.compareAndSet(memory, at, from, to) ? 1 : 0)
-          != 0;
+      return blocks.compareAndSet(ValueLayout.JAVA_LONG, reference, offset, expected, value);
     }
 
     /** Adds to the component atomically, and returns its value from before. */
     public long getAndAdd(long reference, long delta) {
-      return pool.update(
-          reference,
-          offset,
-          Long.BYTES,
-          delta,
-          0,
-          (memory, at, more, _) -> (long) LONG.getAndAdd(memory, at, more));
+      return blocks.getAndAdd(ValueLayout.JAVA_LONG, reference, offset, delta);
     }
   }
 
@@ -205,6 +238,11 @@ public abstract sealed class Field {
   public static final class OfFloat extends Field {
     OfFloat(ObjectPool<?> pool, RecordCodecs.Member member) {
       super(pool, member);
+    }
+
+    @Override
+    public OfFloat at(int index) {
+      return new OfFloat(pool, member.element(index));
     }
 
     /** Reads the component. */
@@ -222,6 +260,11 @@ public abstract sealed class Field {
   public static final class OfDouble extends Field {
     OfDouble(ObjectPool<?> pool, RecordCodecs.Member member) {
       super(pool, member);
+    }
+
+    @Override
+    public OfDouble at(int index) {
+      return new OfDouble(pool, member.element(index));
     }
 
     /** Reads the component. */

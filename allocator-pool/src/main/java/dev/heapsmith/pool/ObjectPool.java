@@ -142,15 +142,15 @@ public final class ObjectPool<T extends Record> implements AutoCloseable {
     return handles != null ? handles : heap;
   }
 
-  /** Work on part of an object. It captures nothing, and so is no garbage. */
-  interface Update {
-    long apply(MemorySegment memory, long offset, long first, long second);
-  }
-
   Object read(long reference, Accessor part, long offset, long bytes) {
-    try (Pin pin = pin(reference)) {
-      MemorySegment memory = reach(pin, reference, offset, bytes);
-      return part.read(memory, startIn(memory, pin, reference) + offset);
+    if (handles != null) {
+      try (Pin pin = handles.pin(reference)) {
+        return part.read(pin.segment(), offset);
+      }
+    }
+    MemorySegment memory = inner.reach(reference, offset, bytes);
+    try {
+      return part.read(memory, reference - memory.address() + offset);
     } finally {
       reachabilityFence(heap);
     }
@@ -175,27 +175,6 @@ public final class ObjectPool<T extends Record> implements AutoCloseable {
     try (Pin pin = handles.pin(reference)) {
       part.write(pin.segment(), offset, value);
     }
-  }
-
-  long update(long reference, long offset, long bytes, long first, long second, Update update) {
-    try (Pin pin = pin(reference)) {
-      MemorySegment memory = reach(pin, reference, offset, bytes);
-      return update.apply(memory, startIn(memory, pin, reference) + offset, first, second);
-    } finally {
-      reachabilityFence(heap);
-    }
-  }
-
-  private @Nullable Pin pin(long reference) {
-    return handles != null ? handles.pin(reference) : null;
-  }
-
-  private MemorySegment reach(@Nullable Pin pin, long reference, long offset, long bytes) {
-    return pin != null ? pin.segment() : inner.reach(reference, offset, bytes);
-  }
-
-  private static long startIn(MemorySegment memory, @Nullable Pin pin, long reference) {
-    return pin != null ? 0 : reference - memory.address();
   }
 
   /** Returns the accessor of any component that is no primitive, at a path like {@code a.b}. */

@@ -21,17 +21,35 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.UUID;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Derives a record's C layout, and joins its components' handles into one for the whole. */
 final class RecordCodecs {
-  /** A component, at an offset in the outermost record. Its accessor is made once, if asked for. */
-  record Member(long offset, Codec codec, Supplier<Accessor> accessor) {
+  /**
+   * A component, at an offset in the outermost record. Its accessor is made once, if asked for.
+   *
+   * @param elements how often it recurs in an array, at a stride; 0 if it lies in none
+   */
+  record Member(long offset, Codec codec, Supplier<Accessor> accessor, int elements, long stride) {
     Member(long offset, Codec codec) {
-      this(offset, codec, Suppliers.memoize(() -> Accessor.of(codec)));
+      this(offset, codec, Suppliers.memoize(() -> Accessor.of(codec)), 0, 0);
+    }
+
+    Member movedBy(long bytes) {
+      return new Member(offset + bytes, codec, accessor, elements, stride);
+    }
+
+    Member repeated(int count, long every) {
+      return new Member(offset, codec, accessor, count, every);
+    }
+
+    Member element(int index) {
+      return movedBy(Objects.checkIndex(index, elements) * stride).repeated(0, 0);
     }
   }
 
@@ -63,7 +81,7 @@ final class RecordCodecs {
           .forEach(
               (inner, member) ->
                   members.put(
-                      name + "." + inner, new Member(offset + member.offset(), member.codec())));
+                      name + (inner.startsWith("[") ? "" : ".") + inner, member.movedBy(offset)));
       size = offset + layout.byteSize();
       alignment = Math.max(alignment, layout.byteAlignment());
     }
@@ -85,7 +103,7 @@ final class RecordCodecs {
 
   private Derived derive(RecordComponent component, String path) {
     Class<?> type = component.getType();
-    Capacity capacity = component.getAnnotation(Capacity.class);
+    Capacity capacity = capacityOf(component);
     if (type == String.class) {
       checkArgument(
           capacity != null && capacity.value() > 0,
@@ -98,16 +116,41 @@ final class RecordCodecs {
           capacity != null && capacity.value() > 0,
           "%s is an array, and needs a @Capacity above 0",
           path);
+      Derived element = deriveFixed(type.getComponentType(), path + "[]");
       return new Derived(
-          LeafCodecs.array(
-              type,
-              deriveFixed(type.getComponentType(), path + "[]").codec(),
-              capacity.value(),
-              path),
-          Map.of());
+          LeafCodecs.array(type, element.codec(), capacity.value(), path),
+          membersOfArray(element, capacity.value()));
     }
     checkArgument(capacity == null, "%s has a @Capacity, but is no String or array", path);
     return deriveFixed(type, path);
+  }
+
+  /** Leaves out the elements of an array inside an element, which one index could not choose. */
+  private static Map<String, Member> membersOfArray(Derived element, int length) {
+    long stride = element.codec().layout().byteSize();
+    Map<String, Member> members = new LinkedHashMap<>();
+    members.put("[]", new Member(0, element.codec()).repeated(length, stride));
+    element
+        .members()
+        .forEach(
+            (inner, member) -> {
+              if (member.elements() == 0) {
+                members.put("[]." + inner, member.repeated(length, stride));
+              }
+            });
+    return members;
+  }
+
+  /** Kotlin puts an annotation on the component's field alone. */
+  private static @Nullable Capacity capacityOf(RecordComponent component) {
+    return Stream.of(component.getDeclaringRecord().getDeclaredFields())
+        .filter(
+            field ->
+                field.getName().equals(component.getName())
+                    && field.isAnnotationPresent(Capacity.class))
+        .map(field -> field.getAnnotation(Capacity.class))
+        .findFirst()
+        .orElse(component.getAnnotation(Capacity.class));
   }
 
   private Derived deriveFixed(Class<?> type, String path) {

@@ -37,6 +37,28 @@ class ObjectPoolTest {
     assertThat(places.get(second).name()).isEqualTo("work");
   }
 
+  @SuppressWarnings("ArrayRecordComponent")
+  record Route(byte kind, @Capacity(3) long[] times, @Capacity(2) Point[] stops) {}
+
+  @Test
+  void accessorsReachTheElementsOfArrays() {
+    try (ObjectPool<Route> routes =
+        ObjectPool.of(Struct.of(Route.class), HeapConfig.builder("routes").build())) {
+      long route =
+          routes.create(
+              new Route(
+                  (byte) 1, new long[] {1, 2, 3}, new Point[] {new Point(4, 5), new Point(6, 7)}));
+      Field.OfLong times = routes.longField("times[]");
+      times.at(2).setRelease(route, times.at(1).getAcquire(route) * 10);
+      routes.doubleField("stops[].y").at(1).set(route, 8);
+      assertThat(routes.get(route).times()).containsExactly(1, 2, 20);
+      assertThat(routes.field("stops[]", Point.class).at(1).get(route)).isEqualTo(new Point(6, 8));
+      assertThatThrownBy(() -> times.at(3)).isInstanceOf(IndexOutOfBoundsException.class);
+      assertThatThrownBy(() -> routes.byteField("kind").at(0))
+          .isInstanceOf(IndexOutOfBoundsException.class);
+    }
+  }
+
   @Test
   void accessorsReachOneField() {
     long place = places.create(HOME);

@@ -5,6 +5,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.params.provider.Arguments.arguments;
 
+import java.io.InputStream;
+import java.lang.classfile.ClassFile;
+import java.lang.classfile.ClassModel;
+import java.lang.classfile.attribute.InnerClassesAttribute;
+import java.lang.classfile.attribute.RecordAttribute;
+import java.lang.classfile.attribute.RecordComponentInfo;
+import java.lang.constant.ConstantDescs;
 import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
@@ -157,5 +164,37 @@ class StructTest {
                     0,
                     new Shape((byte) 0, shape.id(), new int[3], new Point[2], new boolean[2])))
         .hasMessageContaining("Shape.ends[] is null");
+  }
+
+  /** Kotlin's {@code @JvmRecord} is such a class. */
+  @Test
+  void aCapacityOnTheFieldAloneCounts() throws Exception {
+    record Named(@Capacity(8) String name) {}
+    ClassModel model;
+    try (InputStream in =
+        Named.class.getResourceAsStream("/" + Named.class.getName().replace('.', '/') + ".class")) {
+      model = ClassFile.of().parse(in.readAllBytes());
+    }
+    byte[] bytes =
+        ClassFile.of()
+            .transformClass(
+                model,
+                (builder, element) -> {
+                  if (element instanceof RecordAttribute) {
+                    builder.with(
+                        RecordAttribute.of(
+                            RecordComponentInfo.of("name", ConstantDescs.CD_String)));
+                  } else if (!(element instanceof InnerClassesAttribute)) {
+                    builder.with(element);
+                  }
+                });
+    Class<?> type =
+        new ClassLoader(getClass().getClassLoader()) {
+          Class<?> define() {
+            return defineClass(null, bytes, 0, bytes.length);
+          }
+        }.define();
+    assertThat(type.getRecordComponents()[0].getAnnotations()).isEmpty();
+    assertThat(Struct.of(type.asSubclass(Record.class)).byteSize()).isEqualTo(8);
   }
 }

@@ -19,6 +19,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.LongConsumer;
 import java.util.function.LongSupplier;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -82,6 +83,53 @@ abstract class AccessRules extends Rules {
   }
 
   @Test
+  void atomicsAndCopiesHaveEveryCheck() {
+    Heap heap = open(config());
+    long block = heap.malloc(size(24), Long.BYTES);
+    long size = heap.sizeOf(block);
+    List<LongConsumer> accesses =
+        List.of(
+            offset -> heap.getAcquire(JAVA_LONG, block, offset),
+            offset -> heap.setRelease(JAVA_INT, block, offset, 1),
+            offset -> heap.compareAndSet(JAVA_INT, block, offset, 1, 2),
+            offset -> heap.getAndAdd(JAVA_LONG, block, offset, 1),
+            offset -> heap.read(block, offset, new byte[8]),
+            offset -> heap.write(block, offset, new byte[8]));
+    for (LongConsumer access : accesses) {
+      access.accept(8);
+      assertThrows(IndexOutOfBoundsException.class, () -> access.accept(-8));
+      assertThrows(IndexOutOfBoundsException.class, () -> access.accept((size + 7) & -8));
+    }
+    accesses
+        .subList(0, 4)
+        .forEach(atomic -> assertThrows(IllegalArgumentException.class, () -> atomic.accept(2)));
+    heap.write(block, 3, new byte[] {1, 2, 3});
+    heap.read(block, 3, heap.segment(block).asSlice(4, 3));
+    assertEquals(3, heap.get(JAVA_BYTE, block, 6));
+    heap.free(block);
+    accesses.forEach(access -> assertThrows(InvalidBlockException.class, () -> access.accept(8)));
+  }
+
+  @Test
+  void noAtomicUpdateIsLost() {
+    Heap heap = open(config());
+    long block = heap.allocate(size(24), Long.BYTES).address();
+    Concurrently.run(
+        4,
+        _ -> {
+          for (int done = 0; done < 10_000; ) {
+            int seen = heap.getAcquire(JAVA_INT, block, 8);
+            if (heap.compareAndSet(JAVA_INT, block, 8, seen, seen - 1)) {
+              heap.getAndAdd(JAVA_LONG, block, 0, 1L << 32);
+              done++;
+            }
+          }
+        });
+    assertEquals(40_000L << 32, heap.get(JAVA_LONG, block, 0));
+    assertEquals(-40_000, heap.get(JAVA_INT, block, 8));
+  }
+
+  @Test
   void accessorsMakeNoObject() {
     Heap heap = open(config());
     long small = heap.malloc(size(24));
@@ -92,6 +140,7 @@ abstract class AccessRules extends Rules {
             () -> {
               for (int i = 0; i < 100; i++) {
                 heap.set(JAVA_LONG, small, 8, heap.get(JAVA_LONG, large, 8) + heap.sizeOf(small));
+                heap.getAndAdd(JAVA_LONG, small, 8, heap.getAcquire(JAVA_INT, large, 8));
               }
             }));
   }

@@ -1,6 +1,7 @@
 package dev.heapsmith.core.front;
 
 import dev.heapsmith.BlockAccess;
+import dev.heapsmith.core.source.Atomic;
 import dev.heapsmith.core.source.Bits;
 import java.lang.foreign.ValueLayout;
 
@@ -17,6 +18,16 @@ public abstract class Accessors implements BlockAccess {
   /** Checks an access, and writes as {@link Bits#set} does. */
   protected abstract void setBits(
       ValueLayout layout, int bytes, long block, long offset, long bits);
+
+  /** Checks an access, and makes it as {@link Atomic#apply} does. */
+  protected abstract long atomically(
+      Atomic kind,
+      ValueLayout layout,
+      int bytes,
+      long block,
+      long offset,
+      long value,
+      long expected);
 
   @Override
   public final boolean get(ValueLayout.OfBoolean layout, long block, long offset) {
@@ -96,5 +107,49 @@ public abstract class Accessors implements BlockAccess {
   @Override
   public final void set(ValueLayout.OfDouble layout, long block, long offset, double value) {
     setBits(layout, Double.BYTES, block, offset, Double.doubleToRawLongBits(value));
+  }
+
+  @Override
+  public final int getAcquire(ValueLayout.OfInt layout, long block, long offset) {
+    return (int) atomically(Atomic.GET_ACQUIRE, layout, Integer.BYTES, block, offset, 0, 0);
+  }
+
+  @Override
+  public final void setRelease(ValueLayout.OfInt layout, long block, long offset, int value) {
+    atomically(Atomic.SET_RELEASE, layout, Integer.BYTES, block, offset, value, 0);
+  }
+
+  @Override
+  public final boolean compareAndSet(
+      ValueLayout.OfInt layout, long block, long offset, int expected, int value) {
+    return atomically(Atomic.COMPARE_AND_SET, layout, Integer.BYTES, block, offset, value, expected)
+        != 0;
+  }
+
+  @Override
+  public final int getAndAdd(ValueLayout.OfInt layout, long block, long offset, int delta) {
+    return (int) atomically(Atomic.GET_AND_ADD, layout, Integer.BYTES, block, offset, delta, 0);
+  }
+
+  @Override
+  public final long getAcquire(ValueLayout.OfLong layout, long block, long offset) {
+    return atomically(Atomic.GET_ACQUIRE, layout, Long.BYTES, block, offset, 0, 0);
+  }
+
+  @Override
+  public final void setRelease(ValueLayout.OfLong layout, long block, long offset, long value) {
+    atomically(Atomic.SET_RELEASE, layout, Long.BYTES, block, offset, value, 0);
+  }
+
+  @Override
+  public final boolean compareAndSet(
+      ValueLayout.OfLong layout, long block, long offset, long expected, long value) {
+    return atomically(Atomic.COMPARE_AND_SET, layout, Long.BYTES, block, offset, value, expected)
+        != 0;
+  }
+
+  @Override
+  public final long getAndAdd(ValueLayout.OfLong layout, long block, long offset, long delta) {
+    return atomically(Atomic.GET_AND_ADD, layout, Long.BYTES, block, offset, delta, 0);
   }
 }

@@ -12,6 +12,7 @@ import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.block.Span;
 import dev.heapsmith.core.chunk.Refusal;
+import dev.heapsmith.core.source.Atomic;
 import dev.heapsmith.core.source.Bits;
 import dev.heapsmith.core.source.Bulk;
 import dev.heapsmith.core.sync.Headroom;
@@ -256,6 +257,42 @@ public abstract class Front extends Accessors implements CopyingAllocator {
     MemorySegment around = reach(address, offset, bytes);
     try {
       Bits.set(around, layout, bytes, address + offset, bits);
+    } finally {
+      reachabilityFence(this);
+    }
+  }
+
+  @Override
+  protected final long atomically(
+      Atomic kind,
+      ValueLayout layout,
+      int bytes,
+      long address,
+      long offset,
+      long value,
+      long expected) {
+    try {
+      return kind.apply(reach(address, offset, bytes), layout, address + offset, value, expected);
+    } finally {
+      reachabilityFence(this);
+    }
+  }
+
+  @Override
+  public final void read(long address, long offset, MemorySegment target) {
+    MemorySegment around = reach(address, offset, target.byteSize());
+    try {
+      Bulk.copy(around, address + offset - around.address(), target, 0, target.byteSize());
+    } finally {
+      reachabilityFence(this);
+    }
+  }
+
+  @Override
+  public final void write(long address, long offset, MemorySegment source) {
+    MemorySegment around = reach(address, offset, source.byteSize());
+    try {
+      Bulk.copy(source, 0, around, address + offset - around.address(), source.byteSize());
     } finally {
       reachabilityFence(this);
     }

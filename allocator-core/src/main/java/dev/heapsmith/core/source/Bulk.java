@@ -45,7 +45,7 @@ public final class Bulk {
     }
   }
 
-  /** Copies between ranges that do not overlap. */
+  /** Copies between ranges, which may overlap unless both lie in {@link Posix#EVERYTHING}. */
   @SuppressWarnings("MemorySegmentReferenceEquality")
   public static void copy(
       MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long size) {
@@ -53,9 +53,11 @@ public final class Bulk {
       Posix.copy(fromOffset, toOffset, size);
       return;
     }
+    boolean fromTheEnd = to.address() + toOffset > from.address() + fromOffset;
     for (long done = 0; done < size; done += PIECE) {
-      MemorySegment.copy(
-          from, fromOffset + done, to, toOffset + done, Math.min(PIECE, size - done));
+      long piece = Math.min(PIECE, size - done);
+      long at = fromTheEnd ? size - done - piece : done;
+      MemorySegment.copy(from, fromOffset + at, to, toOffset + at, piece);
     }
   }
 

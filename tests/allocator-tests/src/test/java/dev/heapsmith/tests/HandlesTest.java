@@ -233,6 +233,31 @@ class HandlesTest {
         });
   }
 
+  @Test
+  void noAtomicUpdateIsLostToAMove() {
+    open(config);
+    long handle = handles.calloc(16);
+    Concurrently.run(
+        3,
+        thread -> {
+          for (int i = 0; i < 5000; i++) {
+            if (thread == 0) {
+              handles.realloc(handle, 16 << i % 8);
+            }
+            handles.getAndAdd(JAVA_LONG, handle, 0, 1);
+            int seen;
+            do {
+              seen = handles.getAcquire(JAVA_INT, handle, 8);
+            } while (!handles.compareAndSet(JAVA_INT, handle, 8, seen, seen + 2));
+          }
+        });
+    assertThat(handles.get(JAVA_LONG, handle, 0)).isEqualTo(15_000);
+    assertThat(handles.get(JAVA_INT, handle, 8)).isEqualTo(30_000);
+    handles.free(handle);
+    assertThatThrownBy(() -> handles.setRelease(JAVA_LONG, handle, 0, 1))
+        .isInstanceOf(InvalidBlockException.class);
+  }
+
   private List<Long> fillShuffled(long size) {
     List<Long> all =
         Stream.generate(() -> handles.malloc(size))
