@@ -1,5 +1,6 @@
 /** Heapsmith's interfaces, configuration and discovery. */
 module dev.heapsmith.api {
+  requires static jdk.management;
   requires static org.jspecify;
   requires org.slf4j;
 

@@ -50,7 +50,11 @@ final class CommonKeys {
               text -> text.toLowerCase(Locale.ROOT))
           .fixed();
   static final Option<Long> MAX_SIZE =
-      Option.of("max-size", "none", "most bytes held from the source", CommonKeys::parseLimit);
+      Option.of(
+          "max-size",
+          "none",
+          "most bytes held from the source, or a share like 50%",
+          CommonKeys::parseLimit);
 
   /** The value of {@link #CHUNK_SIZE} for {@code auto}. */
   static final long AUTO = 0;
@@ -126,7 +130,10 @@ final class CommonKeys {
   }
 
   private static long parseLimit(String text) {
-    long limit = text.equalsIgnoreCase("none") ? Long.MAX_VALUE : Sizes.parse(text);
+    long limit =
+        text.equalsIgnoreCase("none")
+            ? Long.MAX_VALUE
+            : text.endsWith("%") ? MemoryShare.parse(text) : Sizes.parse(text);
     if (limit == 0) {
       throw new IllegalArgumentException("it must be above 0; write none for no limit");
     }

@@ -74,6 +74,10 @@ final class ConfigLoader {
             "Nothing is configured for heap '{}', but something is for '{}': is one mistyped?",
             heapName,
             other);
+      } else if (!other.equals(name)
+          && !other.equals("default")
+          && NearMisses.areClose("default", other)) {
+        log.warn("Something is configured for a heap '{}': is that meant to be 'default'?", other);
       }
     }
   }
@@ -87,7 +91,8 @@ final class ConfigLoader {
       if (value != null
           && key.startsWith(PREFIX)
           && (KEY.matcher(key).matches()
-              || CommonKeys.named(key.substring(PREFIX.length())).isPresent())) {
+              || CommonKeys.named(Setting.keyOf(property.substring(PREFIX.length())))
+                  .isPresent())) {
         add(settings, property, value, "system property " + property);
       }
     }
@@ -136,8 +141,12 @@ final class ConfigLoader {
   }
 
   private static void add(Map<String, Setting> settings, String key, String value, String origin) {
-    Setting setting = new Setting(value.strip(), origin, false);
-    Setting earlier = settings.put(key.toLowerCase(Locale.ROOT), setting);
+    Setting setting = new Setting(value, origin, false);
+    int name = key.lastIndexOf('.') + 1;
+    Setting earlier =
+        settings.put(
+            key.substring(0, name).toLowerCase(Locale.ROOT) + Setting.keyOf(key.substring(name)),
+            setting);
     if (earlier != null && !earlier.value().equals(setting.value())) {
       throw new HeapConfigException(
           "%s is set twice, to '%s' and to '%s'"

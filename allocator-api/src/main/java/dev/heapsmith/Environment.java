@@ -33,7 +33,7 @@ final class Environment {
               if (property != null) {
                 settings.put(
                     "heapsmith." + property,
-                    new Setting(value.strip(), "environment variable " + variable, false));
+                    new Setting(value, "environment variable " + variable, false));
               }
             });
     return settings;

@@ -210,7 +210,7 @@ public final class HeapConfig {
 
   /** Returns the text of any key, if it was set. */
   public Optional<String> option(String key) {
-    return Optional.ofNullable(settings.get(key)).map(Setting::value);
+    return Optional.ofNullable(settings.get(key.replace('_', '-'))).map(Setting::value);
   }
 
   /** Returns the text of every key that was set, in the order of the keys. */
@@ -308,8 +308,8 @@ public final class HeapConfig {
     /** Sets any key to the text of {@code value}, as a line of the configuration file would. */
     public Builder option(String key, Object value) {
       put(
-          key.strip().toLowerCase(Locale.ROOT),
-          new Setting(value.toString().strip(), "set for heap '" + name + "'", false));
+          Setting.keyOf(key.strip()),
+          new Setting(value.toString(), "set for heap '" + name + "'", false));
       return this;
     }
 

@@ -27,7 +27,7 @@ public final class Option<T> {
       String description,
       Function<String, T> parser,
       boolean fixed) {
-    this.key = key;
+    this.key = key.replace('_', '-');
     this.defaultValue = defaultValue;
     this.description = description;
     this.parser = parser;

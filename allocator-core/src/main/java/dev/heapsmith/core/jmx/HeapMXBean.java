@@ -13,6 +13,12 @@ public interface HeapMXBean {
   /** Returns the limit; {@link Long#MAX_VALUE} for none. */
   long getMaxSize();
 
+  /** Changes the limit, as {@link Heap#reconfigure} does. */
+  void setMaxSize(long bytes);
+
+  /** See {@link Heap#trim}. */
+  long trim();
+
   /** See {@link HeapStats#usedBytes}. */
   long getUsedBytes();
 

@@ -1,6 +1,7 @@
 package dev.heapsmith.core.monitor;
 
 import dev.heapsmith.Heap;
+import dev.heapsmith.HeapConfigException;
 import dev.heapsmith.SizeClassUsage;
 import dev.heapsmith.core.jmx.HeapMXBean;
 
@@ -14,6 +15,22 @@ record HeapBean(Heap heap) implements HeapMXBean {
   @Override
   public long getMaxSize() {
     return heap.config().maxSize();
+  }
+
+  @Override
+  @SuppressWarnings("UnusedException")
+  public void setMaxSize(long bytes) {
+    try {
+      heap.reconfigure(config -> config.maxSize(bytes));
+    } catch (HeapConfigException e) {
+      // A remote client has none of our classes, so not even the cause can be one.
+      throw new IllegalArgumentException(e.getMessage());
+    }
+  }
+
+  @Override
+  public long trim() {
+    return heap.trim();
   }
 
   @Override

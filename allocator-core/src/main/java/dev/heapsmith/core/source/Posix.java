@@ -14,14 +14,16 @@ import java.lang.invoke.MethodHandle;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** The system calls, on 64-bit Linux and macOS. Addresses and sizes are whole pages. */
+/**
+ * The system calls, of Linux and macOS on x86-64 and AArch64. Addresses and sizes are whole pages.
+ */
 @SuppressWarnings("restricted")
 public final class Posix {
   private static final String ARCH = System.getProperty("os.arch", "");
   private static final boolean MAC = System.getProperty("os.name", "").startsWith("Mac");
   static final boolean LINUX = System.getProperty("os.name", "").equals("Linux");
 
-  // From <sys/mman.h>. Linux's differ on MIPS, Alpha and PA-RISC, which are left out.
+  // From <sys/mman.h>, for x86-64 and AArch64. Other architectures have other numbers.
   private static final int PROT_READ_WRITE = 0x1 | 0x2;
   private static final int MAP_PRIVATE_ANONYMOUS = 0x2 | (MAC ? 0x1000 : 0x20);
   private static final int MAP_FIXED = 0x10;
@@ -83,8 +85,7 @@ public final class Posix {
 
   private static MemorySegment everything() {
     try {
-      return (MAC || LINUX)
-              && Set.of("amd64", "x86_64", "aarch64", "ppc64le", "riscv64").contains(ARCH)
+      return (MAC || LINUX) && Set.of("amd64", "x86_64", "aarch64").contains(ARCH)
           ? MemorySegment.NULL.reinterpret(Long.MAX_VALUE)
           : MemorySegment.NULL;
     } catch (IllegalCallerException nativeAccessIsDenied) {
@@ -213,12 +214,7 @@ public final class Posix {
   }
 
   private static boolean membarrier(int command) {
-    int number =
-        switch (ARCH) {
-          case "amd64", "x86_64" -> 324;
-          case "ppc64le" -> 365;
-          default -> 283;
-        };
+    int number = ARCH.equals("aarch64") ? 283 : 324;
     return AVAILABLE && LINUX && call(SYSCALL, number, command, 0, 0, 0) == 0;
   }
 

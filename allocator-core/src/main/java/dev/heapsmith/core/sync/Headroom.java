@@ -10,8 +10,8 @@ import org.jspecify.annotations.Nullable;
  * and users' sources cannot be repaired if they are left in mid-call.
  */
 public final class Headroom {
-  /** About 20 KiB once compiled, and more before. */
-  private static final int FRAMES = 160;
+  /** About 10 KiB once compiled and 14 before. The JVM's smallest stack has about 22 to use. */
+  private static final int FRAMES = 80;
 
   private static final long[] BALLAST = new long[12];
 

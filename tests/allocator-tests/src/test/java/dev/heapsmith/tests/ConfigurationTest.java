@@ -10,11 +10,15 @@ import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapConfigException;
 import dev.heapsmith.Heaps;
 import java.io.IOException;
+import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import javax.management.Attribute;
+import javax.management.MBeanServer;
+import javax.management.ObjectName;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
@@ -60,6 +64,8 @@ class ConfigurationTest {
   @ValueSource(
       strings = {
         "\uFEFFheapsmith.cache.max-size=64m",
+        "heapsmith.cache.maxSize=\"64m\"",
+        "heapsmith.default.max_size = '64 MB'",
         "heapsmith.cache.max-size = 64 MB \r\n\r\n",
         "  HeapSmith.Cache.MAX-SIZE:\t64MiB\r",
         "# é\nheapsmith.cache.max-size 65536k",
@@ -77,7 +83,9 @@ class ConfigurationTest {
         "heapsmith.cache.max-size=1,500 MB | no comma",
         "heapsmith.cache.max-size= | write a size",
         "heapsmith.cache.maxsize=1m | max-size, min-alloc-size",
-        "heapsmith.default.max_size=1m | no strategy takes it",
+        "heapsmith.default.max-sise=1m | no strategy takes it",
+        "heapsmith.cache.max-size=150% | at most 100%",
+        "'heapsmith.cache.max_size=1m\nheapsmith.cache.maxSize=2m' | set twice",
         "heapsmith.max-size=1m | heapsmith.NAME.KEY",
         "cache.max-size=1m | heapsmith.NAME.KEY",
         "heapsmith.cache.fit=best | a slab heap takes",
@@ -97,6 +105,38 @@ class ConfigurationTest {
     file("");
     Files.writeString(folder.resolve("my.properties"), "heapsmith.cache.max-size=1m", UTF_16);
     assertThatThrownBy(() -> Heaps.open("cache")).hasMessageContaining("in UTF-8");
+  }
+
+  @Test
+  void aShareIsOfTheMemoryThatTheJvmMayUse() {
+    long total =
+        ManagementFactory.getPlatformMXBean(com.sun.management.OperatingSystemMXBean.class)
+            .getTotalMemorySize();
+    assertThat(HeapConfig.builder("cache").option("maxSize", "12.5 %").build().maxSize())
+        .isEqualTo(total / 8);
+  }
+
+  @Test
+  void aMistypedDefaultIsWarnedOf() throws IOException {
+    file("heapsmith.defualt.max-size=1m\nheapsmith.other.max-size=1m");
+    assertThat(Logs.of(Heaps.class, () -> HeapConfig.load("cache")))
+        .singleElement()
+        .asString()
+        .contains("WARN", "'defualt'");
+  }
+
+  @Test
+  void jmxChangesTheLimitAndTrims() throws Exception {
+    MBeanServer server = ManagementFactory.getPlatformMBeanServer();
+    ObjectName bean = new ObjectName("dev.heapsmith:type=Heap,name=tested");
+    try (Heap heap = Heaps.create(Configs.of("tlsf jmx=true purge-delay=never", 0).build())) {
+      heap.free(heap.malloc(4 * MIB));
+      server.setAttribute(bean, new Attribute("MaxSize", 8 * MIB));
+      assertThatThrownBy(() -> server.setAttribute(bean, new Attribute("MaxSize", 0L)))
+          .hasRootCauseExactlyInstanceOf(IllegalArgumentException.class);
+      assertThat(heap.config().maxSize()).isEqualTo(8 * MIB);
+      assertThat(server.invoke(bean, "trim", null, null)).isEqualTo(4 * MIB);
+    }
   }
 
   @Test

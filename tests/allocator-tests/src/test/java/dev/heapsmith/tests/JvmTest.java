@@ -65,6 +65,26 @@ class JvmTest {
         .hasSize(1);
   }
 
+  @ParameterizedTest
+  @ValueSource(strings = {"slab", "tlsf", "debug"})
+  void theFirstCallsFitTheSmallestStack(String type) {
+    assertThat(
+            Programs.run(Programs.java(List.of(Programs.NATIVE_ACCESS), OnASmallStack.class, type)))
+        .isEqualTo("done\n");
+  }
+
+  static final class OnASmallStack {
+    public static void main(String[] args) {
+      Heap heap = Heaps.create(Configs.of(args[0], 0).build());
+      Runnable calls =
+          () -> {
+            heap.free(heap.realloc(heap.malloc(64), 4 * MIB));
+            System.out.println("done");
+          };
+      Thread.ofPlatform().stackSize(1).start(calls);
+    }
+  }
+
   static final class GivesBack {
     public static void main(String[] args) {
       try (Heap heap = Heaps.create(Configs.of("slab", 0).build())) {

@@ -36,7 +36,12 @@ public final class Main {
   private Main() {}
 
   public static void main(String[] args) {
-    System.exit(commandLine().execute(args));
+    CommandLine line = commandLine();
+    int status = line.execute(args);
+    System.exit(
+        System.out.checkError()
+            ? complain(new IOException("cannot write to the standard output"), line)
+            : status);
   }
 
   static CommandLine commandLine() {

@@ -5,18 +5,23 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.JsonArray;
 import com.google.gson.JsonObject;
+import dev.heapsmith.HeapConfig;
 import dev.heapsmith.cli.replay.Comparison;
 import dev.heapsmith.cli.replay.Contestant;
 import dev.heapsmith.cli.replay.Result;
 import dev.heapsmith.cli.report.DataReport;
 import dev.heapsmith.cli.trace.Trace;
 import dev.heapsmith.cli.trace.TraceReader;
+import dev.heapsmith.handles.Handles;
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -146,8 +151,43 @@ class CommandsTest {
             "tlsf");
     assertThat(run.status()).isZero();
     assertThat(run.out())
-        .contains("type=tlsf\nheapsmith.default.max-size=32KiB")
-        .doesNotContain("type=pool");
+        .contains("tlsf,max-size=32KiB", "heapsmith.default.type=tlsf")
+        .doesNotContain("type=pool", "default.max-size");
+  }
+
+  @Test
+  void inspectDescribesAHeapInAFile() {
+    Path file = folder.resolve("heap");
+    try (Handles handles =
+        Handles.open(file, HeapConfig.builder("kept").maxSize(1 << 20).build())) {
+      handles.malloc(100);
+    }
+    assertThat(Run.of("inspect", file).out())
+        .containsPattern("(?s)holds +handles.*state +closed.*blocks +1\n.*bytes of blocks +128");
+    assertThat(
+            Run.of("inspect", file, "--format", "json")
+                .json()
+                .getAsJsonObject()
+                .get("capacity")
+                .getAsLong())
+        .isEqualTo(1 << 20);
+  }
+
+  @Test
+  @EnabledOnOs(OS.LINUX)
+  void aFailedWriteToTheStandardOutputIsAnError() throws Exception {
+    Process tool =
+        new ProcessBuilder(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "-cp",
+                System.getProperty("java.class.path"),
+                Main.class.getName(),
+                "list")
+            .redirectOutput(new File("/dev/full"))
+            .start();
+    assertThat(tool.errorReader(UTF_8).lines())
+        .contains("heapsmith: cannot write to the standard output");
+    assertThat(tool.waitFor()).isEqualTo(2);
   }
 
   @Test

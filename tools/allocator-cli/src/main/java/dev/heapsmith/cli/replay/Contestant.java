@@ -2,6 +2,7 @@ package dev.heapsmith.cli.replay;
 
 import com.google.common.base.Joiner;
 import com.google.common.base.Splitter;
+import com.google.common.collect.Iterables;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapConfigException;
@@ -13,7 +14,6 @@ import dev.heapsmith.spi.HeapProvider;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.LongSummaryStatistics;
 import java.util.Map;
 
@@ -64,13 +64,18 @@ public record Contestant(String spec) {
               .trimResults()
               .limit(2)
               .splitToList(settings.isEmpty() && !part.contains("=") ? "type=" + part : part);
-      if (pair.size() != 2
-          || settings.put(pair.getFirst().toLowerCase(Locale.ROOT), pair.getLast()) != null) {
+      if (pair.size() != 2 || settings.put(keyOf(pair), pair.getLast()) != null) {
         throw new HeapConfigException(
             "write TYPE,KEY=VALUE,... with each key once, and no comma in a value");
       }
     }
     return settings;
+  }
+
+  /** Returns a pair's key as the library spells it. */
+  private static String keyOf(List<String> pair) {
+    HeapConfig alone = HeapConfig.builder("replay").option(pair.getFirst(), pair.getLast()).build();
+    return Iterables.getOnlyElement(alone.options().keySet());
   }
 
   /** Returns this heap with a limit, unless it has a lower one. */

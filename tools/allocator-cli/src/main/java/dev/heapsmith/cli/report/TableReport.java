@@ -55,6 +55,8 @@ public final class TableReport {
 
   static String configuration(Result result) {
     return result.contestant().settings().entrySet().stream()
+        // As a default, the limit would hold for each of a program's heaps.
+        .filter(setting -> !setting.getKey().equals("max-size"))
         .map(setting -> Text.printable("heapsmith.default." + setting).replace("\\", "\\\\") + "\n")
         .collect(Collectors.joining());
   }
