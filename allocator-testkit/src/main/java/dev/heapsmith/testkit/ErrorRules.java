@@ -11,6 +11,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** A stack overflow or a full Java heap inside a call hangs nothing and damages nothing. */
@@ -74,6 +75,7 @@ abstract class ErrorRules extends Rules {
   }
 
   @Test
+  @Tag("starts-a-jvm")
   void theJavaHeapMayBeFullAtEachStepOfGrowth() throws Exception {
     List<String> command =
         new ArrayList<>(

@@ -40,6 +40,7 @@ import java.util.stream.LongStream;
 import java.util.zip.CRC32C;
 import java.util.zip.GZIPInputStream;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -242,6 +243,7 @@ class HeapFileTest {
   }
 
   @Test
+  @Tag("starts-a-jvm")
   void aSecondOpenFailsAndLeavesTheLockAndNeitherDoesAnInterruptEndIt() throws IOException {
     try (Handles handles = Handles.open(file, config("slab", MIB))) {
       Path link = Files.createLink(folder.resolve("link"), file);

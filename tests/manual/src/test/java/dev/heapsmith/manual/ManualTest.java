@@ -47,6 +47,7 @@ class ManualTest {
       import dev.heapsmith.*;
       import dev.heapsmith.arrow.*;
       import dev.heapsmith.arrow.defaults.*;
+      import dev.heapsmith.cache.*;
       import dev.heapsmith.core.*;
       import dev.heapsmith.debug.*;
       import dev.heapsmith.handles.*;
