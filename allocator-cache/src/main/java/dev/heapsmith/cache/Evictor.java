@@ -14,14 +14,14 @@ final class Evictor {
   private static final int MOST_EVICTED_AT_ONCE = 256;
   private static final int SHARE_OF_A_SHARD = 32;
 
-  private final Entries entries;
+  private final Contents contents;
   private final Index index;
   private final Store store;
 
-  Evictor(Entries entries) {
-    this.entries = entries;
-    index = entries.index;
-    store = entries.store;
+  Evictor(Contents contents) {
+    this.contents = contents;
+    index = contents.index;
+    store = contents.store;
   }
 
   /** The heap's error handler. */
@@ -29,35 +29,35 @@ final class Evictor {
     if (failure.reason() == AllocationFailure.Reason.TOO_LARGE) {
       return HeapErrorHandler.Action.THROW;
     }
-    entries.isFull = true;
+    contents.isFull = true;
     if (evictBatch()) {
       return HeapErrorHandler.Action.TRY_AGAIN;
     }
     // Other puts may hold the memory, and their entries can be evicted once they are written.
     Waiting.pause(failure.attempt());
-    return store.blocks().usage().blocks() > index.shards() + entries.pins.entries()
+    return store.blocks().usage().blocks() > index.shards() + contents.pins.entries()
         ? HeapErrorHandler.Action.TRY_AGAIN
         : HeapErrorHandler.Action.THROW;
   }
 
   /** Evicts an entry, or a few of many. Returns false if there was none. */
   boolean evictBatch() {
-    int wanted = Math.clamp(entries.size.sum() / ENTRIES_PER_EVICTION, 1, MOST_EVICTED_AT_ONCE);
+    int wanted = Math.clamp(contents.size.sum() / ENTRIES_PER_EVICTION, 1, MOST_EVICTED_AT_ONCE);
     int evicted = 0;
     while (evicted < wanted) {
       long[] victims = unlinkVictims(wanted - evicted);
       if (victims.length == 0) {
         break;
       }
-      entries.size.add(-victims.length);
-      entries.evictions.add(victims.length);
+      contents.size.add(-victims.length);
+      contents.evictions.add(victims.length);
       evicted += victims.length;
       // A free misses the processor's cache, and ends in a fence. These misses overlap.
       for (long victim : victims) {
         store.sizeIfLive(victim);
       }
       for (long victim : victims) {
-        entries.pins.release(victim);
+        contents.pins.release(victim);
       }
     }
     return evicted > 0;
@@ -72,7 +72,7 @@ final class Evictor {
       Shard shard = index.lock(hash);
       try {
         long[] victims = new long[Math.min(most, Math.ceilDiv(shard.count(), SHARE_OF_A_SHARD))];
-        Arrays.setAll(victims, _ -> entries.unlink(shard, shard.chooseVictim()));
+        Arrays.setAll(victims, _ -> contents.unlink(shard, shard.chooseVictim()));
         if (victims.length > 0) {
           return victims;
         }

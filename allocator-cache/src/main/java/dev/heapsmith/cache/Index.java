@@ -113,8 +113,8 @@ final class Index {
   void split(Shard shard, long block, LongUnaryOperator hashOfAddress) {
     makeRoomFor(shard.depth + 1);
     Shard upper = shard.split(store.around(block), block, hashOfAddress);
-    publish(upper);
     byAddress.put(block, upper);
+    publish(upper);
   }
 
   private synchronized void makeRoomFor(int depth) {

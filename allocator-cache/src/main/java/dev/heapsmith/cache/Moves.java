@@ -5,20 +5,20 @@ import dev.heapsmith.handles.store.Owner;
 
 /** Lets the compactor move the cache's blocks. An entry's key says which shard has its address. */
 final class Moves implements Owner {
-  private final Entries entries;
+  private final Contents contents;
 
-  Moves(Entries entries) {
-    this.entries = entries;
+  Moves(Contents contents) {
+    this.contents = contents;
   }
 
   @Override
   public boolean knowsBlocksByAddress() {
-    return !entries.index.isRestoring;
+    return !contents.index.isRestoring;
   }
 
   @Override
   public boolean moveOut(long address, Mover mover) {
-    Index index = entries.index;
+    Index index = contents.index;
     Shard moving = index.shardAt(address);
     if (moving != null) {
       return index.locked(
@@ -26,15 +26,18 @@ final class Moves implements Owner {
     }
     try {
       // The block may be half written, or another's by now. Then no shard has it under this hash.
-      long usable = entries.store.blocks().heap().sizeOf(address);
-      Entry entry = entries.entryAt(address);
-      if (!entry.fitsIn(usable - entries.lead)) {
+      long usable = contents.store.blocks().heap().sizeOf(address);
+      Entry entry = contents.entryAt(address);
+      if (!entry.fitsIn(usable - contents.lead)) {
         return false;
       }
-      long hash = entries.hashes.of(entry);
+      long hash = contents.hashes.of(entry);
       return index.locked(
           hash, shard -> evictOrMove(shard, shard.positionOf(hash, address), mover));
-    } catch (InvalidBlockException | IndexOutOfBoundsException freedMeanwhile) {
+    } catch (InvalidBlockException
+        | IndexOutOfBoundsException
+        | IllegalStateException freedMeanwhile) {
+      contents.store.checkOpen();
       return true;
     }
   }
@@ -44,37 +47,37 @@ final class Moves implements Owner {
    * other place for it.
    */
   private boolean evictOrMove(Shard shard, int position, Mover mover) {
-    if (position == Shard.ABSENT || entries.pins.holds(Slots.address(shard.slot(position)))) {
+    if (position == Shard.ABSENT || contents.pins.holds(Links.address(shard.slot(position)))) {
       return false;
-    } else if (!entries.isFull
-        || (shard.slot(position) & (Slots.HITS | Slots.ON_TRIAL)) != Slots.ON_TRIAL) {
+    } else if (!contents.isFull
+        || (shard.slot(position) & (Links.HITS | Links.ON_TRIAL)) != Links.ON_TRIAL) {
       return move(shard, position, mover);
     }
-    entries.drop(shard, position);
-    entries.evictions.increment();
+    contents.drop(shard, position);
+    contents.evictions.increment();
     return true;
   }
 
   private boolean move(Shard shard, int position, Mover mover) {
     long slot = shard.slot(position);
-    long before = Slots.address(slot);
-    if (slot == 0 || entries.pins.holds(before)) {
+    long before = Links.address(slot);
+    if (slot == 0 || contents.pins.holds(before)) {
       return false;
     }
     long after = mover.move(before);
-    shard.setSlot(position, Slots.withAddress(slot, after));
+    shard.setSlot(position, Links.withAddress(slot, after));
     return after != before;
   }
 
   @Override
   public boolean moveAll(Mover mover) {
-    if (entries.index.isRestoring) {
+    if (contents.index.isRestoring) {
       return false;
     }
     boolean[] moved = {false};
-    entries.index.forEachLocked(
+    contents.index.forEachLocked(
         shard -> {
-          moved[0] |= entries.index.move(shard, mover);
+          moved[0] |= contents.index.move(shard, mover);
           for (int position = 0; position < Shard.SLOTS; position++) {
             moved[0] |= move(shard, position, mover);
           }

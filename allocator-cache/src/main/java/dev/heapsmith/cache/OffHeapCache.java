@@ -47,7 +47,7 @@ public final class OffHeapCache implements AutoCloseable {
   private static final long SMALLEST_LIMIT = 32 * 1024;
 
   private final Store store;
-  private final Entries entries;
+  private final Contents contents;
 
   private final Upkeep upkeep;
   private final @Nullable Duration usualLifetime;
@@ -62,14 +62,14 @@ public final class OffHeapCache implements AutoCloseable {
     // With the same seed, a file's entries need no more shards than they had room for.
     KeyHash hashes = new KeyHash(file == null ? new SecureRandom().nextLong() : file.seed());
     Restoration restoration = file == null ? null : new Restoration(store, file, hashes);
-    entries = new Entries(store, hashes, builder.clock);
-    Evictor evictor = new Evictor(entries);
+    contents = new Contents(store, hashes, builder.clock);
+    Evictor evictor = new Evictor(contents);
     handler.set(evictor::onFailure);
     if (restoration != null) {
-      restoration.into(entries);
+      restoration.into(contents);
       store.settle();
     }
-    upkeep = new Upkeep(entries, evictor);
+    upkeep = new Upkeep(contents, evictor);
     upkeep.meetLimit();
   }
 
@@ -174,7 +174,7 @@ public final class OffHeapCache implements AutoCloseable {
   private long deadlineAfter(@Nullable Duration lifetime) {
     return lifetime == null
         ? Entry.NEVER
-        : LongMath.saturatedAdd(entries.clock.millis(), TimeUnit.MILLISECONDS.convert(lifetime));
+        : LongMath.saturatedAdd(contents.clock.millis(), TimeUnit.MILLISECONDS.convert(lifetime));
   }
 
   /**
@@ -206,7 +206,7 @@ public final class OffHeapCache implements AutoCloseable {
 
   private void put(
       byte[] key, MemorySegment value, @Nullable Duration lifetime, Loads.@Nullable Load load) {
-    entries.put(key, value, deadlineAfter(lifetime), load);
+    contents.put(key, value, deadlineAfter(lifetime), load);
     puts.increment();
   }
 
@@ -222,7 +222,7 @@ public final class OffHeapCache implements AutoCloseable {
 
   /** Returns a copy of a key's value, or null. */
   public byte @Nullable [] get(byte[] key) {
-    return counted(entries.get(key, true));
+    return counted(contents.get(key, true));
   }
 
   /** Like {@link #get(byte[])}, for a key in a segment. */
@@ -238,13 +238,13 @@ public final class OffHeapCache implements AutoCloseable {
   public byte @Nullable [] get(byte[] key, Function<byte[], byte @Nullable []> loader) {
     requireNonNull(loader, "loader");
     byte[] found = get(key);
-    return found != null ? found : entries.loads.once(key, load -> load(key, loader, load));
+    return found != null ? found : contents.loads.once(key, load -> load(key, loader, load));
   }
 
   private byte @Nullable [] load(
       byte[] key, Function<byte[], byte @Nullable []> loader, Loads.Load load) {
     // Another load may have ended since the miss.
-    byte[] value = entries.get(key, false);
+    byte[] value = contents.get(key, false);
     if (value == null && (value = loader.apply(key.clone())) != null) {
       put(key, MemorySegment.ofArray(value), usualLifetime, load);
     }
@@ -256,7 +256,7 @@ public final class OffHeapCache implements AutoCloseable {
    * not change while the pin is open, whatever becomes of the key, and counts towards the limit.
    */
   public @Nullable Pin pin(byte[] key) {
-    return counted(entries.pin(key));
+    return counted(contents.pin(key));
   }
 
   /** Like {@link #pin(byte[])}, for a key in a segment. */
@@ -267,7 +267,7 @@ public final class OffHeapCache implements AutoCloseable {
   /** Removes a key, and returns whether it had a value. */
   @CanIgnoreReturnValue
   public boolean remove(byte[] key) {
-    return entries.remove(key);
+    return contents.remove(key);
   }
 
   /** Like {@link #remove(byte[])}, for a key in a segment. */
@@ -279,15 +279,17 @@ public final class OffHeapCache implements AutoCloseable {
   /** Removes every entry that was there when the call began. */
   public void clear() {
     store.checkOpen();
-    entries.loads.endAll();
-    entries.index.forEachLocked(
+    contents.loads.endAll();
+    contents.index.forEachLocked(
         shard -> {
           for (int position = 0; shard.count() > 0; position = Shard.next(position)) {
             if (shard.slot(position) != 0) {
-              entries.drop(shard, position);
+              contents.drop(shard, position);
             }
           }
         });
+    // A load that began meanwhile may have found a value that is now gone.
+    contents.loads.endAll();
   }
 
   /**
@@ -301,18 +303,18 @@ public final class OffHeapCache implements AutoCloseable {
       long from = next;
       List<byte[]> keys = new ArrayList<>();
       next =
-          entries.index.locked(
+          contents.index.locked(
               from,
               shard -> {
                 for (long slot : shard.slots()) {
-                  keys.add(entries.entryAt(Slots.address(slot)).copyOfKey());
+                  keys.add(contents.entryAt(Links.address(slot)).copyOfKey());
                 }
                 return shard.end();
               });
       // The shard may have been merged with one that has been shown.
-      keys.removeIf(key -> Long.compareUnsigned(entries.hashes.of(key), from) < 0);
+      keys.removeIf(key -> Long.compareUnsigned(contents.hashes.of(key), from) < 0);
       for (byte[] key : keys) {
-        byte[] value = entries.get(key, false);
+        byte[] value = contents.get(key, false);
         if (value != null) {
           action.accept(key, value);
         }
@@ -322,14 +324,14 @@ public final class OffHeapCache implements AutoCloseable {
 
   /** Returns how many entries there are, with those that have expired and are not yet dropped. */
   public long size() {
-    return store.isClosed() ? 0 : Math.max(0, entries.size.sum());
+    return store.isClosed() ? 0 : Math.max(0, contents.size.sum());
   }
 
   /** Drops the expired entries now. A timer does so too, a part of the cache at a time. */
   public void cleanUp() {
     store.checkOpen();
-    long now = entries.clock.millis();
-    entries.index.forEachLocked(shard -> upkeep.sweep(shard, now));
+    long now = contents.clock.millis();
+    contents.index.forEachLocked(shard -> upkeep.sweep(shard, now));
   }
 
   /** Changes the limit. For a lower one it evicts and compacts before it returns. */
@@ -347,7 +349,7 @@ public final class OffHeapCache implements AutoCloseable {
   /** Returns the counters of the entries. */
   public CacheStats stats() {
     return new CacheStats(
-        hits.sum(), misses.sum(), puts.sum(), entries.evictions.sum(), entries.expiries.sum());
+        hits.sum(), misses.sum(), puts.sum(), contents.evictions.sum(), contents.expiries.sum());
   }
 
   /**

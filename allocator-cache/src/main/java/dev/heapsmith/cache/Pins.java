@@ -16,8 +16,7 @@ final class Pins {
     this.store = store;
   }
 
-  // All but the unpin run under the lock of the entry's shard.
-
+  /** Pins an entry that is in the index, whose shard is locked. */
   Pin pin(long address, MemorySegment value) {
     byAddress.merge(address, new Hold(1, false), (hold, _) -> new Hold(hold.pins + 1, false));
     return store.pin(value.asReadOnly(), () -> unpin(address));

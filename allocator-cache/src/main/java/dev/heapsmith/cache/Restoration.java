@@ -32,7 +32,9 @@ final class Restoration {
     this.file = file;
     this.hashes = hashes;
     counts = new int[(int) LongMath.ceilingPowerOfTwo(1 + file.blocks() / (Shard.SLOTS / 4))];
+    // A shard that has split is nearly half full.
     store.restore(
+        (1 + file.blocks() / (Shard.MOST_ENTRIES / 2)) * Shard.BYTES,
         (address, _, _) -> {
           counts[Index.placeOf(hashAt(address), counts.length)]++;
           return true;
@@ -48,55 +50,55 @@ final class Restoration {
    * Enters each entry that has not expired. Of two with one key, which a kill has left, either
    * stays.
    */
-  void into(Entries entries) {
-    entries.index.isRestoring = true;
-    splitAhead(entries, 0, counts.length);
-    long now = entries.clock.millis();
+  void into(Contents contents) {
+    contents.index.isRestoring = true;
+    splitAhead(contents, 0, counts.length);
+    long now = contents.clock.millis();
     file.restore(
         (address, _, _) -> {
           addresses[batched] = address;
           batchHashes[batched++] = hashAt(address);
           if (batched == BATCH) {
-            enterBatch(entries, now);
+            enterBatch(contents, now);
           }
           return true;
         });
-    enterBatch(entries, now);
-    entries.index.isRestoring = false;
+    enterBatch(contents, now);
+    contents.index.isRestoring = false;
     // Merges the shards whose entries had expired.
-    entries.index.forEachLocked(_ -> {});
+    contents.index.forEachLocked(_ -> {});
   }
 
   /** Splits the empty shard of some of the counts, for as long as they would overfill it. */
-  private void splitAhead(Entries entries, int from, int to) {
+  private void splitAhead(Contents contents, int from, int to) {
     long block =
         to - from > 1 && Arrays.stream(counts, from, to).asLongStream().sum() > Shard.MOST_ENTRIES
-            ? entries.compactor.tryTake(Shard.BYTES, Shard.BYTES, Slots.ALIGNMENT)
+            ? contents.compactor.tryTake(Shard.BYTES, Shard.BYTES, Links.ALIGNMENT)
             : 0;
     if (block != 0) {
-      long hash = (long) from << -Integer.numberOfTrailingZeros(counts.length);
-      entries.index.split(entries.index.shardOf(hash), block, this::hashAt);
-      splitAhead(entries, from, (from + to) / 2);
-      splitAhead(entries, (from + to) / 2, to);
+      long hash = (long) from << (Long.SIZE - Integer.numberOfTrailingZeros(counts.length));
+      contents.index.split(contents.index.shardOf(hash), block, this::hashAt);
+      splitAhead(contents, from, (from + to) / 2);
+      splitAhead(contents, (from + to) / 2, to);
     }
   }
 
-  private void enterBatch(Entries entries, long now) {
+  private void enterBatch(Contents contents, long now) {
     for (int i = 0; i < batched; i++) {
-      entries.index.shardOf(batchHashes[i]).prefetch(batchHashes[i]);
+      contents.index.shardOf(batchHashes[i]).prefetch(batchHashes[i]);
     }
     for (int i = 0; i < batched; i++) {
-      Entry entry = entries.entryAt(addresses[i]);
+      Entry entry = contents.entryAt(addresses[i]);
       long hash = batchHashes[i];
       byte[] key = entry.copyOfKey();
-      if (entry.deadline() <= now) {
-        entries.erase(addresses[i]);
+      boolean hasExpired = entry.deadline() <= now;
+      // No other thread has the cache yet. A shard is full only if there was no room to split it.
+      if (hasExpired
+          || !contents.tryToLink(
+              contents.index.shardOf(hash), hash, key, addresses[i], entry.deadline(), null)) {
+        contents.erase(addresses[i]);
         store.free(addresses[i]);
-        entries.expiries.increment();
-      } else if (!entries.tryToLink(
-          entries.index.shardOf(hash), hash, key, addresses[i], entry.deadline(), null)) {
-        // No other thread has the cache yet, so only a split needs the usual way.
-        entries.link(hash, key, addresses[i], entry.deadline(), null);
+        (hasExpired ? contents.expiries : contents.evictions).increment();
       }
     }
     batched = 0;

@@ -1,9 +1,9 @@
 package dev.heapsmith.cache;
 
-import static dev.heapsmith.cache.Slots.AGED;
-import static dev.heapsmith.cache.Slots.HITS;
-import static dev.heapsmith.cache.Slots.ONE_HIT;
-import static dev.heapsmith.cache.Slots.ON_TRIAL;
+import static dev.heapsmith.cache.Links.AGED;
+import static dev.heapsmith.cache.Links.HITS;
+import static dev.heapsmith.cache.Links.ONE_HIT;
+import static dev.heapsmith.cache.Links.ON_TRIAL;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
@@ -121,17 +121,21 @@ final class Shard extends StampedLock {
   void prefetch(long hash) {
     long block = address;
     MemorySegment around = memory;
-    int home = home(Slots.tagOf(hash));
-    Prefetch.at(around, block - around.address() + (long) home * Long.BYTES);
-    if (hasGhosts) {
-      Prefetch.at(around, block - around.address() + SLOTS * Long.BYTES + home);
+    int home = home(Links.tagOf(hash));
+    try {
+      Prefetch.at(around, block - around.address() + (long) home * Long.BYTES);
+      if (hasGhosts) {
+        Prefetch.at(around, block - around.address() + SLOTS * Long.BYTES + home);
+      }
+    } catch (IllegalStateException | IndexOutOfBoundsException ignored) {
+      // The block has just moved, and its former memory has gone.
     }
   }
 
   /** Returns the position of the entry at an address, or {@link #ABSENT}. */
   int positionOf(long hash, long address) {
-    for (int position = home(Slots.tagOf(hash)); slot(position) != 0; position = next(position)) {
-      if (Slots.address(slot(position)) == address) {
+    for (int position = home(Links.tagOf(hash)); slot(position) != 0; position = next(position)) {
+      if (Links.address(slot(position)) == address) {
         return position;
       }
     }
@@ -140,12 +144,12 @@ final class Shard extends StampedLock {
 
   /** Adds an entry whose key is absent. */
   void admit(long hash, long address) {
-    int tag = Slots.tagOf(hash);
+    int tag = Links.tagOf(hash);
     boolean hasGhost = hasGhosts && memory.get(JAVA_BYTE, ghostOffset(tag)) == ghostOf(tag);
     if (hasGhost) {
       memory.set(JAVA_BYTE, ghostOffset(tag), (byte) 0);
     }
-    insert(Slots.of(hash, address) | (hasGhost ? 0 : ON_TRIAL));
+    insert(Links.of(hash, address) | (hasGhost ? 0 : ON_TRIAL));
   }
 
   private long ghostOffset(int tag) {
@@ -157,7 +161,7 @@ final class Shard extends StampedLock {
   }
 
   private void insert(long slot) {
-    int position = home(Slots.tag(slot));
+    int position = home(Links.tag(slot));
     while (slot(position) != 0) {
       position = next(position);
     }
@@ -172,7 +176,7 @@ final class Shard extends StampedLock {
     count--;
     int hole = position;
     for (int at = next(hole); slot(at) != 0; at = next(at)) {
-      if (home(at - Slots.tag(slot(at))) >= home(at - hole)) {
+      if (home(at - Links.tag(slot(at))) >= home(at - hole)) {
         setSlot(hole, slot(at));
         hole = at;
       }
@@ -201,7 +205,7 @@ final class Shard extends StampedLock {
       } else {
         if (isTrial) {
           hasGhosts = true;
-          memory.set(JAVA_BYTE, ghostOffset(Slots.tag(slot)), ghostOf(Slots.tag(slot)));
+          memory.set(JAVA_BYTE, ghostOffset(Links.tag(slot)), ghostOf(Links.tag(slot)));
         }
         return position;
       }
@@ -221,7 +225,7 @@ final class Shard extends StampedLock {
   /** Returns a new shard, in a new block, that has taken the upper half of this one's hashes. */
   Shard split(MemorySegment around, long block, LongUnaryOperator hashOfAddress) {
     long[] all = slots();
-    long[] hashes = Arrays.stream(all).map(Slots::address).map(hashOfAddress).toArray();
+    long[] hashes = Arrays.stream(all).map(Links::address).map(hashOfAddress).toArray();
     Shard upper = new Shard(around, block, first | Long.MIN_VALUE >>> depth, depth + 1);
     upper.earliestDeadline = earliestDeadline;
     upper.hasGhosts = hasGhosts;

@@ -20,7 +20,7 @@ final class Upkeep {
 
   private final Evictor evictor;
 
-  private final Entries entries;
+  private final Contents contents;
   private final Index index;
   private final Store store;
 
@@ -31,11 +31,11 @@ final class Upkeep {
   private long nextToSweep;
 
   @SuppressWarnings("this-escape")
-  Upkeep(Entries entries, Evictor evictor) {
+  Upkeep(Contents contents, Evictor evictor) {
     this.evictor = evictor;
-    this.entries = entries;
-    index = entries.index;
-    store = entries.store;
+    this.contents = contents;
+    index = contents.index;
+    store = contents.store;
     timer = PurgeTimer.every(TICK, this, Upkeep::onTick);
   }
 
@@ -48,9 +48,9 @@ final class Upkeep {
     long earliest = Entry.NEVER;
     for (int position = 0; position < Shard.SLOTS; ) {
       long deadline =
-          shard.slot(position) == 0 ? Entry.NEVER : entries.entryIn(shard, position).deadline();
+          shard.slot(position) == 0 ? Entry.NEVER : contents.entryIn(shard, position).deadline();
       if (deadline <= now) {
-        entries.expire(shard, position);
+        contents.expire(shard, position);
       } else {
         earliest = Math.min(earliest, deadline);
         position++;
@@ -61,7 +61,7 @@ final class Upkeep {
   }
 
   private void onTick() {
-    entries.isFull = false;
+    contents.isFull = false;
     try {
       sweepSome();
       // The limit may have been lowered through the heap, as JMX does.
@@ -78,7 +78,7 @@ final class Upkeep {
 
   private void sweepSome() {
     store.checkOpen();
-    long now = entries.clock.millis();
+    long now = contents.clock.millis();
     int swept = 0;
     do {
       // With no lock this is a hint, which spares the readers of a shard in which nothing is due.
@@ -101,7 +101,7 @@ final class Upkeep {
       while (hasMore && store.blocks().usage().bytes() > limit() - limit() / divisor) {
         hasMore = evictor.evictBatch();
       }
-      entries.compactor.compact();
+      contents.compactor.compact();
     }
   }
 

@@ -144,7 +144,7 @@ class OffHeapCacheTest {
             .map(Codec.STRING::encode)
             .toList();
     assertThat(keys.stream().map(Arrays::hashCode).distinct()).hasSize(1);
-    assertThat(keys.stream().map(key -> Slots.tagOf(hashes.of(key))).distinct())
+    assertThat(keys.stream().map(key -> Links.tagOf(hashes.of(key))).distinct())
         .hasSizeGreaterThan(14_000);
     assertThat(new KeyHash(2).of(keys.getFirst())).isNotEqualTo(hashes.of(keys.getFirst()));
   }

@@ -10,27 +10,28 @@ import dev.heapsmith.handles.file.Records;
 /** The labels of a heap in a file: each block begins with its record, and its handle's key. */
 final class FileLabels implements Labels {
   /** The header's bound on the generations rises by this much at a time. */
-  private static final long GENERATIONS_AHEAD = 1024;
+  private static final int GENERATIONS_AHEAD = 1024;
 
   private final InnerHeap blocks;
   private final HeapFile file;
   private final Records records;
 
-  /** Above the generation of every handle that the file has had. */
-  private volatile long generations;
+  /**
+   * Ahead of each generation that the file has had. They go round, so they are compared by their
+   * difference.
+   */
+  private volatile int generations;
 
   FileLabels(InnerHeap blocks, HeapFile file) {
     this.blocks = blocks;
     this.file = file;
     records = file.records();
-    // They must go round some time, and do so while half are left for this run.
-    long stored = file.get(HeapFile.Word.GENERATIONS);
-    generations = stored > 0 && stored <= Integer.MAX_VALUE ? stored : 1;
+    generations = (int) file.get(HeapFile.Word.GENERATIONS);
   }
 
   /** Returns the generation from which the unused entries go on. */
   int firstGeneration() {
-    return (int) generations;
+    return generations == 0 ? 1 : generations;
   }
 
   /** Returns what checks that a record is that of a handle. */
@@ -69,17 +70,18 @@ final class FileLabels implements Labels {
 
   @Override
   public void write(long address, long key, long size, long alignment) {
-    if (key >>> Integer.SIZE >= generations) {
-      raiseGenerations((key >>> Integer.SIZE) + GENERATIONS_AHEAD);
+    int generation = (int) (key >>> Integer.SIZE);
+    if (generation - generations >= 0) {
+      raiseGenerations(generation + GENERATIONS_AHEAD);
     }
     records.setName(address, key);
     records.describe(address, leadFor(alignment) + size, alignment);
     records.mark(address);
   }
 
-  private synchronized void raiseGenerations(long bound) {
-    if (bound > generations) {
-      file.set(HeapFile.Word.GENERATIONS, bound);
+  private synchronized void raiseGenerations(int bound) {
+    if (bound - generations > 0) {
+      file.set(HeapFile.Word.GENERATIONS, Integer.toUnsignedLong(bound));
       generations = bound;
     }
   }

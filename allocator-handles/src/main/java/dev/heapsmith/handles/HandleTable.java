@@ -69,15 +69,14 @@ final class HandleTable implements Owner {
   private final long scatter;
   private final long gather;
 
-  /** A file does not keep kinds, so there every view accepts the handles that have none. */
-  private final boolean forgetsKinds;
+  private final boolean isInFile;
 
   HandleTable(Store store, Labels labels, long seed, int firstGeneration) {
     entries = new Entries(firstGeneration);
     scatter = seed | 1;
     gather =
         BigInteger.valueOf(scatter).modInverse(BigInteger.ONE.shiftLeft(Long.SIZE)).longValue();
-    forgetsKinds = store.file() != null;
+    isInFile = store.file() != null;
     this.store = store;
     this.labels = labels;
     blocks = store.blocks();
@@ -115,6 +114,7 @@ final class HandleTable implements Owner {
   /** Enters the handles of the store's file. Of two blocks that a move has left, either will do. */
   void restore(Records.Visitor isSound) {
     store.restore(
+        0,
         (address, size, key) -> {
           long[] page = isSound.visit(address, size, key) ? entries.pageToRestore((int) key) : null;
           if (page == null || (state(page, (int) key) & LIVE) != 0) {
@@ -146,8 +146,9 @@ final class HandleTable implements Owner {
   }
 
   private boolean isOfKind(long state, int kind) {
+    // A file keeps no kinds, so there every view accepts the handles that have none.
     long own = state >>> KIND_SHIFT & MAX_KIND;
-    return kind == ANY_KIND || own == kind || (own == ANY_KIND && forgetsKinds);
+    return kind == ANY_KIND || own == kind || (own == ANY_KIND && isInFile);
   }
 
   // The lock. Where anything may be thrown, it is left by a store, which cannot overflow the stack.
@@ -334,9 +335,13 @@ final class HandleTable implements Owner {
     long address = addressIn(place(page, index));
     // A reader that sees the block's next contents must also see that its handle has ended.
     VarHandle.storeStoreFence();
-    // An entry whose generations have run out is never used again.
+    // An entry whose generations have run out is never used again; but all of a file's share one
+    // count.
     if (state >>> Integer.SIZE != 0) {
       entries.give((state & -GENERATION) | index);
+    } else if (isInFile) {
+      setState(page, index, GENERATION);
+      entries.give(GENERATION | index);
     }
     heap.free(address);
   }

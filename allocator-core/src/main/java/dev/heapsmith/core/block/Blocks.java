@@ -41,7 +41,7 @@ public interface Blocks {
    * Chooses the pages and chunks near a block that {@link #takeBetter} is to empty, unless this
    * round of compaction has done so.
    *
-   * @param stays whether the block must not be in one of them
+   * @param stays whether the block has just been moved, so that its page and its chunk must be kept
    */
   void planCompaction(long address, long round, boolean stays);
 

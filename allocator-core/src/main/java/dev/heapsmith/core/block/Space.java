@@ -405,6 +405,7 @@ public final class Space {
       usage.allocated(block.end() - block.start());
     }
     placement.open(chunk);
+    retireIfEmpty(chunk);
     endChange();
   }
 
@@ -504,7 +505,8 @@ public final class Space {
     HeldChunk chunk = address == 0 ? null : placement.checkChoice(address, bytes, alignment);
     Run run = null;
     if (chunk != null && chunk.hasRunInCellOf(address, address + (bytes / slot - 1) * slot)) {
-      // Only between the blocks of a file can a pool's pages come so close.
+      // A cell can name one run. A pool's pages are not aligned to cells, so two that lie in gaps
+      // between a file's blocks could share one.
       placement.restore(chunk, address, bytes);
     } else if (chunk != null) {
       run = occupyRun(chunk, address, bytes);

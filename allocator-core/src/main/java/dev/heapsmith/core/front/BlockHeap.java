@@ -100,8 +100,11 @@ public abstract class BlockHeap extends Front {
       copied = true;
       free(address);
     } catch (RuntimeException e) {
-      free(target);
-      throw e;
+      // A file whose heap has closed meanwhile knows the block by its copy.
+      if (!copied || onCopy == null) {
+        free(target);
+        throw e;
+      }
     } catch (Error e) {
       // The old block may be gone, so the caller must learn of the new one. At worst the old leaks.
       if (!copied) {
@@ -127,6 +130,7 @@ public abstract class BlockHeap extends Front {
     if (target != 0) {
       // The block will have had its turn, so a later plan could not empty the chunk that it is in.
       blocks.planCompaction(target, round, true);
+      // The move's own free does not count towards the end of the round.
       freesAtRound++;
     }
     return moveIfPlaced(address, target, size);

@@ -46,7 +46,7 @@ final class CommonBlocks {
 
   private static long takeZeroed(Front heap) {
     try {
-      long block = heap.mayShareBlocks() ? heap.take(SIZE, Alignments.GRANULE) : 0;
+      long block = heap.isBareWithAnySize() ? heap.take(SIZE, Alignments.GRANULE) : 0;
       if (block != 0) {
         heap.clear(block, 0, SIZE);
         if (heap.mayBeUnmapped()) {

@@ -308,8 +308,8 @@ public abstract class Front extends Accessors implements CopyingAllocator {
     return new HeapArena(this, true);
   }
 
-  /** Tells whether an arena may cut several requests from one block. A decorator is to see each. */
-  final boolean mayShareBlocks() {
+  /** Tells whether blocks may have any size, and no decorator is to see each request. */
+  final boolean isBareWithAnySize() {
     return base == this && base.blocks().blockLimit() == Alignments.MAX_SIZE;
   }
 

@@ -140,7 +140,7 @@ public final class InnerHeap {
    * addresses.
    */
   public boolean canClearRoom() {
-    return front != null && front.mayShareBlocks();
+    return front != null && front.isBareWithAnySize();
   }
 
   /** Tells whether it is a strategy's own heap, built on core, with no decorator. */

@@ -225,11 +225,14 @@ public final class HeapFile implements MemorySource {
       }
       long capacity = header.capacity();
       if (wanted > capacity) {
-        Header.check(
-            wanted <= Header.MOST_CAPACITY,
-            "a file holds " + Sizes.format(Header.MOST_CAPACITY) + " at most");
         // The new marks lie beyond the old, which count until the header is written.
-        capacity = Alignments.up(Math.max(wanted, capacity + capacity / Header.CELL), Header.PAGE);
+        capacity =
+            Alignments.up(
+                Math.clamp(wanted, capacity + capacity / Header.CELL, 2 * Header.MOST_CAPACITY),
+                Header.PAGE);
+        Header.check(
+            capacity <= Header.MOST_CAPACITY,
+            "a file holds " + Sizes.format(Header.MOST_CAPACITY) + " at most");
       }
       Header next = new Header(header.content(), header.seed(), capacity, Header.thisBoot(), 0);
       if (capacity > header.capacity()) {
@@ -255,29 +258,35 @@ public final class HeapFile implements MemorySource {
 
   /** Shows the blocks by rising address, and erases those that are damaged or refused. */
   public void restore(Records.Visitor visitor) {
-    records.scan(visitor, records::erase);
+    records.scan(
+        (address, size, name) -> {
+          taken = Math.max(taken, address + Records.footprint(size) - records.memory().address());
+          return visitor.visit(address, size, name);
+        },
+        records::erase);
   }
 
-  /** Deals out bytes in which blocks lie, above all that it has dealt out so far. */
+  /** Deals out given bytes, in which blocks may lie. */
   public synchronized MemorySegment acquireAt(long start, long end) {
-    taken = end - records.memory().address();
-    return requireNonNull(region).acquireAt(start, end - start);
+    return withDiskSpace(requireNonNull(region).acquireAt(start, end - start));
   }
 
   @Override
   public synchronized @Nullable MemorySegment acquire(long size, long alignment) {
     RegionSource from = region;
     MemorySegment chunk = from == null ? null : from.acquire(size, alignment);
-    long end = chunk == null ? 0 : chunk.address() - records.memory().address() + size;
-    if (from != null && chunk != null && end > taken) {
-      try {
-        file.zero(taken, end);
-        taken = end;
-      } catch (IOException e) {
-        from.release(chunk);
-        throw failure("extend", path, e);
-      }
+    return chunk == null ? null : withDiskSpace(chunk);
+  }
+
+  private MemorySegment withDiskSpace(MemorySegment chunk) {
+    long end = chunk.address() + chunk.byteSize() - records.memory().address();
+    try {
+      file.zero(taken, end);
+    } catch (IOException e) {
+      release(chunk);
+      throw failure("extend", path, e);
     }
+    taken = Math.max(taken, end);
     return chunk;
   }
 

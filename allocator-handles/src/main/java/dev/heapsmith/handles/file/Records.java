@@ -60,6 +60,10 @@ public final class Records {
         Header.CELL, Alignments.up(Math.min(size, Alignments.MAX_SIZE), Alignments.GRANULE));
   }
 
+  public long firstAddress() {
+    return base + Header.PAGE;
+  }
+
   /** Returns all of the file. */
   public MemorySegment memory() {
     return memory;
@@ -131,14 +135,14 @@ public final class Records {
    */
   void scan(Visitor visitor, LongConsumer refused) {
     long end = base + header.marks();
-    long free = base + Header.PAGE;
+    long free = firstAddress();
     for (long offset = header.marks(); offset < header.end(); offset += Long.BYTES) {
       for (long marks = memory.get(WORD, offset); marks != 0; ) {
         int shift = Long.numberOfTrailingZeros(marks) & -Byte.SIZE;
         byte mark = (byte) (marks >>> shift);
         marks &= ~(0xFFL << shift);
         long cell = offset - header.marks() + shift / Byte.SIZE;
-        long address = base + Header.PAGE + cell * Header.CELL + (mark & 1L) * Alignments.GRANULE;
+        long address = firstAddress() + cell * Header.CELL + (mark & 1L) * Alignments.GRANULE;
         long record = memory.get(WORD, address - base);
         long size = record & ((1L << SIZE_BITS) - 1);
         long alignment = alignmentAt(address);

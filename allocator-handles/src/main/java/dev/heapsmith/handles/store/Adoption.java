@@ -1,5 +1,7 @@
 package dev.heapsmith.handles.store;
 
+import dev.heapsmith.HeapConfig;
+import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.block.Span;
 import dev.heapsmith.core.front.InnerHeap;
 import dev.heapsmith.handles.file.HeapFile;
@@ -8,7 +10,8 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Cuts chunks round the blocks of a file, as they come by rising address, for a heap to take over.
+ * Cuts a file into chunks for a heap to take over, as its blocks come by rising address. No cut
+ * goes through a gap, so whatever lay in the gaps fits there again.
  */
 final class Adoption {
   private static final long LARGEST_CHUNK = 2 << 20;
@@ -17,34 +20,56 @@ final class Adoption {
   private final HeapFile file;
   private final InnerHeap heap;
   private final long chunkSize;
+  private final long fileEnd;
+
+  /**
+   * What {@code min-size} keeps is one chunk, as in a new heap, or it could hold no large block.
+   */
+  private final long keptEnd;
+
   private final List<Span> blocks = new ArrayList<>();
   private long start;
   private long alignments;
 
-  Adoption(HeapFile file, InnerHeap heap, long limit) {
+  Adoption(HeapFile file, InnerHeap heap, HeapConfig config) {
     this.file = file;
     this.heap = heap;
-    chunkSize = Math.min(LARGEST_CHUNK, limit / LEAST_CHUNKS);
+    chunkSize = Math.min(LARGEST_CHUNK, config.maxSize() / LEAST_CHUNKS);
+    start = file.records().firstAddress();
+    fileEnd = start + file.capacity();
+    keptEnd =
+        start + Alignments.down(Math.min(config.minSize(), config.maxSize()), Alignments.GRANULE);
   }
 
   void add(long address, long size) {
     long end = address + Records.footprint(size);
-    if (blocks.isEmpty()) {
-      start = address;
-    } else if (end - start > chunkSize) {
-      // A gap that is left out stays whole, with the source.
-      flush();
-      start = address;
+    if (address >= keptEnd && end - start > chunkSize) {
+      if (address - usedEnd() > chunkSize) {
+        // A wide gap is a chunk of its own, which can go back to the source.
+        cutAt(usedEnd());
+      }
+      cutAt(address);
     }
     blocks.add(new Span(address, end));
     alignments |= file.records().alignmentAt(address);
   }
 
-  void flush() {
-    if (!blocks.isEmpty()) {
-      heap.adopt(file.acquireAt(start, blocks.getLast().end()), blocks, alignments);
+  /** Ends with a chunk of some bytes above the last block, as far as the file has them. */
+  void finish(long spareBytes) {
+    cutAt(usedEnd());
+    cutAt(Math.min(fileEnd, start + Alignments.up(spareBytes, Alignments.GRANULE)));
+  }
+
+  private long usedEnd() {
+    return Math.max(keptEnd, blocks.isEmpty() ? start : blocks.getLast().end());
+  }
+
+  private void cutAt(long end) {
+    if (end > start) {
+      heap.adopt(file.acquireAt(start, end), blocks, alignments);
       blocks.clear();
       alignments = 0;
+      start = end;
     }
   }
 }

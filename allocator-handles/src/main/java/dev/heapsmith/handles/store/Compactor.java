@@ -110,7 +110,7 @@ public final class Compactor {
   }
 
   private long relocate(long address) {
-    return counted(address, heap.relocate(address));
+    return counted(address, heap::relocate);
   }
 
   /** Tells whether just the blocks in a request's way can be moved. */
@@ -120,15 +120,15 @@ public final class Compactor {
 
   /** Moves a block out of room that is being cleared, and returns whether it has gone. */
   boolean moveOut(long address, Runnable ifNoPlace) {
-    return owner.moveOut(
-        address,
+    Owner.Mover mover =
         from -> {
-          long to = counted(from, blocks.moveElsewhere(from));
+          long to = counted(from, blocks::moveElsewhere);
           if (to == from) {
             ifNoPlace.run();
           }
           return to;
-        });
+        };
+    return owner.moveOut(address, mover) || store.sizeIfLive(address) == 0;
   }
 
   long sizeIfLive(long address) {
@@ -139,10 +139,10 @@ public final class Compactor {
     return store.isClosed();
   }
 
-  private long counted(long before, long after) {
-    if (after != before) {
-      store.owned.movedBytes.add(heap.sizeOf(after));
-    }
+  private long counted(long address, Owner.Mover mover) {
+    long size = heap.sizeOf(address);
+    long after = mover.move(address);
+    store.owned.movedBytes.add(after == address ? 0 : size);
     return after;
   }
 

@@ -12,7 +12,7 @@ public interface Owner {
 
   /**
    * Has the block at an address moved, unless it is pinned or busy. It may have been freed. Returns
-   * whether it has gone.
+   * true only if it has gone.
    */
   boolean moveOut(long address, Mover mover);
 

@@ -17,6 +17,14 @@ import org.jspecify.annotations.Nullable;
 /**
  * One attempt to get a block, which makes room when it is refused. The handler loop repeats it as
  * the handler evicts.
+ *
+ * <pre>
+ * at a refusal, if                               it
+ * the bytes are free, with some to spare         clears room; failing that, a shattered heap is compacted whole
+ * the handler has evicted its share              clears room
+ * it has kept room from the last try             goes on clearing that
+ * none of these holds                            leaves it to the handler
+ * </pre>
  */
 final class Request implements LongSupplier, AutoCloseable {
   /** Blocks need somewhere to move to. With this fraction of the heap free, they mostly have. */
@@ -48,15 +56,21 @@ final class Request implements LongSupplier, AutoCloseable {
   private final LongSupplier attempt;
   private final Set<Long> stuck = new HashSet<>();
   private int refusals;
+
+  /** A try that has failed is repeated only once more is free than this. */
   private long freeAtLastTry;
 
-  /** The count of frees when a block last left the room, or else at the last try. */
+  /** The heap's count of frees at the last try that got anywhere. Evictions count from there. */
   private long freesAtProgress;
 
   // A large request keeps these while the handler evicts, or a crowd would fill the room again.
   private @Nullable Room room;
   private @Nullable Semaphore turn;
+
+  /** The block at which the clearing of that room has stopped. */
   private long lastInTheWay;
+
+  /** Whether the last block that stayed found no place, as opposed to being pinned or busy. */
   private boolean lacksPlace;
 
   Request(Compactor compactor, InnerHeap blocks, long size, LongSupplier attempt) {
@@ -89,11 +103,8 @@ final class Request implements LongSupplier, AutoCloseable {
             : blocks.heap().stats().reservedBytes();
     long free = most - usage.bytes();
     long spare = size > most / SPARE_DIVISOR / 2 ? size / 4 : most / SPARE_DIVISOR;
-    // In a crowd the free bytes do not rise, as the others fill what is evicted.
-    boolean hasEvicted =
-        compactor.canClear()
-            && (usage.frees() - freesAtProgress) * (usage.bytes() / Math.max(1, usage.blocks()))
-                >= (room == null ? Math.max(CHEAP_TO_EVICT, size + size / 4) : CHEAP_TO_EVICT);
+    long share = room == null ? Math.max(CHEAP_TO_EVICT, size + size / 4) : CHEAP_TO_EVICT;
+    boolean hasEvicted = compactor.canClear() && evictedBytes(usage) >= share;
     boolean hasTheBytes = free >= Math.max(size + spare, freeAtLastTry + size / 2);
     boolean isShattered = free >= size + (compactor.canClear() ? most / SHATTERED_DIVISOR : spare);
     if (room == null && !hasTheBytes && !hasEvicted) {
@@ -102,16 +113,18 @@ final class Request implements LongSupplier, AutoCloseable {
     long result = 0;
     if (compactor.canClear()) {
       long bytes = size > SMALL ? size : Math.max(size, Math.min(ROOM_FOR_SMALL, spare));
+      // Only a handler that has been seen to evict will make the places that it waits for.
       boolean mayKeep = size > LARGE && refusals > 1 && !isShattered;
       awaitTurn();
-      long before = lastInTheWay;
+      long stoppedAt = lastInTheWay;
       result =
           compactor.timed(
               () -> clear(bytes, refusal.alignment(), mayKeep && turn != null, hasEvicted));
-      if (room != null && lastInTheWay == before) {
-        return 0;
-      } else if (room == null) {
+      if (room == null) {
         close();
+      } else if (lastInTheWay == stoppedAt) {
+        // No progress, so the evictions go on adding up towards giving this room up.
+        return 0;
       }
     }
     freeAtLastTry = free;
@@ -119,6 +132,11 @@ final class Request implements LongSupplier, AutoCloseable {
     return result == 0 && isShattered && hasTheBytes
         ? compactor.retryAfterPasses(free, spare, this::tryOnce)
         : result;
+  }
+
+  /** Estimates them from the frees. In a crowd the free bytes do not rise, as others fill them. */
+  private long evictedBytes(Usage usage) {
+    return (usage.frees() - freesAtProgress) * (usage.bytes() / Math.max(1, usage.blocks()));
   }
 
   /** Many at once would take each other's gaps. The wait is bounded, as a user's code may run. */
@@ -161,7 +179,7 @@ final class Request implements LongSupplier, AutoCloseable {
     }
     long bytes = compactor.sizeIfLive(address);
     if (!lacksPlace || bytes <= SMALL || bytes >= roomBytes / 2) {
-      return bytes == 0;
+      return false;
     }
     try (Room inner = blocks.roomFor(bytes, Alignments.GRANULE, stuck)) {
       if (inner.clear(inTheWay -> moveOut(inTheWay, bytes)) != 0) {

@@ -63,9 +63,12 @@ public final class Store {
     }
   }
 
-  /** Gives the heap those of the file's blocks that the owner wants. */
-  public void restore(Records.Visitor isWanted) {
-    Adoption adoption = new Adoption(requireNonNull(file), blocks, owned.config().maxSize());
+  /**
+   * Gives the heap those of the file's blocks that the owner wants, and some bytes above them in
+   * one piece.
+   */
+  public void restore(long spareBytes, Records.Visitor isWanted) {
+    Adoption adoption = new Adoption(requireNonNull(file), blocks, owned.config());
     file.restore(
         (address, size, name) -> {
           boolean wanted = isWanted.visit(address, size, name);
@@ -74,7 +77,7 @@ public final class Store {
           }
           return wanted;
         });
-    adoption.flush();
+    adoption.finish(spareBytes);
   }
 
   /** Puts the whole configuration in force. */
@@ -112,7 +115,12 @@ public final class Store {
 
   /** See {@link InnerHeap#around}. */
   public MemorySegment around(long address) {
-    return records != null ? records.memory() : blocks.around(address);
+    if (records == null) {
+      return blocks.around(address);
+    }
+    // The mapping outlasts the heap by as long as it takes to force it.
+    checkOpen();
+    return records.memory();
   }
 
   /** Returns the usable bytes of the block at an address, or 0 if none is live there. */

@@ -263,7 +263,10 @@ final class SlotPage extends SlotGrid {
     // A thread that still saw its group's bit set will not post the page again. So its mark must be
     // read after the bit is cleared, which a plain read need not be on a weakly ordered processor.
     VarHandle.fullFence();
-    return scanRemote(groups, true);
+    int count = scanRemote(groups, true);
+    // The blocks' next users must see all that was done to them before these frees.
+    VarHandle.acquireFence();
+    return count;
   }
 
   /** Counts the slots that wait to be collected. */

@@ -2,6 +2,7 @@ package dev.heapsmith.tests;
 
 import static dev.heapsmith.tests.Configs.KIB;
 import static dev.heapsmith.tests.Configs.MIB;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assumptions.assumeThat;
@@ -13,6 +14,7 @@ import dev.heapsmith.cache.OffHeapCache;
 import dev.heapsmith.handles.Handles;
 import dev.heapsmith.handles.Pin;
 import dev.heapsmith.handles.file.HeapFile;
+import dev.heapsmith.testkit.Concurrently;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -34,6 +36,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.SplittableRandom;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.random.RandomGenerator;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
@@ -222,6 +225,73 @@ class HeapFileTest {
       assertThat(keys.containsAll(checkedKeys(cache))).isTrue();
       assertThat(cache.size()).isGreaterThan(3000);
       assertThat(cache.heap().stats().reservedBytes()).isLessThanOrEqualTo(MIB);
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"slab", "tlsf", "slab min-size=8m", "tlsf min-size=8m"})
+  void aFullCacheOfTinyEntriesHasRoomForItsIndexAndThenForALargeValue(String type) {
+    long size;
+    try (OffHeapCache cache = cache(type, 8 * MIB, 0)) {
+      LongStream.range(0, 400_000).forEach(key -> cache.put(Longs.toByteArray(key), new byte[8]));
+      size = cache.size();
+    }
+    try (OffHeapCache cache = cache(type, 8 * MIB, 0)) {
+      assertThat(cache.size()).isEqualTo(size);
+      cache.put(new byte[1], new byte[1 << 20]);
+      assertThat(cache.size()).isGreaterThan(size / 2);
+    }
+  }
+
+  @Test
+  void noWriteThatRacesAMoveAndACloseIsLost() {
+    for (int round = 0; round < 30; round++) {
+      Handles handles = Handles.open(file, config("tlsf", MIB));
+      long handle = handles.calloc(8);
+      handles.malloc(8);
+      AtomicLong acknowledged = new AtomicLong();
+      Concurrently.run(
+          3,
+          thread -> {
+            try {
+              for (long i = 1; thread > 0; i++) {
+                if (thread == 1) {
+                  handles.set(JAVA_LONG, handle, 0, i);
+                  acknowledged.set(i);
+                } else {
+                  handles.realloc(handle, 8 + (i % 2) * 200_000);
+                }
+              }
+              Concurrently.await("it has begun", () -> acknowledged.get() > 100);
+              handles.close();
+            } catch (IllegalStateException closed) {
+              assertThat(handles.stats().liveBlocks()).isPositive();
+            }
+          });
+      try (Handles again = Handles.open(file, config("tlsf", MIB))) {
+        assertThat(again.get(JAVA_LONG, handle, 0)).isGreaterThanOrEqualTo(acknowledged.get());
+        again.free(handle);
+      }
+    }
+  }
+
+  @Test
+  void freedHandlesStayStaleAsTheGenerationsGoRound() throws IOException {
+    Set<Long> seen = new HashSet<>();
+    for (long generations : new long[] {0, (1L << 31) + 5, (1L << 32) - 50_000}) {
+      Handles.open(file, config("slab", MIB)).close();
+      byte[] bytes = leftOpen(Files.readAllBytes(file), 42);
+      Files.write(
+          file,
+          ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN).putLong(72, generations).array());
+      try (Handles handles = Handles.salvage(file, config("slab", MIB))) {
+        for (int i = 0; i < 1000; i++) {
+          long handle = handles.malloc(1);
+          assertThat(seen.add(handle)).isTrue();
+          handles.free(handle);
+        }
+        LongStream.range(0, 100_000).forEach(_ -> handles.free(handles.malloc(1)));
+      }
     }
   }
 

@@ -1,7 +1,7 @@
 package dev.heapsmith.cache;
 
 /**
- * The word that the index has for an entry; 0 for none.
+ * What a shard's slot holds: the link to an entry, or 0.
  *
  * <pre>
  * tag: 16 | hits: 2 | ON_TRIAL | AGED | address / 16: 44
@@ -9,7 +9,7 @@ package dev.heapsmith.cache;
  *
  * <p>The tag is the low end of the key's hash.
  */
-final class Slots {
+final class Links {
   static final int ALIGNMENT = 16;
   static final long ONE_HIT = 1L << 46;
   static final long HITS = 3 * ONE_HIT;
@@ -23,7 +23,7 @@ final class Slots {
   private static final long ADDRESS = AGED - 1;
   private static final int TAG_SHIFT = 48;
 
-  private Slots() {}
+  private Links() {}
 
   static long of(long hash, long address) {
     return withAddress(hash << TAG_SHIFT, address);

@@ -17,7 +17,7 @@ import java.util.function.LongFunction;
 import org.jspecify.annotations.Nullable;
 
 /** Reads and changes single entries. Whatever takes a shard here expects it locked. */
-final class Entries {
+final class Contents {
   /**
    * What an optimistic read returns in place of a position or a value, if a writer has interfered.
    */
@@ -49,7 +49,7 @@ final class Entries {
   final int lead;
 
   @SuppressWarnings("this-escape")
-  Entries(Store store, KeyHash hashes, InstantSource clock) {
+  Contents(Store store, KeyHash hashes, InstantSource clock) {
     this.store = store;
     this.clock = clock;
     HeapFile file = store.file();
@@ -57,7 +57,7 @@ final class Entries {
     lead = file == null ? 0 : Records.NAME;
     this.hashes = hashes;
     pins = new Pins(store);
-    index = new Index(store, store.blocks().heap().malloc(Shard.BYTES, Slots.ALIGNMENT));
+    index = new Index(store, store.blocks().heap().malloc(Shard.BYTES, Links.ALIGNMENT));
     compactor = new Compactor(store, new Moves(this));
   }
 
@@ -67,7 +67,7 @@ final class Entries {
   }
 
   Entry entryIn(Shard shard, int position) {
-    return entryAt(Slots.address(shard.slot(position)));
+    return entryAt(Links.address(shard.slot(position)));
   }
 
   private boolean hasExpired(Entry entry) {
@@ -80,16 +80,16 @@ final class Entries {
    * it has validated them, so it touches only what was an entry once, which stays mapped.
    */
   private int find(Shard shard, long stamp, long hash, byte[] key) {
-    int tag = Slots.tagOf(hash);
+    int tag = Links.tagOf(hash);
     for (int position = Shard.home(tag); ; position = Shard.next(position)) {
       long slot = shard.slot(position);
       if (!isValid(shard, stamp)) {
         return DISTURBED;
       } else if (slot == 0) {
         return Shard.ABSENT;
-      } else if (Slots.tag(slot) == tag) {
-        Prefetch.after(store.around(Slots.address(slot)), Slots.address(slot));
-        Entry entry = entryAt(Slots.address(slot));
+      } else if (Links.tag(slot) == tag) {
+        Prefetch.after(store.around(Links.address(slot)), Links.address(slot));
+        Entry entry = entryAt(Links.address(slot));
         if (isValid(shard, stamp) && entry.hasKey(key)) {
           return position;
         }
@@ -114,7 +114,7 @@ final class Entries {
 
   private static void noteHit(Shard shard, int position) {
     long slot = shard.slot(position);
-    shard.setSlot(position, (slot & Slots.HITS) == Slots.HITS ? slot : slot + Slots.ONE_HIT);
+    shard.setSlot(position, (slot & Links.HITS) == Links.HITS ? slot : slot + Links.ONE_HIT);
   }
 
   /** Returns a copy of a key's value, or null. */
@@ -141,7 +141,7 @@ final class Entries {
       return position == Shard.ABSENT ? null : NO_ANSWER;
     }
     long slot = shard.slot(position);
-    Entry entry = shard.validate(stamp) ? entryAt(Slots.address(slot)) : null;
+    Entry entry = shard.validate(stamp) ? entryAt(Links.address(slot)) : null;
     if (entry == null || !shard.validate(stamp) || hasExpired(entry)) {
       return NO_ANSWER;
     }
@@ -149,7 +149,7 @@ final class Entries {
     if (!shard.validate(stamp)) {
       return NO_ANSWER;
     } else if (isHit
-        && (slot & Slots.HITS) != Slots.HITS
+        && (slot & Links.HITS) != Links.HITS
         && shard.tryConvertToWriteLock(stamp) != 0) {
       try {
         noteHit(shard, position);
@@ -172,7 +172,7 @@ final class Entries {
           } else if (isHit) {
             noteHit(shard, position);
           }
-          return reader.apply(Slots.address(shard.slot(position)));
+          return reader.apply(Links.address(shard.slot(position)));
         });
   }
 
@@ -187,13 +187,13 @@ final class Entries {
     long size = lead + Entry.sizeOf(header);
     long hash = hashes.of(key);
     long address =
-        compactor.take(size, records == null ? size : Records.footprint(size), Slots.ALIGNMENT);
+        compactor.take(size, records == null ? size : Records.footprint(size), Links.ALIGNMENT);
     try {
       index.shardOf(hash).prefetch(hash);
       MemorySegment memory = store.around(address);
       new Entry(memory, address - memory.address() + lead, header).write(deadline, key, value);
       if (records != null) {
-        records.describe(address, size, Slots.ALIGNMENT);
+        records.describe(address, size, Links.ALIGNMENT);
       }
     } catch (RuntimeException e) {
       store.free(address);
@@ -214,7 +214,7 @@ final class Entries {
     if (bytes > most) {
       throw new HeapExhaustedException(
           new AllocationFailure(
-              store.heap(), bytes, Slots.ALIGNMENT, 1, AllocationFailure.Reason.TOO_LARGE),
+              store.heap(), bytes, Links.ALIGNMENT, 1, AllocationFailure.Reason.TOO_LARGE),
           "a key and its value may have " + most + " bytes together",
           null);
     }
@@ -222,7 +222,7 @@ final class Entries {
   }
 
   /** Enters a written entry in the index, in the place of any with its key. */
-  void link(long hash, byte[] key, long address, long deadline, Loads.@Nullable Load load) {
+  private void link(long hash, byte[] key, long address, long deadline, Loads.@Nullable Load load) {
     while (true) {
       Shard shard = index.lock(hash);
       try {
@@ -252,7 +252,7 @@ final class Entries {
 
   private long takeShardBlock(long forEntry) {
     try {
-      return compactor.take(Shard.BYTES, Shard.BYTES, Slots.ALIGNMENT);
+      return compactor.take(Shard.BYTES, Shard.BYTES, Links.ALIGNMENT);
     } catch (RuntimeException e) {
       store.free(forEntry);
       throw e;
@@ -271,11 +271,9 @@ final class Entries {
       return true;
     }
     shard.earliestDeadline = Math.min(shard.earliestDeadline, deadline);
-    if (records != null
-        && !index
-            .isRestoring) { // A kill before the former value is erased leaves both. The put has not
-      // finished, so either
-      // will do.
+    // A kill before the former value is erased leaves both. The put has not finished, so either
+    // will do.
+    if (records != null && !index.isRestoring) {
       records.mark(address);
     }
     if (position == Shard.ABSENT) {
@@ -283,9 +281,9 @@ final class Entries {
       size.increment();
     } else {
       long former = shard.slot(position);
-      shard.setSlot(position, Slots.withAddress(former, address));
-      erase(Slots.address(former));
-      pins.release(Slots.address(former));
+      shard.setSlot(position, Links.withAddress(former, address));
+      erase(Links.address(former));
+      pins.release(Links.address(former));
     }
     return true;
   }
@@ -316,7 +314,7 @@ final class Entries {
 
   /** Takes an entry out of the index, and returns its address. */
   long unlink(Shard shard, int position) {
-    long address = Slots.address(shard.slot(position));
+    long address = Links.address(shard.slot(position));
     erase(address);
     shard.delete(position);
     return address;
