@@ -245,10 +245,8 @@ class HeapFileTest {
 
   @Test
   void noWriteThatRacesAMoveAndACloseIsLost() {
-    for (int round = 0; round < 30; round++) {
-      Handles handles = Handles.open(file, config("tlsf", MIB));
-      long handle = handles.calloc(8);
-      handles.malloc(8);
+    for (int round = 0; round < 60; round++) {
+      Handles handles = Handles.open(file, config("slab", MIB)); long handle = handles.calloc(8);
       AtomicLong acknowledged = new AtomicLong();
       Concurrently.run(
           3,
@@ -259,7 +257,7 @@ class HeapFileTest {
                   handles.set(JAVA_LONG, handle, 0, i);
                   acknowledged.set(i);
                 } else {
-                  handles.realloc(handle, 8 + (i % 2) * 200_000);
+                  handles.realloc(handle, 8 + (i % 2) * 200);
                 }
               }
               Concurrently.await("it has begun", () -> acknowledged.get() > 100);
