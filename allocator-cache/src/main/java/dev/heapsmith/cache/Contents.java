@@ -1,8 +1,10 @@
 package dev.heapsmith.cache;
 
 import static com.google.common.base.Preconditions.checkArgument;
+import static com.google.common.base.Preconditions.checkState;
 
 import dev.heapsmith.AllocationFailure;
+import dev.heapsmith.HeapConfigException;
 import dev.heapsmith.HeapExhaustedException;
 import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.handles.Pin;
@@ -27,6 +29,9 @@ final class Contents {
 
   /** An entry may take up all but this fraction of the limit. */
   private static final int RESERVE_DIVISOR = 8;
+
+  /** The index takes a chunk of this size at least. */
+  static final int SMALLEST_CHUNK = 16 * 1024;
 
   final Store store;
   final Compactor compactor;
@@ -57,7 +62,12 @@ final class Contents {
     lead = file == null ? 0 : Records.NAME;
     this.hashes = hashes;
     pins = new Pins(store);
-    index = new Index(store, store.blocks().heap().malloc(Shard.BYTES, Links.ALIGNMENT));
+    long block = store.blocks().heap().tryMalloc(Shard.BYTES, Links.ALIGNMENT);
+    if (block == 0) {
+      throw new HeapConfigException(
+          store.heap() + " cannot give a cache the " + Shard.BYTES + " bytes of its index");
+    }
+    index = new Index(store, block);
     compactor = new Compactor(store, new Moves(this));
   }
 
@@ -186,8 +196,7 @@ final class Contents {
     long header = checkedHeader(key, value, deadline);
     long size = lead + Entry.sizeOf(header);
     long hash = hashes.of(key);
-    long address =
-        compactor.take(size, records == null ? size : Records.footprint(size), Links.ALIGNMENT);
+    long address = take(size, records == null ? size : Records.footprint(size));
     try {
       index.shardOf(hash).prefetch(hash);
       MemorySegment memory = store.around(address);
@@ -202,6 +211,13 @@ final class Contents {
     link(hash, key, address, deadline, load);
   }
 
+  private long take(long size, long bytes) {
+    long address = compactor.take(size, bytes, Links.ALIGNMENT);
+    // Another handler is in force for the moment that it takes to refuse it.
+    checkState(address != 0, "the error handler of %s is being replaced", store.heap());
+    return address;
+  }
+
   private long checkedHeader(byte[] key, MemorySegment value, long deadline) {
     checkArgument(
         key.length <= Entry.LONGEST_KEY,
@@ -209,7 +225,7 @@ final class Contents {
         key.length,
         Entry.LONGEST_KEY);
     long limit = store.heap().config().maxSize();
-    long most = Math.min(Entry.LONGEST_VALUE, limit - limit / RESERVE_DIVISOR - Shard.BYTES);
+    long most = Math.min(Entry.LONGEST_VALUE, limit - limit / RESERVE_DIVISOR - SMALLEST_CHUNK);
     long bytes = key.length + value.byteSize();
     if (bytes > most) {
       throw new HeapExhaustedException(
@@ -252,7 +268,7 @@ final class Contents {
 
   private long takeShardBlock(long forEntry) {
     try {
-      return compactor.take(Shard.BYTES, Shard.BYTES, Links.ALIGNMENT);
+      return take(Shard.BYTES, Shard.BYTES);
     } catch (RuntimeException e) {
       store.free(forEntry);
       throw e;

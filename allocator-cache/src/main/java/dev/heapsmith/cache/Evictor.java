@@ -14,6 +14,9 @@ final class Evictor {
   private static final int MOST_EVICTED_AT_ONCE = 256;
   private static final int SHARE_OF_A_SHARD = 32;
 
+  /** Other threads may have emptied the cache since a request was refused. */
+  private static final int LEAST_TRIES = 100;
+
   private final Contents contents;
   private final Index index;
   private final Store store;
@@ -26,7 +29,7 @@ final class Evictor {
 
   /** The heap's error handler. */
   HeapErrorHandler.Action onFailure(AllocationFailure failure) {
-    if (failure.reason() == AllocationFailure.Reason.TOO_LARGE) {
+    if (failure.reason() == AllocationFailure.Reason.TOO_LARGE || isBeyondTheSource(failure)) {
       return HeapErrorHandler.Action.THROW;
     }
     contents.isFull = true;
@@ -35,9 +38,20 @@ final class Evictor {
     }
     // Other puts may hold the memory, and their entries can be evicted once they are written.
     Waiting.pause(failure.attempt());
-    return store.blocks().usage().blocks() > index.shards() + contents.pins.entries()
+    return failure.attempt() < LEAST_TRIES
+            || store.blocks().usage().blocks() > index.shards() + contents.pins.entries()
         ? HeapErrorHandler.Action.TRY_AGAIN
         : HeapErrorHandler.Action.THROW;
+  }
+
+  /** Tells whether a source has run out, as a full disk has, with less than is asked for. */
+  private boolean isBeyondTheSource(AllocationFailure failure) {
+    if (failure.reason() != AllocationFailure.Reason.SOURCE) {
+      return false;
+    }
+    long most = store.heap().stats().peakReservedBytes();
+    // In a file that is well used, it may be only the chunks' places that are in the way.
+    return failure.size() > most && most + 2 * failure.size() < store.heap().config().maxSize();
   }
 
   /** Evicts an entry, or a few of many. Returns false if there was none. */

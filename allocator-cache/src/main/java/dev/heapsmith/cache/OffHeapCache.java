@@ -44,7 +44,7 @@ import org.jspecify.annotations.Nullable;
  * {@code remove}. After {@link #close}, calls on entries throw {@link IllegalStateException}.
  */
 public final class OffHeapCache implements AutoCloseable {
-  private static final long SMALLEST_LIMIT = 32 * 1024;
+  private static final long SMALLEST_LIMIT = 2L * Contents.SMALLEST_CHUNK;
 
   private final Store store;
   private final Contents contents;
@@ -69,6 +69,15 @@ public final class OffHeapCache implements AutoCloseable {
       restoration.into(contents);
       store.settle();
     }
+    HeapErrorHandler own = store.heap().config().errorHandler();
+    store.restrict(
+        next -> {
+          checkLimit(next);
+          if (next.errorHandler() != own) {
+            throw new HeapConfigException(
+                "cache '" + next.name() + "' takes no error handler: it evicts");
+          }
+        });
     upkeep = new Upkeep(contents, evictor);
     upkeep.meetLimit();
   }
@@ -124,7 +133,7 @@ public final class OffHeapCache implements AutoCloseable {
      *     is left as it was
      */
     public OffHeapCache build() {
-      checkLimit(config.name(), config.maxSize());
+      checkLimit(config);
       // The heap needs its handler before there is a cache to evict from.
       AtomicReference<HeapErrorHandler> handler = new AtomicReference<>();
       HeapConfig own =
@@ -156,13 +165,16 @@ public final class OffHeapCache implements AutoCloseable {
     return config.isChunkSizeAuto()
             && config.minSize() == 0
             && config.maxSize() <= config.chunkSize()
-        ? config.toBuilder().chunkSize(Math.max(SMALLEST_LIMIT / 2, config.maxSize() / 32)).build()
+        ? config.toBuilder()
+            .chunkSize(Math.max(Contents.SMALLEST_CHUNK, config.maxSize() / 32))
+            .build()
         : config;
   }
 
-  private static void checkLimit(String name, long maxSize) {
-    if (maxSize < SMALLEST_LIMIT || maxSize == Long.MAX_VALUE) {
-      throw new HeapConfigException("cache '" + name + "' needs a max-size, of 32k at least");
+  private static void checkLimit(HeapConfig config) {
+    if (config.maxSize() < SMALLEST_LIMIT || config.maxSize() == Long.MAX_VALUE) {
+      throw new HeapConfigException(
+          "cache '" + config.name() + "' needs a max-size that is 32k or more, and not none");
     }
   }
 
@@ -233,7 +245,7 @@ public final class OffHeapCache implements AutoCloseable {
   /**
    * Returns a key's value, and on a miss has a loader make it. Threads that ask meanwhile wait, and
    * share what the loader returns or throws. Null is not stored, and neither is a value that a put,
-   * a remove or a clear has overtaken.
+   * a remove or a clear has overtaken. Two loaders that ask for each other's keys wait for ever.
    */
   public byte @Nullable [] get(byte[] key, Function<byte[], byte @Nullable []> loader) {
     requireNonNull(loader, "loader");
@@ -336,7 +348,7 @@ public final class OffHeapCache implements AutoCloseable {
 
   /** Changes the limit. For a lower one it evicts and compacts before it returns. */
   public void setMaxSize(long bytes) {
-    checkLimit(heap().config().name(), bytes);
+
     heap().reconfigure(config -> config.maxSize(bytes));
     upkeep.meetLimit();
   }
@@ -363,6 +375,11 @@ public final class OffHeapCache implements AutoCloseable {
   /** Gives all memory back, that of pinned values included, whose segments then throw. */
   @Override
   public void close() {
+    if (!store.blocks().isBare() && !store.isClosed()) {
+      // Or debug would report the entries as leaks.
+      clear();
+      contents.index.forEachLocked(shard -> store.free(shard.address()));
+    }
     heap().close();
   }
 }

@@ -91,7 +91,7 @@ final class Upkeep {
   }
 
   /** Evicts and compacts until the heap holds no more than its limit, unless pins prevent that. */
-  void meetLimit() {
+  synchronized void meetLimit() {
     limitMet = limit();
     int lastDivisor = store.openPins() > 0 ? 2 : 1;
     for (int divisor = FIRST_SPARE_DIVISOR;

@@ -12,8 +12,12 @@ import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapConfigException;
 import dev.heapsmith.HeapExhaustedException;
+import dev.heapsmith.MemorySource;
+import dev.heapsmith.core.MemorySources;
+import dev.heapsmith.debug.DebugHeap;
 import dev.heapsmith.handles.Pin;
 import dev.heapsmith.testkit.Concurrently;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.time.Instant;
@@ -23,10 +27,13 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class OffHeapCacheTest {
   private final AtomicLong now = new AtomicLong();
@@ -83,7 +90,7 @@ class OffHeapCacheTest {
   @Test
   void theLargestValueFitsIntoAFullCache() {
     fill(0, 200_000, 100);
-    byte[] largest = value(1, 14 * MIB - 10 * KIB);
+    byte[] largest = value(1, 14 * MIB - 17 * KIB);
     cache.put(key(-1), largest);
     assertArrayEquals(largest, cache.get(key(-1)));
   }
@@ -178,6 +185,65 @@ class OffHeapCacheTest {
         .forEach(call -> assertThatThrownBy(call::run).isInstanceOf(IllegalStateException.class));
     pin.close();
     assertThat(cache.heap().stats().reservedBytes()).isZero();
+  }
+
+  @Test
+  void itsHeapCannotBeTurnedAgainstIt() {
+    Stream.<Consumer<HeapConfig.Builder>>of(
+            config -> config.option("on-failure", "return-null"), config -> config.maxSize(1000))
+        .forEach(
+            change ->
+                assertThatThrownBy(() -> cache.heap().reconfigure(change))
+                    .isInstanceOf(HeapConfigException.class));
+    assertThatThrownBy(cache.heap()::openArena).isInstanceOf(UnsupportedOperationException.class);
+    fill(0, 200_000, 100);
+    assertThat(cache.stats().evictions()).isPositive();
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {32 * KIB, 50_001, MIB})
+  void aSmallCacheTakesTheLargestEntryThatItAllows(int limit) {
+    try (OffHeapCache small = Caches.of("slab", limit).build()) {
+      IntStream.range(0, 5000).forEach(number -> small.put(key(number), new byte[100]));
+      byte[] largest = new byte[limit - limit / 8 - 16 * KIB];
+      assertThatThrownBy(() -> small.put(new byte[1], largest)).hasMessageContaining("TOO_LARGE");
+      small.put(new byte[0], largest);
+      assertThat(small.get(new byte[0])).hasSameSizeAs(largest);
+    }
+  }
+
+  @Test
+  void aValueBeyondWhatTheSourceHasEvictsNothing() {
+    MemorySource disk = MemorySources.of(Arena.ofAuto().allocate(2 * MIB, 16));
+    MemorySource ofUnknownSize =
+        new MemorySource() {
+          @Override
+          public MemorySegment acquire(long size, long alignment) {
+            return disk.acquire(size, alignment);
+          }
+
+          @Override
+          public void release(MemorySegment chunk) {
+            disk.release(chunk);
+          }
+        };
+    try (OffHeapCache small =
+        OffHeapCache.builder(
+                HeapConfig.builder("small").maxSize(32 * MIB).source(ofUnknownSize).build())
+            .build()) {
+      small.put(key(1), key(1));
+      assertThatThrownBy(() -> small.put(key(2), new byte[4 * MIB]))
+          .isInstanceOf(HeapExhaustedException.class);
+      assertThat(small.size()).isOne();
+    }
+  }
+
+  @Test
+  void underDebugItsEntriesAreNoLeaks() {
+    OffHeapCache debugged = Caches.of("debug", MIB).build();
+    debugged.put(key(1), key(1));
+    debugged.close();
+    assertThat(DebugHeap.of(debugged.heap()).leaks().isEmpty()).isTrue();
   }
 
   @Test

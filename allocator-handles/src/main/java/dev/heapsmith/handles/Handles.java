@@ -121,8 +121,9 @@ public final class Handles extends Accessors implements AutoCloseable {
   }
 
   /**
-   * Like {@link #open}, but takes whatever is left of a file that may lack pages or has damaged
-   * records. Handles may then be missing, freed ones may be back, and bytes may be stale or zero.
+   * Like {@link #open}, but takes whatever is left of a file that was open when the system went
+   * down, or has damaged records. Its header and its length must be right. Handles may then be
+   * missing, freed ones may be back, and bytes may be stale or zero.
    */
   public static Handles salvage(Path file, HeapConfig config) {
     return open(file, config, HeapFile.IfUnsure.SALVAGE);

@@ -6,11 +6,13 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.heapsmith.Heap;
 import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.MemorySource;
 import dev.heapsmith.core.MemorySources;
+import dev.heapsmith.core.source.Posix;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
@@ -213,7 +215,7 @@ abstract class AccessRules extends Rules {
 
   @Test
   void aClosedChildsSegmentCannotReachItsSibling() {
-    assumeArenas();
+    assumeTrue(Posix.AVAILABLE, "chunks that are arenas of the JDK keep their own scopes");
     assumeFalse(isPool(), "a pool's blocks are too small to be chunks");
     MemorySource parent = MemorySources.of(open(config()));
     Heap child = open(config().source(parent));

@@ -92,7 +92,14 @@ final class LockedFile implements Closeable {
 
   /** Maps the file's first bytes, and makes it as long. */
   MemorySegment map(FileChannel.MapMode mode, long bytes, Arena arena) throws IOException {
-    return file.getChannel().map(mode, 0, bytes, arena);
+    boolean interrupted = Thread.interrupted();
+    try {
+      return file.getChannel().map(mode, 0, bytes, arena);
+    } finally {
+      if (interrupted) {
+        Thread.currentThread().interrupt();
+      }
+    }
   }
 
   synchronized void read(long position, byte[] bytes, int count) throws IOException {

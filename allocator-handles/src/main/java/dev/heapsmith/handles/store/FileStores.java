@@ -28,11 +28,8 @@ public final class FileStores {
     try {
       // It must take no memory before it has the file's blocks, nor refuse any of those.
       HeapConfig.Builder empty =
-          roomy(Store.inner(config))
-              .minSize(0)
-              .maxSize(Long.MAX_VALUE)
-              .source(file)
-              .option("on-failure", "throw");
+          roomy(Store.inner(config)).minSize(0).source(file).option("on-failure", "throw");
+
       config.option(RESERVE).ifPresent(_ -> empty.option(RESERVE, 0));
       heap = Heaps.create(empty.build());
       checkFitsFile(

@@ -5,6 +5,7 @@ import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapStats;
 import dev.heapsmith.core.DecoratingHeap;
 import dev.heapsmith.handles.file.HeapFile;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.concurrent.atomic.LongAdder;
@@ -62,6 +63,16 @@ final class OwnedHeap extends DecoratingHeap {
 
   @Override
   public MemorySegment segment(long address) {
+    throw noRawBlocks();
+  }
+
+  @Override
+  public Arena openArena() {
+    throw noRawBlocks();
+  }
+
+  @Override
+  public Arena openSharedArena() {
     throw noRawBlocks();
   }
 

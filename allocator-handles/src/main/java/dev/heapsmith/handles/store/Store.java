@@ -13,6 +13,7 @@ import dev.heapsmith.handles.Pin;
 import dev.heapsmith.handles.file.HeapFile;
 import dev.heapsmith.handles.file.Records;
 import java.lang.foreign.MemorySegment;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** A heap whose blocks only their {@link Owner} knows by address. */
@@ -27,6 +28,8 @@ public final class Store {
   private final @Nullable HeapFile file;
 
   private final @Nullable Records records;
+
+  private volatile Consumer<HeapConfig> rule = _ -> {};
 
   public Store(HeapConfig config) {
     this(
@@ -55,7 +58,10 @@ public final class Store {
         new OwnedHeap(
             own.build(),
             heap,
-            file == null ? Store::inner : next -> FileStores.innerConfig(file, next),
+            next -> {
+              rule.accept(next);
+              return file == null ? inner(next) : FileStores.innerConfig(file, next);
+            },
             file);
     JmxDecorator jmx = new JmxDecorator();
     if (jmx.options().getFirst().in(config).equals(true)) {
@@ -78,6 +84,11 @@ public final class Store {
           return wanted;
         });
     adoption.finish(spareBytes);
+  }
+
+  /** Has each change of the configuration checked by a rule, which throws to refuse it. */
+  public void restrict(Consumer<HeapConfig> rule) {
+    this.rule = rule;
   }
 
   /** Puts the whole configuration in force. */

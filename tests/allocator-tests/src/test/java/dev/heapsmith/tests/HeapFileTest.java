@@ -246,7 +246,8 @@ class HeapFileTest {
   @Test
   void noWriteThatRacesAMoveAndACloseIsLost() {
     for (int round = 0; round < 60; round++) {
-      Handles handles = Handles.open(file, config("slab", MIB)); long handle = handles.calloc(8);
+      Handles handles = Handles.open(file, config("slab", MIB));
+      long handle = handles.calloc(8);
       AtomicLong acknowledged = new AtomicLong();
       Concurrently.run(
           3,
@@ -329,6 +330,10 @@ class HeapFileTest {
   void aNewFileIsItsOwnersAloneAndNoneIsMadeForABadConfiguration() throws IOException {
     assertThatThrownBy(() -> Handles.open(file, HeapConfig.builder("open").build()))
         .hasMessageContaining("max-size");
+    assertThatThrownBy(() -> Handles.salvage(file, config("slab", MIB)))
+        .hasMessageContaining("NoSuchFile");
+    assertThatThrownBy(() -> Handles.open(file.resolve("below"), config("slab", MIB)))
+        .hasMessageContaining("folder");
     assertThat(folder).isEmptyDirectory();
     assertThatThrownBy(() -> Handles.open(file, config("debug", MIB)))
         .hasMessageContaining("debug");
