@@ -64,6 +64,7 @@ final class Index {
         return shard;
       }
       shard.unlockWrite(stamp);
+      store.checkOpen();
     }
   }
 
@@ -98,6 +99,19 @@ final class Index {
                 return shard.end();
               });
     } while (hash != 0);
+  }
+
+  /** Frees the one shard of an empty index. Calls then wait for the close that is to follow. */
+  void freeIfEmpty() {
+    Shard only = lock(0);
+    try {
+      if (only.depth == 0 && only.count() == 0) {
+        only.retire();
+        store.free(only.address());
+      }
+    } finally {
+      unlock(only);
+    }
   }
 
   int shards() {

@@ -378,7 +378,7 @@ public final class OffHeapCache implements AutoCloseable {
     if (!store.blocks().isBare() && !store.isClosed()) {
       // Or debug would report the entries as leaks.
       clear();
-      contents.index.forEachLocked(shard -> store.free(shard.address()));
+      contents.index.freeIfEmpty();
     }
     heap().close();
   }

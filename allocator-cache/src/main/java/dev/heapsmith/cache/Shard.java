@@ -53,7 +53,7 @@ final class Shard extends StampedLock {
   /** Of the block. It is stored after the memory. */
   private volatile long address;
 
-  private boolean isMerged;
+  private boolean isRetired;
   private boolean hasGhosts;
   private int count;
   private int onTrial;
@@ -83,7 +83,7 @@ final class Shard extends StampedLock {
   }
 
   boolean covers(long hash) {
-    return ((hash ^ first) & ~(-1L >>> depth)) == 0 && !isMerged;
+    return ((hash ^ first) & ~(-1L >>> depth)) == 0 && !isRetired;
   }
 
   /** Returns the hash after its last, which is 0 for the last shard. */
@@ -247,7 +247,12 @@ final class Shard extends StampedLock {
     }
     depth--;
     earliestDeadline = Math.min(earliestDeadline, upper.earliestDeadline);
-    upper.isMerged = true;
-    upper.count = 0;
+    upper.retire();
+  }
+
+  /** Has it cover no hash, before its block is freed. */
+  void retire() {
+    isRetired = true;
+    count = 0;
   }
 }

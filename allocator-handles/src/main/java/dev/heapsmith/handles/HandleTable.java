@@ -22,7 +22,6 @@ import dev.heapsmith.core.source.Posix;
 import dev.heapsmith.core.source.Tables;
 import dev.heapsmith.core.sync.Waiters;
 import dev.heapsmith.handles.file.Records;
-import dev.heapsmith.handles.store.Owner;
 import dev.heapsmith.handles.store.Store;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -47,14 +46,11 @@ import org.jspecify.annotations.Nullable;
  * multiplier scatters handles, so that another table's, or one with a bit changed, decodes to no
  * live entry.
  */
-final class HandleTable implements Owner {
+final class HandleTable {
   /** The kind that accepts handles of every kind. */
   static final int ANY_KIND = 0;
 
   private static final int MAX_KIND = 1023;
-
-  /** A number for the table and the entry whose block this thread is moving; or 0. */
-  private static final ThreadLocal<long[]> MOVING = ThreadLocal.withInitial(() -> new long[1]);
 
   private final Store store;
   private final InnerHeap blocks;
@@ -65,7 +61,7 @@ final class HandleTable implements Owner {
   private final Access readSize = (_, _, _, _, key, _) -> sizeAt((int) key);
   private final Waiters waiters = new Waiters();
   private final AtomicLong kinds = new AtomicLong();
-  private final AtomicLong moves = new AtomicLong();
+  private final EntryMoves moves;
   private final long scatter;
   private final long gather;
 
@@ -73,6 +69,7 @@ final class HandleTable implements Owner {
 
   HandleTable(Store store, Labels labels, long seed, int firstGeneration) {
     entries = new Entries(firstGeneration);
+    moves = new EntryMoves(entries, labels, waiters);
     scatter = seed | 1;
     gather =
         BigInteger.valueOf(scatter).modInverse(BigInteger.ONE.shiftLeft(Long.SIZE)).longValue();
@@ -82,6 +79,10 @@ final class HandleTable implements Owner {
     blocks = store.blocks();
     heap = blocks.heap();
     sites = Sites.of(store.heap().config());
+  }
+
+  EntryMoves moves() {
+    return moves;
   }
 
   int newKind() {
@@ -128,7 +129,7 @@ final class HandleTable implements Owner {
   }
 
   void forEach(int kind, LongConsumer action) {
-    for (int index = 0; index < end(); index++) {
+    for (int index = 0; index < entries.end(); index++) {
       long[] page = entries.pageOf(index);
       long state = page == null ? 0 : state(page, index);
       if ((state & LIVE) != 0 && isOfKind(state, kind)) {
@@ -178,9 +179,7 @@ final class HandleTable implements Owner {
   }
 
   private void awaitUnlock(long[] page, int index) {
-    checkState(
-        MOVING.get()[0] != (index + 1) * scatter,
-        "this thread is moving that block: its source may not use the handle");
+    moves.checkNotMoving(index);
     waiters.await(index, () -> (state(page, index) & BUSY) == 0);
   }
 
@@ -216,16 +215,11 @@ final class HandleTable implements Owner {
     long result;
     try {
       long place = place(page, index);
+      long block = addressIn(place);
       MemorySegment memory =
-          reach(addressIn(place), entries.sizeIn(place, index), offset, bytes, needsNoScope);
-      result =
-          access.apply(
-              memory,
-              layout,
-              bytes,
-              addressIn(place) + labels.leadAt(addressIn(place)) + offset,
-              value,
-              expected);
+          reach(block, entries.sizeIn(place, index), offset, bytes, needsNoScope);
+      long address = block + labels.leadAt(block) + offset;
+      result = access.apply(memory, layout, bytes, address, value, expected);
       setState(page, index, state);
     } catch (Throwable e) {
       page[at] = state;
@@ -251,7 +245,7 @@ final class HandleTable implements Owner {
     int index = (int) key;
     long[] page = entries.pageOf(index);
 
-    long movesBefore = moves.get();
+    long movesBefore = moves.count();
     long state = page == null ? 0 : state(page, index);
     if (page != null && matches(state, key) && (state & BUSY) == 0 && isOfKind(state, kind)) {
       try {
@@ -259,16 +253,10 @@ final class HandleTable implements Owner {
         long size = entries.sizeIn(place, index);
         // Only a block's true address and size are sure to lie in memory that is mapped.
         if (isUndisturbed(page, key, movesBefore)) {
-          MemorySegment memory =
-              reach(addressIn(place), size, offset, bytes, blocks.needsNoScope());
-          long result =
-              access.apply(
-                  memory,
-                  layout,
-                  bytes,
-                  addressIn(place) + labels.leadAt(addressIn(place)) + offset,
-                  key,
-                  0);
+          long block = addressIn(place);
+          MemorySegment memory = reach(block, size, offset, bytes, blocks.needsNoScope());
+          long address = block + labels.leadAt(block) + offset;
+          long result = access.apply(memory, layout, bytes, address, key, 0);
           if (isUndisturbed(page, key, movesBefore)) {
             return result;
           }
@@ -284,7 +272,7 @@ final class HandleTable implements Owner {
 
   private boolean isUndisturbed(long[] page, long key, long movesBefore) {
     VarHandle.loadLoadFence();
-    return matches(state(page, (int) key), key) && moves.get() == movesBefore;
+    return matches(state(page, (int) key), key) && moves.count() == movesBefore;
   }
 
   long sizeOf(int kind, long handle) {
@@ -335,8 +323,7 @@ final class HandleTable implements Owner {
     long address = addressIn(place(page, index));
     // A reader that sees the block's next contents must also see that its handle has ended.
     VarHandle.storeStoreFence();
-    // An entry whose generations have run out is never used again; but all of a file's share one
-    // count.
+    // In memory, an entry whose generations have run out is never used again.
     if (state >>> Integer.SIZE != 0) {
       entries.give((state & -GENERATION) | index);
     } else if (isInFile) {
@@ -397,100 +384,18 @@ final class HandleTable implements Owner {
     return sites == null ? "" : sites.describePins();
   }
 
-  // Moves.
-
   /** Resizes a block. A pinned one may only shrink, where it is. */
   void resize(int kind, long handle, long size) {
     int index = (int) (handle * gather);
-    write(
-        kind,
-        handle,
-        JAVA_BYTE,
-        0,
-        0,
-        0,
-        0,
+    Access resize =
         (_, _, _, _, _, _) -> {
           long[] page = requireNonNull(entries.pageOf(index));
           boolean isPinned = (state(page, index) & PINS) != 0;
           checkState(!isPinned || size <= sizeAt(index), "a pinned block cannot grow");
-          move(page, index, size, address -> labels.resize(address, sizeAt(index), size, isPinned));
+          moves.move(
+              page, index, size, address -> labels.resize(address, sizeAt(index), size, isPinned));
           return 0;
-        });
-  }
-
-  /** Gives a locked entry a size, and the address that a function makes of its present one. */
-  private boolean move(long[] page, int index, long size, Mover mover) {
-    int at = EntryPages.at(index) + 1;
-    long before = addressIn(place(page, index));
-    long placeLessAddress = EntryPages.placeOf(0, size);
-    long[] wideSizes = entries.wideSizesFor(index, size);
-    long[] moving = MOVING.get();
-    long outer = moving[0];
-    moves.incrementAndGet();
-    moving[0] = (index + 1) * scatter;
-    long address;
-    try {
-      address = mover.move(before);
-    } finally {
-      moving[0] = outer;
-    }
-    // No call before these stores, or an Error could lose the block.
-    page[at] = placeLessAddress | address;
-    if (wideSizes != null) {
-      wideSizes[at / 2] = size;
-    }
-    labels.follow(address, index);
-    return address != before;
-  }
-
-  /** Returns an index above all that {@link #relocate} can move. */
-  int end() {
-    return entries.end();
-  }
-
-  /** Offers an entry's block, unless it is unused, pinned or busy. Returns whether it has moved. */
-  boolean relocate(int index, Mover mover) {
-    long[] page = entries.pageOf(index);
-    int at = EntryPages.at(index);
-    long state = page == null ? 0 : state(page, index);
-    if (page == null
-        || (state & (LIVE | BUSY | PINS)) != LIVE
-        || !compareAndSetState(page, index, state, state | BUSY)) {
-      return false;
-    }
-    boolean moved;
-    try {
-      moved = move(page, index, sizeAt(index), mover);
-      setState(page, index, state);
-    } catch (Throwable e) {
-      page[at] = state;
-      throw e;
-    }
-    waiters.wake(index);
-    return moved;
-  }
-
-  @Override
-  public boolean moveAll(Mover mover) {
-    boolean moved = false;
-    for (int index = 0, end = end(); index < end; index++) {
-      moved |= relocate(index, mover);
-    }
-    return moved;
-  }
-
-  @Override
-  public boolean knowsBlocksByAddress() {
-    return labels.exist();
-  }
-
-  @Override
-  public boolean moveOut(long address, Mover mover) {
-    try {
-      return relocate(labels.indexAt(address), at -> at == address ? mover.move(at) : at);
-    } catch (InvalidBlockException | IndexOutOfBoundsException freedMeanwhile) {
-      return true;
-    }
+        };
+    write(kind, handle, JAVA_BYTE, 0, 0, 0, 0, resize);
   }
 }

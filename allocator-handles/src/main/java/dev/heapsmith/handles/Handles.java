@@ -24,7 +24,6 @@ import java.nio.file.Path;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ThreadLocalRandom;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.function.LongConsumer;
@@ -63,9 +62,6 @@ public final class Handles extends Accessors implements AutoCloseable {
   private final Compactor compactor;
   private final Map<Object, Handles> kinds;
 
-  /** The next entry for {@link #compact(int)}. */
-  private final AtomicInteger cursor;
-
   private final AtomicLong rootInMemory;
   private final long naturalAlignment;
   private final int kind;
@@ -83,9 +79,9 @@ public final class Handles extends Accessors implements AutoCloseable {
       table.restore(FileLabels.checkOf(file.records()));
     }
     rootInMemory = new AtomicLong();
-    compactor = new Compactor(store, table);
+    compactor = new Compactor(store, table.moves());
     kinds = new ConcurrentHashMap<>();
-    cursor = new AtomicInteger();
+
     naturalAlignment = store.blocks().naturalAlignment();
     kind = HandleTable.ANY_KIND;
   }
@@ -96,7 +92,7 @@ public final class Handles extends Accessors implements AutoCloseable {
     table = all.table;
     compactor = all.compactor;
     kinds = all.kinds;
-    cursor = all.cursor;
+
     rootInMemory = all.rootInMemory;
     naturalAlignment = all.naturalAlignment;
     this.kind = kind;
@@ -360,17 +356,7 @@ public final class Handles extends Accessors implements AutoCloseable {
    */
   public long compact(int maxHandles) {
     checkArgument(maxHandles >= 0, "%s handles is negative", maxHandles);
-    return compactor.step(
-        mover -> {
-          for (int left = maxHandles; left > 0; left--) {
-            int index = cursor.getAndUpdate(next -> next < table.end() ? next + 1 : 0);
-            if (index >= table.end()) {
-              return trim();
-            }
-            table.relocate(index, mover);
-          }
-          return 0;
-        });
+    return compactor.step(mover -> table.moves().moveSome(maxHandles, mover) ? trim() : 0);
   }
 
   /**

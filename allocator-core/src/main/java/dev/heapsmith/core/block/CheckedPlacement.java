@@ -155,13 +155,13 @@ final class CheckedPlacement {
   }
 
   private static void forEachGap(HeldChunk chunk, GapVisitor visitor) {
-    for (long address = chunk.start(), gap;
-        chunk.isPlaced() && address < chunk.end();
-        address += gap > 0 ? gap : chunk.sizeAt(address)) {
-      gap = chunk.gapAt(address);
-      if (gap > 0) {
-        visitor.gap(chunk, address, gap);
-      }
+    if (chunk.isPlaced()) {
+      chunk.forEach(
+          (address, size, occupied) -> {
+            if (!occupied) {
+              visitor.gap(chunk, address, size);
+            }
+          });
     }
   }
 

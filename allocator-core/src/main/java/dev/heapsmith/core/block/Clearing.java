@@ -73,17 +73,15 @@ final class Clearing {
   /** Looks at a chunk from an address up, and returns where it has stopped. */
   long scan(HeldChunk chunk, long from) {
     List<Piece> pieces = new ArrayList<>();
-    // The address may lie inside a block or a gap by now.
-    long rest = chunk.gapAt(from) > 0 ? chunk.gapAt(from) : chunk.sizeAt(from);
-    long address = chunk.isBoundary(from) ? from : from + rest;
-    long end = Math.min(chunk.end(), address + Math.max(leftToScan, CHOICE * (bytes + alignment)));
-    for (long size; address < end; address += size) {
-      long gap = chunk.gapAt(address);
-      size = gap > 0 ? gap : chunk.sizeAt(address);
-      pieces.add(new Piece(address, address + size, gap > 0 ? 0 : costOf(chunk, address, size)));
-      // One block that is far larger than the request has shown it nothing.
-      leftToScan -= Math.min(size, bytes);
-    }
+    long address =
+        chunk.forEach(
+            from,
+            from + Math.max(leftToScan, CHOICE * (bytes + alignment)),
+            (start, size, occupied) -> {
+              pieces.add(new Piece(start, start + size, occupied ? costOf(chunk, start, size) : 0));
+              // One block that is far larger than the request has shown it nothing.
+              leftToScan -= Math.min(size, bytes);
+            });
     tryStretches(pieces);
     if (from == chunk.start() && address == chunk.end() && !chunk.isPermanent()) {
       wholeChunks.add(new Piece(from, address, pieces.stream().mapToDouble(Piece::cost).sum()));

@@ -21,14 +21,11 @@ public record Span(long start, long end) {
     List<Piece> pieces = new ArrayList<>();
     for (Span span : spans) {
       HeldChunk chunk = memory.find(span.start);
-      for (long address = span.start, size;
-          chunk != null && chunk.isInUse() && address < Math.min(span.end, chunk.end());
-          address += size) {
-        long gap = chunk.gapAt(address);
-        size = gap > 0 ? gap : chunk.sizeAt(address);
-        if (chunk.isBoundary(address)) {
-          pieces.add(new Piece(chunk, address, size, gap > 0));
-        }
+      if (chunk != null && chunk.isInUse()) {
+        chunk.forEach(
+            span.start,
+            span.end,
+            (address, size, occupied) -> pieces.add(new Piece(chunk, address, size, !occupied)));
       }
     }
     return pieces;

@@ -1,5 +1,6 @@
 package dev.heapsmith.core.chunk;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.Chunk;
 import dev.heapsmith.core.source.Tables;
@@ -194,11 +195,7 @@ public abstract class BlockLedger extends Chunk {
 
   /** Shows all of the chunk, by rising address. */
   public void forEach(RangeVisitor visitor) {
-    for (long address = start(), size; granule(address) < granules; address += size) {
-      long gap = gapAt(address);
-      size = gap > 0 ? gap : sizeAt(address);
-      visitor.range(address, size, gap == 0);
-    }
+    forEach(start(), end(), visitor);
   }
 
   /** Derives all else from the bits, after a change was cut short. Parked blocks become free. */
@@ -294,7 +291,7 @@ public abstract class BlockLedger extends Chunk {
   }
 
   /** Tells whether a range or a gap starts at an address, which may lie inside either. */
-  public boolean isBoundary(long address) {
+  private boolean isBoundary(long address) {
     return gapAt(address) > 0 ? !isFreeBelow(address) : startsAt(address);
   }
 
@@ -304,6 +301,24 @@ public abstract class BlockLedger extends Chunk {
     long near = nextBits(first, LAST);
     long last = near != 0 ? first + Long.numberOfTrailingZeros(near) : nextBit(first + 1);
     return (last - first + 1) << GRANULE_SHIFT;
+  }
+
+  /** Returns the bytes from an address to the end of the range or the gap that it lies in. */
+  private long restAt(long address) {
+    long gap = gapAt(address);
+    return gap > 0 ? gap : sizeAt(address);
+  }
+
+  /** Shows the ranges and gaps that start from one address up to another, and returns their end. */
+  @CanIgnoreReturnValue
+  public long forEach(long from, long to, RangeVisitor visitor) {
+    long address = isBoundary(from) ? from : from + restAt(from);
+    for (long size; address < to && granule(address) < granules; address += size) {
+      long gap = gapAt(address);
+      size = gap > 0 ? gap : sizeAt(address);
+      visitor.range(address, size, gap == 0);
+    }
+    return address;
   }
 
   /** Tells whether some bytes lie in the chunk, and in no block. */
