@@ -94,15 +94,21 @@ final class Upkeep {
   synchronized void meetLimit() {
     limitMet = limit();
     int lastDivisor = store.openPins() > 0 ? 2 : 1;
-    for (int divisor = FIRST_SPARE_DIVISOR;
-        divisor >= lastDivisor && store.heap().stats().reservedBytes() > limit();
-        divisor /= 2) {
+    for (int divisor = FIRST_SPARE_DIVISOR; divisor >= lastDivisor && isOverLimit(); divisor /= 2) {
       boolean hasMore = true;
       while (hasMore && store.blocks().usage().bytes() > limit() - limit() / divisor) {
         hasMore = evictor.evictBatch();
       }
-      contents.compactor.compact();
+      // Entries are dearer than passes, so no more go while those still give memory back.
+      boolean helps = true;
+      while (helps && isOverLimit()) {
+        helps = contents.compactor.compact() > 0;
+      }
     }
+  }
+
+  private boolean isOverLimit() {
+    return store.heap().stats().reservedBytes() > limit();
   }
 
   /** Another thread may raise it at any time. */
