@@ -210,7 +210,7 @@ public final class HeapConfig {
 
   /** Returns the text of any key, if it was set. */
   public Optional<String> option(String key) {
-    return Optional.ofNullable(settings.get(key.replace('_', '-'))).map(Setting::value);
+    return Optional.ofNullable(settings.get(Setting.keyOf(key))).map(Setting::value);
   }
 
   /** Returns the text of every key that was set, in the order of the keys. */

@@ -54,6 +54,7 @@ public final class OffHeapCache implements AutoCloseable {
   private final LongAdder hits = new LongAdder();
   private final LongAdder misses = new LongAdder();
   private final LongAdder puts = new LongAdder();
+  private final Object closing = new Object();
 
   private OffHeapCache(Store store, Builder builder, AtomicReference<HeapErrorHandler> handler) {
     this.store = store;
@@ -67,7 +68,6 @@ public final class OffHeapCache implements AutoCloseable {
     handler.set(evictor::onFailure);
     if (restoration != null) {
       restoration.into(contents);
-      store.settle();
     }
     HeapErrorHandler own = store.heap().config().errorHandler();
     store.restrict(
@@ -79,7 +79,10 @@ public final class OffHeapCache implements AutoCloseable {
           }
         });
     upkeep = new Upkeep(contents, evictor);
-    upkeep.meetLimit();
+    if (file != null) {
+      upkeep.meetLimit();
+      store.settle();
+    }
   }
 
   /**
@@ -375,11 +378,14 @@ public final class OffHeapCache implements AutoCloseable {
   /** Gives all memory back, that of pinned values included, whose segments then throw. */
   @Override
   public void close() {
-    if (!store.blocks().isBare() && !store.isClosed()) {
-      // Or debug would report the entries as leaks.
-      clear();
-      contents.index.freeIfEmpty();
+    synchronized (closing) {
+      try (Heap _ = heap()) {
+        if (!store.blocks().isBare() && !store.isClosed()) {
+          // Or debug would report the entries as leaks.
+          clear();
+          contents.index.freeIfEmpty();
+        }
+      }
     }
-    heap().close();
   }
 }

@@ -4,6 +4,7 @@ import dev.heapsmith.handles.Pin;
 import dev.heapsmith.handles.store.Store;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 
 /** The entries that are pinned. One that leaves the cache meanwhile is freed at its last unpin. */
 final class Pins {
@@ -23,19 +24,24 @@ final class Pins {
   }
 
   private void unpin(long address) {
-    boolean[] isLast = {false};
-    byAddress.computeIfPresent(
-        address,
-        (_, hold) -> {
-          isLast[0] = hold.pins == 1 && hold.hasLeft;
-          return hold.pins == 1 ? null : new Hold(hold.pins - 1, hold.hasLeft);
-        });
+    @Nullable Hold[] ended = {null};
     try {
-      if (isLast[0] && !store.isClosed()) {
+      byAddress.computeIfPresent(
+          address,
+          (_, hold) -> {
+            Hold next = hold.pins == 1 ? null : new Hold(hold.pins - 1, hold.hasLeft);
+            ended[0] = hold;
+            return next;
+          });
+      Hold hold = ended[0];
+      if (hold != null && hold.pins == 1 && hold.hasLeft && !store.isClosed()) {
         store.free(address);
       }
-    } catch (VirtualMachineError ignored) {
-      // The pin has ended, and must not end twice. At worst the block leaks.
+    } catch (VirtualMachineError e) {
+      // A pin that has ended must not end twice. At worst the block leaks.
+      if (ended[0] == null) {
+        throw e;
+      }
     }
   }
 

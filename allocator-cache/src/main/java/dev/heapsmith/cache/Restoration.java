@@ -15,9 +15,17 @@ final class Restoration {
   /** So many entries are entered together, and their cache misses overlap. */
   private static final int BATCH = 32;
 
+  /** A shard that has split is nearly half full. */
+  private static final long MOST_INDEX_PER_ENTRY =
+      Math.ceilDiv(Shard.BYTES, Shard.MOST_ENTRIES / 2);
+
   private final Store store;
   private final HeapFile file;
   private final KeyHash hashes;
+  private final long minSize;
+
+  /** The bytes that entries and their index may use, before the others are dropped. */
+  private final long room;
 
   /** By the top bits of a hash, of which there are more than any shard will have. */
   private final int[] counts;
@@ -25,6 +33,9 @@ final class Restoration {
   private final long[] addresses = new long[BATCH];
   private final long[] batchHashes = new long[BATCH];
   private int batched;
+  private long used;
+
+  private long dropped;
 
   /** Gives the store the file's blocks, before anything is allocated. */
   Restoration(Store store, HeapFile file, KeyHash hashes) {
@@ -32,13 +43,27 @@ final class Restoration {
     this.file = file;
     this.hashes = hashes;
     counts = new int[(int) LongMath.ceilingPowerOfTwo(1 + file.blocks() / (Shard.SLOTS / 4))];
-    // A shard that has split is nearly half full.
+    minSize = store.heap().config().minSize();
+    long limit = store.heap().config().maxSize();
+    // Nothing tells yet which entries are worth more. So under a limit that cannot hold them all,
+    // those stay that lie first, and need not move.
+    boolean mayFit = file.usedBytes() + file.blocks() / Shard.MOST_ENTRIES * Shard.BYTES <= limit;
+    room = mayFit ? Long.MAX_VALUE : limit;
     store.restore(
-        (1 + file.blocks() / (Shard.MOST_ENTRIES / 2)) * Shard.BYTES,
-        (address, _, _) -> {
-          counts[Index.placeOf(hashAt(address), counts.length)]++;
-          return true;
-        });
+        Shard.BYTES + file.blocks() * MOST_INDEX_PER_ENTRY,
+        (address, size, _) -> keep(address, size));
+  }
+
+  private boolean keep(long address, long size) {
+    // What min-size keeps stays whole, with its gaps.
+    used = Math.max(used, Math.min(address - file.records().firstAddress(), minSize));
+    used += Records.footprint(size) + MOST_INDEX_PER_ENTRY;
+    if (used > room) {
+      dropped++;
+      return false;
+    }
+    counts[Index.placeOf(hashAt(address), counts.length)]++;
+    return true;
   }
 
   private long hashAt(long address) {
@@ -52,6 +77,8 @@ final class Restoration {
    */
   void into(Contents contents) {
     contents.index.isRestoring = true;
+    contents.evictions.add(dropped);
+
     splitAhead(contents, 0, counts.length);
     long now = contents.clock.millis();
     file.restore(

@@ -93,17 +93,22 @@ final class Upkeep {
   /** Evicts and compacts until the heap holds no more than its limit, unless pins prevent that. */
   synchronized void meetLimit() {
     limitMet = limit();
+    compactWhileItHelps();
     int lastDivisor = store.openPins() > 0 ? 2 : 1;
     for (int divisor = FIRST_SPARE_DIVISOR; divisor >= lastDivisor && isOverLimit(); divisor /= 2) {
       boolean hasMore = true;
       while (hasMore && store.blocks().usage().bytes() > limit() - limit() / divisor) {
         hasMore = evictor.evictBatch();
       }
-      // Entries are dearer than passes, so no more go while those still give memory back.
-      boolean helps = true;
-      while (helps && isOverLimit()) {
-        helps = contents.compactor.compact() > 0;
-      }
+      compactWhileItHelps();
+    }
+  }
+
+  /** Entries are dearer than passes, so none goes while those still give memory back. */
+  private void compactWhileItHelps() {
+    boolean helps = true;
+    while (helps && isOverLimit()) {
+      helps = contents.compactor.compact() > 0;
     }
   }
 

@@ -125,6 +125,17 @@ class OffHeapCacheTest {
     assertThat(cache.size()).isEqualTo(200_000);
   }
 
+  @ParameterizedTest
+  @ValueSource(strings = {"slab", "tlsf"})
+  void aMuchLowerLimitKeepsItsShareOfEntriesOfManySizes(String type) {
+    try (OffHeapCache mixed = Caches.of(type, 64 * MIB).build()) {
+      IntStream.range(0, 500_000).forEach(number -> mixed.put(key(number), new byte[number % 200]));
+      long size = mixed.size();
+      mixed.setMaxSize(16 * MIB);
+      assertThat(mixed.size()).isGreaterThan(size / 8);
+    }
+  }
+
   @Test
   void aLoadDoesNotUndoWhatOvertookIt() {
     List<Runnable> changes =

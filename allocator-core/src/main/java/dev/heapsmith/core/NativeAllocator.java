@@ -28,6 +28,8 @@ import org.slf4j.LoggerFactory;
  * block is logged and counted. Blocks are aligned to 16 bytes, and a size of 0 gives a distinct
  * one.
  *
+ * <p>The JVM itself ends if a thread has too little stack left to enter Java, as with any upcall.
+ *
  * <p>C holds raw addresses, so the heap and the arena must outlive the library's use of them.
  */
 public final class NativeAllocator {

@@ -137,13 +137,13 @@ public final class Handles extends Accessors implements AutoCloseable {
         config,
         store -> {
           Handles handles = new Handles(store);
-          store.settle();
           if (handles.stats().reservedBytes() > config.maxSize()) {
             handles.compact();
           }
           if (handles.stats().reservedBytes() > config.maxSize()) {
             throw doesNotFit(path, handles.stats().reservedBytes(), config);
           }
+          store.settle();
           return handles;
         });
   }

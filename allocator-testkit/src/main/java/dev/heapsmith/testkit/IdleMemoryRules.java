@@ -5,6 +5,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.heapsmith.Heap;
 import dev.heapsmith.core.source.Tables;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Resident memory follows live memory, with no help from the purge delay. */
@@ -19,6 +20,7 @@ abstract class IdleMemoryRules extends Rules {
   }
 
   @Test
+  @Tag("counts-resident-pages")
   void idleMemoryStaysWithinAQuarterOfWhatIsLive() {
     assumeTrue(Tables.AVAILABLE, "only Linux tells which pages are resident");
     for (int seed = 1; seed <= SEEDS; seed++) {

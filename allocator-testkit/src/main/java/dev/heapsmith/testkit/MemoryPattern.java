@@ -1,5 +1,6 @@
 package dev.heapsmith.testkit;
 
+import static dev.heapsmith.core.source.Posix.PAGE;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import dev.heapsmith.Heap;
@@ -18,7 +19,6 @@ public final class MemoryPattern {
   private static final int PHASES = 8;
   private static final long PHASE_BYTES = 24 << 20;
   private static final int MOST_BLOCKS = 30_000;
-  private static final int PAGE = 4096;
 
   /**
    * The most that a run held.

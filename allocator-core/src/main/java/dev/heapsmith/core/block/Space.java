@@ -16,6 +16,7 @@ import dev.heapsmith.core.chunk.Resizing;
 import dev.heapsmith.core.chunk.Run;
 import dev.heapsmith.core.sync.Headroom;
 import java.lang.foreign.MemorySegment;
+import java.lang.invoke.VarHandle;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -382,8 +383,11 @@ public final class Space {
         "%s has no live block at 0x%x: %s".formatted(memory, address, because));
   }
 
-  /** With no lock, as the block's holder has seen its alignment noted. */
+  /** With no lock: a block's alignment is noted before it is handed out, or its page has gone. */
   long alignmentOf(long address) {
+    // The caller may just have read that another thread has split the page.
+    VarHandle.acquireFence();
+
     HeldChunk chunk = memory.find(address);
     return alignmentAmong(Alignments.GRANULE | (chunk == null ? 0 : chunk.alignments()), address);
   }
@@ -748,9 +752,27 @@ public final class Space {
     enter();
     HeldChunk chunk = chunkOfLive(address);
     long bytes = chunk.sizeAt(address);
-    return chunk.isPlaced() || bytes > memory.largestOrdinaryBlock()
-        ? 0
-        : take(bytes, alignmentOf(address), Effort.SPARING);
+    if (chunk.isPlaced() || bytes > memory.largestOrdinaryBlock()) {
+      return 0;
+    }
+    long target = take(bytes, alignmentOf(address), Effort.SPARING);
+    if (target == 0) {
+      noteStuck(address, bytes);
+    }
+    return target;
+  }
+
+  /**
+   * A range that fits no gap keeps its chunk in use. Once there is room beside it for its like, the
+   * chunk takes blocks again. Otherwise each such range could keep a chunk to itself.
+   */
+  public synchronized void noteStuck(long address, long bytes) {
+    beginChange();
+    HeldChunk chunk = memory.find(address);
+    if (chunk != null && !chunk.large && chunk.gapAt(address + bytes) >= bytes) {
+      placement.open(chunk);
+    }
+    endChange();
   }
 
   // Clearing room.

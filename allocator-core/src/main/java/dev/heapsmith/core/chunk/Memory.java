@@ -277,8 +277,14 @@ public final class Memory {
 
   /** Enters a new chunk as idle, and as the calling thread's until {@link #checkIn}. */
   void admit(HeldChunk chunk) {
-    hasForeignMemory = hasForeignMemory || !chunk.ownMemory;
-    hasConfinedMemory = hasConfinedMemory || !chunk.memory().isAccessibleBy(ANY_OTHER_THREAD);
+    // These flags are only ever raised, or a racing thread could lower one.
+    if (!chunk.ownMemory) {
+      hasForeignMemory = true;
+    }
+    if (!chunk.memory().isAccessibleBy(ANY_OTHER_THREAD)) {
+      hasConfinedMemory = true;
+    }
+
     chunk.noteFreed(0, tick);
     chunk.checkedOutBy = Thread.currentThread();
     // So that nobody takes it for a chunk in use, it is idle before it can be found.
@@ -306,7 +312,9 @@ public final class Memory {
 
   void checkIn(HeldChunk fetched) {
     idle.checkIn(fetched);
-    hasUnwanted = hasUnwanted || (fetched.idle && isUnwanted(fetched));
+    if (fetched.idle && isUnwanted(fetched)) {
+      hasUnwanted = true;
+    }
   }
 
   /** Takes an idle chunk into use that suits a block, or any that holds it if {@code desperate}. */

@@ -76,7 +76,7 @@ public final class Posix {
   private static final MemorySegment PTHREAD_SELF = find("pthread_self");
 
   /** The system's page size. The property lets a test stand in for a system with larger pages. */
-  static final long PAGE =
+  public static final long PAGE =
       Long.getLong(
           "dev.heapsmith.test.pageSize",
           AVAILABLE ? (int) call(find("getpagesize"), 0, 0, 0, 0, 0) : 4096);

@@ -21,32 +21,39 @@ final class Adoption {
   private final InnerHeap heap;
   private final long chunkSize;
   private final long fileEnd;
+  private final long limit;
 
   /**
    * What {@code min-size} keeps is one chunk, as in a new heap, or it could hold no large block.
    */
-  private final long keptEnd;
+  private long keptEnd;
 
   private final List<Span> blocks = new ArrayList<>();
   private long start;
   private long alignments;
+  private long adopted;
 
   Adoption(HeapFile file, InnerHeap heap, HeapConfig config) {
     this.file = file;
     this.heap = heap;
-    chunkSize = Math.min(LARGEST_CHUNK, config.maxSize() / LEAST_CHUNKS);
+    limit = config.maxSize();
+    chunkSize = Math.min(LARGEST_CHUNK, limit / LEAST_CHUNKS);
     start = file.records().firstAddress();
     fileEnd = start + file.capacity();
-    keptEnd =
-        start + Alignments.down(Math.min(config.minSize(), config.maxSize()), Alignments.GRANULE);
+    keptEnd = start + Alignments.down(Math.min(config.minSize(), limit), Alignments.GRANULE);
   }
 
   void add(long address, long size) {
     long end = address + Records.footprint(size);
+    if (address < keptEnd && end - start > limit) {
+      keptEnd = address;
+    }
     if (address >= keptEnd && end - start > chunkSize) {
       if (address - usedEnd() > chunkSize) {
         // A wide gap is a chunk of its own, which can go back to the source.
         cutAt(usedEnd());
+        // Under a lower limit than the file has had, it may never have been the heap's.
+        start = limit < file.capacity() ? address : start;
       }
       cutAt(address);
     }
@@ -54,10 +61,14 @@ final class Adoption {
     alignments |= file.records().alignmentAt(address);
   }
 
-  /** Ends with a chunk of some bytes above the last block, as far as the file has them. */
+  /**
+   * Ends with a chunk of some bytes above the last block, as far as the file and the limit have
+   * them.
+   */
   void finish(long spareBytes) {
     cutAt(usedEnd());
-    cutAt(Math.min(fileEnd, start + Alignments.up(spareBytes, Alignments.GRANULE)));
+    long spare = Alignments.down(Math.min(spareBytes, limit - adopted), Alignments.GRANULE);
+    cutAt(Math.min(fileEnd, start + spare));
   }
 
   private long usedEnd() {
@@ -69,6 +80,7 @@ final class Adoption {
       heap.adopt(file.acquireAt(start, end), blocks, alignments);
       blocks.clear();
       alignments = 0;
+      adopted += end - start;
       start = end;
     }
   }

@@ -142,7 +142,12 @@ public final class Compactor {
   private long counted(long address, Owner.Mover mover) {
     long size = heap.sizeOf(address);
     long after = mover.move(address);
-    store.owned.movedBytes.add(after == address ? 0 : size);
+    try {
+      store.owned.movedBytes.add(after == address ? 0 : size);
+    } catch (VirtualMachineError ignored) {
+      // The owner must learn where the block is, even if the figure is then too low.
+    }
+
     return after;
   }
 

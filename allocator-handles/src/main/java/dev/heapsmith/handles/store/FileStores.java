@@ -20,8 +20,8 @@ public final class FileStores {
 
   /**
    * Opens a heap in a file, and returns what a function makes of it. That is to call {@link
-   * Store#restore} before it allocates, and {@link Store#settle} when it has made all that it
-   * derives. If anything is thrown, the file is closed.
+   * Store#restore} before it allocates, and {@link Store#settle} when it is under its limit and has
+   * made all that it derives. If anything is thrown, the file is closed.
    */
   public static <T> T open(HeapFile file, HeapConfig config, Function<Store, T> owner) {
     Heap heap = null;

@@ -84,6 +84,11 @@ public final class Store {
           return wanted;
         });
     adoption.finish(spareBytes);
+    long limit = owned.config().maxSize();
+    // A heap that is over its limit has to be compacted anyway, and may grow until then.
+    if (heap.stats().reservedBytes() <= limit) {
+      heap.reconfigure(change -> change.maxSize(limit));
+    }
   }
 
   /** Has each change of the configuration checked by a rule, which throws to refuse it. */

@@ -80,8 +80,7 @@ final class Depot {
   private int allocationsToRecover;
 
   /**
-   * Set, by a plain store, by a thread whose free was cut short before it had told the page's
-   * owner.
+   * Set, with no call, by a thread whose free was cut short before it had told the page's owner.
    */
   volatile boolean mayHaveLostAFree;
 

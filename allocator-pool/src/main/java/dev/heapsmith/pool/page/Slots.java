@@ -313,7 +313,11 @@ final class Slots implements Blocks, Hoarder {
     if (page == null) {
       return ranges.takeBetter(address);
     }
-    return page.draining ? depot.takeSlot(page.sizeClass, Effort.SPARING) : 0;
+    long target = page.draining ? depot.takeSlot(page.sizeClass, Effort.SPARING) : 0;
+    if (page.draining && target == 0) {
+      space.noteStuck(page.start, page.bytes);
+    }
+    return target;
   }
 
   @Override

@@ -34,6 +34,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
 import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.concurrent.atomic.AtomicLong;
@@ -240,6 +241,23 @@ class HeapFileTest {
       assertThat(cache.size()).isEqualTo(size);
       cache.put(new byte[1], new byte[1 << 20]);
       assertThat(cache.size()).isGreaterThan(size / 2);
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"slab", "tlsf", "slab min-size=1m", "tlsf min-size=1m"})
+  void aCacheWhoseFileHasHadALargerLimitComesBackFull(String type) {
+    long size = 0;
+    for (int run = 0; run < 5; run++) {
+      long limit = run == 0 ? 4 * MIB : MIB;
+      try (OffHeapCache cache = cache(type, limit, 0)) {
+        assertThat(cache.heap().stats().reservedBytes()).isLessThanOrEqualTo(limit);
+        assertThat(cache.size()).isGreaterThanOrEqualTo(run == 1 ? size / 5 : size);
+        new Random(run)
+            .longs(100_000)
+            .forEach(key -> cache.put(Longs.toByteArray(key), new byte[(int) (key & 15)]));
+        size = cache.size();
+      }
     }
   }
 
