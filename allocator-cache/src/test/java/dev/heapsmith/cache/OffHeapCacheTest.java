@@ -137,6 +137,19 @@ class OffHeapCacheTest {
   }
 
   @Test
+  void twoThreadsMayCloseADebugCacheAtOnce() {
+    for (int round = 0; round < 300; round++) {
+      OffHeapCache debugged =
+          OffHeapCache.builder(
+                  HeapConfig.builder("cache").maxSize(MIB).option("debug", true).build())
+              .build();
+      debugged.put(key(1), key(2));
+      Concurrently.run(2, _ -> debugged.close());
+      assertThatThrownBy(() -> debugged.get(key(1))).isInstanceOf(IllegalStateException.class);
+    }
+  }
+
+  @Test
   void aLoadDoesNotUndoWhatOvertookIt() {
     List<Runnable> changes =
         List.of(() -> cache.remove(key(1)), cache::clear, () -> cache.put(key(1), key(2)));

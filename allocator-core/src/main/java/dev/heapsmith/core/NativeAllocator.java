@@ -4,6 +4,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.math.LongMath;
+import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapExhaustedException;
 import dev.heapsmith.InvalidBlockException;
@@ -14,6 +15,7 @@ import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongBinaryOperator;
 import org.slf4j.Logger;
@@ -28,7 +30,8 @@ import org.slf4j.LoggerFactory;
  * block is logged and counted. Blocks are aligned to 16 bytes, and a size of 0 gives a distinct
  * one.
  *
- * <p>The JVM itself ends if a thread has too little stack left to enter Java, as with any upcall.
+ * <p>As with any upcall, the JVM ends if a call comes while the process exits, or from a thread
+ * with too little stack left to enter Java. Give C's threads 256 KiB or more.
  *
  * <p>C holds raw addresses, so the heap and the arena must outlive the library's use of them.
  */
@@ -37,6 +40,7 @@ public final class NativeAllocator {
 
   private final Heap heap;
   private final AtomicLong badFrees = new AtomicLong();
+  private final AtomicBoolean hasWarned = new AtomicBoolean();
   private final MemorySegment malloc;
   private final MemorySegment calloc;
   private final MemorySegment realloc;
@@ -134,16 +138,25 @@ public final class NativeAllocator {
   private long callGuarded(LongBinaryOperator function, long first, long second) {
     try {
       return function.applyAsLong(first, second);
-    } catch (HeapExhaustedException refused) {
-      return 0;
     } catch (Throwable failure) {
       try {
-        badFrees.addAndGet(failure instanceof InvalidBlockException ? 1 : 0);
-        log.error("A call from native code to {} has failed", heap, failure);
+        report(failure);
+
       } catch (Throwable noRoomToSaySo) {
         // The stack or the Java heap is full.
       }
       return 0;
+    }
+  }
+
+  private void report(Throwable failure) {
+    if (!(failure instanceof HeapExhaustedException refused)) {
+      badFrees.addAndGet(failure instanceof InvalidBlockException ? 1 : 0);
+      log.error("A call from native code to {} has failed", heap, failure);
+    } else if (refused.reason() == AllocationFailure.Reason.TOO_LARGE
+        && !hasWarned.getAndSet(true)) {
+      // No free would help, so the heap may not suit the library at all.
+      log.warn("Native code has been given NULL: {}", refused.getMessage());
     }
   }
 }

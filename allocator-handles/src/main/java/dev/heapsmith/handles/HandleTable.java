@@ -52,6 +52,11 @@ final class HandleTable {
 
   private static final int MAX_KIND = 1023;
 
+  static {
+    // A class whose initialiser overflows the stack is lost for good, so no access is to run it.
+    requireNonNull(Access.GET);
+  }
+
   private final Store store;
   private final InnerHeap blocks;
   private final Heap heap;

@@ -49,6 +49,10 @@ final class RecordCodecs {
     }
 
     Member element(int index) {
+      if (elements == 0) {
+        throw new IndexOutOfBoundsException(
+            "this field is no array, so it has no element " + index);
+      }
       return movedBy(Objects.checkIndex(index, elements) * stride).repeated(0, 0);
     }
   }

@@ -14,6 +14,10 @@ public enum Atomic {
   /** Acts on memory that holds an address. A comparison returns 1 if it has set the value. */
   public long apply(
       MemorySegment memory, ValueLayout layout, long address, long value, long expected) {
+    if (layout.byteAlignment() < layout.byteSize()) {
+      throw new UnsupportedOperationException(
+          "an atomic access needs an aligned layout, such as JAVA_LONG, and not " + layout);
+    }
     VarHandle handle = layout.varHandle();
     long at = address - memory.address();
     boolean isInt = layout instanceof ValueLayout.OfInt;

@@ -2,6 +2,7 @@ package dev.heapsmith.tests;
 
 import static dev.heapsmith.tests.Configs.KIB;
 import static dev.heapsmith.tests.Configs.MIB;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
@@ -12,6 +13,7 @@ import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfigException;
 import dev.heapsmith.HeapExhaustedException;
 import dev.heapsmith.Heaps;
+import dev.heapsmith.handles.Handles;
 import dev.heapsmith.pool.Capacity;
 import dev.heapsmith.pool.ObjectPool;
 import dev.heapsmith.pool.Struct;
@@ -76,9 +78,12 @@ class JvmTest {
   static final class OnASmallStack {
     public static void main(String[] args) {
       Heap heap = Heaps.create(Configs.of(args[0], 0).build());
+      Handles handles = Handles.create(heap.config());
       Runnable calls =
           () -> {
             heap.free(heap.realloc(heap.malloc(64), 4 * MIB));
+            handles.set(JAVA_LONG, handles.malloc(8), 0, 1L);
+
             System.out.println("done");
           };
       Thread.ofPlatform().stackSize(1).start(calls);
