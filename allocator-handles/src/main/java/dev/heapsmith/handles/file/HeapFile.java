@@ -90,8 +90,7 @@ public final class HeapFile implements MemorySource {
       Path path, Content content, IfUnsure ifUnsure, Function<Records, Records.Visitor> isSound) {
     try {
       if (!Files.exists(path) && ifUnsure != IfUnsure.SALVAGE) {
-        Header.check(
-            Files.isDirectory(path.toAbsolutePath().getParent()), "its folder does not exist");
+        Header.check(Files.isDirectory(path.resolveSibling(".")), "its folder does not exist");
         byte[] start =
             new Header(content, new SecureRandom().nextLong(), 0, Header.CLOSED, 0).bytes();
         LockedFile.create(path, Arrays.copyOf(start, Header.PAGE));

@@ -84,8 +84,8 @@ public final class Records {
   private long recordOf(long size, long alignment, long name) {
     long facts = size | (long) Long.numberOfTrailingZeros(alignment) << SIZE_BITS;
     long mixed = (name ^ header.seed()) * MIXER;
-    return ((mixed ^ (mixed >>> Integer.SIZE)) + facts) * MIXER >>> CHECK_SHIFT << CHECK_SHIFT
-        | facts;
+    long check = (((mixed ^ (mixed >>> Integer.SIZE)) + facts) * MIXER) >>> CHECK_SHIFT;
+    return (check << CHECK_SHIFT) | facts;
   }
 
   /** Gives a block that has its name a size, by one store. The size counts from the record. */

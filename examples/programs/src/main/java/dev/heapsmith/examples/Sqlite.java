@@ -1,5 +1,6 @@
 package dev.heapsmith.examples;
 
+import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 
 import dev.heapsmith.Heap;

@@ -271,7 +271,12 @@ class HeapFileTest {
           3,
           thread -> {
             try {
-              for (long i = 1; thread > 0; i++) {
+              if (thread == 0) {
+                Concurrently.await("it has begun", () -> acknowledged.get() > 100);
+                handles.close();
+                return;
+              }
+              for (long i = 1; ; i++) {
                 if (thread == 1) {
                   handles.set(JAVA_LONG, handle, 0, i);
                   acknowledged.set(i);
@@ -279,8 +284,7 @@ class HeapFileTest {
                   handles.realloc(handle, 8 + (i % 2) * 200);
                 }
               }
-              Concurrently.await("it has begun", () -> acknowledged.get() > 100);
-              handles.close();
+
             } catch (IllegalStateException closed) {
               assertThat(handles.stats().liveBlocks()).isPositive();
             }

@@ -2,7 +2,6 @@ package dev.heapsmith.cli.replay;
 
 import com.google.common.base.Joiner;
 import com.google.common.base.Splitter;
-import com.google.common.collect.Iterables;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapConfigException;
@@ -75,7 +74,7 @@ public record Contestant(String spec) {
   /** Returns a pair's key as the library spells it. */
   private static String keyOf(List<String> pair) {
     HeapConfig alone = HeapConfig.builder("replay").option(pair.getFirst(), pair.getLast()).build();
-    return Iterables.getOnlyElement(alone.options().keySet());
+    return alone.options().keySet().iterator().next();
   }
 
   /** Returns this heap with a limit, unless it has a lower one. */
