@@ -132,8 +132,8 @@ public final class OffHeapCache implements AutoCloseable {
      * Creates the cache.
      *
      * @throws HeapConfigException without a {@code max-size} of 32 KiB or more
-     * @throws UncheckedIOException if the file is open elsewhere, is damaged, or is no cache's; it
-     *     is left as it was
+     * @throws java.io.UncheckedIOException if the file is open elsewhere, is damaged, or is no
+     *     cache's; it is left as it was
      */
     public OffHeapCache build() {
       checkLimit(config);

@@ -108,8 +108,8 @@ public final class Handles extends Accessors implements AutoCloseable {
    * any moment, each handle that had been returned and not freed is valid, with its bytes.
    *
    * @param config of any strategy; it needs a {@code max-size}
-   * @throws UncheckedIOException if the file is open elsewhere, is damaged, is not one of handles,
-   *     or was open when the system went down; it is left as it was
+   * @throws java.io.UncheckedIOException if the file is open elsewhere, is damaged, is not one of
+   *     handles, or was open when the system went down; it is left as it was
    * @throws HeapConfigException if its blocks do not fit the limit
    */
   public static Handles open(Path file, HeapConfig config) {
