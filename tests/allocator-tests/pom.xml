@@ -21,7 +21,6 @@
       <groupId>dev.heapsmith</groupId>
       <artifactId>allocator-cache</artifactId>
       <version>${project.version}</version>
-      <scope>test</scope>
     </dependency>
     <dependency>
       <groupId>dev.heapsmith</groupId>

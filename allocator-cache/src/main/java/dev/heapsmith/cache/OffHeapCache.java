@@ -54,7 +54,6 @@ public final class OffHeapCache implements AutoCloseable {
   private final LongAdder hits = new LongAdder();
   private final LongAdder misses = new LongAdder();
   private final LongAdder puts = new LongAdder();
-  private final Object closing = new Object();
 
   private OffHeapCache(Store store, Builder builder, AtomicReference<HeapErrorHandler> handler) {
     this.store = store;
@@ -197,8 +196,8 @@ public final class OffHeapCache implements AutoCloseable {
    * value that it had, unless that was evicted.
    *
    * @throws IllegalArgumentException for a key above 65,535 bytes
-   * @throws HeapExhaustedException at once for an entry above about seven eighths of the limit, or
-   *     2 GiB; and if pinned entries leave no room
+   * @throws dev.heapsmith.HeapExhaustedException at once for an entry above about seven eighths of
+   *     the limit, or 2 GiB; and if pinned entries leave no room
    */
   public void put(byte[] key, byte[] value) {
     put(key, MemorySegment.ofArray(value), usualLifetime, null);
@@ -377,14 +376,12 @@ public final class OffHeapCache implements AutoCloseable {
 
   /** Gives all memory back, that of pinned values included, whose segments then throw. */
   @Override
-  public void close() {
-    synchronized (closing) {
-      try (Heap _ = heap()) {
-        if (!store.blocks().isBare() && !store.isClosed()) {
-          // Or debug would report the entries as leaks.
-          clear();
-          contents.index.freeIfEmpty();
-        }
+  public synchronized void close() {
+    try (Heap _ = heap()) {
+      if (!store.blocks().isBare() && !store.isClosed()) {
+        // Or debug would report the entries as leaks.
+        clear();
+        contents.index.freeIfEmpty();
       }
     }
   }

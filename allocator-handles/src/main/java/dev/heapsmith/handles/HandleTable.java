@@ -193,8 +193,10 @@ final class HandleTable {
   /** Checks an access to a block, and returns memory that holds its bytes. */
   private MemorySegment reach(
       long address, long size, long offset, long bytes, boolean needsNoScope) {
+    MemorySegment memory =
+        needsNoScope && Tables.covers(address) ? Posix.EVERYTHING : store.around(address);
     Objects.checkFromIndexSize(offset, bytes, size);
-    return needsNoScope && Tables.covers(address) ? Posix.EVERYTHING : store.around(address);
+    return memory;
   }
 
   /** Runs an access while the block can neither move nor go. */

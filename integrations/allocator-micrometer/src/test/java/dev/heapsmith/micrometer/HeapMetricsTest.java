@@ -102,7 +102,7 @@ class HeapMetricsTest {
       assertThat(registry.getMeters())
           .map(meter -> meter.getId().getTag("type") + " " + meter.getId().getTag("shard"))
           .containsOnly("slab 2", "tlsf null")
-          .hasSize(26);
+          .hasSize(32);
     }
   }
 
