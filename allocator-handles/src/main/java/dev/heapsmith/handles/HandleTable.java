@@ -193,10 +193,11 @@ final class HandleTable {
   /** Checks an access to a block, and returns memory that holds its bytes. */
   private MemorySegment reach(
       long address, long size, long offset, long bytes, boolean needsNoScope) {
-    MemorySegment memory =
-        needsNoScope && Tables.covers(address) ? Posix.EVERYTHING : store.around(address);
+    if (!needsNoScope) {
+      store.checkOpen();
+    }
     Objects.checkFromIndexSize(offset, bytes, size);
-    return memory;
+    return needsNoScope && Tables.covers(address) ? Posix.EVERYTHING : store.around(address);
   }
 
   /** Runs an access while the block can neither move nor go. */
