@@ -75,6 +75,10 @@ final class EveryCall {
           live.forEach(heap::free);
         });
     heap.reconfigure(config -> config.purgeDelay(Duration.ofMillis(20)));
-    Concurrently.await("all memory has gone back", () -> heap.stats().reservedBytes() == 0);
+    try {
+      Concurrently.await("all memory has gone back", () -> heap.stats().reservedBytes() == 0);
+    } catch (AssertionError e) {
+      throw new AssertionError(heap.stats() + "; a trim gave back " + heap.trim(), e);
+    }
   }
 }
