@@ -93,27 +93,16 @@ final class Upkeep {
   /** Evicts and compacts until the heap holds no more than its limit, unless pins prevent that. */
   synchronized void meetLimit() {
     limitMet = limit();
-    compactWhileItHelps();
+    // Entries are dearer than passes, so none goes while those still give memory back.
+    boolean fits = contents.compactor.compactToLimit();
     int lastDivisor = store.openPins() > 0 ? 2 : 1;
-    for (int divisor = FIRST_SPARE_DIVISOR; divisor >= lastDivisor && isOverLimit(); divisor /= 2) {
+    for (int divisor = FIRST_SPARE_DIVISOR; divisor >= lastDivisor && !fits; divisor /= 2) {
       boolean hasMore = true;
       while (hasMore && store.blocks().usage().bytes() > limit() - limit() / divisor) {
         hasMore = evictor.evictBatch();
       }
-      compactWhileItHelps();
+      fits = contents.compactor.compactToLimit();
     }
-  }
-
-  /** Entries are dearer than passes, so none goes while those still give memory back. */
-  private void compactWhileItHelps() {
-    boolean helps = true;
-    while (helps && isOverLimit()) {
-      helps = contents.compactor.compact() > 0;
-    }
-  }
-
-  private boolean isOverLimit() {
-    return store.heap().stats().reservedBytes() > limit();
   }
 
   /** Another thread may raise it at any time. */

@@ -137,10 +137,7 @@ public final class Handles extends Accessors implements AutoCloseable {
         config,
         store -> {
           Handles handles = new Handles(store);
-          if (handles.stats().reservedBytes() > config.maxSize()) {
-            handles.compact();
-          }
-          if (handles.stats().reservedBytes() > config.maxSize()) {
+          if (!handles.compactor.compactToLimit()) {
             throw doesNotFit(path, handles.stats().reservedBytes(), config);
           }
           store.settle();

@@ -38,8 +38,8 @@ public interface Blocks {
   long takeToGrow(long size, long alignment);
 
   /**
-   * Chooses the pages and chunks near a block that {@link #takeBetter} is to empty, unless this
-   * round of compaction has done so.
+   * Chooses the pages and chunks near a block that {@link #takeBetter} is to empty. A round of
+   * compaction decides once about each chunk.
    *
    * @param stays whether the block has just been moved, so that its page and its chunk must be kept
    */

@@ -27,6 +27,12 @@ final class CheckedPlacement {
 
   private @Nullable String firstDamage;
 
+  /** Whether a chunk in use may have free memory that the placement lacks. */
+  private boolean lacksGaps;
+
+  /** Whether some of those are ordinary chunks, which any request may have back. */
+  private boolean lacksOrdinaryGaps;
+
   CheckedPlacement(Memory memory, Placement.Factory factory) {
     this.memory = memory;
     this.factory = factory;
@@ -148,6 +154,27 @@ final class CheckedPlacement {
   void withdraw(HeldChunk chunk) {
     tellIfSound(strategy -> forEachGap(chunk, strategy::claim));
     chunk.setPlaced(false);
+  }
+
+  /** Takes note that a chunk in use may have gaps, which matters if it is not placed. */
+  void noteGapsIn(HeldChunk chunk) {
+    lacksGaps |= !chunk.isPlaced();
+    lacksOrdinaryGaps |= !chunk.isPlaced() && !chunk.large;
+  }
+
+  /** Tells whether {@link #openAll} could give the placement more. */
+  boolean lacksGaps(boolean inLargeChunksToo) {
+    return inLargeChunksToo ? lacksGaps : lacksOrdinaryGaps;
+  }
+
+  void openAll(boolean largeChunksToo) {
+    for (HeldChunk chunk : memory.chunksInUse()) {
+      if (largeChunksToo || !chunk.large) {
+        open(chunk);
+      }
+    }
+    lacksOrdinaryGaps = false;
+    lacksGaps &= !largeChunksToo;
   }
 
   private interface GapVisitor {

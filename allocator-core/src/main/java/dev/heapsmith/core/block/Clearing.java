@@ -9,13 +9,12 @@ import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
 
 /**
  * A search for the cheapest memory to clear for a block. It is shown only a few times the block's
  * size, so that its work is in proportion to the request and never to the heap.
  */
-final class Clearing {
+public final class Clearing {
   private static final int CHOICE = 4;
   private static final double OUT_OF_REACH = 0x1p48;
 
@@ -41,18 +40,25 @@ final class Clearing {
   private List<Span> best = List.of();
   private double bestCost = Double.MAX_VALUE;
 
-  /**
-   * Begins a search.
-   *
-   * @param stuck null if the blocks in the way are to be evicted. Otherwise they are to move, and
-   *     these are known not to.
-   */
-  Clearing(long bytes, long alignment, @Nullable Set<Long> stuck) {
+  private Clearing(long bytes, long alignment, boolean toMove, Set<Long> stuck) {
     this.bytes = bytes;
     this.alignment = alignment;
-    toMove = stuck != null;
-    this.stuck = stuck != null ? stuck : Set.of();
+    this.toMove = toMove;
+    this.stuck = stuck;
     leftToScan = Math.max(LEAST_SCANNED, CHOICE * (bytes + alignment));
+  }
+
+  /** Begins a search for room whose blocks are to be freed. */
+  static Clearing byEvicting(long bytes, long alignment) {
+    return new Clearing(bytes, alignment, false, Set.of());
+  }
+
+  /**
+   * Begins a search for room whose blocks are to move, which the {@code stuck} ones are known not
+   * to.
+   */
+  public static Clearing byMoving(long bytes, long alignment, Set<Long> stuck) {
+    return new Clearing(bytes, alignment, true, stuck);
   }
 
   /** Looks at the chunks from an address up, and round again. Returns where it has stopped. */
@@ -99,6 +105,21 @@ final class Clearing {
     long blocks = run != null ? run.liveBlocks() : 1;
     double each = run != null ? run.stride : size;
     return blocks * each * (toMove ? each : 1);
+  }
+
+  /**
+   * Like {@link #cheapest(long)}, for what must go back to the source before a heap can have a
+   * chunk for the block.
+   */
+  List<Span> cheapest(Memory memory) {
+    long room = memory.capacity() - memory.reservedBytes();
+    // What is left of a region may be scattered. With room to spare, it is the source that has
+    // none.
+    boolean isLimit = room < bytes && memory.capacity() == memory.config().maxSize();
+    return cheapest(
+        memory.isFrozen()
+            ? Long.MAX_VALUE
+            : isLimit ? bytes - room : Math.min(bytes, memory.reservedBytes()));
   }
 
   /**

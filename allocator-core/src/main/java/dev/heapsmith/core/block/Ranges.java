@@ -149,9 +149,7 @@ public final class Ranges implements Blocks, Hoarder {
 
   @Override
   public void planCompaction(long address, long round, boolean stays) {
-    if (!space.isPlanned(address, round)) {
-      space.planCompaction(address, round, stays);
-    }
+    space.planCompaction(address, round, stays);
   }
 
   @Override
@@ -161,7 +159,7 @@ public final class Ranges implements Blocks, Hoarder {
 
   @Override
   public List<Span> roomFor(long size, long alignment) {
-    return space.roomFor(footprint(size), alignment, null);
+    return space.roomFor(Clearing.byEvicting(footprint(size), alignment));
   }
 
   @Override
@@ -171,7 +169,7 @@ public final class Ranges implements Blocks, Hoarder {
 
   @Override
   public Fence fence(long size, long alignment, Set<Long> stuck) {
-    return space.fence(space.roomFor(footprint(size), alignment, stuck));
+    return space.fence(space.roomFor(Clearing.byMoving(footprint(size), alignment, stuck)));
   }
 
   @Override

@@ -19,8 +19,6 @@ import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Set;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -48,7 +46,10 @@ public final class Space {
   private final Usage usage = new Usage();
 
   @GuardedBy("this")
-  private final IdleRule idleRule = new IdleRule();
+  private final IdleAccount idle;
+
+  @GuardedBy("this")
+  private final Draining draining;
 
   /**
    * The blocks whose chunks the source is resizing. A list of default capacity would ignore {@code
@@ -65,44 +66,7 @@ public final class Space {
   private long clearingCursor;
 
   @GuardedBy("this")
-  private long lastRound;
-
-  @GuardedBy("this")
-  private long roomLeftInRound;
-
-  @GuardedBy("this")
   private boolean changing;
-
-  // Sums over the chunks in use.
-  @GuardedBy("this")
-  private long occupiedBytes;
-
-  @GuardedBy("this")
-  private long dirtyBytes;
-
-  /** As of the last time that the layer above has counted, less what it has freed since. */
-  @GuardedBy("this")
-  private long idleInRuns;
-
-  /** As of that time. */
-  @GuardedBy("this")
-  private long liveInRuns;
-
-  /** The bytes handed out on pages that were not resident, since the rule was last applied. */
-  @GuardedBy("this")
-  private long touchedBytes;
-
-  /** The peak of the blocks' bytes since the rule was last given a sample. */
-  @GuardedBy("this")
-  private long mostBlockBytes;
-
-  /** Whether a chunk in use may have free memory that the placement lacks. */
-  @GuardedBy("this")
-  private boolean hasUnplacedGaps;
-
-  /** Whether some of those are ordinary chunks, which any request may have back. */
-  @GuardedBy("this")
-  private boolean hasUnplacedOrdinaryChunks;
 
   // Copies of the configuration.
   @GuardedBy("this")
@@ -116,6 +80,8 @@ public final class Space {
     this.memory = memory;
     placement = new CheckedPlacement(memory, strategy);
     parked = new ParkedBlocks(parkedPerSize);
+    idle = new IdleAccount(memory, usage);
+    draining = new Draining(memory, placement);
   }
 
   /** Begins every use of the lock that a closed heap, or its visitor, is refused. */
@@ -151,18 +117,13 @@ public final class Space {
       parked.clear();
       fences.clear();
       placement.discard();
-      hasUnplacedGaps = true;
-      hasUnplacedOrdinaryChunks = true;
-      for (HeldChunk chunk : chunksInUse()) {
+      for (HeldChunk chunk : memory.chunksInUse()) {
         chunk.recount();
+        placement.noteGapsIn(chunk);
         retireIfEmpty(chunk);
       }
-      occupiedBytes =
-          Stream.concat(chunksInUse().stream(), resizings.stream().map(resizing -> resizing.chunk))
-              .mapToLong(
-                  chunk -> chunk.occupied() - (chunk.hole() == 0 ? 0 : chunk.sizeAt(chunk.hole())))
-              .sum();
-      dirtyBytes = chunksInUse().stream().mapToLong(HeldChunk::dirtyBytes).sum();
+      idle.recount(memory.chunksInUse());
+      resizings.forEach(resizing -> idle.add(resizing.chunk));
       Usage found = census();
       usage.add(
           Math.max(0, found.blocks() - usage.blocks()),
@@ -170,10 +131,6 @@ public final class Space {
           found.bytes() - usage.bytes());
     }
     endChange();
-  }
-
-  private List<HeldChunk> chunksInUse() {
-    return memory.chunks().stream().filter(HeldChunk::isInUse).toList();
   }
 
   // Blocks.
@@ -210,33 +167,15 @@ public final class Space {
   private long find(long bytes, long alignment, Effort effort) {
     boolean desperate = effort == Effort.DESPERATE;
     long address = placement.take(bytes, alignment, desperate);
-    boolean hasMoreChunks =
-        address == 0 && (hasUnplacedOrdinaryChunks || (hasUnplacedGaps && desperate));
+    boolean hasMoreChunks = address == 0 && placement.lacksGaps(desperate);
     if (address == 0 && effort != Effort.SPARING && (hasMoreChunks || parked.blocks() > 0)) {
       unparkAll();
       if (hasMoreChunks) {
-        placeChunksInUse(desperate);
+        placement.openAll(desperate);
       }
       address = placement.take(bytes, alignment, desperate);
     }
     return address;
-  }
-
-  @GuardedBy("this")
-  private void noteUnplaced(HeldChunk chunk) {
-    hasUnplacedGaps = true;
-    hasUnplacedOrdinaryChunks |= !chunk.large;
-  }
-
-  @GuardedBy("this")
-  private void placeChunksInUse(boolean largeToo) {
-    for (HeldChunk chunk : chunksInUse()) {
-      if (largeToo || !chunk.large) {
-        placement.open(chunk);
-      }
-    }
-    hasUnplacedOrdinaryChunks = false;
-    hasUnplacedGaps &= !largeToo;
   }
 
   @GuardedBy("this")
@@ -251,7 +190,7 @@ public final class Space {
         isOwnChunk
             ? Alignments.up(chunk.start(), alignment)
             : placement.takeAfterOpening(chunk, bytes, alignment, isLarge);
-    hasUnplacedGaps |= !chunk.isPlaced();
+    placement.noteGapsIn(chunk);
     occupy(requireNonNull(memory.find(address)), address, bytes, alignment);
     retireIfEmpty(chunk);
     return address;
@@ -263,24 +202,16 @@ public final class Space {
         effort == Effort.SPARING
             ? null
             : memory.takeIdle(block, alignment, effort == Effort.DESPERATE);
-    dirtyBytes += chunk == null ? 0 : chunk.dirtyBytes();
+    if (chunk != null) {
+      idle.add(chunk);
+    }
     return chunk;
   }
 
   @GuardedBy("this")
   private void occupy(HeldChunk chunk, long address, long bytes, long alignment) {
     chunk.add(address, bytes);
-    noteUsed(chunk, address, bytes, alignment);
-  }
-
-  @GuardedBy("this")
-  private void noteUsed(HeldChunk chunk, long address, long bytes, long alignment) {
-    occupiedBytes += bytes;
-    long reused = Math.min(bytes, chunk.dirtyBytes());
-    dirtyBytes -= reused;
-    touchedBytes += bytes - reused;
-    mostBlockBytes = Math.max(mostBlockBytes, usage.bytes() + bytes);
-    chunk.noteUsed(address, bytes, alignment);
+    idle.noteUsed(chunk, address, bytes, alignment);
   }
 
   /** Frees a block. If the placement throws, the block stays. */
@@ -307,9 +238,7 @@ public final class Space {
 
   @GuardedBy("this")
   private void noteFreed(HeldChunk chunk, long bytes, long since) {
-    occupiedBytes -= bytes;
-    dirtyBytes += bytes;
-    chunk.noteFreed(bytes, since);
+    idle.noteFreed(chunk, bytes, since);
     retireIfEmpty(chunk);
   }
 
@@ -317,7 +246,7 @@ public final class Space {
   private void retireIfEmpty(HeldChunk chunk) {
     if (chunk.occupied() == 0) {
       placement.withdraw(chunk);
-      dirtyBytes -= chunk.dirtyBytes();
+      idle.remove(chunk);
       memory.retire(chunk);
     }
   }
@@ -444,11 +373,11 @@ public final class Space {
       chunk.resize(address, oldBytes, bytes);
       placement.restore(chunk, address + bytes, oldBytes - bytes);
       noteFreed(chunk, oldBytes - bytes, memory.tick());
-      hasUnplacedGaps |= !chunk.isPlaced();
+      placement.noteGapsIn(chunk);
     } else if (bytes > oldBytes && fits) {
       placement.claim(chunk, end, bytes - oldBytes);
       chunk.resize(address, oldBytes, bytes);
-      noteUsed(chunk, end, bytes - oldBytes, 0);
+      idle.noteUsed(chunk, end, bytes - oldBytes, 0);
     }
     usage.resized(fits ? bytes - oldBytes : 0);
     endChange();
@@ -467,7 +396,7 @@ public final class Space {
     }
     changing = true;
     placement.withdraw(chunk);
-    noteUnplaced(chunk);
+    placement.noteGapsIn(chunk);
     resizings.ensureCapacity(resizings.size() + 1);
     Resizing resizing = memory.beginResize(chunk, bytes, alignmentOf(address));
     if (resizing != null) {
@@ -491,9 +420,9 @@ public final class Space {
         HeldChunk before = resizings.get(i).chunk;
         HeldChunk now = resizings.get(i).settle();
         resizings.remove(i);
-        noteUnplaced(now);
-        occupiedBytes += now.occupied() - before.occupied();
-        dirtyBytes += now.dirtyBytes() - before.dirtyBytes();
+        placement.noteGapsIn(now);
+        idle.remove(before);
+        idle.add(now);
         usage.add(now.start() == before.start() ? 0 : 1, 0, 0);
         usage.resized(now.occupied() - before.occupied());
       }
@@ -552,7 +481,7 @@ public final class Space {
     run.chunk.remove(run.start, run.bytes);
     run.chunk.removeRun(run);
     placement.restore(run.chunk, run.start, run.bytes);
-    idleInRuns = Math.max(0, idleInRuns - run.bytes);
+    idle.noteLeavingRun(run.bytes);
     noteFreed(run.chunk, run.bytes, since);
     endChange();
   }
@@ -585,7 +514,7 @@ public final class Space {
           placement.restore(chunk, gap, end - gap);
         }
       }
-      idleInRuns = Math.max(0, idleInRuns - (run.bytes - count * size));
+      idle.noteLeavingRun(run.bytes - count * size);
       noteFreed(chunk, run.bytes - count * size, memory.tick());
       endChange();
     }
@@ -603,7 +532,7 @@ public final class Space {
     return placement.ask(Placement::largestFree);
   }
 
-  // Purging.
+  // Idle memory.
 
   /**
    * Returns the bytes of the blocks, for a sample of the peak. A stale value does no harm to that.
@@ -615,29 +544,23 @@ public final class Space {
 
   /** Notes how many bytes of the runs are in live blocks. */
   public synchronized void setLiveInRuns(long bytes) {
-    idleInRuns = Math.max(0, occupiedBytes - usage.bytes() - bytes);
-    // The blocks' peak may have come before the runs were as full.
-    idleRule.sample(
-        Math.max(usage.bytes() + bytes, mostBlockBytes + Math.min(bytes, liveInRuns)),
-        memory.tick());
-    mostBlockBytes = 0;
-    liveInRuns = bytes;
+    idle.setLiveInRuns(bytes);
   }
 
   /** Returns the idle bytes that the rule allows. With no lock, it is a hint. */
   @SuppressWarnings("GuardedBy")
   public long idleAllowance() {
-    return idleRule.allowance();
+    return idle.allowance();
   }
 
   /** Has the rule keep nothing for a peak that is past, as a request is about to fail. */
   public synchronized void forgetPeak() {
-    idleRule.forgetPeak();
+    idle.forgetPeak();
   }
 
   /** Returns by how much the free memory of the runs alone breaks the rule for idle memory. */
   public synchronized long excessInRuns() {
-    return idleRule.excess(idleInRuns, occupiedBytes - idleInRuns);
+    return idle.excessInRuns();
   }
 
   /**
@@ -645,17 +568,12 @@ public final class Space {
    */
   @SuppressWarnings("GuardedBy")
   boolean hasTouchedMuch() {
-    return touchedBytes > IdleRule.STEP;
+    return idle.hasTouchedMuch();
   }
 
   /** Returns by how much all idle memory that may be resident breaks the rule. */
   synchronized long excess() {
-    touchedBytes = 0;
-    if (occupiedBytes == usage.bytes()) {
-      setLiveInRuns(0);
-    }
-    return idleRule.excess(
-        idleInRuns + dirtyBytes + memory.idleBytes(), occupiedBytes - idleInRuns);
+    return idle.excess();
   }
 
   /**
@@ -663,8 +581,7 @@ public final class Space {
    * the heap grows.
    */
   public synchronized boolean hasRoomToSpare() {
-    long live = occupiedBytes - idleInRuns;
-    return idleRule.excess(memory.reservedBytes() - memory.idleBytes() - live, live) > 0;
+    return idle.hasRoomToSpare();
   }
 
   /**
@@ -678,8 +595,7 @@ public final class Space {
     // range.
     if (chunk.isInUse() && memory.find(from) == chunk && chunk.hole() == 0) {
       if (from == chunk.start()) {
-        dirtyBytes -= chunk.dirtyBytes();
-        chunk.notePurged();
+        idle.notePurged(chunk);
       }
       hole = Hole.firstIn(chunk, from);
     }
@@ -709,43 +625,16 @@ public final class Space {
 
   // Compaction.
 
-  /** Tells, with no lock, whether a round of compaction has decided about a block's chunk. */
-  public boolean isPlanned(long address, long round) {
-    HeldChunk chunk = memory.find(address);
-    return chunk == null || chunk.plannedIn() == round;
-  }
-
   /**
-   * Takes the chunks to empty, of those near a block, from the placement. Returns {@link
-   * CompactionPlan#byWorth}.
+   * Chooses the chunks to empty, of those near a block. Returns all of those in the order in which
+   * it would rather keep them: full ones, and then small ones.
    */
   public synchronized List<HeldChunk> planCompaction(long address, long round, boolean stays) {
     beginChange();
     unparkAll();
-    List<HeldChunk> group =
-        memory.chunksNear(address, CompactionPlan.CHUNKS).stream()
-            .filter(chunk -> chunk.isInUse() && chunk.plannedIn() != round)
-            .toList();
-    for (HeldChunk chunk : group) {
-      chunk.setPlannedIn(round);
-      if (!chunk.large) {
-        placement.open(chunk);
-      }
-    }
-    CompactionPlan plan =
-        CompactionPlan.of(
-            group,
-            chunk -> chunk.isPermanent() || (stays && chunk.contains(address)),
-            round == lastRound ? roomLeftInRound : 0);
-    lastRound = round;
-    roomLeftInRound = plan.roomLeft();
-    for (HeldChunk chunk : plan.toEmpty()) {
-      placement.withdraw(chunk);
-      hasUnplacedOrdinaryChunks = true;
-      hasUnplacedGaps = true;
-    }
+    List<HeldChunk> byWorth = draining.plan(address, round, stays);
     endChange();
-    return plan.byWorth();
+    return byWorth;
   }
 
   synchronized long takeBetter(long address) {
@@ -762,34 +651,20 @@ public final class Space {
     return target;
   }
 
-  /**
-   * A range that fits no gap keeps its chunk in use. Once there is room beside it for its like, the
-   * chunk takes blocks again. Otherwise each such range could keep a chunk to itself.
-   */
+  /** Takes note that a range of a chunk that is being emptied has found no other place. */
   public synchronized void noteStuck(long address, long bytes) {
     beginChange();
-    HeldChunk chunk = memory.find(address);
-    if (chunk != null && !chunk.large && chunk.gapAt(address + bytes) >= bytes) {
-      placement.open(chunk);
-    }
+    draining.noteStuck(address, bytes);
     endChange();
   }
 
   // Clearing room.
 
-  /** Returns the spans, of the next few that a {@link Clearing} looks at, that are cheapest. */
-  public synchronized List<Span> roomFor(long bytes, long alignment, @Nullable Set<Long> stuck) {
+  /** Returns the spans, of the next few that a clearing looks at, that are cheapest. */
+  public synchronized List<Span> roomFor(Clearing clearing) {
     mergeFreeBlocks(false);
-    Clearing clearing = new Clearing(bytes, alignment, stuck);
     clearingCursor = clearing.scan(memory, clearingCursor);
-    long room = memory.capacity() - memory.reservedBytes();
-    // What is left of a region may be scattered. With room to spare, it is the source that has
-    // none.
-    boolean isLimit = room < bytes && memory.capacity() == memory.config().maxSize();
-    return clearing.cheapest(
-        memory.isFrozen()
-            ? Long.MAX_VALUE
-            : isLimit ? bytes - room : Math.min(bytes, memory.reservedBytes()));
+    return clearing.cheapest(memory);
   }
 
   /** Returns the starts of the blocks and the runs in some spans. */
@@ -873,8 +748,8 @@ public final class Space {
   synchronized void describe(HeapStats.Builder stats) {
     long blocks = placement.askIfSound(Placement::freeBlocks) + parked.blocks();
     long largest = placement.askIfSound(Placement::largestFree);
-    long bytes = Math.max(0, parked.bytes() + memory.reservedBytes() - occupiedBytes);
-    for (HeldChunk chunk : hasUnplacedGaps ? memory.chunks() : memory.idleChunks()) {
+    long bytes = Math.max(0, parked.bytes() + memory.reservedBytes() - idle.occupiedBytes());
+    for (HeldChunk chunk : placement.lacksGaps(true) ? memory.chunks() : memory.idleChunks()) {
       blocks += !chunk.isPlaced() && chunk.occupied() < chunk.size() ? 1 : 0;
       largest = Math.max(largest, chunk.occupied() == 0 ? chunk.size() : 0);
     }

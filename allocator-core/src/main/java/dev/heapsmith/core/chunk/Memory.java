@@ -169,6 +169,10 @@ public final class Memory {
     return map.near(address, count);
   }
 
+  public List<HeldChunk> chunksInUse() {
+    return chunks().stream().filter(HeldChunk::isInUse).toList();
+  }
+
   public List<HeldChunk> idleChunks() {
     return idle.oldestFirst();
   }

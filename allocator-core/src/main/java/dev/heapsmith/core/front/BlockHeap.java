@@ -125,15 +125,22 @@ public abstract class BlockHeap extends Front {
       freesAtRound = usage.frees();
       callsLeftInRound = usage.blocks() - 1;
     }
-    blocks.planCompaction(address, round, false);
+    planNear(address, false);
     long target = blocks.takeBetter(address);
     if (target != 0) {
       // The block will have had its turn, so a later plan could not empty the chunk that it is in.
-      blocks.planCompaction(target, round, true);
+      planNear(target, true);
       // The move's own free does not count towards the end of the round.
       freesAtRound++;
     }
     return moveIfPlaced(address, target, size);
+  }
+
+  private void planNear(long address, boolean stays) {
+    HeldChunk chunk = memory.find(address);
+    if (chunk != null && chunk.plannedIn() != round) {
+      blocks.planCompaction(address, round, stays);
+    }
   }
 
   /** Moves a block to a target, unless that is 0, and returns where it is then. */

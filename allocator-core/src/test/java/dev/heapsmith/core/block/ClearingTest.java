@@ -18,7 +18,8 @@ class ClearingTest {
   }
 
   private static List<Span> cheapest(long bytes, boolean toMove, HeldChunk... chunks) {
-    Clearing clearing = new Clearing(bytes, 16, toMove ? Set.of() : null);
+    Clearing clearing =
+        toMove ? Clearing.byMoving(bytes, 16, Set.of()) : Clearing.byEvicting(bytes, 16);
     List.of(chunks).forEach(chunk -> clearing.scan(chunk, chunk.start()));
     return clearing.cheapest(bytes);
   }

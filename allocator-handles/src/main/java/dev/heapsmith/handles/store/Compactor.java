@@ -81,6 +81,23 @@ public final class Compactor {
         });
   }
 
+  /**
+   * Compacts while the heap holds more than its limit, and that gives memory back. Returns whether
+   * it is then within the limit.
+   */
+  public boolean compactToLimit() {
+    boolean helps = true;
+    while (helps && isOverLimit()) {
+      helps = compact() > 0;
+    }
+    return !isOverLimit();
+  }
+
+  /** Another thread may raise it at any time. */
+  private boolean isOverLimit() {
+    return heap.stats().reservedBytes() > store.owned.config().maxSize();
+  }
+
   /** Runs a part of a pass that the owner has chosen. */
   public long step(ToLongFunction<Owner.Mover> part) {
     Headroom.ensure();

@@ -6,6 +6,7 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.heapsmith.BlockVisitor;
 import dev.heapsmith.HeapCorruptedException;
 import dev.heapsmith.core.Alignments;
+import dev.heapsmith.core.block.Clearing;
 import dev.heapsmith.core.block.Effort;
 import dev.heapsmith.core.block.Fence;
 import dev.heapsmith.core.block.Hole;
@@ -519,7 +520,7 @@ final class Depot {
   /** Fences the cheapest room for a block, having made ranges of the slots in it. */
   synchronized Fence fence(long bytes, long alignment, Set<Long> stuck) {
     dissolveEmpty(false);
-    List<Span> spans = space.roomFor(bytes, alignment, stuck);
+    List<Span> spans = space.roomFor(Clearing.byMoving(bytes, alignment, stuck));
     beginChange();
     for (Span span : spans) {
       // Pages start at multiples of a cell.

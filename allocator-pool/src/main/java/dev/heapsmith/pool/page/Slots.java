@@ -302,9 +302,7 @@ final class Slots implements Blocks, Hoarder {
 
   @Override
   public void planCompaction(long address, long round, boolean stays) {
-    if (!space.isPlanned(address, round)) {
-      recall.all(() -> depot.planCompaction(address, round, stays));
-    }
+    recall.all(() -> depot.planCompaction(address, round, stays));
   }
 
   @Override
