@@ -64,6 +64,18 @@ abstract class LimitRules extends Rules {
   }
 
   @Test
+  void theMinSizeIsTakenOnceThoughTheSourceIsSlow() {
+    Heap heap = open(contract.config().source(source));
+    source.beforeEachCall(
+        () -> {
+          source.beforeEachCall(() -> {});
+          Concurrently.run(1, _ -> heap.reconfigure(_ -> {}));
+        });
+    heap.reconfigure(config -> config.minSize(MIB));
+    assertEquals(1, source.peakBytes() / MIB);
+  }
+
+  @Test
   void threadsNeverPassTheLimit() {
     Heap heap = open(config().chunkSize(32 * KIB).maxSize(500 * KIB).purgeDelay(Duration.ZERO));
     Concurrently.run(

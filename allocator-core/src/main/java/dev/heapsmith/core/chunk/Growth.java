@@ -1,5 +1,6 @@
 package dev.heapsmith.core.chunk;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.core.Alignments;
@@ -21,6 +22,9 @@ final class Growth {
   private final long unit;
   private final boolean hasSlots;
   private volatile long sourceCapacity = Alignments.MAX_SIZE;
+
+  @GuardedBy("this")
+  private long claimedToKeep;
 
   Growth(Memory memory, Budget budget, SourceCalls source, long unit, boolean hasSlots) {
     this.hasSlots = hasSlots;
@@ -161,44 +165,58 @@ final class Growth {
   /** See {@link Memory#keep}. */
   void keep(long bytes, long alignment) {
     Headroom.ensure();
-    for (long missing = markPermanent(bytes); missing > 0; missing = markPermanent(bytes)) {
-      ChunkRequest request = ChunkRequest.toKeep(memory.config(), bytes, missing, unit, alignment);
-      long seen = budget.version();
-      if (missing > capacity() - budget.committed()) {
-        memory.reclaim(Hoarder.Need.SHORTAGE);
-        memory.releaseIdle(Long.MAX_VALUE);
-      }
-      Refusal obstacle = obstacleTo(request);
-      if (obstacle != null
-          && obstacle.reason() == AllocationFailure.Reason.LIMIT
-          && budget.awaitNews(seen)) {
-        // Another thread was releasing the chunks that stood in the way.
-        continue;
-      } else if (obstacle != null) {
-        throw obstacle;
-      }
-      budget.beginCall();
+    for (long missing = claimMissing(bytes); missing > 0; missing = claimMissing(bytes)) {
       try {
-        HeldChunk chunk = fetch(request, true);
-        if (chunk != null) {
-          memory.checkIn(chunk);
-        }
+        fetchToKeep(ChunkRequest.toKeep(memory.config(), bytes, missing, unit, alignment), missing);
       } finally {
-        budget.endCall(true);
+        endClaim(missing);
       }
     }
   }
 
+  private void fetchToKeep(ChunkRequest request, long missing) {
+    long seen = budget.version();
+    if (missing > capacity() - budget.committed()) {
+      memory.reclaim(Hoarder.Need.SHORTAGE);
+      memory.releaseIdle(Long.MAX_VALUE);
+    }
+    Refusal obstacle = obstacleTo(request);
+    if (obstacle != null
+        && obstacle.reason() == AllocationFailure.Reason.LIMIT
+        && budget.awaitNews(seen)) {
+      // Another thread was releasing the chunks that stood in the way.
+      return;
+    } else if (obstacle != null) {
+      throw obstacle;
+    }
+    budget.beginCall();
+    try {
+      HeldChunk chunk = fetch(request, true);
+      if (chunk != null) {
+        memory.checkIn(chunk);
+      }
+    } finally {
+      budget.endCall(true);
+    }
+  }
+
   /**
-   * Marks chunks of {@code bytes} in all as permanent, and no others. Returns the bytes missing.
+   * Marks chunks of {@code bytes} in all as permanent, and no others. Returns the bytes that are
+   * missing and that no other thread is fetching; the caller is, until {@link #endClaim}.
    */
-  private synchronized long markPermanent(long bytes) {
+  private synchronized long claimMissing(long bytes) {
     long missing = bytes;
     for (HeldChunk chunk :
         memory.chunks().stream().sorted(Comparator.comparing(held -> !held.permanent)).toList()) {
       chunk.permanent = missing > 0 && (!chunk.large || unit > Alignments.GRANULE);
       missing -= chunk.permanent ? chunk.size() / unit * unit : 0;
     }
-    return missing;
+    long unclaimed = Math.max(0, missing - claimedToKeep);
+    claimedToKeep += unclaimed;
+    return unclaimed;
+  }
+
+  private synchronized void endClaim(long bytes) {
+    claimedToKeep -= bytes;
   }
 }
