@@ -39,7 +39,14 @@ final class Environment {
     return settings;
   }
 
-  private static @Nullable String propertyOf(String words, String heapName, Set<String> keys) {
+  private static @Nullable String propertyOf(String given, String heapName, Set<String> keys) {
+    // Spring writes maxSize as MAXSIZE.
+    String words =
+        keys.stream()
+            .filter(known -> given.endsWith("-" + known.replace("-", "")))
+            .findAny()
+            .map(known -> given.substring(0, given.lastIndexOf('-') + 1) + known)
+            .orElse(given);
     if (keys.contains(words)) {
       return words;
     }

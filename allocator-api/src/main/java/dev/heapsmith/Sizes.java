@@ -23,7 +23,9 @@ public final class Sizes {
    */
   public static long parse(String text) {
     Matcher size = SIZE.matcher(text.strip().toLowerCase(Locale.ROOT));
-    if (!size.matches() || (size.group(2) != null && size.group(3) == null)) {
+    if (text.strip().startsWith("-")) {
+      throw new IllegalArgumentException("a size cannot be negative");
+    } else if (!size.matches() || (size.group(2) != null && size.group(3) == null)) {
       throw new IllegalArgumentException(
           "write a size like 4096, 64k, 64KiB or 1.5 GB, with no comma");
     }

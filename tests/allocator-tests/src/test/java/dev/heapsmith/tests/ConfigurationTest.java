@@ -134,6 +134,8 @@ class ConfigurationTest {
       server.setAttribute(bean, new Attribute("MaxSize", 8 * MIB));
       assertThatThrownBy(() -> server.setAttribute(bean, new Attribute("MaxSize", 0L)))
           .hasRootCauseExactlyInstanceOf(IllegalArgumentException.class);
+      assertThatThrownBy(() -> server.setAttribute(bean, new Attribute("MaxSize", -1L)))
+          .hasMessageContaining("cannot be negative");
       assertThat(heap.config().maxSize()).isEqualTo(8 * MIB);
       assertThat(server.invoke(bean, "trim", null, null)).isEqualTo(4 * MIB);
     }
@@ -216,6 +218,7 @@ class ConfigurationTest {
                 "HEAPSMITH_PAGE_CACHE_MAX_SIZE=2m",
                 "HEAPSMITH_PAGE_CACHE_TYPE=slab",
                 "HEAPSMITH_DEFAULT_PURGE_DELAY=5s",
+                "HEAPSMITH_PAGE_CACHE_CHUNKSIZE=1m",
                 "HEAPSMITH_SERVICE_HOST=x",
                 "HEAPSMITH_BAD_MAX_SIZE=much",
                 "HEAPSMITH_TYPO_MAX_SISE=1m"));
@@ -233,7 +236,7 @@ class ConfigurationTest {
             line ->
                 assertThat(line)
                     .isEqualTo(
-                        "page-cache{max-size=2m, min-alloc-size=32, purge-delay=5s, type=tlsf}"),
+                        "page-cache{chunk-size=1m, max-size=2m, min-alloc-size=32, purge-delay=5s, type=tlsf}"),
             line -> assertThat(line).contains("bad value 'much'", "HEAPSMITH_BAD_MAX_SIZE"),
             line -> assertThat(line).contains("unknown key", "HEAPSMITH_TYPO_MAX_SISE"));
   }
