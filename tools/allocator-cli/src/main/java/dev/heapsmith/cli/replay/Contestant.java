@@ -10,6 +10,7 @@ import dev.heapsmith.Sizes;
 import dev.heapsmith.cli.trace.Trace;
 import dev.heapsmith.spi.HeapDecorator;
 import dev.heapsmith.spi.HeapProvider;
+import java.lang.foreign.Linker;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -46,7 +47,10 @@ public record Contestant(String spec) {
         contestants.add(new Contestant("freelist,fit=best"));
       }
     }
-    contestants.add(GLIBC);
+    // The C library of Windows cannot align a block for free to take back.
+    if (Linker.nativeLinker().defaultLookup().find("aligned_alloc").isPresent()) {
+      contestants.add(GLIBC);
+    }
     return contestants;
   }
 
