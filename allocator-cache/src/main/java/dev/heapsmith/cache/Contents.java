@@ -7,6 +7,7 @@ import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.HeapConfigException;
 import dev.heapsmith.HeapExhaustedException;
 import dev.heapsmith.InvalidBlockException;
+import dev.heapsmith.core.sync.Waiters;
 import dev.heapsmith.handles.Pin;
 import dev.heapsmith.handles.file.HeapFile;
 import dev.heapsmith.handles.file.Records;
@@ -46,6 +47,8 @@ final class Contents {
 
   /** Whether the heap has asked for evictions lately. The timer clears it. */
   volatile boolean isFull;
+
+  private final Waiters waitersForEntry = new Waiters();
 
   /** Null in memory. */
   private final @Nullable Records records;
@@ -295,6 +298,7 @@ final class Contents {
     if (position == Shard.ABSENT) {
       shard.admit(hash, address);
       size.increment();
+      waitersForEntry.wake(0);
     } else {
       long former = shard.slot(position);
       shard.setSlot(position, Links.withAddress(former, address));
@@ -302,6 +306,11 @@ final class Contents {
       pins.release(Links.address(former));
     }
     return true;
+  }
+
+  /** Waits a while for an empty cache to have an entry. */
+  void awaitEntry() {
+    waitersForEntry.parkOnce(0, () -> size.sum() > 0);
   }
 
   boolean remove(byte[] key) {

@@ -2,7 +2,6 @@ package dev.heapsmith.cache;
 
 import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.HeapErrorHandler;
-import dev.heapsmith.core.sync.Waiting;
 import dev.heapsmith.handles.store.Store;
 import java.util.Arrays;
 import java.util.concurrent.ThreadLocalRandom;
@@ -36,10 +35,12 @@ final class Evictor {
     if (evictBatch()) {
       return HeapErrorHandler.Action.TRY_AGAIN;
     }
-    // Other puts may hold the memory, and their entries can be evicted once they are written.
-    Waiting.pause(failure.attempt());
+    if (store.blocks().usage().blocks() > index.shards() + contents.pins.entries()) {
+      // Other puts hold the memory, and their entries can be evicted once they are written.
+      contents.awaitEntry();
+      return HeapErrorHandler.Action.TRY_AGAIN;
+    }
     return failure.attempt() < LEAST_TRIES
-            || store.blocks().usage().blocks() > index.shards() + contents.pins.entries()
         ? HeapErrorHandler.Action.TRY_AGAIN
         : HeapErrorHandler.Action.THROW;
   }

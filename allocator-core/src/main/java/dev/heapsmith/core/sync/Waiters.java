@@ -25,22 +25,26 @@ public final class Waiters {
 
   /** Returns once a flag has been seen clear. An interrupt does not end the wait, and stays set. */
   public void await(long key, BooleanSupplier isClear) {
-    Waiter waiter = new Waiter(Thread.currentThread(), key);
-    boolean interrupted = false;
     while (!spinUntil(isClear)) {
-      addToCount(1);
-      parked.add(waiter);
-      // A holder that has not seen the waiter has cleared its flag by the end of this.
-      if (!spinUntil(isClear)) {
-        interrupted |= Thread.interrupted();
-        LockSupport.parkNanos(this, LONGEST_PARK_NANOS);
+      parkOnce(key, isClear);
+    }
+  }
+
+  /** Like {@link #await}, but gives up after some milliseconds. */
+  public void parkOnce(long key, BooleanSupplier isClear) {
+    Waiter waiter = new Waiter(Thread.currentThread(), key);
+    addToCount(1);
+    parked.add(waiter);
+    // A holder that has not seen the waiter has cleared its flag by the end of this.
+    if (!spinUntil(isClear)) {
+      boolean interrupted = Thread.interrupted();
+      LockSupport.parkNanos(this, LONGEST_PARK_NANOS);
+      if (interrupted) {
+        Thread.currentThread().interrupt();
       }
-      parked.remove(waiter);
-      addToCount(-1);
     }
-    if (interrupted) {
-      Thread.currentThread().interrupt();
-    }
+    parked.remove(waiter);
+    addToCount(-1);
   }
 
   @SuppressWarnings("NonAtomicVolatileUpdate")
