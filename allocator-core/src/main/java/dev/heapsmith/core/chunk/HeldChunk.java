@@ -4,6 +4,8 @@ import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 
 import dev.heapsmith.core.source.AddressSpace;
 import dev.heapsmith.core.source.Posix;
+import dev.heapsmith.core.source.Tabled;
+import dev.heapsmith.core.source.Tables;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
@@ -93,6 +95,17 @@ public final class HeldChunk extends BlockLedger {
    */
   public boolean isInUse() {
     return !idle && inMap;
+  }
+
+  /**
+   * Tells whether the {@link Tables} may hold the marks of a run in it. No other may then share a
+   * cell with that.
+   */
+  public boolean mayUseTables(Run run) {
+    return (ownMemory
+            || (loan.source() instanceof Tabled && (run.start | run.bytes) % Run.CELL == 0))
+        && Tables.covers(run.start)
+        && Tables.covers(run.start + run.bytes - 1);
   }
 
   /** Tells whether {@code min-size} keeps it. */

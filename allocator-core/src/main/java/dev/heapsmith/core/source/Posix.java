@@ -30,6 +30,7 @@ public final class Posix {
   private static final int MAP_NORESERVE = 0x4000;
   private static final int MAP_FIXED_NOREPLACE = 0x10_0000;
   private static final long MAP_FAILED = -1;
+  private static final int MREMAP_MAYMOVE_FIXED = 0x1 | 0x2;
   private static final int MADV_DONTNEED = 4;
   private static final int MADV_HUGEPAGE = 14;
   private static final int MADV_NOHUGEPAGE = 15;
@@ -68,6 +69,7 @@ public final class Posix {
 
   private static final MemorySegment MMAP = find("mmap");
   private static final MemorySegment MUNMAP = find("munmap");
+  private static final MemorySegment MREMAP = LINUX ? find("mremap") : MemorySegment.NULL;
   private static final MemorySegment MADVISE = find("madvise");
   private static final MemorySegment MINCORE = find("mincore");
   private static final MemorySegment SYSCALL = find("syscall");
@@ -144,6 +146,11 @@ public final class Posix {
     }
     setHuge(address, size, false);
     return address;
+  }
+
+  /** Maps a shared mapping's pages a second time, in the place of others. It needs Linux. */
+  static boolean mapAgain(long from, long size, long to) {
+    return call(MREMAP, from, 0, size, MREMAP_MAYMOVE_FIXED, to) == to;
   }
 
   static void unmap(long address, long size) {

@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNullElse;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.heapsmith.core.Alignments;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.lang.ref.PhantomReference;
 import java.lang.ref.Reference;
 import java.lang.ref.ReferenceQueue;
@@ -75,6 +77,31 @@ final class Regions {
     address = Posix.map(bytes + unit);
     long start = Alignments.up(address, unit);
     return address == 0 ? null : new Region(address, bytes + unit, start, start + bytes, use);
+  }
+
+  /** See {@link Tabled#view}. */
+  @SuppressWarnings("restricted")
+  static synchronized MemorySegment inWindow(MemorySegment mapping, Arena arena) {
+    long bytes = Alignments.up(mapping.byteSize(), Tables.SPAN_OF_A_PAGE);
+    long start = window.take(bytes, Tables.SPAN_OF_A_PAGE);
+    Region region =
+        new Region(start, bytes, start, start + bytes, new AddressSpace.Use(true, false));
+    // The second mapping would replace whatever lay there, so a first makes sure of the place.
+    if (start == 0 || !Tables.widenTo(region.end) || !Posix.mapSparse(start, bytes)) {
+      window.give(start, start == 0 ? 0 : region.end);
+      return mapping;
+    } else if (!Posix.mapAgain(mapping.address(), mapping.byteSize(), start)) {
+      unmap(region);
+      return mapping;
+    }
+    return MemorySegment.ofAddress(start)
+        .reinterpret(
+            mapping.byteSize(),
+            arena,
+            _ -> {
+              Tables.drop(region.start, region.end);
+              unmap(region);
+            });
   }
 
   /**

@@ -3,10 +3,10 @@ package dev.heapsmith.handles.file;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.util.Objects.requireNonNull;
 
-import dev.heapsmith.MemorySource;
 import dev.heapsmith.Sizes;
 import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.source.RegionSource;
+import dev.heapsmith.core.source.Tabled;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -29,7 +29,7 @@ import org.slf4j.LoggerFactory;
  * One open file, from its lock to its last write. Until {@link #begin}, nothing is written. It is
  * also its heap's source.
  */
-public final class HeapFile implements MemorySource {
+public final class HeapFile implements Tabled {
   /** Whose blocks a file holds. */
   public enum Content {
     HANDLES,
@@ -67,6 +67,10 @@ public final class HeapFile implements MemorySource {
   private final LockedFile file;
   private Header header;
   private Arena mapping = Arena.ofShared();
+
+  /** What the JDK has mapped, and can force. The records may be a view of it. */
+  private MemorySegment mapped;
+
   private Records records;
   private boolean startsEmpty;
   private long blocks;
@@ -82,7 +86,12 @@ public final class HeapFile implements MemorySource {
     this.path = path;
     this.file = file;
     header = Header.read(file);
-    records = new Records(file.map(mode, header.end(), mapping), header);
+    mapped = file.map(mode, header.end(), mapping);
+    records = recordsOf(header);
+  }
+
+  private Records recordsOf(Header layout) {
+    return new Records(mapped.isReadOnly() ? mapped : Tabled.view(mapped, mapping), layout);
   }
 
   /** Creates a file or opens it, and checks each block, with the owner's help. */
@@ -240,7 +249,8 @@ public final class HeapFile implements MemorySource {
         file.zero(next.marks(), next.end());
         mapping.close();
         mapping = Arena.ofShared();
-        records = new Records(file.map(FileChannel.MapMode.READ_WRITE, next.end(), mapping), next);
+        mapped = file.map(FileChannel.MapMode.READ_WRITE, next.end(), mapping);
+        records = recordsOf(next);
         MemorySegment.copy(
             records.memory(),
             header.marks(),
@@ -326,7 +336,7 @@ public final class HeapFile implements MemorySource {
     if (!mapping.scope().isAlive()) {
       return;
     } else if (region != null) {
-      records.memory().force();
+      mapped.force();
     }
     mapping.close();
     try (file) {

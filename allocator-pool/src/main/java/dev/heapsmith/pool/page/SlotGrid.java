@@ -46,12 +46,7 @@ abstract class SlotGrid extends Run {
     int slots = (int) (bytes / stride);
     extent = (slots - 1) * stride + 1;
     table = Marks.tableFor(stride);
-    boolean flat =
-        chunk.ownMemory
-            && Tables.covers(start)
-            && Tables.covers(start + bytes - 1)
-            && table >= 0
-            && usable <= Marks.MAX_USABLE;
+    boolean flat = chunk.mayUseTables(run) && table >= 0 && usable <= Marks.MAX_USABLE;
 
     marks = flat ? null : new byte[slots + 2 * PADDING];
     // The tables may still hold what an earlier page, of any heap, left at these addresses.

@@ -114,7 +114,8 @@ final class SlotPage extends SlotGrid {
       anyIsNotFlat = true;
     }
     chunk.replaceRun(this, lastSlot());
-    setCells(Marks.HEAP, heapId, usable);
+    // These cells let an access skip the scope, which only the heap's own memory can do without.
+    setCells(Marks.HEAP, chunk.ownMemory ? heapId : 0, usable);
   }
 
   /** Returns the slots that are live, on a stack, or waiting to be collected. */

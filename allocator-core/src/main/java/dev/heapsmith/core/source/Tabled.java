@@ -1,0 +1,22 @@
+package dev.heapsmith.core.source;
+
+import dev.heapsmith.MemorySource;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+
+/**
+ * A source whose chunks lie in a {@link #view}, and so in no other heap's block. Where the {@link
+ * Tables} cover them, they may hold the marks of their slots.
+ */
+public interface Tabled extends MemorySource {
+
+  /**
+   * Returns the bytes of a writable mapping of a file, at addresses that the tables cover if the
+   * system allows that. The JDK cannot be told where to map a file.
+   *
+   * @param arena the mapping's
+   */
+  static MemorySegment view(MemorySegment mapping, Arena arena) {
+    return Tables.AVAILABLE ? Regions.inWindow(mapping, arena) : mapping;
+  }
+}
