@@ -3,6 +3,7 @@ package dev.heapsmith.bench;
 import dev.heapsmith.bench.pauses.Figure;
 import dev.heapsmith.bench.pauses.Scenario;
 import java.io.IOException;
+import java.lang.foreign.Arena;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -39,6 +40,7 @@ final class PausesBench implements Callable<Integer> {
     Jvms jvms = bench.jvms();
     for (Scenario scenario : scenarios()) {
       for (String heap : heaps.isEmpty() ? List.of("slab", "tlsf") : heaps) {
+        backMemory();
         double[] values = jvms.numbersFrom(Scenario.class, heap, scenario.name());
         rows.add(
             Markdown.row(
@@ -53,6 +55,16 @@ final class PausesBench implements Callable<Integer> {
     }
     System.out.print(Markdown.table(rows));
     return 0;
+  }
+
+  /**
+   * A hypervisor takes a guest's idle pages away, and giving one back takes it 50 times as long as
+   * a page fault.
+   */
+  private static void backMemory() {
+    try (Arena arena = Arena.ofConfined()) {
+      arena.allocate(2L << 30).fill((byte) 1);
+    }
   }
 
   private List<Scenario> scenarios() throws IOException {

@@ -73,7 +73,11 @@ record Question(String subject, String workload, List<String> rivals) {
             on("slab-buffers", List.of("direct-buffers"), List.of("churn")),
             on("netty-on-slab", List.of("netty-adaptive"), List.of("bytebuf")),
             on("handles", List.of("netty-adaptive"), List.of("churn", "fixed-64", "two-threads")),
-            on("handles-in-file", List.of("handles"), List.of("churn", "fixed-64")),
+            on("handles-limited", List.of("netty-adaptive"), List.of("churn", "fixed-64")),
+            on(
+                "handles-in-file",
+                List.of("handles-limited", "handles"),
+                List.of("churn", "fixed-64")),
             on("cache-in-file", List.of("cache-on-slab"), List.of("cache-gets", "cache-full")),
             on("arrow-on-slab", List.of("arrow"), List.of("vectors")),
             on(

@@ -33,6 +33,9 @@ public final class Peers {
       Pattern.compile("(glibc|jemalloc|mimalloc[23])(-critical)?");
   private static final Pattern HEAP = Pattern.compile("^(.*?)(-segment|-buffers)?(-mixed)?$");
 
+  /** A file needs a limit, and under one each block in memory needs a trailer. */
+  private static final String LIMITED = "slab,max-size=1g";
+
   private Peers() {}
 
   public static Slots.Factory open(String name) {
@@ -48,13 +51,12 @@ public final class Peers {
     }
     return switch (name) {
       case "object-pool" -> ObjectPoolSlots.factory();
-      case "handles" -> {
-        Handles handles = Handles.create(HeapConfig.load("bench"));
+      case "handles", "handles-limited" -> {
+        Handles handles = Handles.create(config(name.equals("handles") ? "slab" : LIMITED));
         yield count -> new HandleSlots(handles, count);
       }
       case "handles-in-file" -> {
-        Handles handles =
-            Reopening.inScratchFile(file -> Handles.open(file, config("slab,max-size=1g")));
+        Handles handles = Reopening.inScratchFile(file -> Handles.open(file, config(LIMITED)));
         yield count -> new HandleSlots(handles, count);
       }
       case "lwjgl" -> LwjglSlots.factory();
