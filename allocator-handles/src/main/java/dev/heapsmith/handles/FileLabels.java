@@ -74,9 +74,7 @@ final class FileLabels implements Labels {
     if (generation - generations >= 0) {
       raiseGenerations(generation + GENERATIONS_AHEAD);
     }
-    records.setName(address, key);
-    records.describe(address, leadFor(alignment) + size, alignment);
-    records.mark(address);
+    records.create(address, key, leadFor(alignment) + size, alignment);
   }
 
   private synchronized void raiseGenerations(int bound) {

@@ -21,6 +21,7 @@ import dev.heapsmith.core.front.InnerHeap;
 import dev.heapsmith.core.source.Posix;
 import dev.heapsmith.core.source.Tables;
 import dev.heapsmith.core.sync.Waiters;
+import dev.heapsmith.handles.file.HeapFile;
 import dev.heapsmith.handles.file.Records;
 import dev.heapsmith.handles.store.Store;
 import java.lang.foreign.MemorySegment;
@@ -70,7 +71,8 @@ final class HandleTable {
   private final long scatter;
   private final long gather;
 
-  private final boolean isInFile;
+  /** Null in memory. */
+  private final @Nullable Records records;
 
   HandleTable(Store store, Labels labels, long seed, int firstGeneration) {
     entries = new Entries(firstGeneration);
@@ -78,7 +80,8 @@ final class HandleTable {
     scatter = seed | 1;
     gather =
         BigInteger.valueOf(scatter).modInverse(BigInteger.ONE.shiftLeft(Long.SIZE)).longValue();
-    isInFile = store.file() != null;
+    HeapFile file = store.file();
+    records = file == null ? null : file.records();
     this.store = store;
     this.labels = labels;
     blocks = store.blocks();
@@ -154,7 +157,7 @@ final class HandleTable {
   private boolean isOfKind(long state, int kind) {
     // A file keeps no kinds, so there every view accepts the handles that have none.
     long own = state >>> KIND_SHIFT & MAX_KIND;
-    return kind == ANY_KIND || own == kind || (own == ANY_KIND && isInFile);
+    return kind == ANY_KIND || own == kind || (own == ANY_KIND && records != null);
   }
 
   // The lock. Where anything may be thrown, it is left by a store, which cannot overflow the stack.
@@ -190,6 +193,17 @@ final class HandleTable {
 
   // Accesses.
 
+  private boolean needsNoScope() {
+    return records == null ? blocks.needsNoScope() : records.needsNoScope() && !store.isClosed();
+  }
+
+  /** A write that has raced with the close of a file must not seem to have reached it. */
+  private void confirmAccess() {
+    if (records != null) {
+      records.confirm();
+    }
+  }
+
   /** Checks an access to a block, and returns memory that holds its bytes. */
   private MemorySegment reach(
       long address, long size, long offset, long bytes, boolean needsNoScope) {
@@ -215,7 +229,7 @@ final class HandleTable {
     int at = EntryPages.at(index);
     long[] page = entries.pageOf(index);
     // Asked now, as no load can begin until the lock is taken.
-    boolean needsNoScope = blocks.needsNoScope();
+    boolean needsNoScope = needsNoScope();
     long state = lock(page, key, kind);
     if (page == null || state == 0) {
       throw stale(handle);
@@ -228,6 +242,7 @@ final class HandleTable {
           reach(block, entries.sizeIn(place, index), offset, bytes, needsNoScope);
       long address = block + labels.leadAt(block) + offset;
       result = access.apply(memory, layout, bytes, address, value, expected);
+      confirmAccess();
       setState(page, index, state);
     } catch (Throwable e) {
       page[at] = state;
@@ -262,9 +277,10 @@ final class HandleTable {
         // Only a block's true address and size are sure to lie in memory that is mapped.
         if (isUndisturbed(page, key, movesBefore)) {
           long block = addressIn(place);
-          MemorySegment memory = reach(block, size, offset, bytes, blocks.needsNoScope());
+          MemorySegment memory = reach(block, size, offset, bytes, needsNoScope());
           long address = block + labels.leadAt(block) + offset;
           long result = access.apply(memory, layout, bytes, address, key, 0);
+          confirmAccess();
           if (isUndisturbed(page, key, movesBefore)) {
             return result;
           }
@@ -334,7 +350,7 @@ final class HandleTable {
     // In memory, an entry whose generations have run out is never used again.
     if (state >>> Integer.SIZE != 0) {
       entries.give((state & -GENERATION) | index);
-    } else if (isInFile) {
+    } else if (records != null) {
       setState(page, index, GENERATION);
       entries.give(GENERATION | index);
     }

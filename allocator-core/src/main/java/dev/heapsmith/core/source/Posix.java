@@ -1,5 +1,6 @@
 package dev.heapsmith.core.source;
 
+import static com.google.common.base.Preconditions.checkState;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.util.Objects.requireNonNull;
@@ -123,6 +124,13 @@ public final class Posix {
       advise(start, size, MADV_DONTDUMP);
     }
     return mapped;
+  }
+
+  /** Puts such pages in the place of others. */
+  static void mapSparseOver(long start, long size) {
+    checkState(
+        map(start, size, MAP_FIXED | MAP_NORESERVE) == start,
+        "the system cannot replace a mapping");
   }
 
   /** Maps pages at a given place, if that is free. */

@@ -94,13 +94,15 @@ final class Regions {
       unmap(region);
       return mapping;
     }
+    MemorySegment.Scope scope = arena.scope();
     return MemorySegment.ofAddress(start)
         .reinterpret(
             mapping.byteSize(),
             arena,
             _ -> {
+              Posix.mapSparseOver(start, bytes);
               Tables.drop(region.start, region.end);
-              unmap(region);
+              unmapAll(List.of(region), scope, false);
             });
   }
 

@@ -1,9 +1,13 @@
 package dev.heapsmith.handles.file;
 
+import static com.google.common.base.Preconditions.checkState;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import dev.heapsmith.core.Alignments;
+import dev.heapsmith.core.source.Bits;
+import dev.heapsmith.core.source.Posix;
+import dev.heapsmith.core.source.Tabled;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.lang.invoke.VarHandle;
@@ -37,7 +41,10 @@ public final class Records {
   /** With its lowest bit set, the block starts in the upper half of the cell. */
   private static final byte MARK = 0x5A;
 
-  private static final ValueLayout.OfLong WORD = JAVA_LONG.withOrder(ByteOrder.LITTLE_ENDIAN);
+  private static final ValueLayout.OfLong WORD =
+      ByteOrder.nativeOrder() == ByteOrder.LITTLE_ENDIAN
+          ? JAVA_LONG
+          : JAVA_LONG.withOrder(ByteOrder.LITTLE_ENDIAN);
 
   /** Is shown a block. Returns false if it is not sound, or not wanted. */
   public interface Visitor {
@@ -45,13 +52,24 @@ public final class Records {
   }
 
   private final MemorySegment memory;
+
+  /** What single words go through. If that has no scope, {@link #confirm} must follow. */
+  private final MemorySegment direct;
+
   private final Header header;
   private final long base;
+  private final long seed;
+
+  /** Where the mark of address 0 would lie. */
+  private final long markOfZero;
 
   Records(MemorySegment memory, Header header) {
     this.memory = memory;
+    direct = memory.isMapped() ? memory : Posix.EVERYTHING;
     this.header = header;
     base = memory.address();
+    seed = header.seed();
+    markOfZero = base + header.marks() - (base + Header.PAGE) / Header.CELL;
   }
 
   /** Returns the bytes that a block of a size takes up. */
@@ -69,21 +87,43 @@ public final class Records {
     return memory;
   }
 
-  public long nameAt(long address) {
-    return memory.get(WORD, address - base + NAME);
+  /**
+   * Tells whether the file's addresses stay mapped for as long as this is reachable: see {@link
+   * Tabled#view}.
+   */
+  public boolean needsNoScope() {
+    return !memory.isMapped();
   }
 
-  public void setName(long address, long name) {
-    memory.set(WORD, address - base + NAME, name);
+  /**
+   * Throws {@link IllegalStateException} unless the calling thread's accesses so far have reached
+   * the file.
+   */
+  public void confirm() {
+    // Closing the scope fences every thread, so only the compiler could put this check first.
+    VarHandle.acquireFence();
+    checkState(memory.scope().isAlive(), "the heap's file is closed");
+  }
+
+  private long wordAt(long address) {
+    return Bits.get(direct, WORD, Long.BYTES, address);
+  }
+
+  private void setWord(long address, long word) {
+    Bits.set(direct, WORD, Long.BYTES, address, word);
+  }
+
+  public long nameAt(long address) {
+    return wordAt(address + NAME);
   }
 
   public long alignmentAt(long address) {
-    return 1L << (memory.get(WORD, address - base) >>> SIZE_BITS & 0xF);
+    return 1L << (wordAt(address) >>> SIZE_BITS & 0xF);
   }
 
   private long recordOf(long size, long alignment, long name) {
     long facts = size | (long) Long.numberOfTrailingZeros(alignment) << SIZE_BITS;
-    long mixed = (name ^ header.seed()) * MIXER;
+    long mixed = (name ^ seed) * MIXER;
     long check = (((mixed ^ (mixed >>> Integer.SIZE)) + facts) * MIXER) >>> CHECK_SHIFT;
     return (check << CHECK_SHIFT) | facts;
   }
@@ -92,16 +132,24 @@ public final class Records {
   public void describe(long address, long size, long alignment) {
     long record = recordOf(size, alignment, nameAt(address));
     VarHandle.storeStoreFence();
-    memory.set(WORD, address - base, record);
+    setWord(address, record);
     VarHandle.storeStoreFence();
+    confirm();
   }
 
-  private long markOffset(long address) {
-    return header.marks() + (address - base - Header.PAGE) / Header.CELL;
+  private long markAddress(long address) {
+    return markOfZero + Long.divideUnsigned(address, Header.CELL);
   }
 
   private static byte markOf(long address) {
-    return (byte) (MARK | (address / Alignments.GRANULE & 1));
+    return (byte) (MARK | ((address & Alignments.GRANULE) == 0 ? 0 : 1));
+  }
+
+  /** Gives a block its name and its size, and has it exist. */
+  public void create(long address, long name, long size, long alignment) {
+    setWord(address + NAME, name);
+    setWord(address, recordOf(size, alignment, name));
+    mark(address);
   }
 
   /** Has a described block exist. */
@@ -117,13 +165,14 @@ public final class Records {
   // A kill keeps whatever was stored, so the order of the stores is all that matters.
   private void setMark(long address, byte mark) {
     VarHandle.storeStoreFence();
-    memory.set(JAVA_BYTE, markOffset(address), mark);
+    Bits.set(direct, JAVA_BYTE, Byte.BYTES, markAddress(address), mark);
     VarHandle.storeStoreFence();
+    confirm();
   }
 
   /** Follows a copy. A kill in here leaves two equal blocks, of which the next open drops one. */
   public void move(long from, long to) {
-    if (memory.get(JAVA_BYTE, markOffset(from)) != 0) {
+    if (memory.get(JAVA_BYTE, markAddress(from) - base) != 0) {
       mark(to);
       erase(from);
     }

@@ -14,6 +14,7 @@ import dev.heapsmith.cache.OffHeapCache;
 import dev.heapsmith.handles.Handles;
 import dev.heapsmith.handles.Pin;
 import dev.heapsmith.handles.file.HeapFile;
+import dev.heapsmith.handles.file.Records;
 import dev.heapsmith.testkit.Concurrently;
 import java.io.IOException;
 import java.io.InputStream;
@@ -46,6 +47,8 @@ import java.util.zip.GZIPInputStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -294,6 +297,30 @@ class HeapFileTest {
         again.free(handle);
       }
     }
+  }
+
+  @Test
+  void anAccessThatTheCloseOvertakesThrows() {
+    HeapFile opened =
+        HeapFile.open(
+            file, HeapFile.Content.HANDLES, HeapFile.IfUnsure.REFUSE, _ -> (_, _, _) -> true);
+    opened.begin(MIB);
+    Records records = opened.records();
+    opened.close();
+    assertThatThrownBy(() -> records.create(records.firstAddress(), 1, 32, 16))
+        .isInstanceOf(IllegalStateException.class);
+    assertThat(HeapFile.inspect(file).blocks()).isZero();
+  }
+
+  @Test
+  @EnabledOnOs(OS.LINUX)
+  void aClosedFileIsMappedNowhere() throws IOException {
+    Path maps = Path.of("/proc/self/maps");
+    Handles handles = Handles.open(file, config("slab", MIB));
+    filled(handles, handles.malloc(100));
+    assertThat(maps).content().contains(file.toString());
+    handles.close();
+    assertThat(maps).content().doesNotContain(file.toString());
   }
 
   @Test
