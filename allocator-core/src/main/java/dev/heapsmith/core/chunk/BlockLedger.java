@@ -21,9 +21,10 @@ import org.jspecify.annotations.Nullable;
  * last      . . 1 . . 1 . .
  * </pre>
  *
- * <p>Each 64 KiB has a leaf, made when first needed: 64 pairs of (first, last) words, a pair of
- * zeros, then a word that tells which pairs are not zero. Every query takes a bounded number of
- * steps.
+ * <p>Each 16 KiB has a leaf, made when first needed: 16 pairs of (first, last) words, a pair of
+ * zeros, a word that tells which pairs are not zero, and the {@linkplain #edgeTag tags at the edges
+ * of its pages}. Leaves are small because a page of slots needs one at each end, and none between.
+ * Every query takes a bounded number of steps.
  *
  * <p>These bits are the truth, and the two of a range change with no call between them, so not even
  * a stack overflow parts them. {@link #recount} derives the rest.
@@ -33,11 +34,14 @@ import org.jspecify.annotations.Nullable;
  */
 public abstract class BlockLedger extends Chunk {
   private static final int GRANULE_SHIFT = 4;
-  private static final int LEAF_SHIFT = 12;
+  private static final int LEAF_SHIFT = 10;
+  private static final int PAIRS = (1 << LEAF_SHIFT) / Long.SIZE;
   private static final int FIRST = 0;
   private static final int LAST = 1;
-  private static final int SUMMARY = 130;
-  private static final long[] EMPTY_LEAF = new long[SUMMARY + 1];
+  private static final int SUMMARY = 2 * PAIRS + 2;
+  private static final int EDGE_TAGS = SUMMARY + 1;
+  private static final int PAGES_PER_LEAF = (1 << LEAF_SHIFT << GRANULE_SHIFT) / HeldChunk.PAGE;
+  private static final long[] EMPTY_LEAF = newLeaf();
 
   private final long granules;
   private final long[][] leaves;
@@ -161,9 +165,41 @@ public abstract class BlockLedger extends Chunk {
     for (long leaf = granule(address) >> LEAF_SHIFT;
         leaf <= granule(address + size) >> LEAF_SHIFT;
         leaf++) {
-      leaves[(int) leaf] =
-          leaves[(int) leaf] == EMPTY_LEAF ? new long[SUMMARY + 1] : leaves[(int) leaf];
+      writableLeaf((int) leaf);
     }
+  }
+
+  private static long[] newLeaf() {
+    return new long[EDGE_TAGS + PAGES_PER_LEAF];
+  }
+
+  @CanIgnoreReturnValue
+  private long[] writableLeaf(int index) {
+    if (leaves[index] == EMPTY_LEAF) {
+      leaves[index] = newLeaf();
+    }
+    return leaves[index];
+  }
+
+  /**
+   * Returns an int that the placement keeps here, in place of the first or the last one of a
+   * system's page.
+   */
+  public int edgeTag(long address) {
+    return (int) (leafOf(granule(address))[edgeWord(address)] >> edgeShift(address));
+  }
+
+  public void setEdgeTag(long address, int tag) {
+    long[] leaf = writableLeaf((int) (granule(address) >> LEAF_SHIFT));
+    leaf[edgeWord(address)] ^= Integer.toUnsignedLong(edgeTag(address) ^ tag) << edgeShift(address);
+  }
+
+  private static int edgeWord(long address) {
+    return EDGE_TAGS + (int) (address / HeldChunk.PAGE % PAGES_PER_LEAF);
+  }
+
+  private static int edgeShift(long address) {
+    return address % HeldChunk.PAGE == 0 ? 0 : Integer.SIZE;
   }
 
   private static boolean inOneLeaf(long granule, long other) {
@@ -171,8 +207,8 @@ public abstract class BlockLedger extends Chunk {
   }
 
   private static void toggle(long[] leaf, long granule, int kind, long[] lastLeaf, long last) {
-    leaf[((int) granule >> 5 & 126) + kind] ^= 1L << granule;
-    lastLeaf[((int) last >> 5 & 126) + LAST] ^= 1L << last;
+    leaf[((int) granule >> 5 & (2 * PAIRS - 2)) + kind] ^= 1L << granule;
+    lastLeaf[((int) last >> 5 & (2 * PAIRS - 2)) + LAST] ^= 1L << last;
   }
 
   /** Keeps the range at an address from passing for a block, or undoes that. */
@@ -181,7 +217,7 @@ public abstract class BlockLedger extends Chunk {
     int index = (int) (granule >> LEAF_SHIFT);
     long[] bits = hidden[index];
     if (bits == null) {
-      bits = new long[Long.SIZE];
+      bits = new long[PAIRS];
       hidden[index] = bits;
     }
     bits[pair(granule)] ^= 1L << granule;
@@ -219,7 +255,7 @@ public abstract class BlockLedger extends Chunk {
           }
         });
     occupied = bytes[0];
-    long[] ofTheHole = hole == 0 ? null : new long[Long.SIZE];
+    long[] ofTheHole = hole == 0 ? null : new long[PAIRS];
     Arrays.fill(hidden, null);
     if (ofTheHole != null) {
       hidden[(int) (granule(hole) >> LEAF_SHIFT)] = ofTheHole;
@@ -350,7 +386,7 @@ public abstract class BlockLedger extends Chunk {
   }
 
   private static int pair(long granule) {
-    return (int) (granule >> 6) & 63;
+    return (int) (granule >> 6) & (PAIRS - 1);
   }
 
   private boolean isSet(long granule, int kind) {
@@ -373,7 +409,7 @@ public abstract class BlockLedger extends Chunk {
     int index = (int) (granule >> LEAF_SHIFT);
     long[] leaf = leaves[index];
     if (leaf[SUMMARY] == 0) {
-      leaf = leaves[index] = leaf == EMPTY_LEAF ? new long[SUMMARY + 1] : leaf;
+      leaf = writableLeaf(index);
       usedLeaves.add(index);
     }
     leaf[SUMMARY] |= 1L << pair(granule);
@@ -410,7 +446,7 @@ public abstract class BlockLedger extends Chunk {
         leaf = leaves[index];
         pairs = leaf[SUMMARY];
       }
-      pair = Long.numberOfTrailingZeros(pairs) & 63;
+      pair = Long.numberOfTrailingZeros(pairs) & (PAIRS - 1);
       bits = bits(leaf, pair);
     }
     // A reader with no lock may find that the bit has gone.

@@ -47,7 +47,6 @@ public final class HeldChunk extends BlockLedger {
   /** Whether a failure to release it has been logged. */
   boolean hasWarned;
 
-  private int @Nullable [] pageEdgeTags;
   private boolean placed;
   private long alignments;
   private long plannedIn;
@@ -183,18 +182,5 @@ public final class HeldChunk extends BlockLedger {
     boolean isFresh = block == freshBlock;
     freshBlock = isFresh ? 0 : freshBlock;
     return isFresh && !huge;
-  }
-
-  /** Returns an int for the start and for the end of each page, which the placement may use. */
-  public int[] pageEdgeTags() {
-    if (pageEdgeTags == null) {
-      pageEdgeTags = new int[pageEdgeAt(end() - 1) + 1];
-    }
-    return pageEdgeTags;
-  }
-
-  /** Returns the index, in {@link #pageEdgeTags}, of the edge that is nearest to an address. */
-  public int pageEdgeAt(long address) {
-    return (int) (address / (PAGE / 2) - start() / (PAGE / 2));
   }
 }

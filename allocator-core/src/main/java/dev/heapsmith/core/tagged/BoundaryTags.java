@@ -45,7 +45,7 @@ final class BoundaryTags {
 
   private static void write(Chunk chunk, long edge, long address, int block) {
     if ((edge & (HeldChunk.PAGE - 1)) == 0 && chunk instanceof HeldChunk held) {
-      held.pageEdgeTags()[held.pageEdgeAt(address)] = block;
+      held.setEdgeTag(address, block);
     } else {
       chunk.setInt(address, block ^ DISGUISE);
     }
@@ -53,7 +53,7 @@ final class BoundaryTags {
 
   private static int read(Chunk chunk, long edge, long address) {
     return (edge & (HeldChunk.PAGE - 1)) == 0 && chunk instanceof HeldChunk held
-        ? held.pageEdgeTags()[held.pageEdgeAt(address)]
+        ? held.edgeTag(address)
         : chunk.getInt(address) ^ DISGUISE;
   }
 }
