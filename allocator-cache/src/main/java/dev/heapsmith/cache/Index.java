@@ -5,8 +5,7 @@ import dev.heapsmith.handles.store.Store;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.util.Arrays;
-import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.LongUnaryOperator;
@@ -23,7 +22,7 @@ final class Index {
   private static final VarHandle PLACE = MethodHandles.arrayElementVarHandle(Shard[].class);
 
   private final Store store;
-  private final Map<Long, Shard> byAddress = new ConcurrentHashMap<>();
+  private final AtomicInteger shards = new AtomicInteger(1);
 
   /**
    * By a hash's top bits. It changes under this object's lock, and that of the shards concerned.
@@ -39,9 +38,7 @@ final class Index {
   /** Starts with one shard, in a new block. */
   Index(Store store, long block) {
     this.store = store;
-    Shard only = new Shard(store.around(block), block, 0, 0);
-    byAddress.put(block, only);
-    directory = new Shard[] {only};
+    directory = new Shard[] {new Shard(store.around(block), block, 0, 0)};
   }
 
   /** Returns the shard of a hash as of a moment ago. */
@@ -115,19 +112,20 @@ final class Index {
   }
 
   int shards() {
-    return byAddress.size();
+    return shards.get();
   }
 
-  /** Returns the shard whose block lies at an address, or null. */
-  @Nullable Shard shardAt(long address) {
-    return byAddress.get(address);
+  /** Returns the shard that lies in a block of some usable bytes, or null. */
+  @Nullable Shard shardAt(long block, long usable) {
+    Shard named = usable < Shard.BYTES ? null : shardOf(Shard.firstIn(store.around(block), block));
+    return named != null && named.address() == block ? named : null;
   }
 
   /** Splits a locked shard, with a new block for its upper half. */
   void split(Shard shard, long block, LongUnaryOperator hashOfAddress) {
     makeRoomFor(shard.depth + 1);
     Shard upper = shard.split(store.around(block), block, hashOfAddress);
-    byAddress.put(block, upper);
+    shards.incrementAndGet();
     publish(upper);
   }
 
@@ -164,7 +162,7 @@ final class Index {
         long block = upper.address();
         lower.merge(upper);
         publish(lower);
-        byAddress.remove(block);
+        shards.decrementAndGet();
         store.free(block);
       }
       return isSparse;
@@ -191,8 +189,6 @@ final class Index {
     long after = mover.move(before);
     if (after != before) {
       shard.setBlock(store.around(after), after);
-      byAddress.remove(before, shard);
-      byAddress.put(after, shard);
     }
     return after != before;
   }

@@ -19,14 +19,14 @@ final class Moves implements Owner {
   @Override
   public boolean moveOut(long address, Mover mover) {
     Index index = contents.index;
-    Shard moving = index.shardAt(address);
-    if (moving != null) {
-      return index.locked(
-          moving.first, shard -> shard.address() != address || index.move(shard, mover));
-    }
     try {
       // The block may be half written, or another's by now. Then no shard has it under this hash.
       long usable = contents.store.blocks().heap().sizeOf(address);
+      Shard moving = index.shardAt(address, usable);
+      if (moving != null) {
+        return index.locked(
+            moving.first, shard -> shard.address() != address || index.move(shard, mover));
+      }
       Entry entry = contents.entryAt(address);
       if (!entry.fitsIn(usable - contents.lead)) {
         return false;

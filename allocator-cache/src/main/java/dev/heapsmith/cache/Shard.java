@@ -26,8 +26,11 @@ import java.util.function.LongUnaryOperator;
 final class Shard extends StampedLock {
   static final int SLOTS = 1024;
 
-  /** The slots, and then a byte of ghost for each. */
+  /** The slots, then a byte of ghost for nearly each, and last the shard's {@link #first} hash. */
   static final int BYTES = SLOTS * (Long.BYTES + 1);
+
+  private static final int GHOSTS_AT = SLOTS * Long.BYTES;
+  private static final int FIRST_AT = BYTES - Long.BYTES;
 
   static final int ABSENT = -1;
 
@@ -66,7 +69,16 @@ final class Shard extends StampedLock {
     this.address = address;
     this.first = first;
     this.depth = depth;
-    Bulk.clear(memory, offset(), BYTES);
+    Bulk.clear(memory, offset(), FIRST_AT);
+    memory.set(JAVA_LONG_UNALIGNED, offset() + FIRST_AT, first);
+  }
+
+  /**
+   * Returns the first hash of the shard in a block of at least {@link #BYTES}; any number, if it
+   * holds none.
+   */
+  static long firstIn(MemorySegment around, long block) {
+    return around.get(JAVA_LONG_UNALIGNED, block - around.address() + FIRST_AT);
   }
 
   long address() {
@@ -125,7 +137,7 @@ final class Shard extends StampedLock {
     try {
       Prefetch.at(around, block - around.address() + (long) home * Long.BYTES);
       if (hasGhosts) {
-        Prefetch.at(around, block - around.address() + SLOTS * Long.BYTES + home);
+        Prefetch.at(around, block - around.address() + GHOSTS_AT + home);
       }
     } catch (IllegalStateException | IndexOutOfBoundsException ignored) {
       // The block has just moved, and its former memory has gone.
@@ -153,7 +165,7 @@ final class Shard extends StampedLock {
   }
 
   private long ghostOffset(int tag) {
-    return offset() + SLOTS * Long.BYTES + home(tag);
+    return offset() + GHOSTS_AT + home(tag) % (FIRST_AT - GHOSTS_AT);
   }
 
   private static byte ghostOf(int tag) {
@@ -229,8 +241,8 @@ final class Shard extends StampedLock {
     Shard upper = new Shard(around, block, first | Long.MIN_VALUE >>> depth, depth + 1);
     upper.earliestDeadline = earliestDeadline;
     upper.hasGhosts = hasGhosts;
-    MemorySegment.copy(memory, ghostOffset(0), around, upper.ghostOffset(0), SLOTS);
-    Bulk.clear(memory, offset(), SLOTS * Long.BYTES);
+    MemorySegment.copy(memory, ghostOffset(0), around, upper.ghostOffset(0), FIRST_AT - GHOSTS_AT);
+    Bulk.clear(memory, offset(), GHOSTS_AT);
     count = 0;
     onTrial = 0;
     for (int i = 0; i < all.length; i++) {
