@@ -259,7 +259,8 @@ public final class HeapFile implements Tabled {
             header.end() - header.marks());
       }
       file.write(0, next.bytes());
-      file.sync();
+      // Only this page, as a kill may have left all the others dirty.
+      mapped.asSlice(0, Header.PAGE).force();
       header = next;
       region = new RegionSource(records.memory().asSlice(Header.PAGE, capacity));
     } catch (IOException e) {
