@@ -61,9 +61,10 @@ final class FullJavaHeap {
   private static int growWhileFull(Heap heap, long size) {
     int failures = 0;
     fill(64 * 1024);
-    fill(0);
     for (int step = 0; step < STEPS; step++) {
-      for (int link = 0; link < step && ballast != null; link++) {
+      // Each time, as the timer's thread may have let go of something since.
+      fill(0);
+      for (int link = 0; link < step * step / 2 && ballast != null; link++) {
         ballast = (Object[]) ballast[0];
       }
       try {
