@@ -42,6 +42,10 @@ final class FullJavaHeap {
     long size =
         Math.min(
             60_000, heap.config().option("block-size").map(Sizes::parse).orElse(Long.MAX_VALUE));
+    // The JDK cannot link a lambda a second time, so the timer's too must have run while there is
+    // room.
+    new EveryCall(heap, size).all().forEach(Runnable::run);
+    EveryCall.checkRecovered(heap);
     new EveryCall(heap, size).all().forEach(Runnable::run);
     int failures = growWhileFull(heap, size);
     ballast = null;
