@@ -435,15 +435,10 @@ public final class Space {
   public synchronized @Nullable Run takeRun(long bytes, long slot, long alignment, Effort effort) {
     beginChange();
     long address = find(bytes, alignment, effort);
-    HeldChunk chunk = address == 0 ? null : placement.checkChoice(address, bytes, alignment);
-    Run run = null;
-    if (chunk != null && chunk.hasRunInCellOf(address, address + (bytes / slot - 1) * slot)) {
-      // A cell can name one run. A pool's pages are not aligned to cells, so two that lie in gaps
-      // between a file's blocks could share one.
-      placement.restore(chunk, address, bytes);
-    } else if (chunk != null) {
-      run = occupyRun(chunk, address, bytes);
-    }
+    Run run =
+        address == 0
+            ? null
+            : occupyRun(placement.checkChoice(address, bytes, alignment), address, bytes, slot);
     endChange();
     return run;
   }
@@ -458,18 +453,33 @@ public final class Space {
     Run run = null;
     if (chunk != null) {
       long size = Math.min(bytes, chunk.end() - Alignments.up(chunk.start(), runAlignment));
-      long address = placement.takeAfterOpening(chunk, size, runAlignment, false);
-      run = occupyRun(requireNonNull(memory.find(address)), address, size);
+      run = openAndOccupyRun(chunk, size, slot, false);
+      // The placement may have preferred a gap of another chunk, which the run cannot have.
+      run = run != null ? run : openAndOccupyRun(chunk, size, slot, true);
+      placement.noteGapsIn(chunk);
       retireIfEmpty(chunk);
     }
     endChange();
     return run;
   }
 
-  // The run is in its chunk before its range is in the ledger, or that would pass for a block.
   @GuardedBy("this")
-  private Run occupyRun(HeldChunk chunk, long address, long bytes) {
+  private @Nullable Run openAndOccupyRun(HeldChunk empty, long bytes, long slot, boolean atStart) {
+    long address = placement.takeAfterOpening(empty, bytes, runAlignment, atStart);
+    return occupyRun(requireNonNull(memory.find(address)), address, bytes, slot);
+  }
+
+  /** Makes a run of bytes that the placement has given, or gives them back and returns null. */
+  @GuardedBy("this")
+  private @Nullable Run occupyRun(HeldChunk chunk, long address, long bytes, long slot) {
+    // A cell can name one run. A pool's pages are not aligned to cells, so two that lie in gaps
+    // between a file's blocks could share one.
+    if (chunk.hasRunInCellOf(address, address + (bytes / slot - 1) * slot)) {
+      placement.restore(chunk, address, bytes);
+      return null;
+    }
     Run run = new Run(chunk, address, bytes, bytes);
+    // The run is in its chunk before its range is in the ledger, or that would pass for a block.
     chunk.addRun(run, runAlignment);
     occupy(chunk, address, bytes, 0);
     return run;
