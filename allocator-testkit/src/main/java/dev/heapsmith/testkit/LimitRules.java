@@ -20,6 +20,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
@@ -64,15 +65,32 @@ abstract class LimitRules extends Rules {
   }
 
   @Test
-  void theMinSizeIsTakenOnceThoughTheSourceIsSlow() {
+  void theMinSizeIsTakenOnceThoughTheSourceIsSlow() throws InterruptedException {
     Heap heap = open(contract.config().source(source));
+    AtomicLong heldAtReturn = new AtomicLong();
+    Thread rival =
+        new Thread(
+            () -> {
+              heap.reconfigure(_ -> {});
+              heldAtReturn.set(heap.stats().reservedBytes());
+            });
     source.beforeEachCall(
         () -> {
           source.beforeEachCall(() -> {});
-          Concurrently.run(1, _ -> heap.reconfigure(_ -> {}));
+          rival.start();
+          Concurrently.await(
+              "the other change waits or has ended",
+              () -> rival.getState() == Thread.State.TIMED_WAITING || !rival.isAlive());
         });
     heap.reconfigure(config -> config.minSize(MIB));
-    assertEquals(1, source.peakBytes() / MIB);
+    rival.join();
+    assertEquals(List.of(1L, 1L), List.of(source.peakBytes() / MIB, heldAtReturn.get() / MIB));
+  }
+
+  @Test
+  void theMinSizeMayEqualAnyLimit() {
+    Heap heap = open(contract.config().minSize(3_000_001).maxSize(3_000_001));
+    assertTrue(heap.stats().reservedBytes() > 3_000_001 - 64 * KIB);
   }
 
   @Test

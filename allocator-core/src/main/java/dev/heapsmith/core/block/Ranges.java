@@ -40,6 +40,9 @@ public final class Ranges implements Blocks, Hoarder {
   /** A copy of {@code min-alloc-size}. A call that races with a change may see either. */
   private long minSize = 1;
 
+  /** Whether it has ever had bytes to keep. */
+  private volatile boolean hasKept;
+
   private volatile long keptBytes;
   private volatile long keptAlignment;
 
@@ -220,7 +223,7 @@ public final class Ranges implements Blocks, Hoarder {
     } else if (need != Need.REUSE) {
       space.mergeFreeBlocks(need == Need.TRIM);
     }
-    if (need == Need.TIME && memory.reservedBytes() < keptBytes) {
+    if (need == Need.TIME) {
       restoreMinSize();
     }
     if (need == Need.TIME || need == Need.TRIM) {
@@ -246,8 +249,11 @@ public final class Ranges implements Blocks, Hoarder {
 
   // A block that outgrew a chunk of min-size has taken that chunk with it.
   private void restoreMinSize() {
+    long kept = keptBytes;
     try {
-      memory.keep(keptBytes, keptAlignment);
+      if (memory.reservedBytes() < kept) {
+        memory.keep(kept, keptAlignment);
+      }
     } catch (Refusal refusal) {
       log.debug("{} will try again to take its min-size", memory, refusal);
     }
@@ -305,20 +311,24 @@ public final class Ranges implements Blocks, Hoarder {
     space.configure(config);
     minSize = Math.max(1, config.minAllocSize());
     profiler.configure(config);
-    if (kept == 0 && keptBytes == 0) {
+    if (kept == 0 && !hasKept) {
       return;
     }
-    keptBytes = kept;
-    keptAlignment = alignment;
+    hasKept = true;
     String cannot = memory + " cannot " + what + ": ";
     if (kept > memory.refreshCapacity()) {
       throw new HeapConfigException(
           cannot + "max-size and the source allow " + memory.capacity() + " bytes");
     }
+    // The timer must not take the same bytes meanwhile.
+    keptBytes = 0;
     try {
       memory.keep(kept, alignment);
     } catch (Refusal refusal) {
       throw new HeapConfigException(cannot + refusal.getMessage(), refusal.getCause());
+    } finally {
+      keptAlignment = alignment;
+      keptBytes = kept;
     }
   }
 }

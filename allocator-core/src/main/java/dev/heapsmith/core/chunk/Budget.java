@@ -19,7 +19,7 @@ import dev.heapsmith.core.sync.Waiting;
 @SuppressWarnings("NonAtomicVolatileUpdate")
 final class Budget {
   /** Long enough for any source that works; a bound, so that a stuck one hangs nobody else. */
-  private static final long PATIENCE_NANOS = 5_000_000_000L;
+  static final long PATIENCE_NANOS = 5_000_000_000L;
 
   private static final long TURN_NANOS = 50_000_000;
   private static final int MAX_TURN_DOUBLINGS = 6;

@@ -8,6 +8,7 @@ import dev.heapsmith.core.monitor.HeapEvents;
 import dev.heapsmith.core.source.AddressSpace;
 import dev.heapsmith.core.source.Bulk;
 import dev.heapsmith.core.sync.Headroom;
+import dev.heapsmith.core.sync.Waiting;
 import java.util.Comparator;
 import org.jspecify.annotations.Nullable;
 
@@ -24,7 +25,7 @@ final class Growth {
   private volatile long sourceCapacity = Alignments.MAX_SIZE;
 
   @GuardedBy("this")
-  private long claimedToKeep;
+  private int keepers;
 
   Growth(Memory memory, Budget budget, SourceCalls source, long unit, boolean hasSlots) {
     this.hasSlots = hasSlots;
@@ -165,13 +166,35 @@ final class Growth {
   /** See {@link Memory#keep}. */
   void keep(long bytes, long alignment) {
     Headroom.ensure();
-    for (long missing = claimMissing(bytes); missing > 0; missing = claimMissing(bytes)) {
-      try {
-        fetchToKeep(ChunkRequest.toKeep(memory.config(), bytes, missing, unit, alignment), missing);
-      } finally {
-        endClaim(missing);
+    awaitTurnToKeep();
+    try {
+      for (long missing = markPermanent(bytes); missing > 0; missing = markPermanent(bytes)) {
+        ChunkRequest request =
+            ChunkRequest.toKeep(memory.config(), bytes, missing, unit, alignment);
+        if (missing < unit && request.minimum() > capacity() - (bytes - missing)) {
+          // Less than a block is missing, and the limit has no room for a whole one.
+          return;
+        }
+        fetchToKeep(request, missing);
       }
+    } finally {
+      endTurnToKeep();
     }
+  }
+
+  /** Two at once would each fetch all that is missing. The wait is bounded, as the source runs. */
+  private synchronized void awaitTurnToKeep() {
+    Waiting.on(this, Budget.PATIENCE_NANOS, this::hasNoKeeper);
+    keepers++;
+  }
+
+  private synchronized boolean hasNoKeeper() {
+    return keepers == 0;
+  }
+
+  private synchronized void endTurnToKeep() {
+    keepers--;
+    notifyAll();
   }
 
   private void fetchToKeep(ChunkRequest request, long missing) {
@@ -201,22 +224,15 @@ final class Growth {
   }
 
   /**
-   * Marks chunks of {@code bytes} in all as permanent, and no others. Returns the bytes that are
-   * missing and that no other thread is fetching; the caller is, until {@link #endClaim}.
+   * Marks chunks of {@code bytes} in all as permanent, and no others. Returns the bytes missing.
    */
-  private synchronized long claimMissing(long bytes) {
+  private synchronized long markPermanent(long bytes) {
     long missing = bytes;
     for (HeldChunk chunk :
         memory.chunks().stream().sorted(Comparator.comparing(held -> !held.permanent)).toList()) {
       chunk.permanent = missing > 0 && (!chunk.large || unit > Alignments.GRANULE);
       missing -= chunk.permanent ? chunk.size() / unit * unit : 0;
     }
-    long unclaimed = Math.max(0, missing - claimedToKeep);
-    claimedToKeep += unclaimed;
-    return unclaimed;
-  }
-
-  private synchronized void endClaim(long bytes) {
-    claimedToKeep -= bytes;
+    return missing;
   }
 }
