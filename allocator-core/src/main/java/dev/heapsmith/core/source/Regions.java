@@ -13,6 +13,8 @@ import java.lang.ref.ReferenceQueue;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BiPredicate;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -43,10 +45,14 @@ final class Regions {
 
   /** Returns a new region with room for {@code size} aligned bytes, or null. */
   static synchronized @Nullable Region map(long size, long alignment, AddressSpace.Use use) {
+    return afterReclaiming(() -> tryToMap(size, alignment, use));
+  }
+
+  private static synchronized @Nullable Region afterReclaiming(Supplier<@Nullable Region> attempt) {
     for (Reference<?> owner = collected.poll(); owner != null; owner = collected.poll()) {
       unmapLingering(owner);
     }
-    Region region = tryToMap(size, alignment, use);
+    Region region = attempt.get();
     if (region == null && hasNewLingering) {
       // Addresses have run out, as under ulimit -v. Once for each close, so that refusals stay
       // fast.
@@ -55,7 +61,7 @@ final class Regions {
       List.copyOf(lingering.keySet()).stream()
           .filter(owner -> owner.refersTo(null))
           .forEach(Regions::unmapLingering);
-      region = tryToMap(size, alignment, use);
+      region = attempt.get();
     }
     return region;
   }
@@ -69,38 +75,51 @@ final class Regions {
     // So that no page of the tables describes two heaps, and each can go back with its own.
     long unit = Math.max(alignment, Tables.SPAN_OF_A_PAGE);
     long bytes = Alignments.up(size, Tables.SPAN_OF_A_PAGE);
-    long address = use.forSlots() ? window.take(bytes, unit) : 0;
-    if (address != 0 && Tables.widenTo(address + bytes) && Posix.mapAt(address, bytes)) {
-      return new Region(address, bytes, address, address + bytes, use);
+    Region inWindow = use.forSlots() ? tryToMapInWindow(bytes, unit, use, Posix::mapAt) : null;
+    if (inWindow != null) {
+      return inWindow;
     }
-    window.give(address, address == 0 ? 0 : address + bytes);
-    address = Posix.map(bytes + unit);
+    long address = Posix.map(bytes + unit);
     long start = Alignments.up(address, unit);
     return address == 0 ? null : new Region(address, bytes + unit, start, start + bytes, use);
   }
 
+  private static synchronized @Nullable Region tryToMapInWindow(
+      long bytes, long alignment, AddressSpace.Use use, BiPredicate<Long, Long> mapAt) {
+    long address = window.take(bytes, alignment);
+    if (address != 0 && Tables.widenTo(address + bytes) && mapAt.test(address, bytes)) {
+      return new Region(address, bytes, address, address + bytes, use);
+    }
+    window.give(address, address == 0 ? 0 : address + bytes);
+    return null;
+  }
+
   /** See {@link Tabled#view}. */
   @SuppressWarnings("restricted")
-  static synchronized MemorySegment inWindow(MemorySegment mapping, Arena arena) {
+  static synchronized MemorySegment view(MemorySegment mapping, Arena arena) {
     long bytes = Alignments.up(mapping.byteSize(), Tables.SPAN_OF_A_PAGE);
-    long start = window.take(bytes, Tables.SPAN_OF_A_PAGE);
+    // The second mapping would replace whatever lay there, so a blank one makes sure of the place.
     Region region =
-        new Region(start, bytes, start, start + bytes, new AddressSpace.Use(true, false));
-    // The second mapping would replace whatever lay there, so a first makes sure of the place.
-    if (start == 0 || !Tables.widenTo(region.end) || !Posix.mapSparse(start, bytes)) {
-      window.give(start, start == 0 ? 0 : region.end);
+        afterReclaiming(
+            () ->
+                tryToMapInWindow(
+                    bytes,
+                    Tables.SPAN_OF_A_PAGE,
+                    new AddressSpace.Use(true, false),
+                    Posix::mapSparse));
+    if (region == null) {
       return mapping;
-    } else if (!Posix.mapAgain(mapping.address(), mapping.byteSize(), start)) {
+    } else if (!Posix.mapAgain(mapping.address(), mapping.byteSize(), region.start)) {
       unmap(region);
       return mapping;
     }
     MemorySegment.Scope scope = arena.scope();
-    return MemorySegment.ofAddress(start)
+    return MemorySegment.ofAddress(region.start)
         .reinterpret(
             mapping.byteSize(),
             arena,
             _ -> {
-              Posix.mapSparseOver(start, bytes);
+              Posix.mapSparseOver(region.start, bytes);
               Tables.drop(region.start, region.end);
               unmapAll(List.of(region), scope, false);
             });

@@ -21,6 +21,6 @@ public interface Tabled extends MemorySource {
    * @param arena the mapping's
    */
   static MemorySegment view(MemorySegment mapping, Arena arena) {
-    return Tables.AVAILABLE ? Regions.inWindow(mapping, arena) : mapping;
+    return Tables.AVAILABLE ? Regions.view(mapping, arena) : mapping;
   }
 }
