@@ -1,5 +1,6 @@
 package dev.heapsmith.core.chunk;
 
+import com.google.common.primitives.Ints;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.Chunk;
@@ -43,12 +44,14 @@ public abstract class BlockLedger extends Chunk {
   private static final int PAGES_PER_LEAF = (1 << LEAF_SHIFT << GRANULE_SHIFT) / HeldChunk.PAGE;
   private static final long[] EMPTY_LEAF = newLeaf();
 
+  private static final long[][] NONE_HIDDEN = {};
+
   private final long granules;
   private final long[][] leaves;
   private final SummaryBitmap usedLeaves;
 
   /** By leaf, made when first needed: a bit at the start of each range that is hidden. */
-  private final long[] @Nullable [] hidden;
+  private long[] @Nullable [] hidden = NONE_HIDDEN;
 
   /** By cell from {@link #runOrigin}: the run in which a slot may start there. */
   private volatile @Nullable Run[] runs = {};
@@ -71,9 +74,9 @@ public abstract class BlockLedger extends Chunk {
     super(memory);
     granules = size() >> GRANULE_SHIFT;
     // One more than needed, so that the chunk's end can be asked about.
-    leaves = new long[(int) (granules >> LEAF_SHIFT) + 1][];
+    leaves = new long[Ints.saturatedCast((granules >> LEAF_SHIFT) + 1)][];
     Arrays.fill(leaves, EMPTY_LEAF);
-    hidden = new long[leaves.length][];
+
     usedLeaves = new SummaryBitmap(leaves.length);
   }
 
@@ -215,6 +218,9 @@ public abstract class BlockLedger extends Chunk {
   public void toggleHidden(long address) {
     long granule = granule(address);
     int index = (int) (granule >> LEAF_SHIFT);
+    if (hidden.length == 0) {
+      hidden = new long[leaves.length][];
+    }
     long[] bits = hidden[index];
     if (bits == null) {
       bits = new long[PAIRS];
@@ -225,7 +231,9 @@ public abstract class BlockLedger extends Chunk {
 
   public boolean isHidden(long address) {
     long granule = granule(address);
-    long[] bits = hidden[(int) (granule >> LEAF_SHIFT)];
+    long[] @Nullable [] all = hidden;
+    int index = (int) (granule >> LEAF_SHIFT);
+    long[] bits = index < all.length ? all[index] : null;
     return bits != null && (bits[pair(granule)] & (1L << granule)) != 0;
   }
 

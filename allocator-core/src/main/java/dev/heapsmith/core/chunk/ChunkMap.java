@@ -16,7 +16,8 @@ final class ChunkMap {
   private static final int MOST_RECENT_PER_CHUNK = 64;
 
   // These change under the lock. A reader without it may miss a chunk while they shift. It finds no
-  // wrong one, as it checks the chunk itself.
+  // wrong one, as it checks the chunk itself. HotSpot orders all of a constructor's stores, if one
+  // is to a final field, before the object is shared.
   private @Nullable HeldChunk[] sorted = new HeldChunk[8];
   private int count;
 

@@ -97,8 +97,8 @@ public final class HeldChunk extends BlockLedger {
   }
 
   /**
-   * Tells whether the {@link Tables} may hold the marks of a run in it. No other may then share a
-   * cell with that.
+   * Tells whether the {@link Tables} may hold the marks of a run in it. A cell there has one owner,
+   * so in a file, whose chunks may share cells, the run must fill its own.
    */
   public boolean mayUseTables(Run run) {
     return (ownMemory
