@@ -56,8 +56,9 @@ final class Contents {
   /** Where an entry begins in its block. In a file, its header is the block's name. */
   final int lead;
 
+  /** Takes a block for the first shard, unless it is given one. */
   @SuppressWarnings("this-escape")
-  Contents(Store store, KeyHash hashes, InstantSource clock) {
+  Contents(Store store, KeyHash hashes, InstantSource clock, long firstShard) {
     this.store = store;
     this.clock = clock;
     HeapFile file = store.file();
@@ -65,13 +66,20 @@ final class Contents {
     lead = file == null ? 0 : Records.NAME;
     this.hashes = hashes;
     pins = new Pins(store);
-    long block = store.blocks().heap().tryMalloc(Shard.BYTES, Links.ALIGNMENT);
+    long block =
+        firstShard != 0
+            ? firstShard
+            : store.blocks().heap().tryMalloc(Shard.BYTES, Links.ALIGNMENT);
     if (block == 0) {
-      throw new HeapConfigException(
-          store.heap() + " cannot give a cache the " + Shard.BYTES + " bytes of its index");
+      throw noRoomForIndex(store);
     }
     index = new Index(store, block);
     compactor = new Compactor(store, new Moves(this));
+  }
+
+  static HeapConfigException noRoomForIndex(Store store) {
+    return new HeapConfigException(
+        store.heap() + " cannot give a cache the " + Shard.BYTES + " bytes of its index");
   }
 
   Entry entryAt(long address) {

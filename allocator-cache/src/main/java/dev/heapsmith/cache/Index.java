@@ -186,7 +186,9 @@ final class Index {
   /** Offers a locked shard's block, and returns whether it has moved. */
   boolean move(Shard shard, Owner.Mover mover) {
     long before = shard.address();
-    long after = mover.move(before);
+    // The first is all that an empty cache has. In its small first chunk it is in the way of no
+    // value.
+    long after = shard.first == 0 ? before : mover.move(before);
     if (after != before) {
       shard.setBlock(store.around(after), after);
     }

@@ -62,7 +62,9 @@ public final class OffHeapCache implements AutoCloseable {
     // With the same seed, a file's entries need no more shards than they had room for.
     KeyHash hashes = new KeyHash(file == null ? new SecureRandom().nextLong() : file.seed());
     Restoration restoration = file == null ? null : new Restoration(store, file, hashes);
-    contents = new Contents(store, hashes, builder.clock);
+    contents =
+        new Contents(
+            store, hashes, builder.clock, restoration == null ? 0 : restoration.firstShard());
     Evictor evictor = new Evictor(contents);
     handler.set(evictor::onFailure);
     if (restoration != null) {
@@ -79,7 +81,6 @@ public final class OffHeapCache implements AutoCloseable {
         });
     upkeep = new Upkeep(contents, evictor);
     if (file != null) {
-      upkeep.meetLimit();
       store.settle();
     }
   }

@@ -22,10 +22,6 @@ final class Restoration {
   private final Store store;
   private final HeapFile file;
   private final KeyHash hashes;
-  private final long minSize;
-
-  /** The bytes that entries and their index may use, before the others are dropped. */
-  private final long room;
 
   /** By the top bits of a hash, of which there are more than any shard will have. */
   private final int[] counts;
@@ -33,37 +29,46 @@ final class Restoration {
   private final long[] addresses = new long[BATCH];
   private final long[] batchHashes = new long[BATCH];
   private int batched;
-  private long used;
 
+  private long kept;
   private long dropped;
 
   /** Gives the store the file's blocks, before anything is allocated. */
   Restoration(Store store, HeapFile file, KeyHash hashes) {
+    if (store.blocks().blockLimit() < Shard.BYTES) {
+      throw Contents.noRoomForIndex(store);
+    }
     this.store = store;
     this.file = file;
     this.hashes = hashes;
     counts = new int[(int) LongMath.ceilingPowerOfTwo(1 + file.blocks() / (Shard.SLOTS / 4))];
-    minSize = store.heap().config().minSize();
-    long limit = store.heap().config().maxSize();
-    // Nothing tells yet which entries are worth more. So under a limit that cannot hold them all,
-    // those stay that lie first, and need not move.
-    boolean mayFit = file.usedBytes() + file.blocks() / Shard.MOST_ENTRIES * Shard.BYTES <= limit;
-    room = mayFit ? Long.MAX_VALUE : limit;
+    file.packBelowLimit(Shard.BYTES, this::hasRoomFor);
     store.restore(
-        Shard.BYTES + file.blocks() * MOST_INDEX_PER_ENTRY,
-        (address, size, _) -> keep(address, size));
+        firstShard() != 0 ? Shard.BYTES : 0,
+        (file.blocks() - dropped) * MOST_INDEX_PER_ENTRY,
+        (address, _, _) -> {
+          counts[Index.placeOf(hashAt(address), counts.length)]++;
+          return true;
+        });
   }
 
-  private boolean keep(long address, long size) {
-    // What min-size keeps stays whole, with its gaps.
-    used = Math.max(used, Math.min(address - file.records().firstAddress(), minSize));
-    used += Records.footprint(size) + MOST_INDEX_PER_ENTRY;
-    if (used > room) {
-      dropped++;
-      return false;
-    }
-    counts[Index.placeOf(hashAt(address), counts.length)]++;
-    return true;
+  /**
+   * Nothing tells yet which entries are worth more. So under a limit that cannot hold them all,
+   * those stay that lie first.
+   */
+  private boolean hasRoomFor(long extent) {
+    boolean fits = extent + (kept + 1) * MOST_INDEX_PER_ENTRY <= store.heap().config().maxSize();
+    kept += fits ? 1 : 0;
+    dropped += fits ? 0 : 1;
+    return fits;
+  }
+
+  /**
+   * Returns the block for the index's first shard, at the start of the file; or 0 if an entry lies
+   * there.
+   */
+  long firstShard() {
+    return file.clearance() >= Shard.BYTES ? file.records().firstAddress() : 0;
   }
 
   private long hashAt(long address) {

@@ -46,7 +46,8 @@ final class FileLabels implements Labels {
   }
 
   private static long leadFor(long alignment) {
-    return Math.max(Records.LEAD, alignment);
+    // A reader with no lock may find any alignment, and must stay within the mapping.
+    return Math.clamp(alignment, Records.LEAD, Records.MOST_ALIGNMENT);
   }
 
   @Override

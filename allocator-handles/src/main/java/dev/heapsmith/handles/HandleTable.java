@@ -124,6 +124,7 @@ final class HandleTable {
   void restore(Records.Visitor isSound) {
     store.restore(
         0,
+        0,
         (address, size, key) -> {
           long[] page = isSound.visit(address, size, key) ? entries.pageToRestore((int) key) : null;
           if (page == null || (state(page, (int) key) & LIVE) != 0) {

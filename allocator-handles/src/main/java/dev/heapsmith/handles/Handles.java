@@ -136,10 +136,11 @@ public final class Handles extends Accessors implements AutoCloseable {
         file,
         config,
         store -> {
-          Handles handles = new Handles(store);
-          if (!handles.compactor.compactToLimit()) {
-            throw doesNotFit(path, handles.stats().reservedBytes(), config);
+          long extent = file.packBelowLimit(0, _ -> true);
+          if (extent > config.maxSize()) {
+            throw doesNotFit(path, extent, config);
           }
+          Handles handles = new Handles(store);
           store.settle();
           return handles;
         });

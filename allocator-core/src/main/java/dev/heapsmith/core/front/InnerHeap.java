@@ -55,10 +55,13 @@ public final class InnerHeap {
 
   /** Returns a source whose chunks are blocks of this heap. */
   public MemorySource asSource() {
+    return new NestedSource(heap, memory(), blockLimit());
+  }
+
+  /** Returns the most that one request can get, as far as is known. */
+  public long blockLimit() {
     BlockHeap base = base();
-    return base == null
-        ? new NestedSource(heap, null, Alignments.MAX_SIZE)
-        : new NestedSource(heap, base.memory(), base.blocks().blockLimit());
+    return base == null ? Alignments.MAX_SIZE : base.blocks().blockLimit();
   }
 
   /** Returns an alignment that every block is known to have. */

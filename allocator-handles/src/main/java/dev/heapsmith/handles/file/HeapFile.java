@@ -3,6 +3,7 @@ package dev.heapsmith.handles.file;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.util.Objects.requireNonNull;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.heapsmith.Sizes;
 import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.source.RegionSource;
@@ -21,6 +22,7 @@ import java.nio.file.Path;
 import java.security.SecureRandom;
 import java.util.Arrays;
 import java.util.function.Function;
+import java.util.function.LongPredicate;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -75,6 +77,17 @@ public final class HeapFile implements Tabled {
   private boolean startsEmpty;
   private long blocks;
   private long bytes;
+
+  /** The bytes below the first block, and those up to the end of the last. */
+  private long clearance = Long.MAX_VALUE;
+
+  private long extent;
+
+  /**
+   * No chunk is dealt out beyond so many bytes, so the file can always be opened again under this
+   * limit.
+   */
+  private volatile long limit;
 
   /** Null until the file is begun, and once it is closed. */
   private volatile @Nullable RegionSource region;
@@ -184,8 +197,9 @@ public final class HeapFile implements Tabled {
     records.scan(
         (address, size, name) -> {
           boolean sound = isSound.visit(address, size, name);
-          blocks += sound ? 1 : 0;
-          bytes += sound ? Records.footprint(size) : 0;
+          if (sound) {
+            count(address - records.firstAddress(), Records.footprint(size));
+          }
           return sound;
         },
         _ -> damaged[0]++);
@@ -199,6 +213,13 @@ public final class HeapFile implements Tabled {
     } else if (damaged[0] > 0) {
       log.warn("{} has {} damaged records", path, damaged[0]);
     }
+  }
+
+  private void count(long offset, long footprint) {
+    blocks++;
+    bytes += footprint;
+    clearance = Math.min(clearance, offset);
+    extent = offset + footprint;
   }
 
   private static UncheckedIOException failure(String verb, Path path, IOException cause) {
@@ -216,6 +237,11 @@ public final class HeapFile implements Tabled {
 
   public long blocks() {
     return blocks;
+  }
+
+  /** Returns the bytes below the first block, as of the opening. */
+  public long clearance() {
+    return clearance;
   }
 
   public long seed() {
@@ -257,15 +283,40 @@ public final class HeapFile implements Tabled {
             records.memory(),
             next.marks(),
             header.end() - header.marks());
+        // The new marks must be on the disk before a header that points to them.
+        mapped.force();
       }
       file.write(0, next.bytes());
       // Only this page, as a kill may have left all the others dirty.
       mapped.asSlice(0, Header.PAGE).force();
       header = next;
+      limit = wanted;
       region = new RegionSource(records.memory().asSlice(Header.PAGE, capacity));
     } catch (IOException e) {
       throw failure("open", path, e);
     }
+  }
+
+  public void setLimit(long limit) {
+    this.limit = limit;
+  }
+
+  /**
+   * Moves the blocks down if any lies beyond the limit, and returns the bytes up to the end of the
+   * last.
+   *
+   * @param from the bytes at the start, into which none is to move
+   * @param mayExtendTo is asked for each block with what that result would be, and has it erased by
+   *     saying no
+   */
+  @CanIgnoreReturnValue
+  public long packBelowLimit(long from, LongPredicate mayExtendTo) {
+    if (extent > limit) {
+      Packing packing = new Packing(records, from, mayExtendTo);
+      records.scan(packing, records::erase);
+      extent = packing.extent();
+    }
+    return extent;
   }
 
   /** Shows the blocks by rising address, and erases those that are damaged or refused. */
@@ -287,6 +338,10 @@ public final class HeapFile implements Tabled {
   public synchronized @Nullable MemorySegment acquire(long size, long alignment) {
     RegionSource from = region;
     MemorySegment chunk = from == null ? null : from.acquire(size, alignment);
+    if (chunk != null && chunk.address() + size - records.firstAddress() > limit) {
+      release(chunk);
+      return null;
+    }
     return chunk == null ? null : withDiskSpace(chunk);
   }
 
@@ -339,7 +394,16 @@ public final class HeapFile implements Tabled {
     } else if (region != null) {
       mapped.force();
     }
-    mapping.close();
+    try {
+      mapping.close();
+    } finally {
+      if (!mapping.scope().isAlive()) {
+        noteClosed();
+      }
+    }
+  }
+
+  private void noteClosed() {
     try (file) {
       if (region != null) {
         region = null;

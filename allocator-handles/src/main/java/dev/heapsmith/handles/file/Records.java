@@ -100,7 +100,8 @@ public final class Records {
    * the file.
    */
   public void confirm() {
-    // Closing the scope fences every thread, so only the compiler could put this check first.
+    // Closing the scope fences every thread. So it is enough that the compiler keeps this check
+    // last, and HotSpot moves no access across a fence of any kind.
     VarHandle.acquireFence();
     checkState(memory.scope().isAlive(), "the heap's file is closed");
   }

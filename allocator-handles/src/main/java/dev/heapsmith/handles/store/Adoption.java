@@ -14,46 +14,55 @@ import java.util.List;
  * goes through a gap, so whatever lay in the gaps fits there again.
  */
 final class Adoption {
+
   private static final long LARGEST_CHUNK = 2 << 20;
   private static final int LEAST_CHUNKS = 32;
 
   private final HeapFile file;
   private final InnerHeap heap;
   private final long chunkSize;
-  private final long fileEnd;
-  private final long limit;
+
+  /** No chunk reaches beyond this address, so together they are within {@code max-size}. */
+  private final long limitEnd;
 
   /**
-   * What {@code min-size} keeps is one chunk, as in a new heap, or it could hold no large block.
+   * No cut is made below this: what {@code min-size} keeps is one chunk, or it could hold no large
+   * block.
    */
-  private long keptEnd;
+  private final long keptEnd;
 
+  // The chunk that is being put together.
   private final List<Span> blocks = new ArrayList<>();
   private long start;
   private long alignments;
-  private long adopted;
 
   Adoption(HeapFile file, InnerHeap heap, HeapConfig config) {
     this.file = file;
     this.heap = heap;
-    limit = config.maxSize();
-    chunkSize = Math.min(LARGEST_CHUNK, limit / LEAST_CHUNKS);
+    chunkSize = Math.min(LARGEST_CHUNK, config.maxSize() / LEAST_CHUNKS);
     start = file.records().firstAddress();
-    fileEnd = start + file.capacity();
-    keptEnd = start + Alignments.down(Math.min(config.minSize(), limit), Alignments.GRANULE);
+    limitEnd = start + Alignments.down(config.maxSize(), Alignments.GRANULE);
+    keptEnd =
+        start + Alignments.down(Math.min(config.minSize(), config.maxSize()), Alignments.GRANULE);
+  }
+
+  /**
+   * Begins with a block that has no record. It is never to move, so it keeps the least chunk that
+   * it can.
+   */
+  void addFirst(long bytes) {
+    blocks.add(new Span(start, start + bytes));
+    if (start + bytes >= keptEnd) {
+      cutAt(start + bytes);
+    }
   }
 
   void add(long address, long size) {
     long end = address + Records.footprint(size);
-    if (address < keptEnd && end - start > limit) {
-      keptEnd = address;
-    }
     if (address >= keptEnd && end - start > chunkSize) {
       if (address - usedEnd() > chunkSize) {
         // A wide gap is a chunk of its own, which can go back to the source.
         cutAt(usedEnd());
-        // Under a lower limit than the file has had, it may never have been the heap's.
-        start = limit < file.capacity() ? address : start;
       }
       cutAt(address);
     }
@@ -61,14 +70,10 @@ final class Adoption {
     alignments |= file.records().alignmentAt(address);
   }
 
-  /**
-   * Ends with a chunk of some bytes above the last block, as far as the file and the limit have
-   * them.
-   */
+  /** Ends with a chunk of some bytes above the last block, as far as the limit has them. */
   void finish(long spareBytes) {
     cutAt(usedEnd());
-    long spare = Alignments.down(Math.min(spareBytes, limit - adopted), Alignments.GRANULE);
-    cutAt(Math.min(fileEnd, start + spare));
+    cutAt(Math.min(limitEnd, start + Alignments.down(spareBytes, Alignments.GRANULE)));
   }
 
   private long usedEnd() {
@@ -80,7 +85,6 @@ final class Adoption {
       heap.adopt(file.acquireAt(start, end), blocks, alignments);
       blocks.clear();
       alignments = 0;
-      adopted += end - start;
       start = end;
     }
   }

@@ -20,8 +20,8 @@ public final class FileStores {
 
   /**
    * Opens a heap in a file, and returns what a function makes of it. That is to call {@link
-   * Store#restore} before it allocates, and {@link Store#settle} when it is under its limit and has
-   * made all that it derives. If anything is thrown, the file is closed.
+   * Store#restore} before it allocates, and {@link Store#settle} when it has made all that it
+   * derives. If anything is thrown, the file is closed.
    */
   public static <T> T open(HeapFile file, HeapConfig config, Function<Store, T> owner) {
     Heap heap = null;
@@ -35,7 +35,7 @@ public final class FileStores {
       checkFitsFile(
           new InnerHeap(heap).isBare(), file, "takes no decorator, such as debug or record");
       file.begin(config.maxSize());
-      heap.reconfigure(change -> change.maxSize(file.capacity()));
+
       Store store = new Store(config, heap, file);
       heap = store.owned;
       store.blocks.onCopy(file.records()::move);
@@ -81,6 +81,7 @@ public final class FileStores {
         config.maxSize() <= file.capacity(),
         file,
         "must be opened again for a max-size above " + file.capacity());
+    file.setLimit(config.maxSize());
     return roomy(Store.inner(config)).source(file).build();
   }
 }

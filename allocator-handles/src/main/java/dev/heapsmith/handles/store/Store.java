@@ -70,11 +70,18 @@ public final class Store {
   }
 
   /**
-   * Gives the heap those of the file's blocks that the owner wants, and some bytes above them in
-   * one piece.
+   * Gives the heap those of the file's blocks that the owner wants, all of which must lie within
+   * the limit.
+   *
+   * @param firstBytes of a block for the owner, at the start of the file, where no other may lie;
+   *     or 0
+   * @param spareBytes to be had in one piece above the blocks
    */
-  public void restore(long spareBytes, Records.Visitor isWanted) {
+  public void restore(long firstBytes, long spareBytes, Records.Visitor isWanted) {
     Adoption adoption = new Adoption(requireNonNull(file), blocks, owned.config());
+    if (firstBytes > 0) {
+      adoption.addFirst(firstBytes);
+    }
     file.restore(
         (address, size, name) -> {
           boolean wanted = isWanted.visit(address, size, name);
@@ -84,11 +91,6 @@ public final class Store {
           return wanted;
         });
     adoption.finish(spareBytes);
-    long limit = owned.config().maxSize();
-    // A heap that is over its limit has to be compacted anyway, and may grow until then.
-    if (heap.stats().reservedBytes() <= limit) {
-      heap.reconfigure(change -> change.maxSize(limit));
-    }
   }
 
   /** Has each change of the configuration checked by a rule, which throws to refuse it. */

@@ -51,6 +51,7 @@ import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Handles and caches in a file, from one run to the next. */
@@ -133,6 +134,80 @@ class HeapFileTest {
     }
   }
 
+  @ParameterizedTest
+  @CsvSource({"pool, 1008", "pool, 77", "slab, 0", "tlsf, 0"})
+  void blocksStayApartAsEachRunFillsTheGapsOfTheLast(String type, int blockSize)
+      throws IOException {
+    for (int seed = 0; seed < 8; seed++) {
+      Files.deleteIfExists(file);
+      RandomGenerator random = new SplittableRandom(seed);
+      // No multiple of a page, so the file has room that the limit has not.
+      HeapConfig config = Configs.of(type, blockSize).maxSize(500_000).build();
+      boolean isPool = type.startsWith("pool");
+      List<Long> live = new ArrayList<>();
+      for (int run = 0; run < 6; run++) {
+        try (Handles handles = Handles.open(file, config)) {
+          assertThat(checkedSizes(handles).keySet()).isEqualTo(Set.copyOf(live));
+          for (int step = 0; step < 3000; step++) {
+            if (live.isEmpty() || random.nextInt(100) < (isPool ? 52 : 60)) {
+              long handle =
+                  isPool
+                      ? handles.tryMalloc(77)
+                      : handles.tryMalloc(random.nextInt(2000), 16 << random.nextInt(9));
+              if (handle != 0) {
+                live.add(filled(handles, handle));
+              }
+            } else {
+              handles.free(live.remove(random.nextInt(live.size())));
+            }
+          }
+          handles.heap().verify();
+        }
+      }
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"slab", "tlsf", "pool"})
+  void aSparseCacheKeepsAllUnderALowerLimitThatIsItsMinSizeToo(String type) {
+    Set<Long> keys;
+    try (OffHeapCache cache =
+        OffHeapCache.builder(Configs.of(type, 9300).maxSize(8 * MIB).build()).file(file).build()) {
+      LongStream.range(0, 800)
+          .forEach(key -> cache.put(Longs.toByteArray(key), bytesOf(key, 9216)));
+      LongStream.range(0, 800)
+          .filter(key -> key % 20 != 0)
+          .forEach(key -> cache.remove(Longs.toByteArray(key)));
+      keys = checkedKeys(cache);
+    }
+    try (OffHeapCache cache =
+        OffHeapCache.builder(Configs.of(type, 9300).minSize(3_000_001).maxSize(3_000_001).build())
+            .file(file)
+            .build()) {
+      assertThat(checkedKeys(cache)).isNotEmpty().isEqualTo(keys);
+      assertThat(cache.heap().stats().reservedBytes()).isBetween(2_990_000L, 3_000_001L);
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {32 << 10, 64 << 10, 256 << 10, 1 << 20})
+  void aSmallCacheTakesEveryValueThatItAllows(int limit) {
+    RandomGenerator random = new SplittableRandom(limit);
+    for (int run = 0; run < 3; run++) {
+      try (OffHeapCache cache =
+          run == 0
+              ? OffHeapCache.builder(config("slab", limit)).build()
+              : cache("slab", limit, 0)) {
+        for (int i = 0; i < 1000; i++) {
+          byte[] key = {(byte) i};
+          byte[] value = new byte[random.nextInt(limit / 8 * 7 - (16 << 10))];
+          cache.put(key, value);
+          assertThat(cache.get(key)).hasSameSizeAs(value);
+        }
+      }
+    }
+  }
+
   @Test
   void alignmentsAndKindsOutlastARestart() {
     List<Long> aligned = new ArrayList<>();
@@ -182,6 +257,52 @@ class HeapFileTest {
       assertThatThrownBy(() -> handles.reconfigure(change -> change.maxSize(17 * MIB)))
           .hasMessageContaining("opened again");
     }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"slab", "tlsf"})
+  void scatteredBlocksOfAllSizesFitALimitATenthAboveTheirBytes(String type) throws IOException {
+    for (int seed = 0; seed < 10; seed++) {
+      Files.deleteIfExists(file);
+      RandomGenerator random = new SplittableRandom(seed);
+      Map<Long, Long> live;
+      long used;
+      try (Handles handles = Handles.open(file, config(type, 4 * MIB))) {
+        LongStream.generate(
+                () ->
+                    handles.tryMalloc(
+                        random.nextInt(16 << random.nextInt(11)),
+                        random.nextInt(50) == 0 ? 256 : 16))
+            .takeWhile(handle -> handle != 0)
+            .boxed()
+            .toList()
+            .forEach(handle -> handles.free(random.nextBoolean() ? handle : 0));
+        handles.forEach(handle -> filled(handles, handle));
+        live = checkedSizes(handles);
+        used = handles.stats().usedBytes();
+      }
+      try (Handles handles = Handles.open(file, config(type, used + used / 10))) {
+        assertThat(checkedSizes(handles)).isEqualTo(live);
+        assertThat(handles.stats().reservedBytes()).isLessThanOrEqualTo(used + used / 10);
+      }
+    }
+  }
+
+  @Test
+  void theAddressesOfClosedFilesAreUsedAgain() {
+    Set<Long> seen = new HashSet<>();
+    Concurrently.await(
+        "a file lies where one has lain",
+        () -> {
+          System.gc();
+          try (Handles handles = Handles.open(file, config("slab", MIB))) {
+            long handle = handles.malloc(1);
+            try (Pin pin = handles.pin(handle)) {
+              handles.free(handle);
+              return !seen.add(pin.segment().address());
+            }
+          }
+        });
   }
 
   private OffHeapCache cache(String type, long limit, long now) {
