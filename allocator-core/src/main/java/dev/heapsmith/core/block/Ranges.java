@@ -40,12 +40,6 @@ public final class Ranges implements Blocks, Hoarder {
   /** A copy of {@code min-alloc-size}. A call that races with a change may see either. */
   private long minSize = 1;
 
-  /** Whether it has ever had bytes to keep. */
-  private volatile boolean hasKept;
-
-  private volatile long keptBytes;
-  private volatile long keptAlignment;
-
   public Ranges(Memory memory, Space space, Profiler profiler) {
     this.memory = memory;
     this.space = space;
@@ -247,13 +241,9 @@ public final class Ranges implements Blocks, Hoarder {
     }
   }
 
-  // A block that outgrew a chunk of min-size has taken that chunk with it.
   private void restoreMinSize() {
-    long kept = keptBytes;
     try {
-      if (memory.reservedBytes() < kept) {
-        memory.keep(kept, keptAlignment);
-      }
+      memory.keepAgain();
     } catch (Refusal refusal) {
       log.debug("{} will try again to take its min-size", memory, refusal);
     }
@@ -311,24 +301,17 @@ public final class Ranges implements Blocks, Hoarder {
     space.configure(config);
     minSize = Math.max(1, config.minAllocSize());
     profiler.configure(config);
-    if (kept == 0 && !hasKept) {
-      return;
-    }
-    hasKept = true;
-    String cannot = memory + " cannot " + what + ": ";
-    if (kept > memory.refreshCapacity()) {
-      throw new HeapConfigException(
-          cannot + "max-size and the source allow " + memory.capacity() + " bytes");
-    }
-    // The timer must not take the same bytes meanwhile.
-    keptBytes = 0;
     try {
+      if (kept > 0 && kept > memory.refreshCapacity()) {
+        throw cannot(what, "max-size and the source allow " + memory.capacity() + " bytes", null);
+      }
       memory.keep(kept, alignment);
     } catch (Refusal refusal) {
-      throw new HeapConfigException(cannot + refusal.getMessage(), refusal.getCause());
-    } finally {
-      keptAlignment = alignment;
-      keptBytes = kept;
+      throw cannot(what, refusal.getMessage(), refusal.getCause());
     }
+  }
+
+  private HeapConfigException cannot(String what, @Nullable String why, @Nullable Throwable cause) {
+    return new HeapConfigException(memory + " cannot " + what + ": " + why, cause);
   }
 }

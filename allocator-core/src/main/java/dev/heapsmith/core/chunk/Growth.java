@@ -1,5 +1,7 @@
 package dev.heapsmith.core.chunk;
 
+import static java.util.Objects.requireNonNull;
+
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.HeapConfig;
@@ -26,6 +28,11 @@ final class Growth {
 
   @GuardedBy("this")
   private int keepers;
+
+  private record ToKeep(long bytes, long alignment) {}
+
+  /** Null until there are bytes to keep, as in most heaps. */
+  private volatile @Nullable ToKeep toKeep;
 
   Growth(Memory memory, Budget budget, SourceCalls source, long unit, boolean hasSlots) {
     this.hasSlots = hasSlots;
@@ -165,12 +172,30 @@ final class Growth {
 
   /** See {@link Memory#keep}. */
   void keep(long bytes, long alignment) {
+    if (bytes > 0 || toKeep != null) {
+      toKeep = new ToKeep(bytes, alignment);
+      keepLatest();
+    }
+  }
+
+  /** See {@link Memory#keepAgain}. */
+  void keepAgain() {
+    ToKeep wanted = toKeep;
+    if (wanted != null && memory.reservedBytes() < wanted.bytes) {
+      keepLatest();
+    }
+  }
+
+  private void keepLatest() {
     Headroom.ensure();
     awaitTurnToKeep();
     try {
+      // Read in the turn, so that a slow thread cannot bring back an earlier wish.
+      ToKeep wanted = requireNonNull(toKeep);
+      long bytes = wanted.bytes;
       for (long missing = markPermanent(bytes); missing > 0; missing = markPermanent(bytes)) {
         ChunkRequest request =
-            ChunkRequest.toKeep(memory.config(), bytes, missing, unit, alignment);
+            ChunkRequest.toKeep(memory.config(), bytes, missing, unit, wanted.alignment);
         if (missing < unit && request.minimum() > capacity() - (bytes - missing)) {
           // Less than a block is missing, and the limit has no room for a whole one.
           return;

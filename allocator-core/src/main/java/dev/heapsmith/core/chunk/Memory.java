@@ -279,6 +279,11 @@ public final class Memory {
     growth.keep(bytes, alignment);
   }
 
+  /** Makes up for a kept chunk that has gone with a growing block, or throws {@link Refusal}. */
+  public void keepAgain() {
+    growth.keepAgain();
+  }
+
   /** Enters a new chunk as idle, and as the calling thread's until {@link #checkIn}. */
   void admit(HeldChunk chunk) {
     // These flags are only ever raised, or a racing thread could lower one.
