@@ -186,8 +186,9 @@ final class Index {
   /** Offers a locked shard's block, and returns whether it has moved. */
   boolean move(Shard shard, Owner.Mover mover) {
     long before = shard.address();
-    // The first is all that an empty cache has. In its small first chunk it is in the way of no
-    // value.
+    // The first shard stays where it was made, at the edge of the heap. Moved to the middle, it
+    // would
+    // keep even an empty cache from taking a large value.
     long after = shard.first == 0 ? before : mover.move(before);
     if (after != before) {
       shard.setBlock(store.around(after), after);

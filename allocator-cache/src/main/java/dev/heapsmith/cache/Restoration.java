@@ -1,11 +1,10 @@
 package dev.heapsmith.cache;
 
-import com.google.common.math.LongMath;
 import dev.heapsmith.handles.file.HeapFile;
+import dev.heapsmith.handles.file.Packing;
 import dev.heapsmith.handles.file.Records;
 import dev.heapsmith.handles.store.Store;
 import java.lang.foreign.MemorySegment;
-import java.util.Arrays;
 
 /**
  * Builds the index of a file's entries. It counts their hashes first, so that no shard need split,
@@ -23,14 +22,12 @@ final class Restoration {
   private final HeapFile file;
   private final KeyHash hashes;
 
-  /** By the top bits of a hash, of which there are more than any shard will have. */
-  private final int[] counts;
+  private final HashCounts counts;
 
   private final long[] addresses = new long[BATCH];
   private final long[] batchHashes = new long[BATCH];
   private int batched;
 
-  private long kept;
   private long dropped;
 
   /** Gives the store the file's blocks, before anything is allocated. */
@@ -41,26 +38,44 @@ final class Restoration {
     this.store = store;
     this.file = file;
     this.hashes = hashes;
-    counts = new int[(int) LongMath.ceilingPowerOfTwo(1 + file.blocks() / (Shard.SLOTS / 4))];
-    file.packBelowLimit(Shard.BYTES, this::hasRoomFor);
+    long entries = file.census().blocks();
+    file.packBelowLimit(Shard.BYTES, new WithRoomForIndex(entries));
+    counts = new HashCounts(entries);
     store.restore(
         firstShard() != 0 ? Shard.BYTES : 0,
-        (file.blocks() - dropped) * MOST_INDEX_PER_ENTRY,
+        Shard.BYTES + (entries - dropped) * MOST_INDEX_PER_ENTRY,
         (address, _, _) -> {
-          counts[Index.placeOf(hashAt(address), counts.length)]++;
+          counts.add(hashAt(address));
           return true;
         });
   }
 
   /**
-   * Nothing tells yet which entries are worth more. So under a limit that cannot hold them all,
-   * those stay that lie first.
+   * Nothing tells yet which entries are worth more. So under a limit that cannot hold them all with
+   * their shards, those stay that lie first.
    */
-  private boolean hasRoomFor(long extent) {
-    boolean fits = extent + (kept + 1) * MOST_INDEX_PER_ENTRY <= store.heap().config().maxSize();
-    kept += fits ? 1 : 0;
-    dropped += fits ? 0 : 1;
-    return fits;
+  private final class WithRoomForIndex implements Packing.Filter {
+    private final HashCounts kept;
+
+    /** What is left of the limit by the shards that are to lie above the entries. */
+    private long room = store.heap().config().maxSize() - (firstShard() != 0 ? 0 : Shard.BYTES);
+
+    WithRoomForIndex(long entries) {
+      kept = new HashCounts(entries);
+    }
+
+    @Override
+    public boolean keeps(long address, long extent) {
+      long hash = hashAt(address);
+      long forShards = (long) kept.splitsFor(hash) * Shard.BYTES;
+      if (extent + forShards > room) {
+        dropped++;
+        return false;
+      }
+      kept.add(hash);
+      room -= forShards;
+      return true;
+    }
   }
 
   /**
@@ -68,7 +83,7 @@ final class Restoration {
    * there.
    */
   long firstShard() {
-    return file.clearance() >= Shard.BYTES ? file.records().firstAddress() : 0;
+    return file.census().clearance() >= Shard.BYTES ? file.records().firstAddress() : 0;
   }
 
   private long hashAt(long address) {
@@ -84,7 +99,7 @@ final class Restoration {
     contents.index.isRestoring = true;
     contents.evictions.add(dropped);
 
-    splitAhead(contents, 0, counts.length);
+    splitAhead(contents, HashCounts.ALL);
     long now = contents.clock.millis();
     file.restore(
         (address, _, _) -> {
@@ -101,17 +116,19 @@ final class Restoration {
     contents.index.forEachLocked(_ -> {});
   }
 
-  /** Splits the empty shard of some of the counts, for as long as they would overfill it. */
-  private void splitAhead(Contents contents, int from, int to) {
+  /**
+   * Splits the empty shard of a node of the counts, and then its halves, as far as they need it.
+   */
+  private void splitAhead(Contents contents, int node) {
     long block =
-        to - from > 1 && Arrays.stream(counts, from, to).asLongStream().sum() > Shard.MOST_ENTRIES
+        counts.mustSplit(node)
             ? contents.compactor.tryTake(Shard.BYTES, Shard.BYTES, Links.ALIGNMENT)
             : 0;
     if (block != 0) {
-      long hash = (long) from << (Long.SIZE - Integer.numberOfTrailingZeros(counts.length));
-      contents.index.split(contents.index.shardOf(hash), block, this::hashAt);
-      splitAhead(contents, from, (from + to) / 2);
-      splitAhead(contents, (from + to) / 2, to);
+      contents.index.split(
+          contents.index.shardOf(HashCounts.firstHashOf(node)), block, this::hashAt);
+      splitAhead(contents, 2 * node);
+      splitAhead(contents, 2 * node + 1);
     }
   }
 

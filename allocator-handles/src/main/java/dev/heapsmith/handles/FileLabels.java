@@ -5,7 +5,9 @@ import static com.google.common.base.Preconditions.checkArgument;
 import com.google.common.math.LongMath;
 import dev.heapsmith.core.front.InnerHeap;
 import dev.heapsmith.handles.file.HeapFile;
+import dev.heapsmith.handles.file.Packing;
 import dev.heapsmith.handles.file.Records;
+import java.util.BitSet;
 
 /** The labels of a heap in a file: each block begins with its record, and its handle's key. */
 final class FileLabels implements Labels {
@@ -43,6 +45,20 @@ final class FileLabels implements Labels {
         size >= leadFor(records.alignmentAt(address))
             && key >>> Integer.SIZE != 0
             && Integer.toUnsignedLong((int) key) < most;
+  }
+
+  /** Returns what keeps the first of two copies that a kill has left, and all other handles. */
+  static Packing.Filter oneOfEachHandle(Records records) {
+    Records.Visitor isSound = checkOf(records);
+    BitSet seen = new BitSet();
+    return (address, _) -> {
+      long key = records.nameAt(address);
+      boolean keeps = isSound.visit(address, records.sizeAt(address), key) && !seen.get((int) key);
+      if (keeps) {
+        seen.set((int) key);
+      }
+      return keeps;
+    };
   }
 
   private static long leadFor(long alignment) {

@@ -128,28 +128,25 @@ public final class Handles extends Accessors implements AutoCloseable {
   private static Handles open(Path path, HeapConfig config, HeapFile.IfUnsure ifUnsure) {
     FileStores.check(path, config);
     HeapFile file = HeapFile.open(path, HeapFile.Content.HANDLES, ifUnsure, FileLabels::checkOf);
-    if (file.usedBytes() > config.maxSize()) {
+    long needed =
+        file.reachesBeyond(config.maxSize())
+            ? file.extentIfPacked(FileLabels.oneOfEachHandle(file.records()))
+            : 0;
+    if (needed > config.maxSize()) {
       file.close();
-      throw doesNotFit(path, file.usedBytes(), config);
+      throw new HeapConfigException(
+          "the blocks in %s take %s bytes, and max-size is %s"
+              .formatted(path, needed, config.maxSize()));
     }
     return FileStores.open(
         file,
         config,
         store -> {
-          long extent = file.packBelowLimit(0, _ -> true);
-          if (extent > config.maxSize()) {
-            throw doesNotFit(path, extent, config);
-          }
+          file.packBelowLimit(0, FileLabels.oneOfEachHandle(file.records()));
           Handles handles = new Handles(store);
           store.settle();
           return handles;
         });
-  }
-
-  private static HeapConfigException doesNotFit(Path path, long bytes, HeapConfig config) {
-    return new HeapConfigException(
-        "the blocks in %s take %s bytes, and max-size is %s"
-            .formatted(path, bytes, config.maxSize()));
   }
 
   /** Returns the handle from which a program finds its others after a restart; 0 at first. */

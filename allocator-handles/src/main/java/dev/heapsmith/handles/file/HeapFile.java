@@ -1,9 +1,8 @@
 package dev.heapsmith.handles.file;
 
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static dev.heapsmith.handles.file.Records.WORD;
 import static java.util.Objects.requireNonNull;
 
-import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.heapsmith.Sizes;
 import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.source.RegionSource;
@@ -13,23 +12,20 @@ import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.foreign.ValueLayout;
 import java.lang.invoke.VarHandle;
-import java.nio.ByteOrder;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.SecureRandom;
 import java.util.Arrays;
 import java.util.function.Function;
-import java.util.function.LongPredicate;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One open file, from its lock to its last write. Until {@link #begin}, nothing is written. It is
- * also its heap's source.
+ * One open file, from its lock to its last write. Until {@link #begin}, nothing is written, but to
+ * finish a {@link Slide}. It is also its heap's source.
  */
 public final class HeapFile implements Tabled {
   /** Whose blocks a file holds. */
@@ -63,7 +59,6 @@ public final class HeapFile implements Tabled {
       Content content, int version, String state, long capacity, long blocks, long bytes) {}
 
   private static final Logger log = LoggerFactory.getLogger(HeapFile.class);
-  private static final ValueLayout.OfLong WORD = JAVA_LONG.withOrder(ByteOrder.LITTLE_ENDIAN);
 
   private final Path path;
   private final LockedFile file;
@@ -75,17 +70,10 @@ public final class HeapFile implements Tabled {
 
   private Records records;
   private boolean startsEmpty;
-  private long blocks;
-  private long bytes;
-
-  /** The bytes below the first block, and those up to the end of the last. */
-  private long clearance = Long.MAX_VALUE;
-
-  private long extent;
+  private final Census census = new Census();
 
   /**
-   * No chunk is dealt out beyond so many bytes, so the file can always be opened again under this
-   * limit.
+   * No chunk is dealt out beyond so many bytes, so that no open under this limit need move a block.
    */
   private volatile long limit;
 
@@ -152,7 +140,12 @@ public final class HeapFile implements Tabled {
               ? "closed"
               : header.mayLackPages() ? "left open, and may lack pages" : "left open, and whole";
       return new Summary(
-          header.content(), Header.VERSION, state, header.capacity(), file.blocks, file.bytes);
+          header.content(),
+          Header.VERSION,
+          state,
+          header.capacity(),
+          file.census.blocks(),
+          file.census.bytes());
     } catch (IOException e) {
       throw failure("inspect", path, e);
     }
@@ -193,12 +186,28 @@ public final class HeapFile implements Tabled {
       startsEmpty = true;
       return;
     }
+    if (header.boot() != Header.CLOSED && !header.mayLackPages()) {
+      finishSlide(ifUnsure);
+    }
+    checkBlocks(ifUnsure, isSound);
+  }
+
+  private void finishSlide(IfUnsure ifUnsure) throws IOException {
+    Slide slide = new Slide(records);
+    boolean isSound = slide.isSound(header);
+    Header.check(isSound || ifUnsure == IfUnsure.SALVAGE, "its header is damaged");
+    if (isSound && !mapped.isReadOnly()) {
+      slide.finish();
+    }
+  }
+
+  private void checkBlocks(IfUnsure ifUnsure, Records.Visitor isSound) throws IOException {
     long[] damaged = {0};
     records.scan(
         (address, size, name) -> {
           boolean sound = isSound.visit(address, size, name);
           if (sound) {
-            count(address - records.firstAddress(), Records.footprint(size));
+            census.add(address - records.firstAddress(), Records.footprint(size));
           }
           return sound;
         },
@@ -215,13 +224,6 @@ public final class HeapFile implements Tabled {
     }
   }
 
-  private void count(long offset, long footprint) {
-    blocks++;
-    bytes += footprint;
-    clearance = Math.min(clearance, offset);
-    extent = offset + footprint;
-  }
-
   private static UncheckedIOException failure(String verb, Path path, IOException cause) {
     return new UncheckedIOException(
         "cannot %s %s: %s"
@@ -230,18 +232,8 @@ public final class HeapFile implements Tabled {
         cause);
   }
 
-  /** Returns the bytes that the blocks took up when the file was opened. */
-  public long usedBytes() {
-    return bytes;
-  }
-
-  public long blocks() {
-    return blocks;
-  }
-
-  /** Returns the bytes below the first block, as of the opening. */
-  public long clearance() {
-    return clearance;
+  public Census census() {
+    return census;
   }
 
   public long seed() {
@@ -286,6 +278,7 @@ public final class HeapFile implements Tabled {
         // The new marks must be on the disk before a header that points to them.
         mapped.force();
       }
+      new Slide(records).forget();
       file.write(0, next.bytes());
       // Only this page, as a kill may have left all the others dirty.
       mapped.asSlice(0, Header.PAGE).force();
@@ -302,21 +295,35 @@ public final class HeapFile implements Tabled {
   }
 
   /**
-   * Moves the blocks down if any lies beyond the limit, and returns the bytes up to the end of the
-   * last.
+   * Tells whether a block may have lain beyond some bytes, since the file was last packed. That
+   * includes those with no record, such as a cache's index, which will need their room again.
+   */
+  public boolean reachesBeyond(long bytes) {
+    return Math.max(census.extent(), records.memory().get(WORD, Header.REACH)) > bytes;
+  }
+
+  /** Returns the bytes up to the end of the last block if the file were packed. */
+  public long extentIfPacked(Packing.Filter filter) {
+    Packing packing = new Packing(records, 0, filter, null);
+    records.scan(packing, _ -> {});
+    return packing.extent();
+  }
+
+  /**
+   * Moves the blocks together if the file reaches beyond the limit, and erases those that a filter
+   * refuses. The rest must fit the limit.
    *
    * @param from the bytes at the start, into which none is to move
-   * @param mayExtendTo is asked for each block with what that result would be, and has it erased by
-   *     saying no
    */
-  @CanIgnoreReturnValue
-  public long packBelowLimit(long from, LongPredicate mayExtendTo) {
-    if (extent > limit) {
-      Packing packing = new Packing(records, from, mayExtendTo);
-      records.scan(packing, records::erase);
-      extent = packing.extent();
+  public void packBelowLimit(long from, Packing.Filter filter) {
+    if (reachesBeyond(limit)) {
+      records.scan(new Packing(records, from, filter, new Slide(records)), records::erase);
+      setReach(limit);
     }
-    return extent;
+  }
+
+  private void setReach(long bytes) {
+    records.memory().set(WORD, Header.REACH, bytes);
   }
 
   /** Shows the blocks by rising address, and erases those that are damaged or refused. */
@@ -354,6 +361,7 @@ public final class HeapFile implements Tabled {
       throw failure("extend", path, e);
     }
     taken = Math.max(taken, end);
+    setReach(Math.max(end - Header.PAGE, records.memory().get(WORD, Header.REACH)));
     return chunk;
   }
 
@@ -392,6 +400,8 @@ public final class HeapFile implements Tabled {
     if (!mapping.scope().isAlive()) {
       return;
     } else if (region != null) {
+      // An Error may have interrupted one.
+      new Slide(records).finish();
       mapped.force();
     }
     try {

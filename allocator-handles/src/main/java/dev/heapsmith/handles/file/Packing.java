@@ -1,36 +1,33 @@
 package dev.heapsmith.handles.file;
 
 import dev.heapsmith.core.Alignments;
-import dev.heapsmith.core.source.Bulk;
-import java.lang.foreign.MemorySegment;
-import java.util.Comparator;
-import java.util.NavigableSet;
-import java.util.TreeSet;
-import java.util.function.LongPredicate;
+import org.jspecify.annotations.Nullable;
 
-/**
- * Moves a file's blocks towards its start, as they come by rising address, before any heap has
- * them.
- *
- * <p>A copy never overlaps its original, or a kill could leave neither whole. So a block with too
- * narrow a gap below it stays, and later ones fill that gap.
- */
-final class Packing implements Records.Visitor {
+/** Closes the gaps between a file's blocks, as they come by rising address. */
+public final class Packing implements Records.Visitor {
 
-  private record Gap(long start, long size) {}
+  /** Chooses the blocks that stay. */
+  public interface Filter {
+    /**
+     * @param extent the bytes from the start up to the end of this block, if it stays
+     */
+    boolean keeps(long address, long extent);
+  }
 
   private final Records records;
-  private final LongPredicate mayExtendTo;
-  private final NavigableSet<Gap> gaps =
-      new TreeSet<>(Comparator.comparingLong(Gap::size).thenComparingLong(Gap::start));
+  private final Filter filter;
+
+  /** Null if it is only to find the {@link #extent}. */
+  private final @Nullable Slide slide;
 
   /** The address above all blocks so far. */
   private long end;
 
-  /** See {@link HeapFile#packBelowLimit}. */
-  Packing(Records records, long from, LongPredicate mayExtendTo) {
+  /** Moves no block into the first {@code from} bytes. */
+  Packing(Records records, long from, Filter filter, @Nullable Slide slide) {
     this.records = records;
-    this.mayExtendTo = mayExtendTo;
+    this.filter = filter;
+    this.slide = slide;
     end = records.firstAddress() + from;
   }
 
@@ -40,32 +37,15 @@ final class Packing implements Records.Visitor {
 
   @Override
   public boolean visit(long address, long size, long name) {
-    long bytes = Records.footprint(size);
-    long alignment = Math.max(Alignments.GRANULE, records.alignmentAt(address));
-    Gap gap = gaps.ceiling(new Gap(0, bytes + alignment - Alignments.GRANULE));
-    long lower = Alignments.up(gap != null ? gap.start : end, alignment);
-    long target = lower + bytes <= address ? lower : address;
-    if (!mayExtendTo.test(Math.max(end, target + bytes) - records.firstAddress())) {
+    long target = Math.min(address, Alignments.up(end, records.alignmentAt(address)));
+    long newEnd = Math.max(end, target + Records.footprint(size));
+    if (!filter.keeps(address, newEnd - records.firstAddress())) {
       return false;
-    } else if (gap != null) {
-      gaps.remove(gap);
-      addGap(gap.start, target);
-      addGap(target + bytes, gap.start + gap.size);
-    } else {
-      addGap(end, target);
-      end = Math.max(end, target + bytes);
     }
-    if (target != address) {
-      MemorySegment file = records.memory();
-      Bulk.copy(file, address - file.address(), file, target - file.address(), bytes);
-      records.move(address, target);
+    if (slide != null && target != address) {
+      slide.run(address, target);
     }
+    end = newEnd;
     return true;
-  }
-
-  private void addGap(long from, long to) {
-    if (to - from >= Header.CELL) {
-      gaps.add(new Gap(from, to - from));
-    }
   }
 }

@@ -41,7 +41,7 @@ public final class Records {
   /** With its lowest bit set, the block starts in the upper half of the cell. */
   private static final byte MARK = 0x5A;
 
-  private static final ValueLayout.OfLong WORD =
+  static final ValueLayout.OfLong WORD =
       ByteOrder.nativeOrder() == ByteOrder.LITTLE_ENDIAN
           ? JAVA_LONG
           : JAVA_LONG.withOrder(ByteOrder.LITTLE_ENDIAN);
@@ -118,6 +118,10 @@ public final class Records {
     return wordAt(address + NAME);
   }
 
+  public long sizeAt(long address) {
+    return wordAt(address) & ((1L << SIZE_BITS) - 1);
+  }
+
   public long alignmentAt(long address) {
     return 1L << (wordAt(address) >>> SIZE_BITS & 0xF);
   }
@@ -127,6 +131,14 @@ public final class Records {
     long mixed = (name ^ seed) * MIXER;
     long check = (((mixed ^ (mixed >>> Integer.SIZE)) + facts) * MIXER) >>> CHECK_SHIFT;
     return (check << CHECK_SHIFT) | facts;
+  }
+
+  /** Tells whether the two words at an address agree, and allow a block there. */
+  boolean isDescribed(long address) {
+    long alignment = alignmentAt(address);
+    return wordAt(address) == recordOf(sizeAt(address), alignment, nameAt(address))
+        && alignment <= MOST_ALIGNMENT
+        && address % alignment == 0;
   }
 
   /** Gives a block that has its name a size, by one store. The size counts from the record. */
@@ -193,15 +205,11 @@ public final class Records {
         marks &= ~(0xFFL << shift);
         long cell = offset - header.marks() + shift / Byte.SIZE;
         long address = firstAddress() + cell * Header.CELL + (mark & 1L) * Alignments.GRANULE;
-        long record = memory.get(WORD, address - base);
-        long size = record & ((1L << SIZE_BITS) - 1);
-        long alignment = alignmentAt(address);
+        long size = sizeAt(address);
         if (mark == markOf(address)
-            && record == recordOf(size, alignment, nameAt(address))
+            && isDescribed(address)
             && address >= free
             && footprint(size) <= end - address
-            && alignment <= MOST_ALIGNMENT
-            && address % alignment == 0
             && visitor.visit(address, size, nameAt(address))) {
           free = address + footprint(size);
         } else {

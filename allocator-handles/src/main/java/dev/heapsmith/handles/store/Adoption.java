@@ -47,8 +47,8 @@ final class Adoption {
   }
 
   /**
-   * Begins with a block that has no record. It is never to move, so it keeps the least chunk that
-   * it can.
+   * Begins with a block that has no record. It never moves, so it gets a chunk of its own, and
+   * holds no larger one in place.
    */
   void addFirst(long bytes) {
     blocks.add(new Span(start, start + bytes));

@@ -76,7 +76,8 @@ public final class FileStores {
     return roomy;
   }
 
-  static HeapConfig innerConfig(HeapFile file, HeapConfig config) {
+  /** Gives the file a configuration's limit, and returns what its heap is to follow. */
+  static HeapConfig reconfigure(HeapFile file, HeapConfig config) {
     checkFitsFile(
         config.maxSize() <= file.capacity(),
         file,

@@ -60,7 +60,7 @@ public final class Store {
             heap,
             next -> {
               rule.accept(next);
-              return file == null ? inner(next) : FileStores.innerConfig(file, next);
+              return file == null ? inner(next) : FileStores.reconfigure(file, next);
             },
             file);
     JmxDecorator jmx = new JmxDecorator();

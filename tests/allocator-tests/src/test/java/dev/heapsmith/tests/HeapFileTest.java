@@ -58,6 +58,9 @@ import org.junit.jupiter.params.provider.ValueSource;
 class HeapFileTest {
   private static final int BOOT = 32;
   private static final int HEADER_SUM = 48;
+  private static final int SLIDE = 88;
+  private static final int BLOCKS = 4096;
+  private static final int MARKS_OF_8_MIB = BLOCKS + (8 << 20);
 
   @TempDir Path folder;
   private Path file;
@@ -285,6 +288,103 @@ class HeapFileTest {
         assertThat(checkedSizes(handles)).isEqualTo(live);
         assertThat(handles.stats().reservedBytes()).isLessThanOrEqualTo(used + used / 10);
       }
+    }
+  }
+
+  /** Returns the handle of a file's one block, which lies above a gap of 2 KiB. */
+  private long blockAboveANarrowGap(String type, long size) {
+    try (Handles handles = Handles.open(file, config(type + " min-size=8m", 8 * MIB))) {
+      long below = handles.malloc(2 * KIB - Records.LEAD);
+      long handle = filled(handles, handles.malloc(size));
+      handles.free(below);
+      return handle;
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"slab", "tlsf"})
+  void aBlockThatIsWiderThanTheGapBelowItFitsALimitOfItsOwnBytes(String type) {
+    long handle = blockAboveANarrowGap(type, 3 * MIB - Records.LEAD);
+    try (Handles handles = Handles.open(file, config(type, 3 * MIB))) {
+      assertThat(checkedSizes(handles)).containsOnlyKeys(handle);
+    }
+  }
+
+  /** Returns the file as a kill would leave it now. */
+  private ByteBuffer asIfKilled() throws IOException {
+    try (Handles _ = Handles.open(file, config("tlsf", 8 * MIB))) {
+      return ByteBuffer.wrap(Files.readAllBytes(file)).order(ByteOrder.LITTLE_ENDIAN);
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({"16, 5A, 0", "16, 0, 0", "16, 0, 5A", "2064, 0, 5A", "10016, 0, 5A"})
+  @EnabledOnOs(OS.LINUX)
+  void aSlideThatAKillHasInterruptedIsFinished(int done, String oldMark, String newMark)
+      throws IOException {
+    long handle = blockAboveANarrowGap("tlsf", 10_000);
+    ByteBuffer killed = asIfKilled();
+    killed.put(BLOCKS, killed.array().clone(), BLOCKS + 2048, done);
+    killed.putLong(SLIDE, BLOCKS).putLong(SLIDE + 8, BLOCKS + 2048).putLong(SLIDE + 16, done);
+    killed.put(MARKS_OF_8_MIB + 2048 / 32, Byte.parseByte(oldMark, 16));
+    killed.put(MARKS_OF_8_MIB, Byte.parseByte(newMark, 16));
+    Files.write(file, killed.array());
+    for (long limit : new long[] {10_016, 8 * MIB}) {
+      try (Handles handles = Handles.open(file, config("tlsf", limit))) {
+        assertThat(checkedSizes(handles)).containsOnlyKeys(handle);
+      }
+    }
+    for (int word = 0; word < 3; word++) {
+      for (long wrong : new long[] {-16, 8, 8 * MIB + 4080, Long.MAX_VALUE - 15}) {
+        assertRefused(
+            ByteBuffer.wrap(killed.array().clone())
+                .order(ByteOrder.LITTLE_ENDIAN)
+                .putLong(SLIDE + 8 * word, wrong)
+                .array(),
+            "header is damaged",
+            () -> Handles.open(file, config("tlsf", MIB)));
+      }
+    }
+  }
+
+  @Test
+  @EnabledOnOs(OS.LINUX)
+  void aCopyThatAKillHasLeftDoesNotCountAgainstALowerLimit() throws IOException {
+    long handle = blockAboveANarrowGap("tlsf", MIB - Records.LEAD);
+    ByteBuffer killed = asIfKilled();
+    killed.put(BLOCKS + (2 << 20), killed.array(), BLOCKS + 2048, 1 << 20);
+    Files.write(file, killed.put(MARKS_OF_8_MIB + (2 << 20) / 32, (byte) 0x5A).array());
+    assertThat(HeapFile.inspect(file).blocks()).isEqualTo(2);
+    try (Handles handles = Handles.open(file, config("tlsf", MIB))) {
+      assertThat(checkedSizes(handles)).containsOnlyKeys(handle);
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"slab", "tlsf"})
+  void aLowerLimitThatOnlyTheIndexLayBeyondCostsACacheNoMoreThanItsShare(String type) {
+    try (OffHeapCache cache = cache(type, 16 * MIB, 0)) {
+      LongStream.range(0, 150_000).forEach(key -> cache.put(Longs.toByteArray(key), new byte[24]));
+    }
+    for (long limit = 4_000_000; limit > 2_000_000; limit -= 605_000) {
+      try (OffHeapCache cache = cache(type, limit, 0)) {
+        assertThat(cache.size()).isGreaterThan(limit / (48 + 22));
+      }
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"slab", "tlsf"})
+  void aCacheComesBackWholeUnderTheLimitThatItWasLoweredTo(String type) {
+    long size;
+    try (OffHeapCache cache = cache(type, 16 * MIB, 0)) {
+      LongStream.range(0, 300_000).forEach(key -> cache.put(Longs.toByteArray(key), new byte[8]));
+      cache.setMaxSize(9 * MIB / 2);
+      LongStream.range(0, 300_000).forEach(key -> cache.put(Longs.toByteArray(~key), new byte[8]));
+      size = cache.size();
+    }
+    try (OffHeapCache cache = cache(type, 9 * MIB / 2, 0)) {
+      assertThat(cache.size()).isEqualTo(size);
     }
   }
 
