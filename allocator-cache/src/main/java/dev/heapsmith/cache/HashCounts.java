@@ -7,7 +7,7 @@ final class HashCounts {
   /** The node that stands for all hashes. The halves of node n are 2n and 2n + 1. */
   static final int ALL = 1;
 
-  /** There are more of these than any index of the hashes has shards. */
+  /** So many that the mean of each is a quarter of a shard. None will then need splitting. */
   private final int leaves;
 
   private final int[] counts;

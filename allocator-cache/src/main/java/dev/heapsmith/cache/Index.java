@@ -186,8 +186,7 @@ final class Index {
   /** Offers a locked shard's block, and returns whether it has moved. */
   boolean move(Shard shard, Owner.Mover mover) {
     long before = shard.address();
-    // The first shard stays where it was made, at the edge of the heap. Moved to the middle, it
-    // would
+    // The first shard stays where it was made, at the edge of the heap. In the middle, it would
     // keep even an empty cache from taking a large value.
     long after = shard.first == 0 ? before : mover.move(before);
     if (after != before) {

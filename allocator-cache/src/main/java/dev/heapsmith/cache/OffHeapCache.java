@@ -61,7 +61,8 @@ public final class OffHeapCache implements AutoCloseable {
     HeapFile file = store.file();
     // With the same seed, a file's entries need no more shards than they had room for.
     KeyHash hashes = new KeyHash(file == null ? new SecureRandom().nextLong() : file.seed());
-    Restoration restoration = file == null ? null : new Restoration(store, file, hashes);
+    Restoration restoration =
+        file == null ? null : new Restoration(store, file, hashes, builder.clock.millis());
     contents =
         new Contents(
             store, hashes, builder.clock, restoration == null ? 0 : restoration.firstShard());

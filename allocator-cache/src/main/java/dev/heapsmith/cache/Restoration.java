@@ -21,6 +21,7 @@ final class Restoration {
   private final Store store;
   private final HeapFile file;
   private final KeyHash hashes;
+  private final long now;
 
   private final HashCounts counts;
 
@@ -28,22 +29,25 @@ final class Restoration {
   private final long[] batchHashes = new long[BATCH];
   private int batched;
 
-  private long dropped;
+  // Entries that have been dropped before the cache has its counters.
+  private long evicted;
+  private long expired;
 
   /** Gives the store the file's blocks, before anything is allocated. */
-  Restoration(Store store, HeapFile file, KeyHash hashes) {
+  Restoration(Store store, HeapFile file, KeyHash hashes, long now) {
     if (store.blocks().blockLimit() < Shard.BYTES) {
       throw Contents.noRoomForIndex(store);
     }
     this.store = store;
     this.file = file;
     this.hashes = hashes;
+    this.now = now;
     long entries = file.census().blocks();
     file.packBelowLimit(Shard.BYTES, new WithRoomForIndex(entries));
     counts = new HashCounts(entries);
     store.restore(
         firstShard() != 0 ? Shard.BYTES : 0,
-        Shard.BYTES + (entries - dropped) * MOST_INDEX_PER_ENTRY,
+        Shard.BYTES + (entries - evicted - expired) * MOST_INDEX_PER_ENTRY,
         (address, _, _) -> {
           counts.add(hashAt(address));
           return true;
@@ -57,7 +61,7 @@ final class Restoration {
   private final class WithRoomForIndex implements Packing.Filter {
     private final HashCounts kept;
 
-    /** What is left of the limit by the shards that are to lie above the entries. */
+    /** The limit, less the shards that are to lie above the entries: all, or all but the first. */
     private long room = store.heap().config().maxSize() - (firstShard() != 0 ? 0 : Shard.BYTES);
 
     WithRoomForIndex(long entries) {
@@ -66,10 +70,14 @@ final class Restoration {
 
     @Override
     public boolean keeps(long address, long extent) {
+      if (entryAt(address).deadline() <= now) {
+        expired++;
+        return false;
+      }
       long hash = hashAt(address);
       long forShards = (long) kept.splitsFor(hash) * Shard.BYTES;
       if (extent + forShards > room) {
-        dropped++;
+        evicted++;
         return false;
       }
       kept.add(hash);
@@ -86,9 +94,13 @@ final class Restoration {
     return file.census().clearance() >= Shard.BYTES ? file.records().firstAddress() : 0;
   }
 
-  private long hashAt(long address) {
+  private Entry entryAt(long address) {
     MemorySegment memory = store.around(address);
-    return hashes.of(Entry.at(memory, address - memory.address() + Records.NAME));
+    return Entry.at(memory, address - memory.address() + Records.NAME);
+  }
+
+  private long hashAt(long address) {
+    return hashes.of(entryAt(address));
   }
 
   /**
@@ -97,20 +109,21 @@ final class Restoration {
    */
   void into(Contents contents) {
     contents.index.isRestoring = true;
-    contents.evictions.add(dropped);
+    contents.evictions.add(evicted);
+    contents.expiries.add(expired);
 
     splitAhead(contents, HashCounts.ALL);
-    long now = contents.clock.millis();
+
     file.restore(
         (address, _, _) -> {
           addresses[batched] = address;
           batchHashes[batched++] = hashAt(address);
           if (batched == BATCH) {
-            enterBatch(contents, now);
+            enterBatch(contents);
           }
           return true;
         });
-    enterBatch(contents, now);
+    enterBatch(contents);
     contents.index.isRestoring = false;
     // Merges the shards whose entries had expired.
     contents.index.forEachLocked(_ -> {});
@@ -132,12 +145,12 @@ final class Restoration {
     }
   }
 
-  private void enterBatch(Contents contents, long now) {
+  private void enterBatch(Contents contents) {
     for (int i = 0; i < batched; i++) {
       contents.index.shardOf(batchHashes[i]).prefetch(batchHashes[i]);
     }
     for (int i = 0; i < batched; i++) {
-      Entry entry = contents.entryAt(addresses[i]);
+      Entry entry = entryAt(addresses[i]);
       long hash = batchHashes[i];
       byte[] key = entry.copyOfKey();
       boolean hasExpired = entry.deadline() <= now;

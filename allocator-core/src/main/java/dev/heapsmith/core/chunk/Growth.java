@@ -31,6 +31,8 @@ final class Growth {
 
   private record ToKeep(long bytes, long alignment) {}
 
+  private record Shortfall(long bytes, ToKeep of) {}
+
   /** Null until there are bytes to keep, as in most heaps. */
   private volatile @Nullable ToKeep toKeep;
 
@@ -190,17 +192,15 @@ final class Growth {
     Headroom.ensure();
     awaitTurnToKeep();
     try {
-      // Read in the turn, so that a slow thread cannot bring back an earlier wish.
-      ToKeep wanted = requireNonNull(toKeep);
-      long bytes = wanted.bytes;
-      for (long missing = markPermanent(bytes); missing > 0; missing = markPermanent(bytes)) {
+      for (Shortfall lack = markPermanent(); lack.bytes > 0; lack = markPermanent()) {
+        ToKeep wanted = lack.of;
         ChunkRequest request =
-            ChunkRequest.toKeep(memory.config(), bytes, missing, unit, wanted.alignment);
-        if (missing < unit && request.minimum() > capacity() - (bytes - missing)) {
+            ChunkRequest.toKeep(memory.config(), wanted.bytes, lack.bytes, unit, wanted.alignment);
+        if (lack.bytes < unit && request.minimum() > capacity() - (wanted.bytes - lack.bytes)) {
           // Less than a block is missing, and the limit has no room for a whole one.
           return;
         }
-        fetchToKeep(request, missing);
+        fetchToKeep(request, lack.bytes);
       }
     } finally {
       endTurnToKeep();
@@ -249,15 +249,17 @@ final class Growth {
   }
 
   /**
-   * Marks chunks of {@code bytes} in all as permanent, and no others. Returns the bytes missing.
+   * Marks chunks as permanent for the bytes to keep, and no others. It reads those under the lock,
+   * so that a slow thread cannot bring back an earlier wish.
    */
-  private synchronized long markPermanent(long bytes) {
-    long missing = bytes;
+  private synchronized Shortfall markPermanent() {
+    ToKeep wanted = requireNonNull(toKeep);
+    long missing = wanted.bytes;
     for (HeldChunk chunk :
         memory.chunks().stream().sorted(Comparator.comparing(held -> !held.permanent)).toList()) {
       chunk.permanent = missing > 0 && (!chunk.large || unit > Alignments.GRANULE);
       missing -= chunk.permanent ? chunk.size() / unit * unit : 0;
     }
-    return missing;
+    return new Shortfall(missing, wanted);
   }
 }

@@ -279,7 +279,10 @@ public final class Memory {
     growth.keep(bytes, alignment);
   }
 
-  /** Makes up for a kept chunk that has gone with a growing block, or throws {@link Refusal}. */
+  /**
+   * Like the last {@link #keep}, if the heap has less by now: a growing block takes its chunk with
+   * it.
+   */
   public void keepAgain() {
     growth.keepAgain();
   }

@@ -30,7 +30,9 @@ record Header(HeapFile.Content content, long seed, long capacity, long boot, lon
 
   static final int WORDS_END = WORDS + 2 * Long.BYTES;
 
-  /** The words that no checksum covers: see {@link HeapFile#reachesBeyond} and {@link Slide}. */
+  /**
+   * The words that the checksums leave out: see {@link HeapFile#reachesBeyond} and {@link Slide}.
+   */
   static final int REACH = WORDS_END;
 
   static final int SLIDE = REACH + Long.BYTES;

@@ -186,7 +186,7 @@ public final class HeapFile implements Tabled {
       startsEmpty = true;
       return;
     }
-    if (header.boot() != Header.CLOSED && !header.mayLackPages()) {
+    if (header.boot() != Header.CLOSED) {
       finishSlide(ifUnsure);
     }
     checkBlocks(ifUnsure, isSound);

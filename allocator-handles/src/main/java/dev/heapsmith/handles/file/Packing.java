@@ -6,7 +6,7 @@ import org.jspecify.annotations.Nullable;
 /** Closes the gaps between a file's blocks, as they come by rising address. */
 public final class Packing implements Records.Visitor {
 
-  /** Chooses the blocks that stay. */
+  /** Chooses the blocks that stay. It serves one pass, and is asked once for each block in turn. */
   public interface Filter {
     /**
      * @param extent the bytes from the start up to the end of this block, if it stays

@@ -35,8 +35,8 @@ public final class Records {
   public static final int MOST_ALIGNMENT = Header.PAGE;
 
   private static final int SIZE_BITS = 40;
-  private static final int CHECK_SHIFT = SIZE_BITS + 4;
-  private static final long MIXER = 0x9E3779B97F4A7C15L;
+  static final int CHECK_SHIFT = SIZE_BITS + 4;
+  static final long MIXER = 0x9E3779B97F4A7C15L;
 
   /** With its lowest bit set, the block starts in the upper half of the cell. */
   private static final byte MARK = 0x5A;

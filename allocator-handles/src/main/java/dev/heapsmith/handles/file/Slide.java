@@ -7,13 +7,15 @@ import java.lang.invoke.VarHandle;
 
 /**
  * Moves a block down, over its own bytes if need be. The header says how far it has come, so the
- * next open can finish what a kill has interrupted. Each step may be done twice.
+ * next open can finish what a kill has interrupted. Each step is safe to repeat.
  */
 final class Slide {
-  // Words of the header. TO is 0 unless a slide is under way.
+  // Words of the header, each with its own check. TO is 0 unless a slide is under way.
   private static final int TO = Header.SLIDE;
   private static final int FROM = TO + Long.BYTES;
   private static final int DONE = FROM + Long.BYTES;
+
+  private static final long VALUE = (1L << Records.CHECK_SHIFT) - 1;
 
   private final Records records;
   private final MemorySegment file;
@@ -37,8 +39,11 @@ final class Slide {
     long to = get(TO);
     long from = get(FROM);
     long done = get(DONE);
-    return to == 0
-        || ((to | from | done) % Alignments.GRANULE == 0
+    return word(TO) == 0
+        || (word(TO) == sealed(to)
+            && word(FROM) == sealed(from)
+            && word(DONE) == sealed(done)
+            && (to | from | done) % Alignments.GRANULE == 0
             && Header.PAGE <= to
             && to < from
             && from < header.marks()
@@ -76,13 +81,21 @@ final class Slide {
     return Records.footprint(records.sizeAt(file.address() + offset));
   }
 
-  private long get(int word) {
-    return file.get(Records.WORD, word);
+  private static long sealed(long value) {
+    return value | ((value * Records.MIXER) & ~VALUE);
   }
 
-  private void set(int word, long value) {
+  private long word(int offset) {
+    return file.get(Records.WORD, offset);
+  }
+
+  private long get(int offset) {
+    return word(offset) & VALUE;
+  }
+
+  private void set(int offset, long value) {
     VarHandle.storeStoreFence();
-    file.set(Records.WORD, word, value);
+    file.set(Records.WORD, offset, sealed(value));
     VarHandle.storeStoreFence();
   }
 }

@@ -52,14 +52,12 @@ final class Adoption {
    */
   void addFirst(long bytes) {
     blocks.add(new Span(start, start + bytes));
-    if (start + bytes >= keptEnd) {
-      cutAt(start + bytes);
-    }
+    cutAt(start + bytes);
   }
 
   void add(long address, long size) {
     long end = address + Records.footprint(size);
-    if (address >= keptEnd && end - start > chunkSize) {
+    if (end - start > chunkSize) {
       if (address - usedEnd() > chunkSize) {
         // A wide gap is a chunk of its own, which can go back to the source.
         cutAt(usedEnd());
@@ -72,16 +70,17 @@ final class Adoption {
 
   /** Ends with a chunk of some bytes above the last block, as far as the limit has them. */
   void finish(long spareBytes) {
-    cutAt(usedEnd());
-    cutAt(Math.min(limitEnd, start + Alignments.down(spareBytes, Alignments.GRANULE)));
+    long used = usedEnd();
+    cutAt(used);
+    cutAt(Math.clamp(used + Alignments.down(spareBytes, Alignments.GRANULE), keptEnd, limitEnd));
   }
 
   private long usedEnd() {
-    return Math.max(keptEnd, blocks.isEmpty() ? start : blocks.getLast().end());
+    return blocks.isEmpty() ? start : blocks.getLast().end();
   }
 
   private void cutAt(long end) {
-    if (end > start) {
+    if (end > start && end >= keptEnd) {
       heap.adopt(file.acquireAt(start, end), blocks, alignments);
       blocks.clear();
       alignments = 0;

@@ -27,8 +27,7 @@ enum Transport {
   IO_URING;
 
   // Never shut down: in Netty 4.2.21 the end of an io_uring loop can corrupt the C heap, with
-  // Netty's own allocator
-  // too, and so abort the JVM.
+  // Netty's own allocator too, and so abort the JVM.
   private static final Map<Transport, EventLoopGroup> LOOPS = new ConcurrentHashMap<>();
 
   /**

@@ -310,6 +310,11 @@ class HeapFileTest {
     }
   }
 
+  /** Returns a number with its check, as the header notes a slide. */
+  private static long sealed(long value) {
+    return value | ((value * 0x9E3779B97F4A7C15L) >>> 44 << 44);
+  }
+
   /** Returns the file as a kill would leave it now. */
   private ByteBuffer asIfKilled() throws IOException {
     try (Handles _ = Handles.open(file, config("tlsf", 8 * MIB))) {
@@ -325,7 +330,8 @@ class HeapFileTest {
     long handle = blockAboveANarrowGap("tlsf", 10_000);
     ByteBuffer killed = asIfKilled();
     killed.put(BLOCKS, killed.array().clone(), BLOCKS + 2048, done);
-    killed.putLong(SLIDE, BLOCKS).putLong(SLIDE + 8, BLOCKS + 2048).putLong(SLIDE + 16, done);
+    killed.putLong(SLIDE, sealed(BLOCKS)).putLong(SLIDE + 8, sealed(BLOCKS + 2048));
+    killed.putLong(SLIDE + 16, sealed(done));
     killed.put(MARKS_OF_8_MIB + 2048 / 32, Byte.parseByte(oldMark, 16));
     killed.put(MARKS_OF_8_MIB, Byte.parseByte(newMark, 16));
     Files.write(file, killed.array());
@@ -334,8 +340,14 @@ class HeapFileTest {
         assertThat(checkedSizes(handles)).containsOnlyKeys(handle);
       }
     }
+    Files.write(file, leftOpen(killed.array(), 42));
+    try (Handles handles = Handles.salvage(file, config("tlsf", MIB))) {
+      assertThat(checkedSizes(handles)).containsOnlyKeys(handle);
+    }
     for (int word = 0; word < 3; word++) {
-      for (long wrong : new long[] {-16, 8, 8 * MIB + 4080, Long.MAX_VALUE - 15}) {
+      long flipped = killed.getLong(SLIDE + 8 * word) ^ 0x100;
+      for (long wrong :
+          new long[] {flipped, -16, sealed(8), sealed(8 * MIB + 4080), sealed(1L << 43)}) {
         assertRefused(
             ByteBuffer.wrap(killed.array().clone())
                 .order(ByteOrder.LITTLE_ENDIAN)
@@ -385,6 +397,37 @@ class HeapFileTest {
     }
     try (OffHeapCache cache = cache(type, 9 * MIB / 2, 0)) {
       assertThat(cache.size()).isEqualTo(size);
+    }
+  }
+
+  @Test
+  void expiredEntriesTakeNoRoomFromLiveOnesUnderALowerLimit() {
+    try (OffHeapCache cache = cache("slab", 16 * MIB, 0)) {
+      for (long key = 0; key < 9000; key++) {
+        cache.put(
+            Longs.toByteArray(key), bytesOf(key, 1000), Duration.ofMillis(key < 8000 ? 1 : 2));
+      }
+    }
+    try (OffHeapCache cache = cache("slab", 4 * MIB, 1)) {
+      assertThat(checkedKeys(cache)).hasSize(1000);
+      assertThat(cache.stats().expiries()).isEqualTo(8000);
+      assertThat(cache.stats().evictions()).isZero();
+    }
+  }
+
+  @Test
+  void aMinSizeThatEndsAmongTheShardsCostsNoEntry() {
+    try (OffHeapCache cache = cache("tlsf", 4 * MIB, 0)) {
+      LongStream.range(0, 50_000).forEach(key -> cache.put(Longs.toByteArray(key), new byte[8]));
+    }
+    long size;
+    try (OffHeapCache cache = cache("tlsf", MIB, 0)) {
+      size = cache.size();
+    }
+    for (int minSize = 1_000_000; minSize < 1_010_000; minSize += 3000) {
+      try (OffHeapCache cache = cache("tlsf min-size=" + minSize, MIB, 0)) {
+        assertThat(cache.size()).isEqualTo(size);
+      }
     }
   }
 

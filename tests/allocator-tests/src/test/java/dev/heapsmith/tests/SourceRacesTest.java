@@ -16,9 +16,11 @@ import dev.heapsmith.testkit.Concurrently;
 import dev.heapsmith.testkit.CountingSource;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
 import org.junit.jupiter.api.Test;
@@ -150,6 +152,31 @@ class SourceRacesTest {
       heap.free(heap.malloc(14 * MIB));
       heap.reconfigure(c -> c.minSize(8 * MIB));
       assertThat(heap.stats().reservedBytes()).isEqualTo(8 * MIB);
+    }
+  }
+
+  @Test
+  void aTimerThatTheSourceHoldsUpDoesNotBringBackAnEarlierMinSize() {
+    Semaphore lowered = new Semaphore(0);
+    try (Heap heap =
+        Heaps.create(config("tlsf").purgeDelay(Duration.ofMillis(20)).minSize(4 * MIB).build())) {
+      // The block takes the kept chunk with it, which the timer makes up for.
+      long block = heap.realloc(heap.malloc(3 * MIB), 40 * MIB);
+      long acquisitions = source.acquisitions();
+      source.beforeEachCall(
+          () -> {
+            if (source.acquisitions() > acquisitions) {
+              lowered.acquireUninterruptibly();
+              lowered.release();
+            }
+          });
+      heap.free(block);
+      Concurrently.await("the timer is in the source", lowered::hasQueuedThreads);
+      heap.reconfigure(c -> c.minSize(0));
+      long releases = source.releases();
+      lowered.release();
+      Concurrently.await("its chunk has gone back", () -> source.releases() > releases);
+      assertThat(source.outstandingBytes()).isZero();
     }
   }
 
