@@ -1,17 +1,11 @@
 package dev.heapsmith.core.chunk;
 
-import static java.util.Objects.requireNonNull;
-
-import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.monitor.HeapEvents;
 import dev.heapsmith.core.source.AddressSpace;
 import dev.heapsmith.core.source.Bulk;
-import dev.heapsmith.core.sync.Headroom;
-import dev.heapsmith.core.sync.Waiting;
-import java.util.Comparator;
 import org.jspecify.annotations.Nullable;
 
 /** Fetches chunks from the source, within the limit. No lock is held. */
@@ -25,16 +19,6 @@ final class Growth {
   private final long unit;
   private final boolean hasSlots;
   private volatile long sourceCapacity = Alignments.MAX_SIZE;
-
-  @GuardedBy("this")
-  private int keepers;
-
-  private record ToKeep(long bytes, long alignment) {}
-
-  private record Shortfall(long bytes, ToKeep of) {}
-
-  /** Null until there are bytes to keep, as in most heaps. */
-  private volatile @Nullable ToKeep toKeep;
 
   Growth(Memory memory, Budget budget, SourceCalls source, long unit, boolean hasSlots) {
     this.hasSlots = hasSlots;
@@ -140,7 +124,8 @@ final class Growth {
                 AllocationFailure.Reason.TOO_LARGE,
                 "the alignment is beyond the source's " + sourceCapacity + " bytes")
             : request.refused(
-                AllocationFailure.Reason.SOURCE, "the source has no " + size + " bytes to give");
+                AllocationFailure.Reason.SOURCE,
+                "the source has no " + size + " bytes to give in one piece");
       }
     }
     return null;
@@ -170,96 +155,5 @@ final class Growth {
     return new AddressSpace.Use(
         hasSlots && (!request.large() || unit > Alignments.GRANULE),
         request.huge() && size >= AddressSpace.HUGE_PAGE);
-  }
-
-  /** See {@link Memory#keep}. */
-  void keep(long bytes, long alignment) {
-    if (bytes > 0 || toKeep != null) {
-      toKeep = new ToKeep(bytes, alignment);
-      keepLatest();
-    }
-  }
-
-  /** See {@link Memory#keepAgain}. */
-  void keepAgain() {
-    ToKeep wanted = toKeep;
-    if (wanted != null && memory.reservedBytes() < wanted.bytes) {
-      keepLatest();
-    }
-  }
-
-  private void keepLatest() {
-    Headroom.ensure();
-    awaitTurnToKeep();
-    try {
-      for (Shortfall lack = markPermanent(); lack.bytes > 0; lack = markPermanent()) {
-        ToKeep wanted = lack.of;
-        ChunkRequest request =
-            ChunkRequest.toKeep(memory.config(), wanted.bytes, lack.bytes, unit, wanted.alignment);
-        if (lack.bytes < unit && request.minimum() > capacity() - (wanted.bytes - lack.bytes)) {
-          // Less than a block is missing, and the limit has no room for a whole one.
-          return;
-        }
-        fetchToKeep(request, lack.bytes);
-      }
-    } finally {
-      endTurnToKeep();
-    }
-  }
-
-  /** Two at once would each fetch all that is missing. The wait is bounded, as the source runs. */
-  private synchronized void awaitTurnToKeep() {
-    Waiting.on(this, Budget.PATIENCE_NANOS, this::hasNoKeeper);
-    keepers++;
-  }
-
-  private synchronized boolean hasNoKeeper() {
-    return keepers == 0;
-  }
-
-  private synchronized void endTurnToKeep() {
-    keepers--;
-    notifyAll();
-  }
-
-  private void fetchToKeep(ChunkRequest request, long missing) {
-    long seen = budget.version();
-    if (missing > capacity() - budget.committed()) {
-      memory.reclaim(Hoarder.Need.SHORTAGE);
-      memory.releaseIdle(Long.MAX_VALUE);
-    }
-    Refusal obstacle = obstacleTo(request);
-    if (obstacle != null
-        && obstacle.reason() == AllocationFailure.Reason.LIMIT
-        && budget.awaitNews(seen)) {
-      // Another thread was releasing the chunks that stood in the way.
-      return;
-    } else if (obstacle != null) {
-      throw obstacle;
-    }
-    budget.beginCall();
-    try {
-      HeldChunk chunk = fetch(request, true);
-      if (chunk != null) {
-        memory.checkIn(chunk);
-      }
-    } finally {
-      budget.endCall(true);
-    }
-  }
-
-  /**
-   * Marks chunks as permanent for the bytes to keep, and no others. It reads those under the lock,
-   * so that a slow thread cannot bring back an earlier wish.
-   */
-  private synchronized Shortfall markPermanent() {
-    ToKeep wanted = requireNonNull(toKeep);
-    long missing = wanted.bytes;
-    for (HeldChunk chunk :
-        memory.chunks().stream().sorted(Comparator.comparing(held -> !held.permanent)).toList()) {
-      chunk.permanent = missing > 0 && (!chunk.large || unit > Alignments.GRANULE);
-      missing -= chunk.permanent ? chunk.size() / unit * unit : 0;
-    }
-    return new Shortfall(missing, wanted);
   }
 }

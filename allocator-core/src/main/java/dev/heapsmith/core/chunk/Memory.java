@@ -48,6 +48,7 @@ public final class Memory {
   private final Family family = new Family(this);
   private final SourceCalls source;
   private final Growth growth;
+  private final Keeper keeper;
 
   /** Lowest layer first. */
   private final List<Hoarder> hoarders = new CopyOnWriteArrayList<>();
@@ -75,6 +76,7 @@ public final class Memory {
     this.config = config;
     source = new SourceCalls(config, family, space);
     growth = new Growth(this, budget, source, unit, hasSlots);
+    keeper = new Keeper(this, growth, budget, unit);
   }
 
   public HeapConfig config() {
@@ -268,7 +270,7 @@ public final class Memory {
 
   /** Begins to look for room for a request that takes up {@code bytes} of a chunk. */
   public Search search(long bytes, long alignment) {
-    return new Search(this, growth, budget, bytes, alignment);
+    return new Search(this, growth, keeper, budget, bytes, alignment);
   }
 
   /**
@@ -276,15 +278,15 @@ public final class Memory {
    * source.
    */
   public void keep(long bytes, long alignment) {
-    growth.keep(bytes, alignment);
+    keeper.keep(bytes, alignment);
   }
 
   /**
-   * Like the last {@link #keep}, if the heap has less by now: a growing block takes its chunk with
-   * it.
+   * Like the last {@link #keep}, as kept chunks may have gone with a growing block, or given way to
+   * a large one.
    */
   public void keepAgain() {
-    growth.keepAgain();
+    keeper.keepAgain();
   }
 
   /** Enters a new chunk as idle, and as the calling thread's until {@link #checkIn}. */

@@ -41,6 +41,7 @@ public final class Search implements AutoCloseable {
 
   private final Memory memory;
   private final Growth growth;
+  private final Keeper keeper;
   private final Budget budget;
   private final long bytes;
   private final long alignment;
@@ -55,9 +56,10 @@ public final class Search implements AutoCloseable {
   private boolean isInCall;
   private boolean hasTurn;
 
-  Search(Memory memory, Growth growth, Budget budget, long bytes, long alignment) {
+  Search(Memory memory, Growth growth, Keeper keeper, Budget budget, long bytes, long alignment) {
     this.memory = memory;
     this.growth = growth;
+    this.keeper = keeper;
     this.budget = budget;
     this.bytes = bytes;
     this.alignment = alignment;
@@ -109,6 +111,7 @@ public final class Search implements AutoCloseable {
         && !(memory.isFrozen() && budget.hasCalls())) {
       throw refusal;
     }
+    keeper.makeWayFor(request);
     memory.reclaim(Hoarder.Need.SHORTAGE);
     return memory.idleBytes() > 0 ? Step.RECLAIMED : Step.DESPERATE;
   }

@@ -85,6 +85,12 @@ class FullCacheTest {
     assertThat((before - entries.size()) * 40_000L).isLessThan(3 * 4 * MIB);
   }
 
+  @Test
+  void aLargePutEvictsLittleWhenMinSizeKeepsChunksThatAreTooSmallForIt() {
+    openFull(config("max-size=32m min-size=30m chunk-size=1m"), 40_000);
+    assertThat(shareEvictedBy(4 * MIB)).isLessThan(3 / 8.0);
+  }
+
   private double shareEvictedBy(long size) {
     double before = entries.size();
     enter(handles.malloc(size));

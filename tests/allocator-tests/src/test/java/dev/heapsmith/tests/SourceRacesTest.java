@@ -18,6 +18,7 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.Arrays;
 import java.util.Deque;
 import java.util.List;
 import java.util.concurrent.Semaphore;
@@ -177,6 +178,19 @@ class SourceRacesTest {
       lowered.release();
       Concurrently.await("its chunk has gone back", () -> source.releases() > releases);
       assertThat(source.outstandingBytes()).isZero();
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"slab", "tlsf"})
+  void largeBlocksThatFillTheLimitDoNotStandInTheWayOfMinSize(String type) {
+    try (Heap heap =
+        Heaps.create(config(type).purgeDelay(Duration.ofMillis(20)).maxSize(16 * MIB).build())) {
+      long[] blocks = Configs.allocate(heap, 5, 3 << 20);
+      heap.reconfigure(c -> c.minSize(8 * MIB));
+      assertThat(heap.stats().reservedBytes()).isEqualTo(15 * MIB);
+      Arrays.stream(blocks).forEach(heap::free);
+      Concurrently.await("it holds its min-size", () -> source.outstandingBytes() == 8 * MIB);
     }
   }
 
