@@ -79,7 +79,10 @@ final class Contents {
 
   static HeapConfigException noRoomForIndex(Store store) {
     return new HeapConfigException(
-        store.heap() + " cannot give a cache the " + Shard.BYTES + " bytes of its index");
+        store.heap()
+            + " cannot give a cache the "
+            + Shard.BYTES
+            + " bytes of its index; in a pool, block-size must be that much");
   }
 
   Entry entryAt(long address) {

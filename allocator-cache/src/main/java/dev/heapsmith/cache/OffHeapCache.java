@@ -178,7 +178,9 @@ public final class OffHeapCache implements AutoCloseable {
   private static void checkLimit(HeapConfig config) {
     if (config.maxSize() < SMALLEST_LIMIT || config.maxSize() == Long.MAX_VALUE) {
       throw new HeapConfigException(
-          "cache '" + config.name() + "' needs a max-size that is 32k or more, and not none");
+          "cache '%s' needs a max-size of 32k or more, and has %s"
+              .formatted(
+                  config.name(), config.maxSize() == Long.MAX_VALUE ? "none" : config.maxSize()));
     }
   }
 

@@ -46,7 +46,8 @@ final class Restoration {
     file.packBelowLimit(Shard.BYTES, new WithRoomForIndex(entries));
     counts = new HashCounts(entries);
     store.restore(
-        firstShard() != 0 ? Shard.BYTES : 0,
+        Shard.BYTES,
+        firstShard() != 0,
         Shard.BYTES + (entries - evicted - expired) * MOST_INDEX_PER_ENTRY,
         (address, _, _) -> {
           counts.add(hashAt(address));

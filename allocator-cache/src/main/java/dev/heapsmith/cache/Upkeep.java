@@ -12,11 +12,8 @@ final class Upkeep {
 
   private static final Duration TICK = Duration.ofMillis(250);
 
-  /**
-   * A lowered limit is met with this fraction of it free, or if that fails with twice as much, and
-   * so on.
-   */
-  private static final int FIRST_SPARE_DIVISOR = 32;
+  /** A lowered limit is met with this share of it in use, or if that fails with less and less. */
+  private static final double FIRST_SHARE = 31 / 32.0;
 
   private final Evictor evictor;
 
@@ -95,14 +92,23 @@ final class Upkeep {
     limitMet = limit();
     // Entries are dearer than passes, so none goes while those still give memory back.
     boolean fits = contents.compactor.compactToLimit();
-    int lastDivisor = store.openPins() > 0 ? 2 : 1;
-    for (int divisor = FIRST_SPARE_DIVISOR; divisor >= lastDivisor && !fits; divisor /= 2) {
-      boolean hasMore = true;
-      while (hasMore && store.blocks().usage().bytes() > limit() - limit() / divisor) {
+    // Pinned entries hold their chunks, however many others go.
+    double least = store.openPins() > 0 ? 0.5 : 0;
+    boolean hasMore = true;
+    for (double share = FIRST_SHARE; hasMore && !fits && share >= least; share = after(share)) {
+      while (hasMore && store.blocks().usage().bytes() > share * limit()) {
         hasMore = evictor.evictBatch();
       }
       fits = contents.compactor.compactToLimit();
     }
+  }
+
+  /**
+   * Returns the share to try next: one that leaves twice as much free, but is at most an eighth
+   * smaller.
+   */
+  private static double after(double share) {
+    return Math.max(2 * share - 1, share * 7 / 8);
   }
 
   /** Another thread may raise it at any time. */

@@ -111,7 +111,13 @@ final class FileLabels implements Labels {
     if (size <= oldSize) {
       records.describe(address, leadFor(alignment) + size, alignment);
     }
-    long now = isPinned ? address : blocks.resize(address, bytesFor(size, alignment));
+    long now;
+    try {
+      now = isPinned ? address : blocks.resize(address, bytesFor(size, alignment));
+    } catch (RuntimeException | Error e) {
+      records.describe(address, leadFor(alignment) + oldSize, alignment);
+      throw e;
+    }
     records.describe(now, leadFor(alignment) + size, alignment);
     return now;
   }

@@ -17,6 +17,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.heapsmith.Heap;
 import dev.heapsmith.InvalidBlockException;
+import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.front.InnerHeap;
 import dev.heapsmith.core.source.Posix;
 import dev.heapsmith.core.source.Tables;
@@ -123,7 +124,8 @@ final class HandleTable {
   /** Enters the handles of the store's file. Of two blocks that a move has left, either will do. */
   void restore(Records.Visitor isSound) {
     store.restore(
-        0,
+        Alignments.GRANULE,
+        false,
         0,
         (address, size, key) -> {
           long[] page = isSound.visit(address, size, key) ? entries.pageToRestore((int) key) : null;

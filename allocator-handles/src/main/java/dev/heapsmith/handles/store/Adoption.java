@@ -10,17 +10,23 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Cuts a file into chunks for a heap to take over, as its blocks come by rising address. No cut
- * goes through a gap, so whatever lay in the gaps fits there again.
+ * Cuts a file into chunks for a heap to take over, as its blocks come by rising address. The
+ * owner's blocks that have no record fit the gaps as they did before.
  */
 final class Adoption {
 
   private static final long LARGEST_CHUNK = 2 << 20;
-  private static final int LEAST_CHUNKS = 32;
+  private static final long SMALLEST_CHUNK = 16 << 10;
+
+  /**
+   * A chunk is this fraction of those below it, as in a heap that has grown. So any lower limit
+   * finds small ones.
+   */
+  private static final int GROWTH_DIVISOR = 32;
 
   private final HeapFile file;
   private final InnerHeap heap;
-  private final long chunkSize;
+  private final long unit;
 
   /** No chunk reaches beyond this address, so together they are within {@code max-size}. */
   private final long limitEnd;
@@ -36,10 +42,11 @@ final class Adoption {
   private long start;
   private long alignments;
 
-  Adoption(HeapFile file, InnerHeap heap, HeapConfig config) {
+  /** Cuts a gap only into multiples of {@code unit}. */
+  Adoption(HeapFile file, InnerHeap heap, HeapConfig config, long unit) {
     this.file = file;
     this.heap = heap;
-    chunkSize = Math.min(LARGEST_CHUNK, config.maxSize() / LEAST_CHUNKS);
+    this.unit = unit;
     start = file.records().firstAddress();
     limitEnd = start + Alignments.down(config.maxSize(), Alignments.GRANULE);
     keptEnd =
@@ -50,29 +57,39 @@ final class Adoption {
    * Begins with a block that has no record. It never moves, so it gets a chunk of its own, and
    * holds no larger one in place.
    */
-  void addFirst(long bytes) {
-    blocks.add(new Span(start, start + bytes));
-    cutAt(start + bytes);
+  void addFirst() {
+    blocks.add(new Span(start, start + unit));
+    cutAt(start + unit);
   }
 
   void add(long address, long size) {
     long end = address + Records.footprint(size);
-    if (end - start > chunkSize) {
-      if (address - usedEnd() > chunkSize) {
-        // A wide gap is a chunk of its own, which can go back to the source.
-        cutAt(usedEnd());
-      }
-      cutAt(address);
+    if (end - start > chunkSize()) {
+      cutGapUpTo(address);
     }
     blocks.add(new Span(address, end));
     alignments |= file.records().alignmentAt(address);
   }
 
-  /** Ends with a chunk of some bytes above the last block, as far as the limit has them. */
+  /** Ends with some bytes above the last block, as far as the limit has them. */
   void finish(long spareBytes) {
-    long used = usedEnd();
-    cutAt(used);
-    cutAt(Math.clamp(used + Alignments.down(spareBytes, Alignments.GRANULE), keptEnd, limitEnd));
+    long end = usedEnd() + Alignments.down(spareBytes, Alignments.GRANULE);
+    cutGapUpTo(Math.clamp(end, keptEnd, limitEnd));
+  }
+
+  /** A wide gap becomes chunks of its own, which can go back to the source. */
+  private void cutGapUpTo(long end) {
+    for (long at = usedEnd();
+        end - at > chunkSize();
+        at += Math.ceilDiv(chunkSize(), unit) * unit) {
+      cutAt(at);
+    }
+    cutAt(end);
+  }
+
+  private long chunkSize() {
+    long below = start - file.records().firstAddress();
+    return Math.clamp(below / GROWTH_DIVISOR, SMALLEST_CHUNK, LARGEST_CHUNK);
   }
 
   private long usedEnd() {

@@ -1,5 +1,6 @@
 package dev.heapsmith.handles.store;
 
+import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.Heap;
 import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.front.InnerHeap;
@@ -128,6 +129,14 @@ public final class Compactor {
 
   private long relocate(long address) {
     return counted(address, heap::relocate);
+  }
+
+  /** Returns the most that the heap can hold, as far as a refusal tells. */
+  long mostBytesAfter(Refusal refusal) {
+    // A file refuses also when the heap's own chunks are in the way.
+    return refusal.reason() == AllocationFailure.Reason.LIMIT || store.file() != null
+        ? heap.config().maxSize()
+        : heap.stats().reservedBytes();
   }
 
   /** Tells whether just the blocks in a request's way can be moved. */

@@ -97,10 +97,7 @@ final class Request implements LongSupplier, AutoCloseable {
   private long makeRoom(Refusal refusal) {
     Usage usage = blocks.usage();
     freesAtProgress = refusals++ == 0 ? usage.frees() : freesAtProgress;
-    long most =
-        refusal.reason() == AllocationFailure.Reason.LIMIT
-            ? blocks.heap().config().maxSize()
-            : blocks.heap().stats().reservedBytes();
+    long most = compactor.mostBytesAfter(refusal);
     long free = most - usage.bytes();
     long spare = size > most / SPARE_DIVISOR / 2 ? size / 4 : most / SPARE_DIVISOR;
     long share = room == null ? Math.max(CHEAP_TO_EVICT, size + size / 4) : CHEAP_TO_EVICT;

@@ -73,14 +73,14 @@ public final class Store {
    * Gives the heap those of the file's blocks that the owner wants, all of which must lie within
    * the limit.
    *
-   * @param firstBytes of a block for the owner, at the start of the file, where no other may lie;
-   *     or 0
-   * @param spareBytes to be had in one piece above the blocks
+   * @param unit the bytes of each block that the owner will make again, having no record of it
+   * @param startsWithOne whether to make one of those at the start of the file, where no other lies
+   * @param spareBytes to be had for them above the blocks
    */
-  public void restore(long firstBytes, long spareBytes, Records.Visitor isWanted) {
-    Adoption adoption = new Adoption(requireNonNull(file), blocks, owned.config());
-    if (firstBytes > 0) {
-      adoption.addFirst(firstBytes);
+  public void restore(long unit, boolean startsWithOne, long spareBytes, Records.Visitor isWanted) {
+    Adoption adoption = new Adoption(requireNonNull(file), blocks, owned.config(), unit);
+    if (startsWithOne) {
+      adoption.addFirst();
     }
     file.restore(
         (address, size, name) -> {

@@ -10,6 +10,7 @@ import static org.assertj.core.api.Assumptions.assumeThat;
 import com.google.common.primitives.Longs;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapConfigException;
+import dev.heapsmith.HeapExhaustedException;
 import dev.heapsmith.cache.OffHeapCache;
 import dev.heapsmith.handles.Handles;
 import dev.heapsmith.handles.Pin;
@@ -428,6 +429,62 @@ class HeapFileTest {
       try (OffHeapCache cache = cache("tlsf min-size=" + minSize, MIB, 0)) {
         assertThat(cache.size()).isEqualTo(size);
       }
+    }
+  }
+
+  @Test
+  void aShrinkThatIsRefusedLeavesTheBlockWholeInTheFile() {
+    long handle;
+    try (Handles handles = Handles.open(file, config("tlsf", 64 * KIB))) {
+      handle = filled(handles, handles.malloc(80));
+      LongStream.generate(() -> handles.tryMalloc(80))
+          .takeWhile(other -> other != 0)
+          .forEach(other -> filled(handles, other));
+    }
+    try (Handles handles = Handles.open(file, config("tlsf min-alloc-size=128", 64 * KIB))) {
+      assertThatThrownBy(() -> handles.realloc(handle, 8))
+          .isInstanceOf(HeapExhaustedException.class);
+    }
+    try (Handles handles = Handles.open(file, config("tlsf", 64 * KIB))) {
+      assertThat(checkedSizes(handles)).containsEntry(handle, 80L);
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"slab", "tlsf"})
+  void aFewBlocksAllOverAFileMakeWayForALargeOne(String type) {
+    try (Handles handles = Handles.open(file, config(type, 8 * MIB))) {
+      long[] all =
+          LongStream.generate(() -> handles.tryMalloc(1000))
+              .takeWhile(handle -> handle != 0)
+              .toArray();
+      for (int i = 0; i < all.length; i++) {
+        handles.free(i % 1000 == 0 ? 0 : all[i]);
+      }
+      assertThat(handles.tryMalloc(2 * MIB)).isNotZero();
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({"slab, 2", "tlsf, 2", "slab, 16", "tlsf, 16"})
+  void aCacheThatHasComeBackKeepsItsShareOfALoweredLimit(String type, int divisor) {
+    try (OffHeapCache cache = cache(type, 32 * MIB, 0)) {
+      LongStream.range(0, 70_000).forEach(key -> cache.put(Longs.toByteArray(key), new byte[500]));
+    }
+    try (OffHeapCache cache = cache(type, 32 * MIB, 0)) {
+      long share = cache.size() / divisor;
+      cache.setMaxSize(32 * MIB / divisor);
+      assertThat(cache.size()).isGreaterThan(share / 2);
+    }
+  }
+
+  @Test
+  void aLimitThatLeavesACacheOnlyItsMinSizeDoesNotEmptyIt() {
+    try (OffHeapCache cache = cache("slab min-size=256k", 2 * MIB, 0)) {
+      LongStream.range(0, 20_000).forEach(key -> cache.put(Longs.toByteArray(key), new byte[100]));
+      cache.setMaxSize(MIB);
+      assertThat(cache.size()).isGreaterThan(500);
+      assertThat(cache.heap().stats().reservedBytes()).isLessThanOrEqualTo(MIB);
     }
   }
 
