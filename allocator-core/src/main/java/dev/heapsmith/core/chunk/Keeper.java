@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.core.Alignments;
+import dev.heapsmith.core.source.Tabled;
 import dev.heapsmith.core.sync.Headroom;
 import dev.heapsmith.core.sync.Waiting;
 import java.util.Comparator;
@@ -57,14 +58,25 @@ final class Keeper {
     }
   }
 
-  /** Has the kept chunks give way to a block that fits neither in one of them nor beside them. */
-  void makeWayFor(ChunkRequest request) {
-    if (keptBytes > 0
-        && request.minimum() > largestKept
-        && request.minimum() > growth.capacity() - keptBytes
-        && !memory.isFrozen()) {
-      markPermanent(0);
+  /** Has the kept chunks give way to a refused block that they are too small for. */
+  void makeWayFor(long block, AllocationFailure.Reason reason) {
+    // What any other source gets back, it may give to somebody else.
+    boolean isFileInPieces =
+        reason == AllocationFailure.Reason.SOURCE
+            && memory.config().source().orElse(null) instanceof Tabled;
+    if (keptBytes > 0 && (reason == AllocationFailure.Reason.LIMIT || isFileInPieces)) {
+      boolean fitsBeside = !isFileInPieces && block <= growth.capacity() - keptBytes;
+      if ((block > largestKept && !fitsBeside) || idleBytesTooSmallFor(block) >= block) {
+        markPermanent(0);
+      }
     }
+  }
+
+  private long idleBytesTooSmallFor(long block) {
+    return memory.idleChunks().stream()
+        .filter(chunk -> chunk.permanent && chunk.size() < block)
+        .mapToLong(HeldChunk::size)
+        .sum();
   }
 
   private void keepLatest() {
@@ -85,7 +97,7 @@ final class Keeper {
           // Large blocks take up the rest. The timer makes up for them when they have gone.
           return;
         }
-        fetchToKeep(request, seen);
+        fetchToKeep(request, wanted.bytes, seen);
       }
     } finally {
       endTurnToKeep();
@@ -119,12 +131,12 @@ final class Keeper {
     return bytes <= growth.capacity() - budget.committed();
   }
 
-  private void fetchToKeep(ChunkRequest request, long seen) {
+  private void fetchToKeep(ChunkRequest request, long wanted, long seen) {
     Refusal obstacle = growth.obstacleTo(request);
     if (obstacle != null
         && obstacle.reason() == AllocationFailure.Reason.LIMIT
-        && budget.awaitNews(seen)) {
-      // Another thread was releasing the chunks that stood in the way.
+        && (memory.reservedBytes() >= wanted || budget.awaitNews(seen))) {
+      // Another thread has just taken the room, or was releasing the chunks that stood in the way.
       return;
     } else if (obstacle != null) {
       throw obstacle;

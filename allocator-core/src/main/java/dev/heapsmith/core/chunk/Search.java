@@ -111,7 +111,7 @@ public final class Search implements AutoCloseable {
         && !(memory.isFrozen() && budget.hasCalls())) {
       throw refusal;
     }
-    keeper.makeWayFor(request);
+    keeper.makeWayFor(bytes, refusal.reason());
     memory.reclaim(Hoarder.Need.SHORTAGE);
     return memory.idleBytes() > 0 ? Step.RECLAIMED : Step.DESPERATE;
   }

@@ -489,6 +489,18 @@ class HeapFileTest {
   }
 
   @Test
+  void keptChunksAllOverAFileGiveWayToALargeBlock() {
+    try (Handles handles = Handles.open(file, config("tlsf chunk-size=64k", MIB))) {
+      long[] all = LongStream.generate(() -> handles.tryMalloc(60_000)).limit(16).toArray();
+      IntStream.range(0, 16).filter(i -> i % 4 != 0).forEach(i -> handles.free(all[i]));
+      handles.trim();
+      handles.reconfigure(change -> change.minSize(256 * KIB));
+      IntStream.range(0, 4).forEach(i -> handles.free(all[4 * i]));
+      assertThat(handles.tryMalloc(500_000)).isNotZero();
+    }
+  }
+
+  @Test
   void theAddressesOfClosedFilesAreUsedAgain() {
     Set<Long> seen = new HashSet<>();
     Concurrently.await(

@@ -195,6 +195,15 @@ class SourceRacesTest {
   }
 
   @Test
+  void smallKeptChunksThatAreEmptyGiveWayToABlockWhenTheLargeOneIsFull() {
+    try (Heap heap = Heaps.create(config("tlsf").minSize(MIB).maxSize(2 * MIB).build())) {
+      heap.malloc(MIB);
+      heap.reconfigure(c -> c.chunkSize(64 << 10).minSize(2 * MIB));
+      assertThat(heap.tryMalloc(MIB / 2, 16)).isNotZero();
+    }
+  }
+
+  @Test
   void slackDoesNotWrapInAHeapAboveItsLimit() {
     try (Heap heap = Heaps.create(config("tlsf").build())) {
       long block = Configs.allocate(heap, 2, 100)[0];
