@@ -8,9 +8,7 @@ public final class Packing implements Records.Visitor {
 
   /** Chooses the blocks that stay. It serves one pass, and is asked once for each block in turn. */
   public interface Filter {
-    /**
-     * @param extent the bytes from the start up to the end of this block, if it stays
-     */
+    /** Tells whether a block stays, with which the blocks would end at {@code extent} bytes. */
     boolean keeps(long address, long extent);
   }
 
