@@ -317,9 +317,9 @@ class HeapFileTest {
   }
 
   /** Returns the file as a kill would leave it now. */
-  private ByteBuffer asIfKilled() throws IOException {
+  private byte[] asIfKilled() throws IOException {
     try (Handles _ = Handles.open(file, config("tlsf", 8 * MIB))) {
-      return ByteBuffer.wrap(Files.readAllBytes(file)).order(ByteOrder.LITTLE_ENDIAN);
+      return Files.readAllBytes(file);
     }
   }
 
@@ -329,19 +329,20 @@ class HeapFileTest {
   void aSlideThatAKillHasInterruptedIsFinished(int done, String oldMark, String newMark)
       throws IOException {
     long handle = blockAboveANarrowGap("tlsf", 10_000);
-    ByteBuffer killed = asIfKilled();
-    killed.put(BLOCKS, killed.array().clone(), BLOCKS + 2048, done);
+    byte[] bytes = asIfKilled();
+    ByteBuffer killed = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
+    killed.put(BLOCKS, bytes.clone(), BLOCKS + 2048, done);
     killed.putLong(SLIDE, sealed(BLOCKS)).putLong(SLIDE + 8, sealed(BLOCKS + 2048));
     killed.putLong(SLIDE + 16, sealed(done));
     killed.put(MARKS_OF_8_MIB + 2048 / 32, Byte.parseByte(oldMark, 16));
     killed.put(MARKS_OF_8_MIB, Byte.parseByte(newMark, 16));
-    Files.write(file, killed.array());
+    Files.write(file, bytes);
     for (long limit : new long[] {10_016, 8 * MIB}) {
       try (Handles handles = Handles.open(file, config("tlsf", limit))) {
         assertThat(checkedSizes(handles)).containsOnlyKeys(handle);
       }
     }
-    Files.write(file, leftOpen(killed.array(), 42));
+    Files.write(file, leftOpen(bytes, 42));
     try (Handles handles = Handles.salvage(file, config("tlsf", MIB))) {
       assertThat(checkedSizes(handles)).containsOnlyKeys(handle);
     }
@@ -350,7 +351,7 @@ class HeapFileTest {
       for (long wrong :
           new long[] {flipped, -16, sealed(8), sealed(8 * MIB + 4080), sealed(1L << 43)}) {
         assertRefused(
-            ByteBuffer.wrap(killed.array().clone())
+            ByteBuffer.wrap(bytes.clone())
                 .order(ByteOrder.LITTLE_ENDIAN)
                 .putLong(SLIDE + 8 * word, wrong)
                 .array(),
@@ -364,9 +365,11 @@ class HeapFileTest {
   @EnabledOnOs(OS.LINUX)
   void aCopyThatAKillHasLeftDoesNotCountAgainstALowerLimit() throws IOException {
     long handle = blockAboveANarrowGap("tlsf", MIB - Records.LEAD);
-    ByteBuffer killed = asIfKilled();
-    killed.put(BLOCKS + (2 << 20), killed.array(), BLOCKS + 2048, 1 << 20);
-    Files.write(file, killed.put(MARKS_OF_8_MIB + (2 << 20) / 32, (byte) 0x5A).array());
+    byte[] bytes = asIfKilled();
+    ByteBuffer killed = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
+    killed.put(BLOCKS + (2 << 20), bytes, BLOCKS + 2048, 1 << 20);
+    killed.put(MARKS_OF_8_MIB + (2 << 20) / 32, (byte) 0x5A);
+    Files.write(file, bytes);
     assertThat(HeapFile.inspect(file).blocks()).isEqualTo(2);
     try (Handles handles = Handles.open(file, config("tlsf", MIB))) {
       assertThat(checkedSizes(handles)).containsOnlyKeys(handle);
