@@ -438,6 +438,10 @@
               <quiet>true</quiet>
               <detectOfflineLinks>false</detectOfflineLinks>
               <additionalOptions>--no-fonts</additionalOptions>
+              <additionalJOptions>
+                <option>-J-XX:TieredStopAtLevel=1</option>
+                <option>-J-XX:+UseSerialGC</option>
+              </additionalJOptions>
               <tags>
                 <tag>
                   <name>implSpec</name>
