@@ -71,13 +71,13 @@ public final class Clearing {
       if (!starts.add(from)) {
         break;
       }
-      next = scan(chunk, from);
+      next = scan(chunk, from, memory.givesWayTo(chunk, bytes));
     }
     return next;
   }
 
   /** Looks at a chunk from an address up, and returns where it has stopped. */
-  long scan(HeldChunk chunk, long from) {
+  long scan(HeldChunk chunk, long from, boolean mayGoWhole) {
     List<Piece> pieces = new ArrayList<>();
     long address =
         chunk.forEach(
@@ -89,7 +89,7 @@ public final class Clearing {
               leftToScan -= Math.min(size, bytes);
             });
     tryStretches(pieces);
-    if (from == chunk.start() && address == chunk.end() && !chunk.isPermanent()) {
+    if (from == chunk.start() && address == chunk.end() && mayGoWhole) {
       wholeChunks.add(new Piece(from, address, pieces.stream().mapToDouble(Piece::cost).sum()));
     }
     return address;

@@ -19,8 +19,6 @@ import java.util.List;
 import java.util.Set;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Blocks of any size, each a range of a ledger. This class holds no lock: it puts together the
@@ -30,8 +28,6 @@ public final class Ranges implements Blocks, Hoarder {
 
   /** Up to this size, copying a block again costs less than finding it room to grow. */
   private static final long CHEAP_TO_COPY = 32 * 1024;
-
-  private static final Logger log = LoggerFactory.getLogger(Ranges.class);
 
   private final Memory memory;
   private final Space space;
@@ -217,9 +213,6 @@ public final class Ranges implements Blocks, Hoarder {
     } else if (need != Need.REUSE) {
       space.mergeFreeBlocks(need == Need.TRIM);
     }
-    if (need == Need.TIME) {
-      restoreMinSize();
-    }
     if (need == Need.TIME || need == Need.TRIM) {
       purgeHoles(chunk -> need == Need.TRIM || memory.isOverdue(chunk.unusedSince()));
     }
@@ -238,14 +231,6 @@ public final class Ranges implements Blocks, Hoarder {
     long excess = space.excess();
     if (excess > 0 && memory.releaseIdle(excess) < excess) {
       purgeHoles(_ -> space.excess() > 0);
-    }
-  }
-
-  private void restoreMinSize() {
-    try {
-      memory.keepAgain();
-    } catch (Refusal refusal) {
-      log.debug("{} will try again to take its min-size", memory, refusal);
     }
   }
 
@@ -294,9 +279,7 @@ public final class Ranges implements Blocks, Hoarder {
         "take its min-size of " + config.minSize() + " bytes");
   }
 
-  /**
-   * Follows a configuration, and keeps some bytes for good; {@code what} names that, for errors.
-   */
+  /** Follows a configuration, and keeps some bytes; {@code what} names that, for errors. */
   public void configure(HeapConfig config, long kept, long alignment, String what) {
     space.configure(config);
     minSize = Math.max(1, config.minAllocSize());

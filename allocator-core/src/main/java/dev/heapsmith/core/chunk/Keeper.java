@@ -2,20 +2,24 @@ package dev.heapsmith.core.chunk;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.core.Alignments;
-import dev.heapsmith.core.source.Tabled;
 import dev.heapsmith.core.sync.Headroom;
 import dev.heapsmith.core.sync.Waiting;
 import java.util.Comparator;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Holds the bytes of {@code min-size}, or of a pool's reserve: marks chunks as permanent, and
  * fetches what is missing.
  */
 final class Keeper {
+  private static final Logger log = LoggerFactory.getLogger(Keeper.class);
+
   private final Memory memory;
   private final Growth growth;
   private final Budget budget;
@@ -30,10 +34,6 @@ final class Keeper {
 
   /** Null until there are bytes to keep, as in most heaps. */
   private volatile @Nullable ToKeep toKeep;
-
-  // Of the permanent chunks, when they were last marked.
-  private volatile long keptBytes;
-  private volatile long largestKept;
 
   Keeper(Memory memory, Growth growth, Budget budget, long unit) {
     this.memory = memory;
@@ -50,33 +50,24 @@ final class Keeper {
     }
   }
 
-  /** See {@link Memory#keepAgain}. */
-  void keepAgain() {
+  /**
+   * Makes up for kept chunks that have gone with a growing block, or given way to a large one.
+   * Returns about the bytes that this has taken.
+   */
+  @CanIgnoreReturnValue
+  long keepAgain() {
     ToKeep wanted = toKeep;
-    if (wanted != null && markPermanent().bytes > 0 && memory.reservedBytes() < wanted.bytes) {
+    long before = memory.reservedBytes();
+    // Not while the source is called, as it may be the one that has asked for a trim.
+    if (wanted == null || before >= wanted.bytes || budget.hasCalls()) {
+      return 0;
+    }
+    try {
       keepLatest();
+    } catch (Refusal refusal) {
+      log.debug("{} will try again to take its min-size", memory, refusal);
     }
-  }
-
-  /** Has the kept chunks give way to a refused block that they are too small for. */
-  void makeWayFor(long block, AllocationFailure.Reason reason) {
-    // What any other source gets back, it may give to somebody else.
-    boolean isFileInPieces =
-        reason == AllocationFailure.Reason.SOURCE
-            && memory.config().source().orElse(null) instanceof Tabled;
-    if (keptBytes > 0 && (reason == AllocationFailure.Reason.LIMIT || isFileInPieces)) {
-      boolean fitsBeside = !isFileInPieces && block <= growth.capacity() - keptBytes;
-      if ((block > largestKept && !fitsBeside) || idleBytesTooSmallFor(block) >= block) {
-        markPermanent(0);
-      }
-    }
-  }
-
-  private long idleBytesTooSmallFor(long block) {
-    return memory.idleChunks().stream()
-        .filter(chunk -> chunk.permanent && chunk.size() < block)
-        .mapToLong(HeldChunk::size)
-        .sum();
+    return Math.max(0, memory.reservedBytes() - before);
   }
 
   private void keepLatest() {
@@ -93,8 +84,9 @@ final class Keeper {
           // Less than a block is missing, and the limit has no room for a whole one.
           return;
         }
-        if (!makeRoomFor(lack.bytes) && memory.reservedBytes() >= wanted.bytes) {
-          // Large blocks take up the rest. The timer makes up for them when they have gone.
+        if (!makeRoomFor(Math.max(lack.bytes, request.minimum()))
+            && memory.reservedBytes() >= wanted.bytes) {
+          // Large blocks take up the rest. The heap makes up for them when they have gone.
           return;
         }
         fetchToKeep(request, wanted.bytes, seen);
@@ -158,21 +150,12 @@ final class Keeper {
    */
   private synchronized Shortfall markPermanent() {
     ToKeep wanted = requireNonNull(toKeep);
-    return new Shortfall(markPermanent(wanted.bytes), wanted);
-  }
-
-  private synchronized long markPermanent(long bytes) {
-    long kept = 0;
-    long largest = 0;
+    long missing = wanted.bytes;
     for (HeldChunk chunk :
         memory.chunks().stream().sorted(Comparator.comparing(held -> !held.permanent)).toList()) {
-      chunk.permanent = kept < bytes && (!chunk.large || unit > Alignments.GRANULE);
-      long usable = chunk.permanent ? chunk.size() / unit * unit : 0;
-      kept += usable;
-      largest = Math.max(largest, usable);
+      chunk.permanent = missing > 0 && (!chunk.large || unit > Alignments.GRANULE);
+      missing -= chunk.permanent ? chunk.size() / unit * unit : 0;
     }
-    keptBytes = kept;
-    largestKept = largest;
-    return bytes - kept;
+    return new Shortfall(missing, wanted);
   }
 }

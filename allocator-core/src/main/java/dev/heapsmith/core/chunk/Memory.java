@@ -4,6 +4,7 @@ import static com.google.common.base.Preconditions.checkState;
 import static java.util.Objects.requireNonNull;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapCorruptedException;
 import dev.heapsmith.HeapStats;
@@ -11,6 +12,7 @@ import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.monitor.HeapEvents;
 import dev.heapsmith.core.source.AddressSpace;
 import dev.heapsmith.core.source.Posix;
+import dev.heapsmith.core.source.Tabled;
 import dev.heapsmith.core.sync.Headroom;
 import dev.heapsmith.core.sync.PurgeTimer;
 import java.lang.foreign.MemorySegment;
@@ -270,23 +272,40 @@ public final class Memory {
 
   /** Begins to look for room for a request that takes up {@code bytes} of a chunk. */
   public Search search(long bytes, long alignment) {
-    return new Search(this, growth, keeper, budget, bytes, alignment);
+    return new Search(this, growth, budget, bytes, alignment);
   }
 
   /**
-   * Makes chunks of {@code bytes} in all stay for good, or throws {@link Refusal}. It calls the
-   * source.
+   * Has the heap hold some bytes from now on, in chunks that it neither releases nor purges; or
+   * throws {@link Refusal}. It calls the source.
    */
   public void keep(long bytes, long alignment) {
     keeper.keep(bytes, alignment);
   }
 
+  /** Tells whether a chunk, once it is empty, may be exchanged for one that holds a block. */
+  public boolean givesWayTo(HeldChunk chunk, long block) {
+    // A source that others share may give them what it gets back.
+    return !chunk.permanent || (chunk.size() < block && (config.source().isEmpty() || isInFile()));
+  }
+
+  private boolean isInFile() {
+    return config.source().orElse(null) instanceof Tabled;
+  }
+
   /**
-   * Like the last {@link #keep}, as kept chunks may have gone with a growing block, or given way to
-   * a large one.
+   * Gives the source idle chunks that are kept, if that makes room for a refused block. Returns
+   * whether it has.
    */
-  public void keepAgain() {
-    keeper.keepAgain();
+  boolean releaseKeptFor(long block, AllocationFailure.Reason reason) {
+    Predicate<HeldChunk> mayGo = chunk -> !closed && !frozen && givesWayTo(chunk, block);
+    long needed = block - (capacity() - budget.committed());
+    if (reason == AllocationFailure.Reason.SOURCE) {
+      // A file lacks no bytes, but a stretch of them, and any chunk may be in the way.
+      return isInFile() && release(mayGo, Long.MAX_VALUE) > 0;
+    }
+    return idleChunks().stream().filter(mayGo).mapToLong(HeldChunk::size).sum() >= needed
+        && release(mayGo, needed) > 0;
   }
 
   /** Enters a new chunk as idle, and as the calling thread's until {@link #checkIn}. */
@@ -413,7 +432,10 @@ public final class Memory {
     runUnlessConfined(() -> askHoarders(Hoarder.Need.TIME));
     runUnlessConfined(
         () ->
-            release(chunk -> isOverdue(chunk.unusedSince()) || isUnwanted(chunk), Long.MAX_VALUE));
+            release(
+                chunk -> mayRelease(chunk) && (isOverdue(chunk.unusedSince()) || isUnwanted(chunk)),
+                Long.MAX_VALUE));
+    runUnlessConfined(keeper::keepAgain);
   }
 
   /** Runs work on a thread that is not a caller, if that may touch the heap's memory. */
@@ -453,14 +475,15 @@ public final class Memory {
     long before = budget.releasedBytes();
     reclaim(Hoarder.Need.TRIM);
     releaseIdle(Long.MAX_VALUE);
-    return budget.releasedBytes() - before;
+    long released = budget.releasedBytes() - before;
+    return Math.max(0, released - keeper.keepAgain());
   }
 
   /** Gives the source the idle chunks that are not to wait for the purge delay. */
   public void releaseUnwanted() {
     if (hasUnwanted) {
       hasUnwanted = false;
-      release(this::isUnwanted, Long.MAX_VALUE);
+      release(chunk -> mayRelease(chunk) && isUnwanted(chunk), Long.MAX_VALUE);
     }
   }
 
@@ -477,7 +500,7 @@ public final class Memory {
    * bytes.
    */
   public long releaseIdle(long enough) {
-    return release(_ -> true, enough);
+    return release(this::mayRelease, enough);
   }
 
   private long release(Predicate<HeldChunk> which, long enough) {
@@ -485,7 +508,7 @@ public final class Memory {
     if (idle.bytes() > 0) {
       Headroom.ensure();
       for (HeldChunk chunk : idle.oldestFirst()) {
-        if (bytes < enough && mayRelease(chunk) && which.test(chunk) && tryToRelease(chunk)) {
+        if (bytes < enough && chunk.purges.get() == 0 && which.test(chunk) && tryToRelease(chunk)) {
           bytes += chunk.size();
         }
       }
@@ -495,10 +518,9 @@ public final class Memory {
 
   // Close empties chunks whose blocks are in use. A reader must then throw, and never see zeros.
   private boolean mayRelease(HeldChunk chunk) {
-    return chunk.purges.get() == 0
-        && (closed
-            ? !(spaceWithScopeOf(chunk.memory()) != null && scoped().scope().isAlive())
-            : !frozen && !chunk.permanent);
+    return closed
+        ? !(spaceWithScopeOf(chunk.memory()) != null && scoped().scope().isAlive())
+        : !frozen && !chunk.permanent;
   }
 
   private boolean tryToRelease(HeldChunk chunk) {

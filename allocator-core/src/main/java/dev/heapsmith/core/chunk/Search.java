@@ -41,7 +41,6 @@ public final class Search implements AutoCloseable {
 
   private final Memory memory;
   private final Growth growth;
-  private final Keeper keeper;
   private final Budget budget;
   private final long bytes;
   private final long alignment;
@@ -56,10 +55,9 @@ public final class Search implements AutoCloseable {
   private boolean isInCall;
   private boolean hasTurn;
 
-  Search(Memory memory, Growth growth, Keeper keeper, Budget budget, long bytes, long alignment) {
+  Search(Memory memory, Growth growth, Budget budget, long bytes, long alignment) {
     this.memory = memory;
     this.growth = growth;
-    this.keeper = keeper;
     this.budget = budget;
     this.bytes = bytes;
     this.alignment = alignment;
@@ -84,7 +82,9 @@ public final class Search implements AutoCloseable {
         switch (step) {
           case NOTHING, REUSED, GREW -> grow(seen);
           case RECLAIMED ->
-              memory.releaseIdle(Long.MAX_VALUE) > 0 || seenVersion != seen
+              memory.releaseIdle(Long.MAX_VALUE) > 0
+                      || seenVersion != seen
+                      || memory.releaseKeptFor(bytes, requireNonNull(refusal).reason())
                   ? nextRound(true)
                   : Step.DESPERATE;
           case DESPERATE -> nextRound(awaitNews(seen) || hasRoomAfterAll());
@@ -111,7 +111,6 @@ public final class Search implements AutoCloseable {
         && !(memory.isFrozen() && budget.hasCalls())) {
       throw refusal;
     }
-    keeper.makeWayFor(bytes, refusal.reason());
     memory.reclaim(Hoarder.Need.SHORTAGE);
     return memory.idleBytes() > 0 ? Step.RECLAIMED : Step.DESPERATE;
   }

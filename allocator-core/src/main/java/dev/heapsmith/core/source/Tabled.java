@@ -5,8 +5,8 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
 /**
- * A source whose chunks lie in a {@link #view}, and so in no other heap's block. Where the {@link
- * Tables} cover them, they may hold the marks of their slots.
+ * A file that is one heap's source. Its chunks lie in a {@link #view}, and so in no other heap's
+ * block. Where the {@link Tables} cover them, they may hold the marks of their slots.
  */
 public interface Tabled extends MemorySource {
 

@@ -20,7 +20,7 @@ class ClearingTest {
   private static List<Span> cheapest(long bytes, boolean toMove, HeldChunk... chunks) {
     Clearing clearing =
         toMove ? Clearing.byMoving(bytes, 16, Set.of()) : Clearing.byEvicting(bytes, 16);
-    List.of(chunks).forEach(chunk -> clearing.scan(chunk, chunk.start()));
+    List.of(chunks).forEach(chunk -> clearing.scan(chunk, chunk.start(), true));
     return clearing.cheapest(bytes);
   }
 

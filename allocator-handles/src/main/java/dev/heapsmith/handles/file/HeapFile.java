@@ -280,8 +280,7 @@ public final class HeapFile implements Tabled {
       }
       new Slide(records).forget();
       file.write(0, next.bytes());
-      // Only this page, as a kill may have left all the others dirty.
-      mapped.asSlice(0, Header.PAGE).force();
+      forceHeader();
       header = next;
       limit = wanted;
       region = new RegionSource(records.memory().asSlice(Header.PAGE, capacity));
@@ -319,7 +318,14 @@ public final class HeapFile implements Tabled {
     if (reachesBeyond(limit)) {
       records.scan(new Packing(records, from, filter, new Slide(records)), records::erase);
       setReach(limit);
+      // Or a salvage could find on the disk a slide that has long ended.
+      forceHeader();
     }
+  }
+
+  /** Only this page, as a kill may have left all the others dirty. */
+  private void forceHeader() {
+    mapped.asSlice(0, Header.PAGE).force();
   }
 
   private void setReach(long bytes) {

@@ -79,12 +79,15 @@ final class Adoption {
 
   /** A wide gap becomes chunks of its own, which can go back to the source. */
   private void cutGapUpTo(long end) {
-    for (long at = usedEnd();
-        end - at > chunkSize();
-        at += Math.ceilDiv(chunkSize(), unit) * unit) {
+    for (long at = usedEnd(); end - at > chunkSize(); at += pieceOf(end - at)) {
       cutAt(at);
     }
     cutAt(end);
+  }
+
+  /** A pool's gaps stay whole, as each piece could waste most of a block. */
+  private long pieceOf(long gap) {
+    return heap.canClearRoom() ? Math.ceilDiv(chunkSize(), unit) * unit : gap;
   }
 
   private long chunkSize() {

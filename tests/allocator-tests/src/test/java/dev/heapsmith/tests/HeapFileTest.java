@@ -504,6 +504,23 @@ class HeapFileTest {
   }
 
   @Test
+  void aPoolThatHasComeBackHoldsAsManyBlocks() {
+    HeapConfig config = Configs.of("pool", 10_000).maxSize(4 * MIB).build();
+    long[] counts = new long[2];
+    for (int run = 0; run < 2; run++) {
+      try (Handles handles = Handles.open(file, config)) {
+        long[] all =
+            LongStream.generate(() -> handles.tryMalloc(1))
+                .takeWhile(handle -> handle != 0)
+                .toArray();
+        counts[run] = handles.stats().liveBlocks();
+        Arrays.stream(all, 0, all.length - 1).forEach(handles::free);
+      }
+    }
+    assertThat(counts[1]).isGreaterThanOrEqualTo(counts[0]);
+  }
+
+  @Test
   void theAddressesOfClosedFilesAreUsedAgain() {
     Set<Long> seen = new HashSet<>();
     Concurrently.await(

@@ -196,10 +196,51 @@ class SourceRacesTest {
 
   @Test
   void smallKeptChunksThatAreEmptyGiveWayToABlockWhenTheLargeOneIsFull() {
-    try (Heap heap = Heaps.create(config("tlsf").minSize(MIB).maxSize(2 * MIB).build())) {
+    try (Heap heap = Heaps.create(Configs.of("tlsf", 0).minSize(MIB).maxSize(2 * MIB).build())) {
       heap.malloc(MIB);
       heap.reconfigure(c -> c.chunkSize(64 << 10).minSize(2 * MIB));
       assertThat(heap.tryMalloc(MIB / 2, 16)).isNotZero();
+    }
+  }
+
+  @Test
+  void aMinSizeThatTheLimitLacksAGranuleForReturns() {
+    try (Heap heap = Heaps.create(config("tlsf").minSize(MIB).maxSize(16 * MIB + 8).build())) {
+      heap.malloc(15 * MIB);
+      heap.reconfigure(c -> c.minSize(MIB + 8));
+      assertThat(heap.stats().reservedBytes()).isEqualTo(16 * MIB);
+    }
+  }
+
+  @Test
+  void aSourceThatOthersMayShareGetsNoKeptChunkBack() {
+    try (Heap heap = Heaps.create(config("tlsf").minSize(8 * MIB).maxSize(16 * MIB).build())) {
+      assertThat(heap.tryMalloc(12 * MIB, 16)).isZero();
+      assertThat(source.releases()).isZero();
+    }
+  }
+
+  @Test
+  void minSizeOutlastsABlockThatItGaveWayToAndOneThatWasRefused() {
+    try (Heap heap =
+        Heaps.create(Configs.of("tlsf purge-delay=never min-size=8m max-size=16m", 0).build())) {
+      heap.free(heap.malloc(12 * MIB));
+      assertThat(heap.trim()).isEqualTo(4 * MIB);
+      heap.malloc(1000);
+      assertThat(heap.tryMalloc(12 * MIB, 16)).isZero();
+      heap.trim();
+      assertThat(heap.stats().reservedBytes()).isEqualTo(8 * MIB);
+      assertThat(heap.stats().residentBytes()).isGreaterThanOrEqualTo(8 * MIB);
+    }
+  }
+
+  @Test
+  void aSourceThatTrimsTheHeapGivesItsMinSizeOnce() {
+    try (Heap heap = Heaps.create(config("tlsf").build())) {
+      source.beforeEachCall(heap::trim);
+      heap.reconfigure(c -> c.minSize(MIB));
+      source.beforeEachCall(() -> {});
+      assertThat(source.acquisitions()).isOne();
     }
   }
 
