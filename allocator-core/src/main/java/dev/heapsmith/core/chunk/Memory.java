@@ -12,6 +12,7 @@ import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.monitor.HeapEvents;
 import dev.heapsmith.core.source.AddressSpace;
 import dev.heapsmith.core.source.Posix;
+import dev.heapsmith.core.source.SystemSource;
 import dev.heapsmith.core.source.Tabled;
 import dev.heapsmith.core.sync.Headroom;
 import dev.heapsmith.core.sync.PurgeTimer;
@@ -286,7 +287,8 @@ public final class Memory {
   /** Tells whether a chunk, once it is empty, may be exchanged for one that holds a block. */
   public boolean givesWayTo(HeldChunk chunk, long block) {
     // A source that others share may give them what it gets back.
-    return !chunk.permanent || (chunk.size() < block && (config.source().isEmpty() || isInFile()));
+    boolean isSystem = config.source().orElse(SystemSource.INSTANCE) == SystemSource.INSTANCE;
+    return !chunk.permanent || (chunk.size() < block && (isSystem || isInFile()));
   }
 
   private boolean isInFile() {

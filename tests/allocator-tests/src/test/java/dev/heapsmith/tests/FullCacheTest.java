@@ -87,7 +87,8 @@ class FullCacheTest {
 
   @Test
   void aLargePutEvictsLittleWhenMinSizeKeepsChunksThatAreTooSmallForIt() {
-    openFull(config("max-size=32m min-size=30m chunk-size=1m"), 40_000);
+    openFull(config("max-size=32m"), 40_000);
+    handles.reconfigure(c -> c.minSize(30 * MIB));
     assertThat(shareEvictedBy(4 * MIB)).isLessThan(3 / 8.0);
   }
 
