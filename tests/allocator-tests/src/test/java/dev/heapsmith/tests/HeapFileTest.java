@@ -9,7 +9,6 @@ import static org.assertj.core.api.Assumptions.assumeThat;
 
 import com.google.common.primitives.Longs;
 import dev.heapsmith.HeapConfig;
-import dev.heapsmith.HeapConfigException;
 import dev.heapsmith.HeapExhaustedException;
 import dev.heapsmith.cache.OffHeapCache;
 import dev.heapsmith.handles.Handles;
@@ -18,17 +17,13 @@ import dev.heapsmith.handles.file.HeapFile;
 import dev.heapsmith.handles.file.Records;
 import dev.heapsmith.testkit.Concurrently;
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.UncheckedIOException;
-import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
-import java.time.Instant;
-import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -36,71 +31,21 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Random;
 import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.random.RandomGenerator;
-import java.util.stream.IntStream;
 import java.util.stream.LongStream;
-import java.util.zip.CRC32C;
-import java.util.zip.GZIPInputStream;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Handles and caches in a file, from one run to the next. */
-class HeapFileTest {
-  private static final int BOOT = 32;
-  private static final int HEADER_SUM = 48;
-  private static final int SLIDE = 88;
-  private static final int BLOCKS = 4096;
-  private static final int MARKS_OF_8_MIB = BLOCKS + (8 << 20);
-
-  @TempDir Path folder;
-  private Path file;
-
-  @BeforeEach
-  void nameTheFile() {
-    file = folder.resolve("a heap");
-  }
-
-  private static HeapConfig config(String type, long limit) {
-    return Configs.of(type, 3000).maxSize(limit).build();
-  }
-
-  private static byte[] bytesOf(long seed, long size) {
-    byte[] bytes = new byte[(int) size];
-    new SplittableRandom(seed).nextBytes(bytes);
-    return bytes;
-  }
-
-  private static long filled(Handles handles, long handle) {
-    handles.write(handle, 0, bytesOf(handle, handles.sizeOf(handle)));
-    return handle;
-  }
-
-  private static Map<Long, Long> checkedSizes(Handles handles) {
-    Map<Long, Long> sizes = new HashMap<>();
-    handles.forEach(
-        handle -> {
-          try (Pin pin = handles.pin(handle)) {
-            assertThat(
-                    pin.segment()
-                        .mismatch(MemorySegment.ofArray(bytesOf(handle, handles.sizeOf(handle)))))
-                .isEqualTo(-1);
-            sizes.put(handle, pin.segment().byteSize());
-          }
-        });
-    handles.heap().verify();
-    return sizes;
-  }
+class HeapFileTest extends InAFile {
 
   @Test
   void everyStrategyAndALargerLimitKeepAllAndFreedHandlesStayStale() {
@@ -172,28 +117,6 @@ class HeapFileTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"slab", "tlsf", "pool"})
-  void aSparseCacheKeepsAllUnderALowerLimitThatIsItsMinSizeToo(String type) {
-    Set<Long> keys;
-    try (OffHeapCache cache =
-        OffHeapCache.builder(Configs.of(type, 9300).maxSize(8 * MIB).build()).file(file).build()) {
-      LongStream.range(0, 800)
-          .forEach(key -> cache.put(Longs.toByteArray(key), bytesOf(key, 9216)));
-      LongStream.range(0, 800)
-          .filter(key -> key % 20 != 0)
-          .forEach(key -> cache.remove(Longs.toByteArray(key)));
-      keys = checkedKeys(cache);
-    }
-    try (OffHeapCache cache =
-        OffHeapCache.builder(Configs.of(type, 9300).minSize(3_000_001).maxSize(3_000_001).build())
-            .file(file)
-            .build()) {
-      assertThat(checkedKeys(cache)).isNotEmpty().isEqualTo(keys);
-      assertThat(cache.heap().stats().reservedBytes()).isBetween(2_990_000L, 3_000_001L);
-    }
-  }
-
-  @ParameterizedTest
   @ValueSource(ints = {32 << 10, 64 << 10, 256 << 10, 1 << 20})
   void aSmallCacheTakesEveryValueThatItAllows(int limit) {
     RandomGenerator random = new SplittableRandom(limit);
@@ -233,209 +156,6 @@ class HeapFileTest {
   }
 
   @Test
-  void aSmallerLimitKeepsWhatFitsIt() throws IOException {
-    Map<Long, Long> live;
-    try (Handles handles = Handles.open(file, config("slab", 16 * MIB))) {
-      long[] all =
-          LongStream.generate(() -> handles.tryMalloc(1000))
-              .takeWhile(handle -> handle != 0)
-              .toArray();
-      assertThat(all.length * 1024L).isGreaterThan(15 * MIB);
-      for (int i = 0; i < all.length; i++) {
-        if (i % 8 == 0) {
-          filled(handles, all[i]);
-        } else {
-          handles.free(all[i]);
-        }
-      }
-      live = checkedSizes(handles);
-    }
-    byte[] before = Files.readAllBytes(file);
-    assertThatThrownBy(() -> Handles.open(file, config("slab", MIB)))
-        .isInstanceOf(HeapConfigException.class)
-        .hasMessageContaining(file.toString());
-    assertThat(Arrays.equals(Files.readAllBytes(file), before)).isTrue();
-    try (Handles handles = Handles.open(file, config("slab", 3 * MIB))) {
-      assertThat(checkedSizes(handles)).isEqualTo(live);
-      assertThat(handles.stats().reservedBytes()).isLessThanOrEqualTo(3 * MIB);
-      assertThatThrownBy(() -> handles.reconfigure(change -> change.maxSize(17 * MIB)))
-          .hasMessageContaining("opened again");
-    }
-  }
-
-  @ParameterizedTest
-  @ValueSource(strings = {"slab", "tlsf"})
-  void scatteredBlocksOfAllSizesFitALimitATenthAboveTheirBytes(String type) throws IOException {
-    for (int seed = 0; seed < 10; seed++) {
-      Files.deleteIfExists(file);
-      RandomGenerator random = new SplittableRandom(seed);
-      Map<Long, Long> live;
-      long used;
-      try (Handles handles = Handles.open(file, config(type, 4 * MIB))) {
-        LongStream.generate(
-                () ->
-                    handles.tryMalloc(
-                        random.nextInt(16 << random.nextInt(11)),
-                        random.nextInt(50) == 0 ? 256 : 16))
-            .takeWhile(handle -> handle != 0)
-            .boxed()
-            .toList()
-            .forEach(handle -> handles.free(random.nextBoolean() ? handle : 0));
-        handles.forEach(handle -> filled(handles, handle));
-        live = checkedSizes(handles);
-        used = handles.stats().usedBytes();
-      }
-      try (Handles handles = Handles.open(file, config(type, used + used / 10))) {
-        assertThat(checkedSizes(handles)).isEqualTo(live);
-        assertThat(handles.stats().reservedBytes()).isLessThanOrEqualTo(used + used / 10);
-      }
-    }
-  }
-
-  /** Returns the handle of a file's one block, which lies above a gap of 2 KiB. */
-  private long blockAboveANarrowGap(String type, long size) {
-    try (Handles handles = Handles.open(file, config(type + " min-size=8m", 8 * MIB))) {
-      long below = handles.malloc(2 * KIB - Records.LEAD);
-      long handle = filled(handles, handles.malloc(size));
-      handles.free(below);
-      return handle;
-    }
-  }
-
-  @ParameterizedTest
-  @ValueSource(strings = {"slab", "tlsf"})
-  void aBlockThatIsWiderThanTheGapBelowItFitsALimitOfItsOwnBytes(String type) {
-    long handle = blockAboveANarrowGap(type, 3 * MIB - Records.LEAD);
-    try (Handles handles = Handles.open(file, config(type, 3 * MIB))) {
-      assertThat(checkedSizes(handles)).containsOnlyKeys(handle);
-    }
-  }
-
-  /** Returns a number with its check, as the header notes a slide. */
-  private static long sealed(long value) {
-    return value | ((value * 0x9E3779B97F4A7C15L) >>> 44 << 44);
-  }
-
-  /** Returns the file as a kill would leave it now. */
-  private byte[] asIfKilled() throws IOException {
-    try (Handles _ = Handles.open(file, config("tlsf", 8 * MIB))) {
-      return Files.readAllBytes(file);
-    }
-  }
-
-  @ParameterizedTest
-  @CsvSource({"16, 5A, 0", "16, 0, 0", "16, 0, 5A", "2064, 0, 5A", "10016, 0, 5A"})
-  @EnabledOnOs(OS.LINUX)
-  void aSlideThatAKillHasInterruptedIsFinished(int done, String oldMark, String newMark)
-      throws IOException {
-    long handle = blockAboveANarrowGap("tlsf", 10_000);
-    byte[] bytes = asIfKilled();
-    ByteBuffer killed = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
-    killed.put(BLOCKS, bytes.clone(), BLOCKS + 2048, done);
-    killed.putLong(SLIDE, sealed(BLOCKS)).putLong(SLIDE + 8, sealed(BLOCKS + 2048));
-    killed.putLong(SLIDE + 16, sealed(done));
-    killed.put(MARKS_OF_8_MIB + 2048 / 32, Byte.parseByte(oldMark, 16));
-    killed.put(MARKS_OF_8_MIB, Byte.parseByte(newMark, 16));
-    Files.write(file, bytes);
-    for (long limit : new long[] {10_016, 8 * MIB}) {
-      try (Handles handles = Handles.open(file, config("tlsf", limit))) {
-        assertThat(checkedSizes(handles)).containsOnlyKeys(handle);
-      }
-    }
-    Files.write(file, leftOpen(bytes, 42));
-    try (Handles handles = Handles.salvage(file, config("tlsf", MIB))) {
-      assertThat(checkedSizes(handles)).containsOnlyKeys(handle);
-    }
-    for (int word = 0; word < 3; word++) {
-      long flipped = killed.getLong(SLIDE + 8 * word) ^ 0x100;
-      for (long wrong :
-          new long[] {flipped, -16, sealed(8), sealed(8 * MIB + 4080), sealed(1L << 43)}) {
-        assertRefused(
-            ByteBuffer.wrap(bytes.clone())
-                .order(ByteOrder.LITTLE_ENDIAN)
-                .putLong(SLIDE + 8 * word, wrong)
-                .array(),
-            "header is damaged",
-            () -> Handles.open(file, config("tlsf", MIB)));
-      }
-    }
-  }
-
-  @Test
-  @EnabledOnOs(OS.LINUX)
-  void aCopyThatAKillHasLeftDoesNotCountAgainstALowerLimit() throws IOException {
-    long handle = blockAboveANarrowGap("tlsf", MIB - Records.LEAD);
-    byte[] bytes = asIfKilled();
-    ByteBuffer killed = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
-    killed.put(BLOCKS + (2 << 20), bytes, BLOCKS + 2048, 1 << 20);
-    killed.put(MARKS_OF_8_MIB + (2 << 20) / 32, (byte) 0x5A);
-    Files.write(file, bytes);
-    assertThat(HeapFile.inspect(file).blocks()).isEqualTo(2);
-    try (Handles handles = Handles.open(file, config("tlsf", MIB))) {
-      assertThat(checkedSizes(handles)).containsOnlyKeys(handle);
-    }
-  }
-
-  @ParameterizedTest
-  @ValueSource(strings = {"slab", "tlsf"})
-  void aLowerLimitThatOnlyTheIndexLayBeyondCostsACacheNoMoreThanItsShare(String type) {
-    try (OffHeapCache cache = cache(type, 16 * MIB, 0)) {
-      LongStream.range(0, 150_000).forEach(key -> cache.put(Longs.toByteArray(key), new byte[24]));
-    }
-    for (long limit = 4_000_000; limit > 2_000_000; limit -= 605_000) {
-      try (OffHeapCache cache = cache(type, limit, 0)) {
-        assertThat(cache.size()).isGreaterThan(limit / (48 + 22));
-      }
-    }
-  }
-
-  @ParameterizedTest
-  @ValueSource(strings = {"slab", "tlsf"})
-  void aCacheComesBackWholeUnderTheLimitThatItWasLoweredTo(String type) {
-    long size;
-    try (OffHeapCache cache = cache(type, 16 * MIB, 0)) {
-      LongStream.range(0, 300_000).forEach(key -> cache.put(Longs.toByteArray(key), new byte[8]));
-      cache.setMaxSize(9 * MIB / 2);
-      LongStream.range(0, 300_000).forEach(key -> cache.put(Longs.toByteArray(~key), new byte[8]));
-      size = cache.size();
-    }
-    try (OffHeapCache cache = cache(type, 9 * MIB / 2, 0)) {
-      assertThat(cache.size()).isEqualTo(size);
-    }
-  }
-
-  @Test
-  void expiredEntriesTakeNoRoomFromLiveOnesUnderALowerLimit() {
-    try (OffHeapCache cache = cache("slab", 16 * MIB, 0)) {
-      for (long key = 0; key < 9000; key++) {
-        cache.put(
-            Longs.toByteArray(key), bytesOf(key, 1000), Duration.ofMillis(key < 8000 ? 1 : 2));
-      }
-    }
-    try (OffHeapCache cache = cache("slab", 4 * MIB, 1)) {
-      assertThat(checkedKeys(cache)).hasSize(1000);
-      assertThat(cache.stats().expiries()).isEqualTo(8000);
-      assertThat(cache.stats().evictions()).isZero();
-    }
-  }
-
-  @Test
-  void aMinSizeThatEndsAmongTheShardsCostsNoEntry() {
-    try (OffHeapCache cache = cache("tlsf", 4 * MIB, 0)) {
-      LongStream.range(0, 50_000).forEach(key -> cache.put(Longs.toByteArray(key), new byte[8]));
-    }
-    long size;
-    try (OffHeapCache cache = cache("tlsf", MIB, 0)) {
-      size = cache.size();
-    }
-    for (int minSize = 1_000_000; minSize < 1_010_000; minSize += 3000) {
-      try (OffHeapCache cache = cache("tlsf min-size=" + minSize, MIB, 0)) {
-        assertThat(cache.size()).isEqualTo(size);
-      }
-    }
-  }
-
-  @Test
   void aShrinkThatIsRefusedLeavesTheBlockWholeInTheFile() {
     long handle;
     try (Handles handles = Handles.open(file, config("tlsf", 64 * KIB))) {
@@ -465,41 +185,6 @@ class HeapFileTest {
         handles.free(i % 1000 == 0 ? 0 : all[i]);
       }
       assertThat(handles.tryMalloc(2 * MIB)).isNotZero();
-    }
-  }
-
-  @ParameterizedTest
-  @CsvSource({"slab, 2", "tlsf, 2", "slab, 16", "tlsf, 16"})
-  void aCacheThatHasComeBackKeepsItsShareOfALoweredLimit(String type, int divisor) {
-    try (OffHeapCache cache = cache(type, 32 * MIB, 0)) {
-      LongStream.range(0, 70_000).forEach(key -> cache.put(Longs.toByteArray(key), new byte[500]));
-    }
-    try (OffHeapCache cache = cache(type, 32 * MIB, 0)) {
-      long share = cache.size() / divisor;
-      cache.setMaxSize(32 * MIB / divisor);
-      assertThat(cache.size()).isGreaterThan(share / 2);
-    }
-  }
-
-  @Test
-  void aLimitThatLeavesACacheOnlyItsMinSizeDoesNotEmptyIt() {
-    try (OffHeapCache cache = cache("slab min-size=256k", 2 * MIB, 0)) {
-      LongStream.range(0, 20_000).forEach(key -> cache.put(Longs.toByteArray(key), new byte[100]));
-      cache.setMaxSize(MIB);
-      assertThat(cache.size()).isGreaterThan(500);
-      assertThat(cache.heap().stats().reservedBytes()).isLessThanOrEqualTo(MIB);
-    }
-  }
-
-  @Test
-  void keptChunksAllOverAFileGiveWayToALargeBlock() {
-    try (Handles handles = Handles.open(file, config("tlsf chunk-size=64k", MIB))) {
-      long[] all = LongStream.generate(() -> handles.tryMalloc(60_000)).limit(16).toArray();
-      IntStream.range(0, 16).filter(i -> i % 4 != 0).forEach(i -> handles.free(all[i]));
-      handles.trim();
-      handles.reconfigure(change -> change.minSize(256 * KIB));
-      IntStream.range(0, 4).forEach(i -> handles.free(all[4 * i]));
-      assertThat(handles.tryMalloc(500_000)).isNotZero();
     }
   }
 
@@ -535,25 +220,6 @@ class HeapFileTest {
             }
           }
         });
-  }
-
-  private OffHeapCache cache(String type, long limit, long now) {
-    return OffHeapCache.builder(config(type, limit))
-        .clock(InstantSource.fixed(Instant.ofEpochMilli(now)))
-        .file(file)
-        .build();
-  }
-
-  private static Set<Long> checkedKeys(OffHeapCache cache) {
-    Set<Long> keys = new HashSet<>();
-    cache.forEach(
-        (key, value) -> {
-          assertThat(Arrays.equals(value, bytesOf(Longs.fromByteArray(key), value.length)))
-              .isTrue();
-          keys.add(Longs.fromByteArray(key));
-        });
-    cache.heap().verify();
-    return keys;
   }
 
   @ParameterizedTest
@@ -597,23 +263,6 @@ class HeapFileTest {
       assertThat(cache.size()).isEqualTo(size);
       cache.put(new byte[1], new byte[1 << 20]);
       assertThat(cache.size()).isGreaterThan(size / 2);
-    }
-  }
-
-  @ParameterizedTest
-  @ValueSource(strings = {"slab", "tlsf", "slab min-size=1m", "tlsf min-size=1m"})
-  void aCacheWhoseFileHasHadALargerLimitComesBackFull(String type) {
-    long size = 0;
-    for (int run = 0; run < 5; run++) {
-      long limit = run == 0 ? 4 * MIB : MIB;
-      try (OffHeapCache cache = cache(type, limit, 0)) {
-        assertThat(cache.heap().stats().reservedBytes()).isLessThanOrEqualTo(limit);
-        assertThat(cache.size()).isGreaterThanOrEqualTo(run == 1 ? size / 5 : size);
-        new Random(run)
-            .longs(100_000)
-            .forEach(key -> cache.put(Longs.toByteArray(key), new byte[(int) (key & 15)]));
-        size = cache.size();
-      }
     }
   }
 
@@ -744,144 +393,5 @@ class HeapFileTest {
     assumeThat(file.getFileSystem().supportedFileAttributeViews()).contains("posix");
     assertThat(Files.getPosixFilePermissions(file))
         .isEqualTo(PosixFilePermissions.fromString("rw-------"));
-  }
-
-  private void assertRefused(byte[] contents, String why, Runnable open) throws IOException {
-    Files.write(file, contents);
-    assertThatThrownBy(open::run)
-        .isInstanceOf(UncheckedIOException.class)
-        .hasMessageContainingAll(file.toString(), why);
-    assertThat(Arrays.equals(Files.readAllBytes(file), contents)).isTrue();
-  }
-
-  @Test
-  void aFileThatIsNotWholeAndOursIsRefusedAndLeftAsItWas() throws IOException {
-    Handles.open(file, config("slab", 64 * KIB)).close();
-    byte[] good = Files.readAllBytes(file);
-    byte[] later = good.clone();
-    later[8] = 2;
-    for (Runnable open :
-        List.<Runnable>of(
-            () -> Handles.open(file, config("slab", MIB)), () -> cache("slab", MIB, 0))) {
-      assertRefused(new byte[0], "not a heap's", open);
-      assertRefused(bytesOf(1, 10_000), "not a heap's", open);
-      assertRefused(Arrays.copyOf(good, 100), "cut short", open);
-      assertRefused(Arrays.copyOf(good, good.length - 1), "cut short", open);
-      assertRefused(later, "version 2", open);
-    }
-    assertRefused(good, "no cache", () -> cache("slab", MIB, 0));
-  }
-
-  /** Returns the file as it would be had it been left open in a given run of the system. */
-  private static byte[] leftOpen(byte[] closed, long boot) {
-    ByteBuffer header =
-        ByteBuffer.wrap(closed.clone()).order(ByteOrder.LITTLE_ENDIAN).putLong(BOOT, boot);
-    CRC32C sum = new CRC32C();
-    sum.update(header.array(), 0, HEADER_SUM);
-    return header.putLong(HEADER_SUM, sum.getValue()).array();
-  }
-
-  @Test
-  void afterTheSystemWentDownHandlesMustBeSalvagedAndACacheStartsEmpty() throws IOException {
-    try (Handles handles = Handles.open(file, config("slab", MIB))) {
-      filled(handles, handles.malloc(100));
-    }
-    assertRefused(
-        leftOpen(Files.readAllBytes(file), 42),
-        "pages may be missing",
-        () -> Handles.open(file, config("slab", MIB)));
-    Handles.salvage(file, config("slab", MIB)).close();
-    try (Handles handles = Handles.open(file, config("slab", MIB))) {
-      assertThat(checkedSizes(handles)).hasSize(1);
-    }
-    Files.delete(file);
-    try (OffHeapCache cache = cache("slab", MIB, 0)) {
-      cache.put(new byte[1], new byte[1]);
-    }
-    Files.write(file, leftOpen(Files.readAllBytes(file), 42));
-    assertThat(Logs.of(HeapFile.class, () -> cache("slab", MIB, 0).close()))
-        .singleElement()
-        .asString()
-        .contains("starts empty");
-    try (OffHeapCache cache = cache("slab", MIB, 0)) {
-      assertThat(cache.size()).isZero();
-    }
-  }
-
-  private static byte[] keptFile(String name) throws IOException {
-    try (InputStream in =
-        new GZIPInputStream(HeapFileTest.class.getResourceAsStream("/files/" + name + ".gz"))) {
-      return in.readAllBytes();
-    }
-  }
-
-  @Test
-  void filesOfVersionOneOpenWhole() throws IOException {
-    Files.write(file, keptFile("handles-1"));
-    try (Handles handles = Handles.open(file, config("slab", 64 * KIB))) {
-      assertThat(checkedSizes(handles).values())
-          .containsExactlyInAnyOrderElementsOf(LongStream.range(0, 100).boxed().toList());
-      assertThat(handles.sizeOf(handles.root())).isEqualTo(99);
-    }
-    Files.write(file, keptFile("cache-1"));
-    try (OffHeapCache cache = cache("slab", 64 * KIB, 50)) {
-      assertThat(checkedKeys(cache))
-          .containsExactlyInAnyOrderElementsOf(
-              LongStream.range(0, 100).filter(key -> key % 2 == 0 || key > 50).boxed().toList());
-    }
-  }
-
-  @ParameterizedTest
-  @ValueSource(strings = {"handles-1", "cache-1"})
-  void damageIsRefusedOrYieldsNoBlocksThatOverlap(String name) throws IOException {
-    byte[] closed = keptFile(name);
-    Files.write(file, closed);
-    byte[] killed;
-    try (AutoCloseable _ =
-        name.startsWith("cache")
-            ? cache("slab", 64 * KIB, 0)
-            : Handles.open(file, config("slab", 64 * KIB))) {
-      killed = Files.readAllBytes(file);
-    } catch (Exception e) {
-      throw new AssertionError(e);
-    }
-    int[] written = IntStream.range(0, closed.length).filter(at -> closed[at] != 0).toArray();
-    int refusals = 0;
-    for (int seed = 0; seed < 300; seed++) {
-      RandomGenerator random = new SplittableRandom(seed);
-      byte[] damaged = (seed % 2 == 0 ? closed : killed).clone();
-      for (int hits = 1 << random.nextInt(4); hits > 0; hits--) {
-        int at =
-            random.nextBoolean()
-                ? written[random.nextInt(written.length)]
-                : closed.length - 1 - random.nextInt(2048);
-        damaged[at] =
-            random.nextBoolean() ? (byte) random.nextInt() : (byte) (0x5A + random.nextInt(2));
-      }
-      Files.write(file, damaged);
-      try {
-        useAll(name, seed % 3 == 0);
-      } catch (UncheckedIOException refused) {
-        refusals++;
-        assertThat(Arrays.equals(Files.readAllBytes(file), damaged)).isTrue();
-      }
-    }
-    assertThat(refusals).isBetween(100, 299);
-  }
-
-  /** Overwrites each block, and finds that none has changed another. */
-  private void useAll(String name, boolean salvage) {
-    if (name.startsWith("cache")) {
-      try (OffHeapCache cache = cache("slab", 64 * KIB, 0)) {
-        cache.forEach((key, value) -> cache.put(key, value));
-        cache.heap().verify();
-      }
-      return;
-    }
-    HeapConfig config = config("tlsf", 64 * KIB);
-    try (Handles handles = salvage ? Handles.salvage(file, config) : Handles.open(file, config)) {
-      handles.forEach(handle -> filled(handles, handle));
-      assertThat(checkedSizes(handles)).hasSizeGreaterThan(90);
-    }
   }
 }
