@@ -216,6 +216,9 @@ class HeapFileTest extends InAFile {
             long handle = handles.malloc(1);
             try (Pin pin = handles.pin(handle)) {
               handles.free(handle);
+              assumeThat(pin.segment().isMapped())
+                  .as("the system has chosen the addresses")
+                  .isFalse();
               return !seen.add(pin.segment().address());
             }
           }
