@@ -238,7 +238,9 @@ final class Depot {
       page.draining = false;
       return page;
     }
-    int threads = borrowers.size() + (owner == pages || owner.ownsPages() ? 0 : 1);
+    // While it lends, a page that the depot makes for itself may go to any thread later.
+    boolean isNewThread = owner == pages ? isLending() : !owner.ownsPages();
+    int threads = borrowers.size() + (isNewThread ? 1 : 0);
     boolean shared = threads > 1 && effort == Effort.USUAL;
     long wanted =
         classes.pageBytes(
