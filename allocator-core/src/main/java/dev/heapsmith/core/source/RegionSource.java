@@ -4,7 +4,6 @@ import static com.google.common.base.Preconditions.checkArgument;
 
 import com.google.common.math.LongMath;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
-import dev.heapsmith.MemorySource;
 import dev.heapsmith.core.Alignments;
 import java.lang.foreign.MemorySegment;
 import java.util.HashMap;
@@ -12,7 +11,7 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Deals out one fixed region, lowest address first. */
-public final class RegionSource implements MemorySource {
+public final class RegionSource implements Contiguous {
   private final MemorySegment region;
   private final long capacity;
 
@@ -73,5 +72,20 @@ public final class RegionSource implements MemorySource {
   @Override
   public long capacity() {
     return capacity;
+  }
+
+  @Override
+  public synchronized long freeBelow(long start) {
+    return free.mergedStart(start);
+  }
+
+  @Override
+  public synchronized long freeAbove(long end) {
+    return free.mergedEnd(end);
+  }
+
+  @Override
+  public long prepareFor(long bytes) {
+    return region.address() + region.byteSize();
   }
 }

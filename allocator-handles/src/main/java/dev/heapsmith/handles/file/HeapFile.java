@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.heapsmith.Sizes;
 import dev.heapsmith.core.Alignments;
+import dev.heapsmith.core.source.Contiguous;
 import dev.heapsmith.core.source.RegionSource;
 import dev.heapsmith.core.source.Tabled;
 import java.io.IOException;
@@ -27,7 +28,7 @@ import org.slf4j.LoggerFactory;
  * One open file, from its lock to its last write. Until {@link #begin}, nothing is written, but to
  * finish a {@link Slide}. It is also its heap's source.
  */
-public final class HeapFile implements Tabled {
+public final class HeapFile implements Tabled, Contiguous {
   /** Whose blocks a file holds. */
   public enum Content {
     HANDLES,
@@ -382,6 +383,34 @@ public final class HeapFile implements Tabled {
   @Override
   public long capacity() {
     return header.capacity();
+  }
+
+  @Override
+  public long freeBelow(long start) {
+    RegionSource from = region;
+    return from == null ? start : from.freeBelow(start);
+  }
+
+  @Override
+  public long freeAbove(long end) {
+    RegionSource from = region;
+    return from == null ? end : from.freeAbove(end);
+  }
+
+  /** Takes disk space for the bytes, as far as the limit and the disk allow. */
+  @Override
+  public synchronized long prepareFor(long bytes) {
+    long end = Header.PAGE + limit;
+    long wanted = Math.min(taken + bytes, end);
+    try {
+      if (region != null && wanted > taken) {
+        file.zero(taken, wanted);
+        taken = wanted;
+      }
+    } catch (IOException e) {
+      log.debug("{} has no disk space for {} more bytes", path, bytes, e);
+    }
+    return records.memory().address() + Math.min(taken, end);
   }
 
   public long get(Word word) {
