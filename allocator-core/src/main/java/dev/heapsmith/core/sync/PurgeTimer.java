@@ -12,29 +12,37 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The one daemon thread that ages all heaps. It ends soon after its last task does, and holds its
+ * The daemon threads that age all heaps. While one runs a task, another waits for the next that is
+ * due, so a slow heap holds up no other. They end soon after the last task does, and hold their
  * targets weakly, so a forgotten heap keeps neither the JVM nor a class loader alive.
  *
- * <p>An executor would lose a task, or its thread, to a full Java heap. This loop makes no object.
+ * <p>An executor would lose a task, or a thread, to a full Java heap. This loop makes no object.
  */
 public final class PurgeTimer {
   private static final Logger log = LoggerFactory.getLogger(PurgeTimer.class);
   private static final long SHORTEST_PERIOD_NANOS = 25_000_000;
+  private static final long SHORTEST_SLEEP_NANOS = 5_000_000;
   private static final long LONGEST_SLEEP_NANOS = 250_000_000;
 
   /**
-   * While the Java heap is full, each round costs every thread some full collections. So a slow one
+   * While the Java heap is full, each run costs every thread some full collections. So a slow one
    * earns a rest.
    */
   private static final int REST_PER_WORK = 8;
+
+  private static final int MOST_WAITING = 2;
 
   private static final long LONGEST_REST_NANOS = 1_000_000_000;
 
   @GuardedBy("PurgeTimer.class")
   private static final List<Task<?>> tasks = new ArrayList<>();
 
+  /** The threads that are looking for a task. */
   @GuardedBy("PurgeTimer.class")
-  private static boolean running;
+  private static int waiting;
+
+  @GuardedBy("PurgeTimer.class")
+  private static int cursor;
 
   private PurgeTimer() {}
 
@@ -43,7 +51,8 @@ public final class PurgeTimer {
     private final WeakReference<T> target;
     private final Consumer<T> action;
     private final long period;
-    private long due;
+    private volatile long due;
+    private volatile boolean isRunning;
 
     private Task(T target, Consumer<T> action, long period) {
       this.target = new WeakReference<>(target);
@@ -57,14 +66,15 @@ public final class PurgeTimer {
       target.clear();
     }
 
-    /** Returns the nanoseconds until it is due again. */
-    private long runIfDue() {
+    private void run() {
+      long start = System.nanoTime();
+      due = start + Math.max(period, LONGEST_REST_NANOS);
       T alive = target.get();
-      if (alive != null && System.nanoTime() - due >= 0) {
-        due = System.nanoTime() + period;
+      if (alive != null) {
         action.accept(alive);
       }
-      return due - System.nanoTime();
+      long work = System.nanoTime() - start;
+      due = start + Math.max(period, work + Math.min(REST_PER_WORK * work, LONGEST_REST_NANOS));
     }
   }
 
@@ -75,10 +85,7 @@ public final class PurgeTimer {
    */
   public static synchronized <T> Task<T> every(Duration period, T target, Consumer<T> action) {
     Task<T> task = new Task<>(target, action, Math.max(period.toNanos(), SHORTEST_PERIOD_NANOS));
-    if (!running) {
-      newThread(PurgeTimer::loop).start();
-      running = true;
-    }
+    ensureOneWaits();
     tasks.add(task);
     if (task.period < LONGEST_SLEEP_NANOS) {
       PurgeTimer.class.notifyAll();
@@ -86,43 +93,79 @@ public final class PurgeTimer {
     return task;
   }
 
+  private static synchronized void ensureOneWaits() {
+    if (waiting == 0) {
+      newThread(PurgeTimer::loop).start();
+      waiting++;
+    }
+  }
+
   private static void loop() {
-    for (boolean wanted = true, wasFull = false; wanted; ) {
+    for (boolean wanted = true, isCounted = true; wanted; ) {
+      Task<?> task = null;
       try {
-        wanted = sleepUnlessIdle(wasFull ? LONGEST_REST_NANOS : runDueTasks());
-        wasFull = false;
+        task = awaitDueTask(isCounted);
+        wanted = task != null;
+        if (task != null) {
+          task.run();
+        }
       } catch (OutOfMemoryError full) {
         // No call here: even linking one may need the Java heap.
-        wasFull = true;
-      } catch (InterruptedException | RuntimeException | Error e) {
+        wanted = true;
+      } catch (RuntimeException | Error e) {
         report(e);
+      }
+      isCounted = false;
+      if (task != null) {
+        task.isRunning = false;
       }
     }
   }
 
-  private static long runDueTasks() {
-    long start = System.nanoTime();
+  /** Returns null if the calling thread is no longer needed. */
+  @SuppressWarnings("EmptyCatch")
+  private static synchronized @Nullable Task<?> awaitDueTask(boolean isCountedAsWaiting) {
+    waiting += isCountedAsWaiting ? 0 : 1;
+    Task<?> task = null;
+    try {
+      while (task == null && !tasks.isEmpty() && waiting <= MOST_WAITING) {
+        task = dueTaskOrSleep();
+      }
+    } finally {
+      waiting--;
+    }
+    if (task != null) {
+      try {
+        ensureOneWaits();
+      } catch (OutOfMemoryError noThread) {
+        // This one will be back.
+      }
+      task.isRunning = true;
+    }
+    return task;
+  }
+
+  @SuppressWarnings("EmptyCatch")
+  private static synchronized @Nullable Task<?> dueTaskOrSleep() {
+    long now = System.nanoTime();
     long sleep = LONGEST_SLEEP_NANOS;
-    int index = 0;
-    for (Task<?> task = liveTask(index); task != null; task = liveTask(++index)) {
-      sleep = Math.min(sleep, task.runIfDue());
+    for (int left = tasks.size(); left > 0; left--) {
+      cursor = (cursor + 1) % tasks.size();
+      Task<?> task = tasks.get(cursor);
+      if (task.target.refersTo(null)) {
+        tasks.remove(cursor--);
+      } else if (!task.isRunning && now - task.due >= 0) {
+        return task;
+      } else {
+        sleep = Math.min(sleep, task.isRunning ? task.period : task.due - now);
+      }
     }
-    return Math.max(
-        sleep, Math.min(REST_PER_WORK * (System.nanoTime() - start), LONGEST_REST_NANOS));
-  }
-
-  private static synchronized @Nullable Task<?> liveTask(int index) {
-    while (index < tasks.size() && tasks.get(index).target.refersTo(null)) {
-      tasks.set(index, tasks.getLast());
-      tasks.removeLast();
+    try {
+      TimeUnit.NANOSECONDS.timedWait(PurgeTimer.class, Math.max(sleep, SHORTEST_SLEEP_NANOS));
+    } catch (InterruptedException notOursToObey) {
+      // The heaps still need their ticks.
     }
-    return index < tasks.size() ? tasks.get(index) : null;
-  }
-
-  private static synchronized boolean sleepUnlessIdle(long nanos) throws InterruptedException {
-    TimeUnit.NANOSECONDS.timedWait(PurgeTimer.class, nanos);
-    running = !tasks.isEmpty();
-    return running;
+    return null;
   }
 
   @SuppressWarnings("EmptyCatch")
