@@ -18,6 +18,7 @@ module dev.heapsmith.core {
       dev.heapsmith.pool,
       dev.heapsmith.slab;
   exports dev.heapsmith.core.chunk to
+      dev.heapsmith.cache,
       dev.heapsmith.debug,
       dev.heapsmith.handles,
       dev.heapsmith.pool,

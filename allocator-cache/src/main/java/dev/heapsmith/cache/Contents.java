@@ -1,22 +1,16 @@
 package dev.heapsmith.cache;
 
-import static com.google.common.base.Preconditions.checkArgument;
-import static com.google.common.base.Preconditions.checkState;
-
-import dev.heapsmith.AllocationFailure;
-import dev.heapsmith.HeapConfigException;
-import dev.heapsmith.HeapExhaustedException;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.heapsmith.InvalidBlockException;
-import dev.heapsmith.core.sync.Waiters;
 import dev.heapsmith.handles.Pin;
 import dev.heapsmith.handles.file.HeapFile;
 import dev.heapsmith.handles.file.Records;
-import dev.heapsmith.handles.store.Compactor;
 import dev.heapsmith.handles.store.Store;
 import java.lang.foreign.MemorySegment;
 import java.time.InstantSource;
+import java.util.Optional;
 import java.util.concurrent.atomic.LongAdder;
-import java.util.function.LongFunction;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Reads and changes single entries. Whatever takes a shard here expects it locked. */
@@ -28,27 +22,22 @@ final class Contents {
 
   private static final byte[] NO_ANSWER = {};
 
-  /** An entry may take up all but this fraction of the limit. */
-  private static final int RESERVE_DIVISOR = 8;
-
-  /** The index takes a chunk of this size at least. */
-  static final int SMALLEST_CHUNK = 16 * 1024;
+  /** In place of a shard's version, it stands for the lock. */
+  private static final int LOCKED = 1;
 
   final Store store;
-  final Compactor compactor;
+  final Writers writers;
+  final Evictor evictor;
   final Index index;
   final Pins pins;
   final Loads loads = new Loads();
   final KeyHash hashes;
   final InstantSource clock;
   final LongAdder size = new LongAdder();
+  final LongAdder hits = new LongAdder();
+  final LongAdder misses = new LongAdder();
   final LongAdder evictions = new LongAdder();
   final LongAdder expiries = new LongAdder();
-
-  /** Whether the heap has asked for evictions lately. The timer clears it. */
-  volatile boolean isFull;
-
-  private final Waiters waitersForEntry = new Waiters();
 
   /** Null in memory. */
   private final @Nullable Records records;
@@ -56,33 +45,28 @@ final class Contents {
   /** Where an entry begins in its block. In a file, its header is the block's name. */
   final int lead;
 
-  /** Takes a block for the first shard, unless it is given one. */
   @SuppressWarnings("this-escape")
-  Contents(Store store, KeyHash hashes, InstantSource clock, long firstShard) {
+  Contents(Store store, KeyHash hashes, InstantSource clock) {
     this.store = store;
     this.clock = clock;
+    this.hashes = hashes;
     HeapFile file = store.file();
     records = file == null ? null : file.records();
     lead = file == null ? 0 : Records.NAME;
-    this.hashes = hashes;
-    pins = new Pins(store);
-    long block =
-        firstShard != 0
-            ? firstShard
-            : store.blocks().heap().tryMalloc(Shard.BYTES, Links.ALIGNMENT);
-    if (block == 0) {
-      throw noRoomForIndex(store);
-    }
-    index = new Index(store, block);
-    compactor = new Compactor(store, new Moves(this));
+    index = new Index(store, new Shard.Tally(size, this::erase));
+    pins = new Pins(store, index);
+    writers = new Writers(store);
+    evictor = new Evictor(this);
   }
 
-  static HeapConfigException noRoomForIndex(Store store) {
-    return new HeapConfigException(
-        store.heap()
-            + " cannot give a cache the "
-            + Shard.BYTES
-            + " bytes of its index; in a pool, block-size must be that much");
+  /** See {@link Index#trySplit}. */
+  boolean trySplit(long hash, Predicate<Shard> isDue, int mostShards) {
+    return index.trySplit(hash, isDue, mostShards, address -> hashes.of(entryAt(address)));
+  }
+
+  /** Returns the bytes to ask of the heap for an entry. */
+  long blockSizeFor(long header) {
+    return records == null ? Entry.sizeOf(header) : Records.footprint(lead + Entry.sizeOf(header));
   }
 
   Entry entryAt(long address) {
@@ -103,42 +87,36 @@ final class Contents {
    * Returns the position of a key. With no lock it follows no address and believes no length before
    * it has validated them, so it touches only what was an entry once, which stays mapped.
    */
-  private int find(Shard shard, long stamp, long hash, byte[] key) {
+  private int find(Shard shard, int version, long hash, byte[] key) {
     int tag = Links.tagOf(hash);
     for (int position = Shard.home(tag); ; position = Shard.next(position)) {
       long slot = shard.slot(position);
-      if (!isValid(shard, stamp)) {
+      if (!isValid(shard, version)) {
         return DISTURBED;
       } else if (slot == 0) {
         return Shard.ABSENT;
       } else if (Links.tag(slot) == tag) {
         Prefetch.after(store.around(Links.address(slot)), Links.address(slot));
         Entry entry = entryAt(Links.address(slot));
-        if (isValid(shard, stamp) && entry.hasKey(key)) {
+        if (isValid(shard, version) && entry.hasKey(key)) {
           return position;
         }
       }
     }
   }
 
-  /** A stamp of 0 stands for the lock. */
-  private static boolean isValid(Shard shard, long stamp) {
-    return stamp == 0 || shard.validate(stamp);
+  private static boolean isValid(Shard shard, int version) {
+    return version == LOCKED || shard.isUnchangedSince(version);
   }
 
   /** Returns the position of a key that has not expired. It drops one that has. */
   private int findLive(Shard shard, long hash, byte[] key) {
-    int position = find(shard, 0, hash, key);
+    int position = find(shard, LOCKED, hash, key);
     if (position != Shard.ABSENT && hasExpired(entryIn(shard, position))) {
       expire(shard, position);
       return Shard.ABSENT;
     }
     return position;
-  }
-
-  private static void noteHit(Shard shard, int position) {
-    long slot = shard.slot(position);
-    shard.setSlot(position, (slot & Links.HITS) == Links.HITS ? slot : slot + Links.ONE_HIT);
   }
 
   /** Returns a copy of a key's value, or null. */
@@ -152,176 +130,142 @@ final class Contents {
         | IndexOutOfBoundsException perhapsOfAFreedBlock) {
       value = NO_ANSWER;
     }
-    return value != NO_ANSWER
-        ? value
-        : getUnderLock(hash, key, isHit, address -> entryAt(address).copyOfValue());
+    if (value == null) {
+      store.checkOpen();
+    }
+    return value != NO_ANSWER ? value : getUnderLock(hash, key, isHit).orElse(null);
   }
 
   private byte @Nullable [] getWithoutLock(long hash, byte[] key, boolean isHit) {
     Shard shard = index.shardOf(hash);
-    long stamp = shard.tryOptimisticRead();
-    int position = stamp != 0 && shard.covers(hash) ? find(shard, stamp, hash, key) : DISTURBED;
+    int version = shard.version();
+    int position = shard.covers(hash) ? find(shard, version, hash, key) : DISTURBED;
     if (position < 0) {
       return position == Shard.ABSENT ? null : NO_ANSWER;
     }
     long slot = shard.slot(position);
-    Entry entry = shard.validate(stamp) ? entryAt(Links.address(slot)) : null;
-    if (entry == null || !shard.validate(stamp) || hasExpired(entry)) {
+    Entry entry = shard.isUnchangedSince(version) ? entryAt(Links.address(slot)) : null;
+    if (entry == null || !shard.isUnchangedSince(version) || hasExpired(entry)) {
       return NO_ANSWER;
     }
     byte[] value = entry.copyOfValue();
-    if (!shard.validate(stamp)) {
+    if (!shard.isUnchangedSince(version)) {
       return NO_ANSWER;
-    } else if (isHit
-        && (slot & Links.HITS) != Links.HITS
-        && shard.tryConvertToWriteLock(stamp) != 0) {
-      try {
-        noteHit(shard, position);
-      } finally {
-        shard.tryUnlockWrite();
-      }
+    } else if (isHit) {
+      shard.noteHit(position, slot);
     }
     return value;
   }
 
-  /** Returns what a function makes of the address of a key's entry, or null. */
-  private <T> @Nullable T getUnderLock(
-      long hash, byte[] key, boolean isHit, LongFunction<T> reader) {
-    return index.<@Nullable T>locked(
+  private Optional<byte[]> getUnderLock(long hash, byte[] key, boolean isHit) {
+    return index.locked(
         hash,
         shard -> {
           int position = findLive(shard, hash, key);
           if (position == Shard.ABSENT) {
-            return null;
+            return Optional.empty();
           } else if (isHit) {
-            noteHit(shard, position);
+            shard.noteHit(position, shard.slot(position));
           }
-          return reader.apply(Links.address(shard.slot(position)));
+          return Optional.of(entryIn(shard, position).copyOfValue());
         });
   }
 
+  /**
+   * Returns a pin of a key's value, or null. It waits if the entry lies in room that is being
+   * cleared.
+   */
   @Nullable Pin pin(byte[] key) {
-    return getUnderLock(
-        hashes.of(key), key, true, address -> pins.pin(address, entryAt(address).value()));
+    long hash = hashes.of(key);
+    @Nullable Pin[] pin = {null};
+    try {
+      if (!tryToPin(hash, key, false, pin)) {
+        writers.inTurn(() -> tryToPin(hash, key, true, pin));
+      }
+      (pin[0] == null ? misses : hits).increment();
+    } catch (VirtualMachineError e) {
+      // Only the caller can close a pin that has been made.
+      if (pin[0] == null) {
+        throw e;
+      }
+    }
+    return pin[0];
   }
 
-  /** Stores a value. That of a load is dropped if a put or a remove has overtaken it. */
-  void put(byte[] key, MemorySegment value, long deadline, Loads.@Nullable Load load) {
-    long header = checkedHeader(key, value, deadline);
-    long size = lead + Entry.sizeOf(header);
-    long hash = hashes.of(key);
-    long address = take(size, records == null ? size : Records.footprint(size));
+  @CanIgnoreReturnValue
+  private boolean tryToPin(long hash, byte[] key, boolean regardless, @Nullable Pin[] pin) {
+    return index.locked(
+        hash,
+        shard -> {
+          int position = findLive(shard, hash, key);
+          if (position != Shard.ABSENT) {
+            shard.noteHit(position, shard.slot(position));
+            long address = Links.address(shard.slot(position));
+            pin[0] = pins.pin(hash, address, entryAt(address).value(), regardless);
+          }
+          return position == Shard.ABSENT || pin[0] != null;
+        });
+  }
+
+  /** Writes an entry into a new block, and enters it in the place of any with its key. */
+  void add(
+      long address,
+      long hash,
+      long header,
+      byte[] key,
+      MemorySegment value,
+      long deadline,
+      Loads.@Nullable Load load) {
     try {
-      index.shardOf(hash).prefetch(hash);
       MemorySegment memory = store.around(address);
       new Entry(memory, address - memory.address() + lead, header).write(deadline, key, value);
       if (records != null) {
-        records.describe(address, size, Links.ALIGNMENT);
+        records.describe(address, lead + Entry.sizeOf(header), Links.ALIGNMENT);
       }
     } catch (RuntimeException e) {
       store.free(address);
       throw e;
     }
-    link(hash, key, address, deadline, load);
-  }
-
-  private long take(long size, long bytes) {
-    long address = compactor.take(size, bytes, Links.ALIGNMENT);
-    // Another handler is in force for the moment that it takes to refuse it.
-    checkState(address != 0, "the error handler of %s is being replaced", store.heap());
-    return address;
-  }
-
-  private long checkedHeader(byte[] key, MemorySegment value, long deadline) {
-    checkArgument(
-        key.length <= Entry.LONGEST_KEY,
-        "a key of %s bytes is above the limit of %s",
-        key.length,
-        Entry.LONGEST_KEY);
-    long limit = store.heap().config().maxSize();
-    long most = Math.min(Entry.LONGEST_VALUE, limit - limit / RESERVE_DIVISOR - SMALLEST_CHUNK);
-    long bytes = key.length + value.byteSize();
-    if (bytes > most) {
-      throw new HeapExhaustedException(
-          new AllocationFailure(
-              store.heap(), bytes, Links.ALIGNMENT, 1, AllocationFailure.Reason.TOO_LARGE),
-          "a key and its value may have " + most + " bytes together",
-          null);
-    }
-    return Entry.headerOf(key.length, (int) value.byteSize(), deadline);
-  }
-
-  /** Enters a written entry in the index, in the place of any with its key. */
-  private void link(long hash, byte[] key, long address, long deadline, Loads.@Nullable Load load) {
-    while (true) {
-      Shard shard = index.lock(hash);
-      try {
-        if (tryToLink(shard, hash, key, address, deadline, load)) {
-          return;
-        }
-      } finally {
-        index.unlock(shard);
-      }
-      splitShardOf(hash, takeShardBlock(address));
-    }
-  }
-
-  private void splitShardOf(long hash, long block) {
-    Shard shard = index.lock(hash);
-    try {
-      // Taking the block may have evicted a few of its entries.
-      if (shard.count() > Shard.SLOTS / 4 * 3) {
-        index.split(shard, block, address -> hashes.of(entryAt(address)));
-      } else {
-        store.free(block);
-      }
-    } finally {
-      index.unlock(shard);
-    }
-  }
-
-  private long takeShardBlock(long forEntry) {
-    try {
-      return take(Shard.BYTES, Shard.BYTES);
-    } catch (RuntimeException e) {
-      store.free(forEntry);
-      throw e;
-    }
-  }
-
-  /** Returns false if the shard must split first. */
-  boolean tryToLink(
-      Shard shard, long hash, byte[] key, long address, long deadline, Loads.@Nullable Load load) {
-    int position = find(shard, 0, hash, key);
-    if (position == Shard.ABSENT && shard.isFull()) {
-      return false;
-
-    } else if (!loads.end(key, load)) {
+    if (!index.locked(
+        hash, shard -> loads.end(key, load) && link(shard, hash, key, address, deadline))) {
       store.free(address);
-      return true;
+    }
+  }
+
+  private boolean link(Shard shard, long hash, byte[] key, long address, long deadline) {
+    int position = find(shard, LOCKED, hash, key);
+    if (position == Shard.ABSENT && shard.isFull() && evictor.evictFrom(shard, 1) == 0) {
+      // Every entry here is pinned. This one leaves the index, and its pin stays valid.
+      drop(shard, shard.chooseVictim());
+      evictions.increment();
     }
     shard.earliestDeadline = Math.min(shard.earliestDeadline, deadline);
     // A kill before the former value is erased leaves both. The put has not finished, so either
     // will do.
-    if (records != null && !index.isRestoring) {
+    if (records != null) {
+      shard.arriving = address;
       records.mark(address);
     }
     if (position == Shard.ABSENT) {
       shard.admit(hash, address);
-      size.increment();
-      waitersForEntry.wake(0);
     } else {
       long former = shard.slot(position);
+      shard.leaving = Links.address(former);
       shard.setSlot(position, Links.withAddress(former, address));
-      erase(Links.address(former));
-      pins.release(Links.address(former));
+      release(shard);
     }
     return true;
   }
 
-  /** Waits a while for an empty cache to have an entry. */
-  void awaitEntry() {
-    waitersForEntry.parkOnce(0, () -> size.sum() > 0);
+  /** Enters an entry that a file has, unless its key has one already or its shard is full. */
+  boolean tryToRestore(Shard shard, long hash, long address) {
+    Entry entry = entryAt(address);
+    if (shard.isFull() || find(shard, LOCKED, hash, entry.copyOfKey()) != Shard.ABSENT) {
+      return false;
+    }
+    shard.earliestDeadline = Math.min(shard.earliestDeadline, entry.deadline());
+    shard.admit(hash, address);
+    return true;
   }
 
   boolean remove(byte[] key) {
@@ -344,16 +288,17 @@ final class Contents {
   }
 
   void drop(Shard shard, int position) {
-    pins.release(unlink(shard, position));
-    size.decrement();
+    shard.leaving = Links.address(shard.slot(position));
+    shard.delete(position);
+    release(shard);
   }
 
-  /** Takes an entry out of the index, and returns its address. */
-  long unlink(Shard shard, int position) {
-    long address = Links.address(shard.slot(position));
+  /** Ends the entry that has just left a shard. */
+  private void release(Shard shard) {
+    long address = shard.leaving;
     erase(address);
-    shard.delete(position);
-    return address;
+    shard.leaving = 0;
+    pins.release(address);
   }
 
   void erase(long address) {

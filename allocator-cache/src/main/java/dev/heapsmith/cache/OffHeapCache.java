@@ -10,6 +10,7 @@ import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapConfigException;
 import dev.heapsmith.HeapErrorHandler;
+import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.handles.Pin;
 import dev.heapsmith.handles.file.HeapFile;
 import dev.heapsmith.handles.file.Records;
@@ -23,7 +24,6 @@ import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
@@ -44,45 +44,63 @@ import org.jspecify.annotations.Nullable;
  * {@code remove}. After {@link #close}, calls on entries throw {@link IllegalStateException}.
  */
 public final class OffHeapCache implements AutoCloseable {
-  private static final long SMALLEST_LIMIT = 2L * Contents.SMALLEST_CHUNK;
+  private static final String RESERVE = "reserve";
+  private static final long SMALLEST_LIMIT = 32 * 1024;
+
+  /**
+   * The cache evicts by itself. A refusal gets this far only so that a parent's handler hears of
+   * it.
+   */
+  private static final HeapErrorHandler NO_HANDLER = _ -> HeapErrorHandler.Action.RETURN_NULL;
 
   private final Store store;
   private final Contents contents;
 
+  private final Puts puts;
   private final Upkeep upkeep;
   private final @Nullable Duration usualLifetime;
-  private final LongAdder hits = new LongAdder();
-  private final LongAdder misses = new LongAdder();
-  private final LongAdder puts = new LongAdder();
+  private final LongAdder putCount = new LongAdder();
 
-  private OffHeapCache(Store store, Builder builder, AtomicReference<HeapErrorHandler> handler) {
+  private OffHeapCache(Store store, Builder builder) {
     this.store = store;
     usualLifetime = builder.lifetime;
+    Memory memory = store.blocks().memory();
+    if (memory == null) {
+      throw new HeapConfigException(
+          "cache '" + builder.config.name() + "' needs a strategy that is built on allocator-core");
+    }
+    if (store.blocks().naturalAlignment() < Links.ALIGNMENT) {
+      throw new HeapConfigException(
+          "cache '"
+              + builder.config.name()
+              + "' needs a pool whose block-size is a multiple of 16");
+    }
+    memory.makeDivisible();
     HeapFile file = store.file();
     // With the same seed, a file's entries need no more shards than they had room for.
     KeyHash hashes = new KeyHash(file == null ? new SecureRandom().nextLong() : file.seed());
-    Restoration restoration =
-        file == null ? null : new Restoration(store, file, hashes, builder.clock.millis());
-    contents =
-        new Contents(
-            store, hashes, builder.clock, restoration == null ? 0 : restoration.firstShard());
-    Evictor evictor = new Evictor(contents);
-    handler.set(evictor::onFailure);
-    if (restoration != null) {
-      restoration.into(contents);
-    }
-    HeapErrorHandler own = store.heap().config().errorHandler();
-    store.restrict(
-        next -> {
-          checkLimit(next);
-          if (next.errorHandler() != own) {
-            throw new HeapConfigException(
-                "cache '" + next.name() + "' takes no error handler: it evicts");
-          }
-        });
-    upkeep = new Upkeep(contents, evictor);
+    contents = new Contents(store, hashes, builder.clock);
     if (file != null) {
-      store.settle();
+      new Restoration(contents, file).run();
+    }
+    puts = new Puts(contents);
+    store.onReconfigure(OffHeapCache::checkChange, puts.shrinker::follow);
+    // Only now is the min-size taken: in ordinary chunks, and with room left for the index.
+    store
+        .heap()
+        .reconfigure(
+            config -> {
+              config.minSize(builder.config.minSize());
+              builder.config.option(RESERVE).ifPresent(blocks -> config.option(RESERVE, blocks));
+            });
+    upkeep = new Upkeep(contents, puts.shrinker);
+  }
+
+  private static void checkChange(HeapConfig next) {
+    checkLimit(next);
+    if (next.errorHandler() != NO_HANDLER) {
+      throw new HeapConfigException(
+          "cache '" + next.name() + "' takes no error handler: it evicts");
     }
   }
 
@@ -138,12 +156,9 @@ public final class OffHeapCache implements AutoCloseable {
      */
     public OffHeapCache build() {
       checkLimit(config);
-      // The heap needs its handler before there is a cache to evict from.
-      AtomicReference<HeapErrorHandler> handler = new AtomicReference<>();
-      HeapConfig own =
-          inSeveralChunks(config).toBuilder()
-              .errorHandler(failure -> requireNonNull(handler.get()).onFailure(failure))
-              .build();
+      HeapConfig.Builder empty = config.toBuilder().errorHandler(NO_HANDLER).minSize(0);
+      config.option(RESERVE).ifPresent(_ -> empty.option(RESERVE, 0));
+      HeapConfig own = empty.build();
       if (file != null) {
         FileStores.check(file, config);
         HeapFile opened =
@@ -152,27 +167,16 @@ public final class OffHeapCache implements AutoCloseable {
                 HeapFile.Content.CACHE,
                 HeapFile.IfUnsure.START_EMPTY,
                 _ -> (_, size, header) -> Entry.fits(header, size - Records.NAME));
-        return FileStores.open(opened, own, store -> new OffHeapCache(store, this, handler));
+        return FileStores.open(opened, own, store -> new OffHeapCache(store, this));
       }
       Store store = new Store(own);
       try {
-        return new OffHeapCache(store, this, handler);
+        return new OffHeapCache(store, this);
       } catch (RuntimeException | Error e) {
         store.heap().close();
         throw e;
       }
     }
-  }
-
-  /** A small heap would take all its limit as one chunk, and could not follow a lower limit. */
-  private static HeapConfig inSeveralChunks(HeapConfig config) {
-    return config.isChunkSizeAuto()
-            && config.minSize() == 0
-            && config.maxSize() <= config.chunkSize()
-        ? config.toBuilder()
-            .chunkSize(Math.max(Contents.SMALLEST_CHUNK, config.maxSize() / 32))
-            .build()
-        : config;
   }
 
   private static void checkLimit(HeapConfig config) {
@@ -196,8 +200,8 @@ public final class OffHeapCache implements AutoCloseable {
   }
 
   /**
-   * Stores a copy of a value, and evicts as much as that takes. If this throws, the key keeps the
-   * value that it had, unless that was evicted.
+   * Stores a copy of a value, and evicts as much as that takes. If it is refused, it has evicted
+   * nothing, and the key keeps the value that it had.
    *
    * @throws IllegalArgumentException for a key above 65,535 bytes
    * @throws dev.heapsmith.HeapExhaustedException at once for an entry above about seven eighths of
@@ -224,8 +228,8 @@ public final class OffHeapCache implements AutoCloseable {
 
   private void put(
       byte[] key, MemorySegment value, @Nullable Duration lifetime, Loads.@Nullable Load load) {
-    contents.put(key, value, deadlineAfter(lifetime), load);
-    puts.increment();
+    puts.put(key, value, deadlineAfter(lifetime), load);
+    putCount.increment();
   }
 
   /** A key that is too long stays so, and is not copied whole. */
@@ -234,7 +238,7 @@ public final class OffHeapCache implements AutoCloseable {
   }
 
   private <T> @Nullable T counted(@Nullable T found) {
-    (found == null ? misses : hits).increment();
+    (found == null ? contents.misses : contents.hits).increment();
     return found;
   }
 
@@ -274,7 +278,7 @@ public final class OffHeapCache implements AutoCloseable {
    * not change while the pin is open, whatever becomes of the key, and counts towards the limit.
    */
   public @Nullable Pin pin(byte[] key) {
-    return counted(contents.pin(key));
+    return contents.pin(key);
   }
 
   /** Like {@link #pin(byte[])}, for a key in a segment. */
@@ -308,6 +312,9 @@ public final class OffHeapCache implements AutoCloseable {
         });
     // A load that began meanwhile may have found a value that is now gone.
     contents.loads.endAll();
+    if (store.blocks().usage().blocks() > contents.size.sum()) {
+      puts.freeLeaks();
+    }
   }
 
   /**
@@ -352,11 +359,13 @@ public final class OffHeapCache implements AutoCloseable {
     contents.index.forEachLocked(shard -> upkeep.sweep(shard, now));
   }
 
-  /** Changes the limit. For a lower one it evicts and compacts before it returns. */
+  /**
+   * Changes the limit. A lower one is met before this returns, or else once the pins that prevent
+   * that have closed.
+   */
   public void setMaxSize(long bytes) {
 
     heap().reconfigure(config -> config.maxSize(bytes));
-    upkeep.meetLimit();
   }
 
   /** Returns a view through two codecs. */
@@ -367,7 +376,11 @@ public final class OffHeapCache implements AutoCloseable {
   /** Returns the counters of the entries. */
   public CacheStats stats() {
     return new CacheStats(
-        hits.sum(), misses.sum(), puts.sum(), contents.evictions.sum(), contents.expiries.sum());
+        contents.hits.sum(),
+        contents.misses.sum(),
+        putCount.sum(),
+        contents.evictions.sum(),
+        contents.expiries.sum());
   }
 
   /**
@@ -385,7 +398,6 @@ public final class OffHeapCache implements AutoCloseable {
       if (!store.blocks().isBare() && !store.isClosed()) {
         // Or debug would report the entries as leaks.
         clear();
-        contents.index.freeIfEmpty();
       }
     }
   }

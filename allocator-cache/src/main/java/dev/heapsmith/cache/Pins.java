@@ -1,63 +1,125 @@
 package dev.heapsmith.cache;
 
+import dev.heapsmith.core.block.Span;
 import dev.heapsmith.handles.Pin;
+import dev.heapsmith.handles.store.Compactor;
 import dev.heapsmith.handles.store.Store;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.NavigableSet;
+import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** The entries that are pinned. One that leaves the cache meanwhile is freed at its last unpin. */
 final class Pins {
-  private record Hold(int pins, boolean hasLeft) {}
+  private static final List<Span> EVERYWHERE = List.of(new Span(0, Long.MAX_VALUE));
+
+  /** The lock of its entry's shard guards it. */
+  private static final class Hold {
+    volatile int pins;
+    boolean hasLeft;
+  }
 
   private final Store store;
+  private final Index index;
   private final ConcurrentHashMap<Long, Hold> byAddress = new ConcurrentHashMap<>();
 
-  Pins(Store store) {
+  /** At least the bytes of the pinned values. */
+  private final AtomicLong bytes = new AtomicLong();
+
+  /** Where room is being cleared, so that no entry may get its first pin. */
+  private volatile List<Span> barred = List.of();
+
+  Pins(Store store, Index index) {
     this.store = store;
+    this.index = index;
   }
 
-  /** Pins an entry that is in the index, whose shard is locked. */
-  Pin pin(long address, MemorySegment value) {
-    byAddress.merge(address, new Hold(1, false), (hold, _) -> new Hold(hold.pins + 1, false));
-    return store.pin(value.asReadOnly(), () -> unpin(address));
+  /**
+   * Pins an entry whose shard is locked. Returns null if the entry lies in room that is being
+   * cleared, unless told to go on {@code regardless}.
+   */
+  @Nullable Pin pin(long hash, long address, MemorySegment value, boolean regardless) {
+    // The hold is entered before the bar is read, and the bar is set before the holds are read.
+    Hold hold = byAddress.computeIfAbsent(address, _ -> new Hold());
+    if (hold.pins == 0 && !regardless && Span.anyContains(barred, address)) {
+      byAddress.remove(address);
+      return null;
+    }
+    bytes.addAndGet(hold.pins == 0 ? value.byteSize() : 0);
+    Pin pin = store.pin(value.asReadOnly(), () -> unpin(hash, address, hold, value.byteSize()));
+    hold.pins = hold.pins + 1;
+    return pin;
   }
 
-  private void unpin(long address) {
-    @Nullable Hold[] ended = {null};
+  private void unpin(long hash, long address, Hold hold, long size) {
+    boolean[] hasEnded = {false};
     try {
-      byAddress.computeIfPresent(
-          address,
-          (_, hold) -> {
-            Hold next = hold.pins == 1 ? null : new Hold(hold.pins - 1, hold.hasLeft);
-            ended[0] = hold;
-            return next;
+      index.locked(
+          hash,
+          _ -> {
+            hold.pins = hold.pins - 1;
+            hasEnded[0] = true;
+            if (hold.pins == 0) {
+              byAddress.remove(address);
+              bytes.addAndGet(-size);
+              store.free(hold.hasLeft ? address : 0);
+            }
+            return true;
           });
-      Hold hold = ended[0];
-      if (hold != null && hold.pins == 1 && hold.hasLeft && !store.isClosed()) {
-        store.free(address);
-      }
     } catch (VirtualMachineError e) {
-      // A pin that has ended must not end twice. At worst the block leaks.
-      if (ended[0] == null) {
+      // A pin that has ended must not end twice. At worst its block leaks, until room is cleared.
+      if (!hasEnded[0]) {
+        throw e;
+      }
+    } catch (IllegalStateException e) {
+      if (!store.isClosed()) {
         throw e;
       }
     }
   }
 
   boolean holds(long address) {
-    return byAddress.containsKey(address);
+    Hold hold = byAddress.get(address);
+    return hold != null && hold.pins > 0;
   }
 
-  int entries() {
-    return byAddress.size();
-  }
-
-  /** Frees an entry that has left the index, now or at its last unpin. */
+  /** Frees an entry that has left the index, now or at its last unpin. Its shard is locked. */
   void release(long address) {
-    if (!holds(address)
-        || byAddress.computeIfPresent(address, (_, hold) -> new Hold(hold.pins, true)) == null) {
-      store.free(address);
+    Hold hold = byAddress.get(address);
+    if (hold != null && hold.pins > 0) {
+      hold.hasLeft = true;
+      return;
+    } else if (hold != null) {
+      byAddress.remove(address);
     }
+    store.free(address);
+  }
+
+  /** See {@link Compactor#largestSureRequest}. */
+  long largestSureRequest(long capacity) {
+    return Compactor.largestSureRequest(capacity, byAddress.size(), bytes.get());
+  }
+
+  NavigableSet<Long> addresses() {
+    return new TreeSet<>(byAddress.keySet());
+  }
+
+  /**
+   * Has a function choose room away from the pinned entries, and keeps new pins out of that until
+   * {@link #liftBar}. Returns the room, or null if there is none.
+   */
+  @Nullable List<Span> barFrom(Function<NavigableSet<Long>, @Nullable List<Span>> choice) {
+    barred = EVERYWHERE;
+    List<Span> spans = choice.apply(addresses());
+    barred = spans == null ? List.of() : spans;
+    return spans;
+  }
+
+  void liftBar() {
+    barred = List.of();
   }
 }

@@ -1,167 +1,116 @@
 package dev.heapsmith.cache;
 
-import dev.heapsmith.handles.file.HeapFile;
-import dev.heapsmith.handles.file.Packing;
-import dev.heapsmith.handles.file.Records;
-import dev.heapsmith.handles.store.Store;
-import java.lang.foreign.MemorySegment;
+import static java.util.Objects.requireNonNull;
 
-/**
- * Builds the index of a file's entries. It counts their hashes first, so that no shard need split,
- * which would read each of its keys again.
- */
+import com.google.common.math.LongMath;
+import dev.heapsmith.handles.file.HeapFile;
+import dev.heapsmith.handles.file.Records;
+import java.math.RoundingMode;
+
+/** Builds the index of a file's entries, and then gives their blocks to the heap. */
 final class Restoration {
   /** So many entries are entered together, and their cache misses overlap. */
   private static final int BATCH = 32;
 
-  /** A shard that has split is nearly half full. */
-  private static final long MOST_INDEX_PER_ENTRY =
-      Math.ceilDiv(Shard.BYTES, Shard.MOST_ENTRIES / 2);
+  /** A shard that has just split is nearly half full. */
+  private static final long MOST_INDEX_PER_ENTRY = Math.ceilDiv(Shard.BYTES, Shard.CROWDED / 2);
 
-  private final Store store;
+  /** The index grows in steps of this fraction, so that it takes no more than it had. */
+  private static final int STEP_DIVISOR = 1024;
+
+  private final Contents contents;
   private final HeapFile file;
-  private final KeyHash hashes;
   private final long now;
-
-  private final HashCounts counts;
-
   private final long[] addresses = new long[BATCH];
-  private final long[] batchHashes = new long[BATCH];
+  private final long[] hashes = new long[BATCH];
   private int batched;
+  private long entries;
+  private long end;
 
-  // Entries that have been dropped before the cache has its counters.
-  private long evicted;
-  private long expired;
-
-  /** Gives the store the file's blocks, before anything is allocated. */
-  Restoration(Store store, HeapFile file, KeyHash hashes, long now) {
-    if (store.blocks().blockLimit() < Shard.BYTES) {
-      throw Contents.noRoomForIndex(store);
-    }
-    this.store = store;
+  Restoration(Contents contents, HeapFile file) {
+    this.contents = contents;
     this.file = file;
-    this.hashes = hashes;
-    this.now = now;
-    long entries = file.census().blocks();
-    file.packBelowLimit(Shard.BYTES, new WithRoomForIndex(entries));
-    counts = new HashCounts(entries);
-    store.restore(
-        Shard.BYTES,
-        firstShard() != 0,
-        Shard.BYTES + (entries - evicted - expired) * MOST_INDEX_PER_ENTRY,
-        (address, _, _) -> {
-          counts.add(hashAt(address));
-          return true;
-        });
-  }
-
-  /**
-   * Nothing tells yet which entries are worth more. So under a limit that cannot hold them all with
-   * their shards, those stay that lie first.
-   */
-  private final class WithRoomForIndex implements Packing.Filter {
-    private final HashCounts kept;
-
-    /** The limit, less the shards that are to lie above the entries: all, or all but the first. */
-    private long room = store.heap().config().maxSize() - (firstShard() != 0 ? 0 : Shard.BYTES);
-
-    WithRoomForIndex(long entries) {
-      kept = new HashCounts(entries);
-    }
-
-    @Override
-    public boolean keeps(long address, long extent) {
-      if (entryAt(address).deadline() <= now) {
-        expired++;
-        return false;
-      }
-      long hash = hashAt(address);
-      long forShards = (long) kept.splitsFor(hash) * Shard.BYTES;
-      if (extent + forShards > room) {
-        evicted++;
-        return false;
-      }
-      kept.add(hash);
-      room -= forShards;
-      return true;
-    }
-  }
-
-  /**
-   * Returns the block for the index's first shard, at the start of the file; or 0 if an entry lies
-   * there.
-   */
-  long firstShard() {
-    return file.census().clearance() >= Shard.BYTES ? file.records().firstAddress() : 0;
-  }
-
-  private Entry entryAt(long address) {
-    MemorySegment memory = store.around(address);
-    return Entry.at(memory, address - memory.address() + Records.NAME);
-  }
-
-  private long hashAt(long address) {
-    return hashes.of(entryAt(address));
+    now = contents.clock.millis();
   }
 
   /**
    * Enters each entry that has not expired. Of two with one key, which a kill has left, either
    * stays.
    */
-  void into(Contents contents) {
-    contents.index.isRestoring = true;
-    contents.evictions.add(evicted);
-    contents.expiries.add(expired);
-
-    splitAhead(contents, HashCounts.ALL);
-
+  void run() {
+    long limit = contents.store.heap().config().maxSize();
+    file.packBelowLimit(0, (address, extent) -> keepsUnder(limit, address, extent));
+    entries =
+        entries > 0 || contents.evictions.sum() + contents.expiries.sum() > 0
+            ? entries
+            : file.census().blocks();
+    splitAhead();
     file.restore(
-        (address, _, _) -> {
+        (address, size, _) -> {
+          end = address + Records.footprint(size);
           addresses[batched] = address;
-          batchHashes[batched++] = hashAt(address);
+          hashes[batched++] = contents.hashes.of(contents.entryAt(address));
           if (batched == BATCH) {
-            enterBatch(contents);
+            enterBatch();
           }
           return true;
         });
-    enterBatch(contents);
-    contents.index.isRestoring = false;
+    enterBatch();
     // Merges the shards whose entries had expired.
     contents.index.forEachLocked(_ -> {});
+    long extent = end - file.records().firstAddress();
+    contents.store.restore(
+        extent - requireNonNull(contents.store.blocks().memory()).capacity(), (_, _, _) -> true);
+  }
+
+  /** Nothing tells yet which entries are worth more, so those stay that lie first. */
+  private boolean keepsUnder(long limit, long address, long extent) {
+    boolean keeps =
+        !hasExpired(address) && extent + Shard.BYTES + entries * MOST_INDEX_PER_ENTRY <= limit;
+    entries += keeps ? 1 : 0;
+    if (!keeps) {
+      countLoss(address);
+    }
+    return keeps;
+  }
+
+  private boolean hasExpired(long address) {
+    return contents.entryAt(address).deadline() <= now;
+  }
+
+  private void countLoss(long address) {
+    (hasExpired(address) ? contents.expiries : contents.evictions).increment();
   }
 
   /**
-   * Splits the empty shard of a node of the counts, and then its halves, as far as they need it.
+   * Makes the shards that are sure to be needed while they are empty, as a split reads each key.
    */
-  private void splitAhead(Contents contents, int node) {
-    long block =
-        counts.mustSplit(node)
-            ? contents.compactor.tryTake(Shard.BYTES, Shard.BYTES, Links.ALIGNMENT)
-            : 0;
-    if (block != 0) {
-      contents.index.split(
-          contents.index.shardOf(HashCounts.firstHashOf(node)), block, this::hashAt);
-      splitAhead(contents, 2 * node);
-      splitAhead(contents, 2 * node + 1);
+  private void splitAhead() {
+    int depth =
+        LongMath.log2(Math.max(1, Math.ceilDiv(entries, Shard.SLOTS)), RoundingMode.CEILING);
+    for (int level = 0, left = (1 << depth) - 1; level < depth; level++) {
+      for (long part = 0; part < 1 << level; part++) {
+        boolean _ = contents.trySplit(part << 1 << (Long.SIZE - 1 - level), _ -> true, left--);
+      }
     }
   }
 
-  private void enterBatch(Contents contents) {
+  private void enterBatch() {
     for (int i = 0; i < batched; i++) {
-      contents.index.shardOf(batchHashes[i]).prefetch(batchHashes[i]);
+      contents.index.shardOf(hashes[i]).prefetch(hashes[i]);
     }
     for (int i = 0; i < batched; i++) {
-      Entry entry = entryAt(addresses[i]);
-      long hash = batchHashes[i];
-      byte[] key = entry.copyOfKey();
-      boolean hasExpired = entry.deadline() <= now;
-      // No other thread has the cache yet. A shard is full only if there was no room to split it.
-      if (hasExpired
-          || !contents.tryToLink(
-              contents.index.shardOf(hash), hash, key, addresses[i], entry.deadline(), null)) {
+      // No other thread has the cache yet, so this takes no shard's lock.
+      Shard shard = contents.index.shardOf(hashes[i]);
+      if (shard.isFull()) {
+        boolean _ =
+            contents.trySplit(
+                hashes[i], _ -> true, 1 + (int) (entries / Shard.SLOTS / STEP_DIVISOR));
+        shard = contents.index.shardOf(hashes[i]);
+      }
+      if (hasExpired(addresses[i]) || !contents.tryToRestore(shard, hashes[i], addresses[i])) {
         contents.erase(addresses[i]);
-        store.free(addresses[i]);
-        (hasExpired ? contents.expiries : contents.evictions).increment();
+        countLoss(addresses[i]);
       }
     }
     batched = 0;

@@ -5,36 +5,56 @@ import static dev.heapsmith.cache.Links.HITS;
 import static dev.heapsmith.cache.Links.ONE_HIT;
 import static dev.heapsmith.cache.Links.ON_TRIAL;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
+import com.google.common.primitives.Longs;
 import dev.heapsmith.core.source.Bulk;
 import java.lang.foreign.MemorySegment;
+import java.lang.invoke.ConstantBootstraps;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
 import java.util.Arrays;
-import java.util.concurrent.locks.StampedLock;
+import java.util.concurrent.atomic.LongAdder;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.LongConsumer;
 import java.util.function.LongUnaryOperator;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
 
 /**
- * The slots of the keys whose hashes begin with some bits, in open addressing. It is its own lock,
- * which each change takes. A reader takes none, and validates what it has read.
+ * The slots of the keys whose hashes begin with some bits, in open addressing. Its monitor guards
+ * each change. A reader takes no lock, and checks afterwards that the {@linkplain #version version}
+ * has not changed. An {@link Error} that cuts a change short leaves the version odd, and the next
+ * thread to take the lock repairs the slots.
  *
  * <p>It chooses victims as S3-FIFO does, with two clock hands in place of the queues. A new entry
  * is on trial, and goes soon unless it is hit. Then it leaves a ghost, and if its key comes back
  * while that lasts, it is spared a second trial. Any other entry lasts a round of its hand for each
  * hit.
  */
-@SuppressWarnings("serial")
-final class Shard extends StampedLock {
+final class Shard {
   static final int SLOTS = 1024;
 
-  /** The slots, then a byte of ghost for nearly each, and last the shard's {@link #first} hash. */
+  /** The slots, and then a byte of ghost for each. */
   static final int BYTES = SLOTS * (Long.BYTES + 1);
 
   private static final int GHOSTS_AT = SLOTS * Long.BYTES;
-  private static final int FIRST_AT = BYTES - Long.BYTES;
 
   static final int ABSENT = -1;
 
-  static final int MOST_ENTRIES = SLOTS / 8 * 7;
+  /** With this many entries, a shard splits if the index can grow. */
+  static final int CROWDED = SLOTS / 8 * 7;
+
+  /** With this many, each new entry evicts another. */
+  private static final int FULL = SLOTS / 32 * 29;
+
+  private static final VarHandle SLOT = JAVA_LONG.varHandle();
+  private static final VarHandle VERSION =
+      ConstantBootstraps.fieldVarHandle(
+          MethodHandles.lookup(), "version", VarHandle.class, Shard.class, int.class);
   private static final int TRIAL_SHARE = 10;
 
   // A hand sweeps runs of slots, far apart. Going straight round would crowd the slots ahead of it.
@@ -50,11 +70,23 @@ final class Shard extends StampedLock {
   /** No entry expires before this. */
   long earliestDeadline = Entry.NEVER;
 
-  /** Holds the block. A reader that finds it with a former address is stopped by its bounds. */
+  // During a change in a file: the entries whose marks a repair must erase, unless a slot has them.
+  long arriving;
+  long leaving;
+
+  private final Tally tally;
+
+  /** Its part of the {@link IndexMemory}. */
   private MemorySegment memory;
 
-  /** Of the block. It is stored after the memory. */
-  private volatile long address;
+  /** Odd during a change. */
+  private int version;
+
+  /** What a rebuild is putting into the slots, or null. */
+  private long @Nullable [] rebuilding;
+
+  /** The count of entries that the tally has. */
+  private int reported;
 
   private boolean isRetired;
   private boolean hasGhosts;
@@ -63,35 +95,77 @@ final class Shard extends StampedLock {
   private int trialHand;
   private int mainHand;
 
-  /** Takes a new block. */
-  Shard(MemorySegment memory, long address, long first, int depth) {
+  /** What all shards of a cache share. */
+  record Tally(LongAdder entries, LongConsumer erase) {}
+
+  Shard(Tally tally, MemorySegment memory, long first, int depth) {
+    this.tally = tally;
     this.memory = memory;
-    this.address = address;
     this.first = first;
     this.depth = depth;
-    Bulk.clear(memory, offset(), FIRST_AT);
-    memory.set(JAVA_LONG_UNALIGNED, offset() + FIRST_AT, first);
+    Bulk.clear(memory, 0, BYTES);
   }
 
-  /**
-   * Returns the first hash of the shard in a block of at least {@link #BYTES}; any number, if it
-   * holds none.
-   */
-  static long firstIn(MemorySegment around, long block) {
-    return around.get(JAVA_LONG_UNALIGNED, block - around.address() + FIRST_AT);
+  /** Runs a change under the lock, or returns null if the shard no longer covers a hash. */
+  synchronized <T> @Nullable T change(long hash, Function<Shard, T> action) {
+    boolean wasCutShort = (version & 1) != 0;
+    VERSION.setOpaque(this, version | 1);
+    VarHandle.storeStoreFence();
+    if (wasCutShort) {
+      repair();
+    }
+    T result = covers(hash) ? action.apply(this) : null;
+    if (count != reported) {
+      tally.entries.add(count - reported);
+      reported = count;
+    }
+    arriving = 0;
+    leaving = 0;
+    VERSION.setRelease(this, version + 1);
+    return result;
   }
 
-  long address() {
-    return address;
+  /** Returns what {@link #isUnchangedSince} takes. No read that begins during a change is valid. */
+  int version() {
+    return (int) VERSION.getAcquire(this) & ~1;
   }
 
-  void setBlock(MemorySegment around, long moved) {
-    memory = around;
-    address = moved;
+  boolean isUnchangedSince(int seen) {
+    VarHandle.acquireFence();
+    return version == seen;
   }
 
-  private long offset() {
-    return address - memory.address();
+  /** A change that was cut short may have left a slot twice, or out of its place. None is lost. */
+  private void repair() {
+    if (!isRetired) {
+      rebuild(rebuilding != null ? rebuilding : Arrays.stream(slots()).distinct().toArray());
+      for (long address : new long[] {arriving, leaving}) {
+        if (address != 0
+            && Arrays.stream(slots()).noneMatch(slot -> Links.address(slot) == address)) {
+          tally.erase.accept(address);
+        }
+      }
+    }
+  }
+
+  private void rebuild(long[] slots) {
+    rebuilding = slots;
+    Bulk.clear(memory, 0, GHOSTS_AT);
+    count = 0;
+    onTrial = 0;
+    for (long slot : slots) {
+      insert(slot);
+    }
+    rebuilding = null;
+  }
+
+  MemorySegment memory() {
+    return memory;
+  }
+
+  void moveTo(MemorySegment place) {
+    place.copyFrom(memory);
+    memory = place;
   }
 
   boolean covers(long hash) {
@@ -107,18 +181,28 @@ final class Shard extends StampedLock {
     return count;
   }
 
+  boolean isCrowded() {
+    return count >= CROWDED;
+  }
+
   boolean isFull() {
-    return count >= MOST_ENTRIES;
+    return count >= FULL;
   }
 
   long slot(int position) {
-    long block = address;
-    MemorySegment around = memory;
-    return around.get(JAVA_LONG_UNALIGNED, block - around.address() + (long) position * Long.BYTES);
+    return memory.get(JAVA_LONG_UNALIGNED, (long) position * Long.BYTES);
   }
 
   void setSlot(int position, long slot) {
-    memory.set(JAVA_LONG_UNALIGNED, offset() + (long) position * Long.BYTES, slot);
+    memory.set(JAVA_LONG_UNALIGNED, (long) position * Long.BYTES, slot);
+  }
+
+  /** Counts a hit of a slot's entry, with or without the lock. One that races a change is lost. */
+  void noteHit(int position, long slot) {
+    if ((slot & Links.HITS) != Links.HITS) {
+      boolean _ =
+          (boolean) SLOT.compareAndSet(memory, (long) position * Long.BYTES, slot, slot + ONE_HIT);
+    }
   }
 
   static int home(int tag) {
@@ -131,16 +215,14 @@ final class Shard extends StampedLock {
 
   /** Has the processor fetch what the admission of a hash will need. It takes no lock. */
   void prefetch(long hash) {
-    long block = address;
-    MemorySegment around = memory;
     int home = home(Links.tagOf(hash));
     try {
-      Prefetch.at(around, block - around.address() + (long) home * Long.BYTES);
+      Prefetch.at(memory, (long) home * Long.BYTES);
       if (hasGhosts) {
-        Prefetch.at(around, block - around.address() + GHOSTS_AT + home);
+        Prefetch.at(memory, GHOSTS_AT + home);
       }
-    } catch (IllegalStateException | IndexOutOfBoundsException ignored) {
-      // The block has just moved, and its former memory has gone.
+    } catch (IllegalStateException ignored) {
+      // The shard has just moved, and its former memory has gone.
     }
   }
 
@@ -164,8 +246,8 @@ final class Shard extends StampedLock {
     insert(Links.of(hash, address) | (hasGhost ? 0 : ON_TRIAL));
   }
 
-  private long ghostOffset(int tag) {
-    return offset() + GHOSTS_AT + home(tag) % (FIRST_AT - GHOSTS_AT);
+  private static long ghostOffset(int tag) {
+    return GHOSTS_AT + home(tag);
   }
 
   private static byte ghostOf(int tag) {
@@ -226,45 +308,42 @@ final class Shard extends StampedLock {
 
   /** Returns the slots that hold entries. */
   long[] slots() {
-    long[] all = new long[count];
-    for (int position = 0, found = 0; found < count; position++) {
-      all[found] = slot(position);
-      found += all[found] == 0 ? 0 : 1;
-    }
-    return all;
+    return IntStream.range(0, SLOTS).mapToLong(this::slot).filter(slot -> slot != 0).toArray();
   }
 
-  /** Returns a new shard, in a new block, that has taken the upper half of this one's hashes. */
-  Shard split(MemorySegment around, long block, LongUnaryOperator hashOfAddress) {
-    long[] all = slots();
-    long[] hashes = Arrays.stream(all).map(Links::address).map(hashOfAddress).toArray();
-    Shard upper = new Shard(around, block, first | Long.MIN_VALUE >>> depth, depth + 1);
+  /**
+   * Gives the upper half of its hashes to a new shard, which a function is to enter in the index.
+   */
+  void split(MemorySegment place, LongUnaryOperator hashOfAddress, Consumer<Shard> publish) {
+    LongStream.Builder toLower = LongStream.builder();
+    Shard upper = new Shard(tally, place, first | Long.MIN_VALUE >>> depth, depth + 1);
+    for (long slot : slots()) {
+      if (hashOfAddress.applyAsLong(Links.address(slot)) << depth < 0) {
+        upper.insert(slot);
+      } else {
+        toLower.add(slot);
+      }
+    }
+    long[] lower = toLower.build().toArray();
     upper.earliestDeadline = earliestDeadline;
     upper.hasGhosts = hasGhosts;
-    MemorySegment.copy(memory, ghostOffset(0), around, upper.ghostOffset(0), FIRST_AT - GHOSTS_AT);
-    Bulk.clear(memory, offset(), GHOSTS_AT);
-    count = 0;
-    onTrial = 0;
-    for (int i = 0; i < all.length; i++) {
-      (hashes[i] << depth < 0 ? upper : this).insert(all[i]);
-    }
+    upper.reported = upper.count;
+    MemorySegment.copy(memory, GHOSTS_AT, place, GHOSTS_AT, SLOTS);
+    publish.accept(upper);
     depth++;
-    return upper;
+    reported -= count - lower.length;
+    rebuild(lower);
   }
 
-  /** Undoes {@link #split}. */
-  void merge(Shard upper) {
-    for (long slot : upper.slots()) {
-      insert(slot);
-    }
+  /** Undoes {@link #split}. Both shards are locked. */
+  void merge(Shard upper, Consumer<Shard> publish) {
+    long[] both = Longs.concat(slots(), upper.slots());
+    rebuilding = both;
     depth--;
     earliestDeadline = Math.min(earliestDeadline, upper.earliestDeadline);
-    upper.retire();
-  }
-
-  /** Has it cover no hash, before its block is freed. */
-  void retire() {
-    isRetired = true;
-    count = 0;
+    upper.isRetired = true;
+    upper.count = 0;
+    publish.accept(this);
+    rebuild(both);
   }
 }

@@ -1,6 +1,5 @@
 package dev.heapsmith.handles;
 
-import static com.google.common.base.Preconditions.checkState;
 import static dev.heapsmith.handles.EntryPages.BUSY;
 import static dev.heapsmith.handles.EntryPages.LIVE;
 import static dev.heapsmith.handles.EntryPages.PINS;
@@ -13,7 +12,8 @@ import static dev.heapsmith.handles.EntryPages.state;
 import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.core.sync.Waiters;
 import dev.heapsmith.handles.store.Owner;
-import java.util.concurrent.ThreadLocalRandom;
+import java.util.NavigableSet;
+import java.util.TreeSet;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 
@@ -21,10 +21,7 @@ import java.util.concurrent.atomic.AtomicLong;
  * Moves the handles' blocks, each under its entry's lock, and lets readers find out that one has.
  */
 final class EntryMoves implements Owner {
-  /** The {@link #nameOf name} of the entry whose block this thread is moving; or 0. */
-  private static final ThreadLocal<long[]> MOVING = ThreadLocal.withInitial(() -> new long[1]);
 
-  private final long id = ThreadLocalRandom.current().nextLong() | 1;
   private final AtomicLong count = new AtomicLong();
   private final AtomicInteger cursor = new AtomicInteger();
   private final Entries entries;
@@ -42,34 +39,14 @@ final class EntryMoves implements Owner {
     return count.get();
   }
 
-  /** Returns a number, not 0, that no entry of another table is likely to have. */
-  private long nameOf(int index) {
-    return (index + 1) * id;
-  }
-
-  /** Refuses to wait for a lock that the calling thread holds. */
-  void checkNotMoving(int index) {
-    checkState(
-        MOVING.get()[0] != nameOf(index),
-        "this thread is moving that block: its source may not use the handle");
-  }
-
   /** Gives a locked entry a size, and the address that a function makes of its present one. */
   boolean move(long[] page, int index, long size, Mover mover) {
     int at = EntryPages.at(index) + 1;
     long before = addressIn(place(page, index));
     long placeLessAddress = EntryPages.placeOf(0, size);
     long[] wideSizes = entries.wideSizesFor(index, size);
-    long[] moving = MOVING.get();
-    long outer = moving[0];
     count.incrementAndGet();
-    moving[0] = nameOf(index);
-    long address;
-    try {
-      address = mover.move(before);
-    } finally {
-      moving[0] = outer;
-    }
+    long address = mover.move(before);
     // No call before these stores, or an Error could lose the block.
     page[at] = placeLessAddress | address;
     if (wideSizes != null) {
@@ -120,6 +97,18 @@ final class EntryMoves implements Owner {
       moved |= relocate(index, mover);
     }
     return moved;
+  }
+
+  @Override
+  public NavigableSet<Long> pinned() {
+    NavigableSet<Long> addresses = new TreeSet<>();
+    for (int index = 0, end = entries.end(); index < end; index++) {
+      long[] page = entries.pageOf(index);
+      if (page != null && (state(page, index) & PINS) != 0) {
+        addresses.add(addressIn(place(page, index)));
+      }
+    }
+    return addresses;
   }
 
   @Override

@@ -17,7 +17,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.heapsmith.Heap;
 import dev.heapsmith.InvalidBlockException;
-import dev.heapsmith.core.Alignments;
+import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.front.InnerHeap;
 import dev.heapsmith.core.source.Posix;
 import dev.heapsmith.core.source.Tables;
@@ -31,6 +31,7 @@ import java.lang.invoke.VarHandle;
 import java.math.BigInteger;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.LongBinaryOperator;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
@@ -124,8 +125,6 @@ final class HandleTable {
   /** Enters the handles of the store's file. Of two blocks that a move has left, either will do. */
   void restore(Records.Visitor isSound) {
     store.restore(
-        Alignments.GRANULE,
-        false,
         0,
         (address, size, key) -> {
           long[] page = isSound.visit(address, size, key) ? entries.pageToRestore((int) key) : null;
@@ -190,7 +189,7 @@ final class HandleTable {
   }
 
   private void awaitUnlock(long[] page, int index) {
-    moves.checkNotMoving(index);
+
     waiters.await(index, () -> (state(page, index) & BUSY) == 0);
   }
 
@@ -411,8 +410,33 @@ final class HandleTable {
     return sites == null ? "" : sites.describePins();
   }
 
-  /** Resizes a block. A pinned one may only shrink, where it is. */
+  /** Resizes a block, or throws {@link Refusal}. A pinned one may only shrink, where it is. */
   void resize(int kind, long handle, long size) {
+    try {
+      resize(kind, handle, size, blocks::resize);
+    } catch (Refusal refusal) {
+      if (!store.hasUsersSource()) {
+        throw refusal;
+      }
+      // The source was barred under the lock, so this asks it with none held.
+      long[] spare = {blocks.take(labels.bytesFor(size, 1), refusal.alignment())};
+      try {
+        resize(
+            kind,
+            handle,
+            size,
+            (address, _) -> {
+              long target = spare[0];
+              spare[0] = 0;
+              return blocks.move(address, target);
+            });
+      } finally {
+        heap.free(spare[0]);
+      }
+    }
+  }
+
+  private void resize(int kind, long handle, long size, LongBinaryOperator resizeBlock) {
     int index = (int) (handle * gather);
     Access resize =
         (_, _, _, _, _, _) -> {
@@ -420,9 +444,15 @@ final class HandleTable {
           boolean isPinned = (state(page, index) & PINS) != 0;
           checkState(!isPinned || size <= sizeAt(index), "a pinned block cannot grow");
           moves.move(
-              page, index, size, address -> labels.resize(address, sizeAt(index), size, isPinned));
+              page,
+              index,
+              size,
+              address ->
+                  isPinned || !store.hasUsersSource()
+                      ? labels.resize(address, sizeAt(index), size, isPinned)
+                      : resizeBlock.applyAsLong(address, labels.bytesFor(size, 1)));
           return 0;
         };
-    write(kind, handle, JAVA_BYTE, 0, 0, 0, 0, resize);
+    long _ = store.withSourceBarred(() -> write(kind, handle, JAVA_BYTE, 0, 0, 0, 0, resize));
   }
 }

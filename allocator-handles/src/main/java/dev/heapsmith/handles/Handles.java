@@ -351,7 +351,7 @@ public final class Handles extends Accessors implements AutoCloseable {
    */
   public long compact(int maxHandles) {
     checkArgument(maxHandles >= 0, "%s handles is negative", maxHandles);
-    return compactor.step(mover -> table.moves().moveSome(maxHandles, mover) ? trim() : 0);
+    return compactor.step(mover -> table.moves().moveSome(maxHandles, mover));
   }
 
   /**

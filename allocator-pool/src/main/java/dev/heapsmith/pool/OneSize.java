@@ -99,16 +99,12 @@ final class OneSize implements SizeClasses {
 
   @Override
   public long keptBytes(HeapConfig config) {
-    return LongMath.saturatedMultiply(PoolProvider.RESERVE.in(config), stride);
-  }
-
-  @Override
-  public void configure(HeapConfig config, long capacity) {
     if (blockSizeOf(config) != blockSize) {
       throw new HeapConfigException(
           "heap '"
               + config.name()
               + "' cannot change min-alloc-size: it would change a pool's block-size");
     }
+    return LongMath.saturatedMultiply(PoolProvider.RESERVE.in(config), stride);
   }
 }

@@ -9,7 +9,8 @@ import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.chunk.Refusal;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
-import java.util.Set;
+import java.util.NavigableSet;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What a heap's front asks of the layer below it: {@link Ranges}, or the slots that are cut from
@@ -58,10 +59,15 @@ public interface Blocks {
   long[] blocksIn(List<Span> spans);
 
   /**
-   * Like {@link #roomFor}, for blocks that are to move, which the {@code stuck} ones cannot. No
-   * request gets it until {@link #lift}.
+   * Like {@link #roomFor}, for blocks that are to move. Returns spans by rising address, or null if
+   * there are none.
+   *
+   * @param stuck an address in each block that cannot go
    */
-  Fence fence(long size, long alignment, Set<Long> stuck);
+  @Nullable List<Span> roomToClear(long size, long alignment, NavigableSet<Long> stuck);
+
+  /** Keeps requests out of some spans, until {@link #lift}. */
+  Fence fence(List<Span> spans);
 
   void lift(Fence fence);
 
@@ -85,7 +91,7 @@ public interface Blocks {
   /** Throws {@link HeapCorruptedException} unless the records agree. */
   void verify();
 
-  /** Follows a new configuration, which the {@link Memory} already has. */
+  /** Puts a configuration in force, here and below; or refuses it, and changes nothing. */
   void configure(HeapConfig config);
 
   /** Closes the {@link Memory}, at a moment when no call is changing the records. */

@@ -203,6 +203,13 @@ final class CheckedPlacement {
     }
   }
 
+  /** Lets the strategy refuse a configuration that is not yet in force. */
+  void check(HeapConfig next) {
+    if (!strategyOptions(config).equals(strategyOptions(next))) {
+      Placement _ = factory.create(next, this::chunkAt);
+    }
+  }
+
   void configure(HeapConfig next) {
     Map<String, String> before = strategyOptions(config);
     config = next;

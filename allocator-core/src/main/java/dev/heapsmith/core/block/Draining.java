@@ -1,5 +1,6 @@
 package dev.heapsmith.core.block;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.heapsmith.core.Chunk;
 import dev.heapsmith.core.chunk.HeldChunk;
 import dev.heapsmith.core.chunk.Memory;
@@ -14,7 +15,7 @@ import java.util.stream.Collectors;
  * Chooses the chunks that {@code relocate} is to empty, and takes them from the placement. The lock
  * of the {@link Space} guards it.
  */
-final class Draining {
+public final class Draining {
 
   /** A plan is for this many chunks, so that making one takes no longer in a larger heap. */
   private static final int CHUNKS = 32;
@@ -23,22 +24,32 @@ final class Draining {
   private static final int MARGIN_DIVISOR = 8;
 
   private final Memory memory;
-  private final CheckedPlacement placement;
+  private final Space space;
 
   private long lastRound;
 
   /** What the plans of that round have left of the room in the chunks that stay. */
   private long room;
 
-  Draining(Memory memory, CheckedPlacement placement) {
+  Draining(Memory memory, Space space) {
     this.memory = memory;
-    this.placement = placement;
+    this.space = space;
   }
 
-  /** See {@link Space#planCompaction}. It drains as many as the others have room to take in. */
-  List<HeldChunk> plan(long address, long round, boolean stays) {
+  /**
+   * Chooses the chunks to empty, of those near a block: as many as the others have room to take in.
+   * Returns all that are near in the order in which it would rather keep them: full ones, and then
+   * small ones.
+   */
+  @CanIgnoreReturnValue
+  public List<HeldChunk> plan(long address, long round, boolean stays) {
+    return space.change(placement -> plan(placement, address, round, stays));
+  }
+
+  private List<HeldChunk> plan(
+      CheckedPlacement placement, long address, long round, boolean stays) {
     Predicate<HeldChunk> mustStay =
-        chunk -> chunk.isPermanent() || (stays && chunk.contains(address));
+        chunk -> !memory.canSpare(chunk) || (stays && chunk.contains(address));
     List<HeldChunk> chunks =
         byWorth(
             memory.chunksNear(address, CHUNKS).stream()
@@ -90,10 +101,28 @@ final class Draining {
    * A range that fits no gap keeps its chunk in use. Once there is room beside it for its like, the
    * chunk takes blocks again. Otherwise each such range could keep a chunk to itself.
    */
-  void noteStuck(long address, long bytes) {
+  public void noteStuck(long address, long bytes) {
+    space.change(
+        placement -> {
+          HeldChunk chunk = memory.find(address);
+          if (chunk != null && !chunk.large && chunk.gapAt(address + bytes) >= bytes) {
+            placement.open(chunk);
+          }
+          return chunk;
+        });
+  }
+
+  /** See {@link Blocks#takeBetter}. With no lock, whether a chunk is being emptied is a hint. */
+  long takeBetter(long address) {
+    long bytes = space.sizeOf(address);
     HeldChunk chunk = memory.find(address);
-    if (chunk != null && !chunk.large && chunk.gapAt(address + bytes) >= bytes) {
-      placement.open(chunk);
+    if (chunk == null || chunk.isPlaced() || bytes > memory.largestOrdinaryBlock()) {
+      return 0;
     }
+    long target = space.take(bytes, space.alignmentOf(address), Effort.SPARING);
+    if (target == 0) {
+      noteStuck(address, bytes);
+    }
+    return target;
   }
 }

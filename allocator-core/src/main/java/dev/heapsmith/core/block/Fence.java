@@ -10,7 +10,6 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Fence {
   final List<Span> spans;
-  final LongStream.Builder inTheWay = LongStream.builder();
   final LongStream.Builder hidden = LongStream.builder();
 
   /**
@@ -22,21 +21,7 @@ public final class Fence {
     this.spans = spans;
   }
 
-  /** Returns, once, the ranges that lay there when it was put up. */
-  public long[] ranges() {
-    return inTheWay.build().toArray();
-  }
-
   public void claim() {
     claimant = Thread.currentThread();
-  }
-
-  boolean contains(long address) {
-    for (Span span : spans) {
-      if (span.contains(address)) {
-        return true;
-      }
-    }
-    return false;
   }
 }

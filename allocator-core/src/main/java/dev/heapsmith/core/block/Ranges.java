@@ -15,8 +15,9 @@ import dev.heapsmith.core.monitor.Profiler;
 import dev.heapsmith.core.source.Tables;
 import dev.heapsmith.core.sync.Headroom;
 import java.lang.foreign.MemorySegment;
+import java.util.Collections;
 import java.util.List;
-import java.util.Set;
+import java.util.NavigableSet;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -32,6 +33,8 @@ public final class Ranges implements Blocks, Hoarder {
   private final Memory memory;
   private final Space space;
   private final Profiler profiler;
+  private final Draining draining;
+  private final Fences fences;
 
   /** A copy of {@code min-alloc-size}. A call that races with a change may see either. */
   private long minSize = 1;
@@ -40,7 +43,13 @@ public final class Ranges implements Blocks, Hoarder {
     this.memory = memory;
     this.space = space;
     this.profiler = profiler;
+    draining = new Draining(memory, space);
+    fences = space.fences;
     memory.addHoarder(this);
+  }
+
+  public Draining draining() {
+    return draining;
   }
 
   /** Returns the bytes of a chunk that a request takes up. */
@@ -113,7 +122,9 @@ public final class Ranges implements Blocks, Hoarder {
     try {
       boolean inPlace = space.resize(address, bytes, desperate);
       Resizing resizing =
-          inPlace || bytes <= memory.largestOrdinaryBlock() ? null : beginResize(address, bytes);
+          inPlace || bytes <= memory.largestOrdinaryBlock()
+              ? null
+              : beginResize(address, bytes, desperate);
       now = inPlace ? address : resizing == null ? 0 : now;
       if (resizing != null) {
         try {
@@ -135,39 +146,47 @@ public final class Ranges implements Blocks, Hoarder {
     return now;
   }
 
-  private @Nullable Resizing beginResize(long address, long bytes) {
+  private @Nullable Resizing beginResize(long address, long bytes, boolean desperate) {
     Headroom.ensure();
-    return space.beginResize(address, bytes);
+    return space.beginResize(address, bytes, desperate);
   }
 
   @Override
   public void planCompaction(long address, long round, boolean stays) {
-    space.planCompaction(address, round, stays);
+    draining.plan(address, round, stays);
   }
 
   @Override
   public long takeBetter(long address) {
-    return space.takeBetter(address);
+    return draining.takeBetter(address);
   }
 
   @Override
   public List<Span> roomFor(long size, long alignment) {
-    return space.roomFor(Clearing.byEvicting(footprint(size), alignment));
+    List<Span> spans =
+        fences.choose(
+            footprint(size), alignment, Clearing.Means.EVICTING, Collections.emptyNavigableSet());
+    return spans == null ? List.of() : spans;
   }
 
   @Override
   public long[] blocksIn(List<Span> spans) {
-    return space.rangesIn(spans);
+    return fences.rangesIn(spans);
   }
 
   @Override
-  public Fence fence(long size, long alignment, Set<Long> stuck) {
-    return space.fence(space.roomFor(Clearing.byMoving(footprint(size), alignment, stuck)));
+  public @Nullable List<Span> roomToClear(long size, long alignment, NavigableSet<Long> stuck) {
+    return fences.choose(footprint(size), alignment, Clearing.Means.MOVING, stuck);
+  }
+
+  @Override
+  public Fence fence(List<Span> spans) {
+    return fences.putUp(spans);
   }
 
   @Override
   public void lift(Fence fence) {
-    space.lift(fence);
+    fences.lift(fence);
     memory.releaseUnwanted();
   }
 
@@ -279,22 +298,17 @@ public final class Ranges implements Blocks, Hoarder {
         "take its min-size of " + config.minSize() + " bytes");
   }
 
-  /** Follows a configuration, and keeps some bytes; {@code what} names that, for errors. */
-  public void configure(HeapConfig config, long kept, long alignment, String what) {
+  /** Follows a configuration, with a floor of some bytes; {@code what} names that, for errors. */
+  public void configure(HeapConfig config, long floor, long alignment, String what) {
+    space.check(config);
+    try {
+      memory.configure(config, floor, alignment);
+    } catch (Refusal refusal) {
+      throw new HeapConfigException(
+          memory + " cannot " + what + ": " + refusal.getMessage(), refusal.getCause());
+    }
     space.configure(config);
     minSize = Math.max(1, config.minAllocSize());
     profiler.configure(config);
-    try {
-      if (kept > 0 && kept > memory.refreshCapacity()) {
-        throw cannot(what, "max-size and the source allow " + memory.capacity() + " bytes", null);
-      }
-      memory.keep(kept, alignment);
-    } catch (Refusal refusal) {
-      throw cannot(what, refusal.getMessage(), refusal.getCause());
-    }
-  }
-
-  private HeapConfigException cannot(String what, @Nullable String why, @Nullable Throwable cause) {
-    return new HeapConfigException(memory + " cannot " + what + ": " + why, cause);
   }
 }

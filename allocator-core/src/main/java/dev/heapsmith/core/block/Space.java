@@ -2,6 +2,7 @@ package dev.heapsmith.core.block;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.heapsmith.BlockVisitor;
 import dev.heapsmith.HeapConfig;
@@ -19,6 +20,7 @@ import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,6 +33,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Space {
 
+  final Fences fences;
   private final Memory memory;
 
   /** The alignment that every run has at least. */
@@ -48,22 +51,12 @@ public final class Space {
   @GuardedBy("this")
   private final IdleAccount idle;
 
-  @GuardedBy("this")
-  private final Draining draining;
-
   /**
    * The blocks whose chunks the source is resizing. A list of default capacity would ignore {@code
    * ensureCapacity}.
    */
   @GuardedBy("this")
   private final ArrayList<Resizing> resizings = new ArrayList<>(1);
-
-  @GuardedBy("this")
-  private final List<Fence> fences = new ArrayList<>();
-
-  /** Where the next search for room to clear begins, so that each looks at other memory. */
-  @GuardedBy("this")
-  private long clearingCursor;
 
   @GuardedBy("this")
   private boolean changing;
@@ -75,13 +68,14 @@ public final class Space {
   @GuardedBy("this")
   private boolean mayPark;
 
+  @SuppressWarnings("this-escape")
   public Space(Memory memory, Placement.Factory strategy, int parkedPerSize, long runAlignment) {
     this.runAlignment = runAlignment;
     this.memory = memory;
     placement = new CheckedPlacement(memory, strategy);
     parked = new ParkedBlocks(parkedPerSize);
     idle = new IdleAccount(memory, usage);
-    draining = new Draining(memory, placement);
+    fences = new Fences(memory, this);
   }
 
   /** Begins every use of the lock that a closed heap, or its visitor, is refused. */
@@ -133,11 +127,23 @@ public final class Space {
     endChange();
   }
 
+  /**
+   * Runs one change of {@link Draining} or of {@link Fences} under the lock, with no block parked.
+   */
+  @CanIgnoreReturnValue
+  synchronized <T extends @Nullable Object> T change(Function<CheckedPlacement, T> work) {
+    beginChange();
+    unparkAll();
+    T result = work.apply(placement);
+    endChange();
+    return result;
+  }
+
   // Blocks.
 
   /** Makes a block in the chunks that the heap holds, or returns 0. */
   public synchronized long take(long bytes, long alignment, Effort asked) {
-    Effort effort = !fences.isEmpty() && liftClaimed() ? Effort.DESPERATE : asked;
+    Effort effort = fences.liftClaimed() ? Effort.DESPERATE : asked;
     beginChange();
     long address =
         alignment == Alignments.GRANULE && effort != Effort.SPARING ? parked.take(bytes) : 0;
@@ -220,9 +226,7 @@ public final class Space {
     HeldChunk chunk = chunkOfLive(address);
     long bytes = chunk.sizeAt(address);
     changing = true;
-    Fence fence = fences.isEmpty() ? null : fenceAround(address);
-    if (fence != null) {
-      fence.hidden.add(address);
+    if (fences.absorb(address)) {
       chunk.toggleHidden(address);
     } else if (mayPark && parked.hasRoomFor(bytes) && chunk.isPlaced()) {
       chunk.toggleHidden(address);
@@ -258,8 +262,7 @@ public final class Space {
     }
   }
 
-  @GuardedBy("this")
-  private void freeHidden(long address) {
+  synchronized void freeHidden(long address) {
     HeldChunk chunk = requireNonNull(memory.find(address));
     long bytes = chunk.sizeAt(address);
     // It must stay hidden until it has left the ledger, and be shown before its chunk can go.
@@ -267,6 +270,13 @@ public final class Space {
     chunk.toggleHidden(address);
     placement.restore(chunk, address, bytes);
     noteFreed(chunk, bytes, memory.tick());
+  }
+
+  /** Makes a hidden range of a gap, until {@link #freeHidden}. A change is under way. */
+  synchronized void hideGap(HeldChunk chunk, long address, long bytes) {
+    placement.claim(chunk, address, bytes);
+    chunk.toggleHidden(address);
+    occupy(chunk, address, bytes, 0);
   }
 
   /** Gives the parked blocks to the placement, and {@code thoroughly} has that merge all it can. */
@@ -388,7 +398,7 @@ public final class Space {
    * Prepares to have the source resize a block's chunk, or returns null. {@link #settleResizings}
    * follows.
    */
-  synchronized @Nullable Resizing beginResize(long address, long bytes) {
+  synchronized @Nullable Resizing beginResize(long address, long bytes, boolean desperate) {
     enter();
     HeldChunk chunk = chunkOfLive(address);
     if (!isAloneIn(chunk, address)) {
@@ -398,7 +408,7 @@ public final class Space {
     placement.withdraw(chunk);
     placement.noteGapsIn(chunk);
     resizings.ensureCapacity(resizings.size() + 1);
-    Resizing resizing = memory.beginResize(chunk, bytes, alignmentOf(address));
+    Resizing resizing = memory.beginResize(chunk, bytes, alignmentOf(address), desperate);
     if (resizing != null) {
       resizings.add(resizing);
     }
@@ -633,112 +643,11 @@ public final class Space {
     }
   }
 
-  // Compaction.
-
-  /**
-   * Chooses the chunks to empty, of those near a block. Returns all of those in the order in which
-   * it would rather keep them: full ones, and then small ones.
-   */
-  public synchronized List<HeldChunk> planCompaction(long address, long round, boolean stays) {
-    beginChange();
-    unparkAll();
-    List<HeldChunk> byWorth = draining.plan(address, round, stays);
-    endChange();
-    return byWorth;
-  }
-
-  synchronized long takeBetter(long address) {
-    enter();
-    HeldChunk chunk = chunkOfLive(address);
-    long bytes = chunk.sizeAt(address);
-    if (chunk.isPlaced() || bytes > memory.largestOrdinaryBlock()) {
-      return 0;
-    }
-    long target = take(bytes, alignmentOf(address), Effort.SPARING);
-    if (target == 0) {
-      noteStuck(address, bytes);
-    }
-    return target;
-  }
-
-  /** Takes note that a range of a chunk that is being emptied has found no other place. */
-  public synchronized void noteStuck(long address, long bytes) {
-    beginChange();
-    draining.noteStuck(address, bytes);
-    endChange();
-  }
-
-  // Clearing room.
-
-  /** Returns the spans, of the next few that a clearing looks at, that are cheapest. */
-  public synchronized List<Span> roomFor(Clearing clearing) {
-    mergeFreeBlocks(false);
-    clearingCursor = clearing.scan(memory, clearingCursor);
-    return clearing.cheapest(memory);
-  }
-
-  /** Returns the starts of the blocks and the runs in some spans. */
-  public synchronized long[] rangesIn(List<Span> spans) {
-    enter();
-    return Span.piecesOf(spans, memory).stream()
-        .filter(piece -> !piece.isGap() && !piece.chunk().isHidden(piece.start()))
-        .mapToLong(Span.Piece::start)
-        .toArray();
-  }
-
-  /** Keeps requests out of some spans, until {@link #lift}. */
-  public synchronized Fence fence(List<Span> spans) {
-    beginChange();
-    Fence fence = new Fence(spans);
-    fences.add(fence);
-    for (Span.Piece piece : Span.piecesOf(spans, memory)) {
-      if (piece.isGap()) {
-        placement.claim(piece.chunk(), piece.start(), piece.size());
-        fence.hidden.add(piece.start());
-        piece.chunk().toggleHidden(piece.start());
-        occupy(piece.chunk(), piece.start(), piece.size(), 0);
-      } else if (!piece.chunk().isHidden(piece.start())) {
-        fence.inTheWay.add(piece.start());
-      }
-    }
-    endChange();
-    return fence;
-  }
-
-  synchronized void lift(Fence fence) {
-    beginChange();
-    // If it is no longer here, it was claimed, or a repair has freed what it hid.
-    if (fences.remove(fence)) {
-      for (long address : fence.hidden.build().sorted().toArray()) {
-        freeHidden(address);
-      }
-    }
-    endChange();
-  }
-
-  /** Lifts the fence that the calling thread has claimed, and returns whether there was one. */
-  @GuardedBy("this")
-  private boolean liftClaimed() {
-    for (int i = 0; i < fences.size(); i++) {
-      if (fences.get(i).claimant == Thread.currentThread()) {
-        lift(fences.get(i));
-        return true;
-      }
-    }
-    return false;
-  }
-
-  @GuardedBy("this")
-  private @Nullable Fence fenceAround(long address) {
-    for (int i = 0; i < fences.size(); i++) {
-      if (fences.get(i).contains(address)) {
-        return fences.get(i);
-      }
-    }
-    return null;
-  }
-
   // The whole.
+
+  synchronized void check(HeapConfig next) {
+    placement.check(next);
+  }
 
   synchronized void configure(HeapConfig config) {
     beginChange();

@@ -14,6 +14,20 @@ public record Span(long start, long end) {
     return start <= address && address < end;
   }
 
+  /** Tells whether an address lies in one of some spans, which come by rising address. */
+  public static boolean anyContains(List<Span> spans, long address) {
+    int low = 0;
+    for (int high = spans.size(); low < high; ) {
+      int middle = (low + high) >>> 1;
+      if (spans.get(middle).end <= address) {
+        low = middle + 1;
+      } else {
+        high = middle;
+      }
+    }
+    return low < spans.size() && spans.get(low).contains(address);
+  }
+
   /**
    * Returns what starts in some spans now. Their chunks may have changed since they were chosen.
    */

@@ -2,6 +2,7 @@ package dev.heapsmith.core.chunk;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.heapsmith.HeapStats;
+import dev.heapsmith.core.sync.Turn;
 import dev.heapsmith.core.sync.Waiting;
 
 /**
@@ -9,7 +10,8 @@ import dev.heapsmith.core.sync.Waiting;
  *
  * <pre>
  * reserved            == the bytes of all chunks, those being released included
- * reserved + promised &lt;= max-size, whenever either grows
+ * charged             == the bytes that the heap's owner holds elsewhere, under the same limit
+ * reserved + charged + promised &lt;= max-size, whenever one of them grows
  * </pre>
  *
  * <p>Any number of calls may be under way. One at a time would be a lock held across the source,
@@ -18,14 +20,13 @@ import dev.heapsmith.core.sync.Waiting;
  */
 @SuppressWarnings("NonAtomicVolatileUpdate")
 final class Budget {
-  /** Long enough for any source that works; a bound, so that a stuck one hangs nobody else. */
-  static final long PATIENCE_NANOS = 5_000_000_000L;
 
   private static final long TURN_NANOS = 50_000_000;
   private static final int MAX_TURN_DOUBLINGS = 6;
 
   // These change under the lock, and may be read without it.
   private volatile long reserved;
+  private volatile long charged;
   private volatile int calls;
   private volatile long version;
 
@@ -51,9 +52,21 @@ final class Budget {
     return reserved;
   }
 
-  /** Returns the bytes that are reserved, or set aside for calls under way. */
+  long charged() {
+    return charged;
+  }
+
+  /** Returns the bytes that are reserved, charged, or set aside for calls under way. */
   synchronized long committed() {
-    return reserved + promised;
+    return reserved + charged + promised;
+  }
+
+  /** Adds to the charge if the limit allows, or with a negative count takes some off. */
+  synchronized boolean tryCharge(long bytes, long maxSize) {
+    boolean fits = bytes <= 0 || bytes <= maxSize - committed();
+    charged = Math.max(0, charged + (fits ? bytes : 0));
+    settle(0, 0);
+    return fits;
   }
 
   synchronized long releasedBytes() {
@@ -67,7 +80,7 @@ final class Budget {
 
   /** Sets bytes aside for a call to the source, if the limit allows. {@link #settle} follows. */
   synchronized boolean tryPromise(long bytes, long maxSize) {
-    boolean fits = bytes == 0 || bytes <= maxSize - reserved - promised;
+    boolean fits = bytes == 0 || bytes <= maxSize - committed();
     promised += fits ? bytes : 0;
     return fits;
   }
@@ -78,7 +91,7 @@ final class Budget {
   synchronized void settle(long promisedBytes, long change) {
     promised -= promisedBytes;
     reserved += change;
-    peakReserved = Math.max(peakReserved, reserved);
+    peakReserved = Math.max(peakReserved, reserved + charged);
   }
 
   synchronized void noteReleased(long bytes) {
@@ -107,13 +120,13 @@ final class Budget {
       return version != seenVersion;
     }
     synchronized (this) {
-      return Waiting.on(this, PATIENCE_NANOS, () -> calls == 0 || version != seenVersion);
+      return Waiting.on(this, Turn.PATIENCE_NANOS, () -> calls == 0 || version != seenVersion);
     }
   }
 
   /** Waits until no call is under way. Returns false if it gave up. */
   synchronized boolean awaitCalls() {
-    return Waiting.on(this, PATIENCE_NANOS, () -> calls == 0);
+    return Waiting.on(this, Turn.PATIENCE_NANOS, () -> calls == 0);
   }
 
   boolean hasCalls() {
@@ -152,6 +165,6 @@ final class Budget {
   }
 
   synchronized HeapStats.Builder describe(HeapStats.Builder stats) {
-    return stats.reserved(reserved, peakReserved).purged(purgedBytes);
+    return stats.reserved(reserved + charged, peakReserved).purged(purgedBytes);
   }
 }

@@ -17,7 +17,7 @@ enum Fit {
   private static final int WORST_RATIO = 64;
 
   boolean allows(HeldChunk chunk, long block) {
-    if (this == ANY || chunk.permanent) {
+    if (this == ANY) {
       return true;
     } else if (chunk.large) {
       return chunk.size() - block <= chunk.size() / (this == LOOSE ? 2 : 16);

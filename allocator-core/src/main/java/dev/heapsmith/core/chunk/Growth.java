@@ -2,10 +2,12 @@ package dev.heapsmith.core.chunk;
 
 import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.HeapConfig;
+import dev.heapsmith.MemorySource;
 import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.monitor.HeapEvents;
 import dev.heapsmith.core.source.AddressSpace;
 import dev.heapsmith.core.source.Bulk;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Fetches chunks from the source, within the limit. No lock is held. */
@@ -29,20 +31,20 @@ final class Growth {
   }
 
   long capacity() {
-    return Math.min(memory.config().maxSize(), sourceCapacity);
+    return Math.min(memory.config().maxSize() - budget.charged(), sourceCapacity);
   }
 
   long refreshCapacity() {
     if (!memory.isFrozen()) {
-      sourceCapacity = source.capacity();
+      sourceCapacity = source.capacity(source.current());
     }
-    return capacity();
+    return Math.min(memory.config().maxSize(), sourceCapacity);
   }
 
   /** Returns the chunk that the heap would like for a block. */
   ChunkRequest requestFor(long block, long alignment) {
-    return ChunkRequest.of(
-        memory.config(), budget.reserved(), refreshCapacity(), block, unit, alignment);
+    refreshCapacity();
+    return ChunkRequest.of(memory.chunkSizes(), budget.reserved(), block, unit, alignment);
   }
 
   /** Returns why no chunk can be had now, or null. */
@@ -66,10 +68,12 @@ final class Growth {
       return request.refused(
           AllocationFailure.Reason.TOO_LARGE,
           "the source can give " + sourceCapacity + " bytes at most");
-    } else if (request.minimum() > maxSize - budget.committed()) {
+    } else if (request.minimum() > memory.roomToGrow()) {
       return request.refused(
           AllocationFailure.Reason.LIMIT,
-          budget.reserved() + " bytes are reserved, and max-size is " + maxSize);
+          (budget.reserved() + budget.charged())
+              + " bytes are reserved, and max-size is "
+              + maxSize);
     }
     return null;
   }
@@ -83,11 +87,15 @@ final class Growth {
    * if an obstacle has just come up. Throws {@link Refusal} if the source has none. The caller has
    * begun a call in the budget.
    */
-  @Nullable HeldChunk fetch(ChunkRequest request, boolean permanent) {
+  @Nullable HeldChunk fetch(ChunkRequest request) {
+    return fetch(request, source.current(), sourceCapacity, memory.limit());
+  }
+
+  private @Nullable HeldChunk fetch(
+      ChunkRequest request, MemorySource from, long sourceCapacity, long maxSize) {
     memory.checkOpen();
-    long maxSize = memory.config().maxSize();
     long committed = budget.committed();
-    long leftAtSource = sourceCapacity - committed;
+    long leftAtSource = sourceCapacity - committed + budget.charged();
     long promised =
         request.cutTo(
             Math.min(
@@ -98,11 +106,11 @@ final class Growth {
     }
     long gained = 0;
     try {
-      Loan loan = borrow(request, promised);
+      Loan loan = borrow(from, request, promised);
       if (loan == null) {
         return null;
       }
-      HeldChunk chunk = admit(loan, request, permanent);
+      HeldChunk chunk = admit(loan, request);
       gained = chunk.size();
       return chunk;
     } finally {
@@ -111,11 +119,11 @@ final class Growth {
   }
 
   // A shared source may have only a little left, so this asks for less and less.
-  private @Nullable Loan borrow(ChunkRequest request, long most) {
+  private @Nullable Loan borrow(MemorySource from, ChunkRequest request, long most) {
     for (long size = most;
         !memory.isFrozen();
         size = request.cutTo(size > SMALLEST_STEP ? size / SHRINK_FACTOR : 0)) {
-      Loan loan = source.acquire(size, request.alignment(), useOf(request, size));
+      Loan loan = source.acquire(from, size, request.alignment(), useOf(request, size));
       if (loan != null) {
         return loan;
       } else if (size == request.minimum()) {
@@ -131,23 +139,59 @@ final class Growth {
     return null;
   }
 
-  private HeldChunk admit(Loan loan, ChunkRequest request, boolean permanent) {
-    HeapConfig config = memory.config();
+  private HeldChunk admit(Loan loan, ChunkRequest request) {
     try {
-      HeldChunk chunk =
-          new HeldChunk(
-              loan, request.large(), config.isChunkSizeAuto() && capacity() > config.chunkSize());
-      chunk.permanent = permanent;
+      HeldChunk chunk = new HeldChunk(loan, request.large(), request.sizedForItsBlocks());
       chunk.huge = chunk.ownMemory && useOf(request, chunk.size()).huge();
-      if (permanent) {
-        Bulk.clear(chunk.memory(), 0, chunk.size());
-      }
-      HeapEvents.chunkAcquired(config.name(), chunk.size());
+      HeapEvents.chunkAcquired(memory.config().name(), chunk.size());
       memory.admit(chunk);
       return chunk;
     } catch (OutOfMemoryError e) {
       source.release(loan);
       throw e;
+    }
+  }
+
+  /**
+   * Fetches and touches what a raised floor lacks, under a configuration that is not yet in force.
+   * The chunks are the calling thread's until {@link Memory#checkIn}, so no other thread gets one
+   * if the change is refused. It stops at the limit: large blocks then take up the rest of the
+   * floor.
+   */
+  void fetchUpTo(
+      Floor floor, HeapConfig next, MemorySource from, long alignment, List<HeldChunk> fetched) {
+    long atSource = memory.isFrozen() ? sourceCapacity : source.capacity(from);
+    ChunkSizes sizes =
+        new ChunkSizes(next, Math.min(next.maxSize(), atSource), memory.chunkSizes().isDivisible());
+    if (floor.minimum() > sizes.capacity()) {
+      throw new Refusal(
+          AllocationFailure.Reason.TOO_LARGE,
+          alignment,
+          "max-size and the source allow " + sizes.capacity() + " bytes");
+    } else if (floor.shortfall() > sizes.capacity() - budget.committed()) {
+      memory.reclaim(Hoarder.Need.SHORTAGE);
+      memory.releaseIdle(Long.MAX_VALUE);
+    }
+    budget.beginCall();
+    try {
+      while (floor.shortfall() > 0
+          && Alignments.up(unit, Alignments.GRANULE) <= sizes.capacity() - budget.committed()) {
+        if (memory.isFrozen()) {
+          throw new Refusal(AllocationFailure.Reason.FROZEN, alignment, "it is frozen");
+        }
+        HeldChunk chunk =
+            fetch(
+                ChunkRequest.toKeep(sizes, floor.minimum(), floor.shortfall(), unit, alignment),
+                from,
+                atSource,
+                next.maxSize());
+        if (chunk != null) {
+          fetched.add(chunk);
+          Bulk.clear(chunk.memory(), 0, chunk.size());
+        }
+      }
+    } finally {
+      budget.endCall(true);
     }
   }
 

@@ -35,8 +35,8 @@ public final class HeldChunk extends BlockLedger {
   @Nullable HeldChunk older;
   @Nullable Thread checkedOutBy;
 
-  /** Whether {@code min-size} keeps it. */
-  volatile boolean permanent;
+  /** The {@link Floor} guards this. */
+  long bytesInFloor;
 
   /** Whether the system has been asked for huge pages under it. */
   volatile boolean huge;
@@ -107,15 +107,9 @@ public final class HeldChunk extends BlockLedger {
         && Tables.covers(run.start + run.bytes - 1);
   }
 
-  /** Tells whether {@code min-size} keeps it. */
-  public boolean isPermanent() {
-    return permanent;
-  }
-
   /** Tells whether it was sized to hold just one block like this. */
   public boolean wasMadeFor(long block) {
-    return large
-        || (sizedForItsBlocks && !permanent && block > Math.max(ChunkRequest.AUTO_MIN, size() / 2));
+    return large || (sizedForItsBlocks && block > Math.max(ChunkSizes.AUTO_MIN, size() / 2));
   }
 
   /** Tells whether the placement has its free memory. */

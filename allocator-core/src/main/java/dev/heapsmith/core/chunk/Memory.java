@@ -3,24 +3,27 @@ package dev.heapsmith.core.chunk;
 import static com.google.common.base.Preconditions.checkState;
 import static java.util.Objects.requireNonNull;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapCorruptedException;
 import dev.heapsmith.HeapStats;
+import dev.heapsmith.MemorySource;
 import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.monitor.HeapEvents;
 import dev.heapsmith.core.source.AddressSpace;
+import dev.heapsmith.core.source.Contiguous;
 import dev.heapsmith.core.source.Posix;
-import dev.heapsmith.core.source.SystemSource;
-import dev.heapsmith.core.source.Tabled;
 import dev.heapsmith.core.sync.Headroom;
 import dev.heapsmith.core.sync.PurgeTimer;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -44,6 +47,9 @@ public final class Memory {
   /** From here up pages are dropped even if they may be resident, as C's {@code calloc} does. */
   private static final long ALWAYS_LAZY_CLEARING = 32L << 20;
 
+  /** Bound while the thread holds a lock that a user's source could come to wait for. */
+  private static final ScopedValue<Boolean> SOURCES_BARRED = ScopedValue.newInstance();
+
   private final @Nullable AddressSpace space = Posix.AVAILABLE ? new AddressSpace() : null;
   private final ChunkMap map = new ChunkMap();
   private final IdleChunks idle = new IdleChunks();
@@ -51,7 +57,7 @@ public final class Memory {
   private final Family family = new Family(this);
   private final SourceCalls source;
   private final Growth growth;
-  private final Keeper keeper;
+  private final Floor floor;
 
   /** Lowest layer first. */
   private final List<Hoarder> hoarders = new CopyOnWriteArrayList<>();
@@ -61,6 +67,11 @@ public final class Memory {
   private volatile boolean closed;
   private volatile @Nullable Thread walker;
   private volatile long tick;
+  private volatile boolean isDivisible;
+  private volatile long overdraft;
+
+  /** The only thread that may have new or idle chunks, as it has just emptied some; or null. */
+  private volatile @Nullable Thread claimant;
 
   /** Whether an idle chunk may have to go without waiting for the purge delay. */
   private volatile boolean hasUnwanted;
@@ -79,7 +90,7 @@ public final class Memory {
     this.config = config;
     source = new SourceCalls(config, family, space);
     growth = new Growth(this, budget, source, unit, hasSlots);
-    keeper = new Keeper(this, growth, budget, unit);
+    floor = new Floor(unit);
   }
 
   public HeapConfig config() {
@@ -94,15 +105,43 @@ public final class Memory {
     hoarders.add(hoarder);
   }
 
-  public void configure(HeapConfig next) {
+  /**
+   * Puts a configuration in force, with a floor of some bytes; or throws {@link Refusal} if those
+   * cannot be had, and changes nothing. It calls the source.
+   */
+  public void configure(HeapConfig next, long floorBytes, long alignment) {
     NestedSource.checkNoCycle(this, next);
-    if (!next.source().equals(config.source())) {
+    MemorySource from = source.under(next);
+    long before = floor.minimum();
+    List<HeldChunk> fetched = new ArrayList<>();
+    try {
+      floor.set(floorBytes, floorBytes > before ? chunks() : List.of());
+      if (floorBytes > before || floorBytes > next.maxSize()) {
+        growth.fetchUpTo(floor, next, from, alignment, fetched);
+        chunks().forEach(floor::add);
+      }
+    } catch (RuntimeException | Error e) {
+      floor.set(before, List.of());
+      fetched.forEach(idle::checkIn);
+      release(fetched::contains, Long.MAX_VALUE, true);
+      throw e;
+    }
+    if (!next.source().equals(config.source()) && fetched.isEmpty()) {
       family.noteParent(null);
     }
-    source.configure(next);
+    source.configure(next, from);
     config = next;
+    fetched.forEach(this::checkIn);
     hasUnwanted = true;
     followPurgeDelay();
+  }
+
+  /**
+   * Runs work in which no heap calls its source: a request that needs new memory is refused, and
+   * what is to be released waits for {@link #releaseUnwanted}.
+   */
+  public static <T extends @Nullable Object> T withSourcesBarred(Supplier<T> work) {
+    return ScopedValue.where(SOURCES_BARRED, true).call(work::get);
   }
 
   // Checks.
@@ -233,7 +272,65 @@ public final class Memory {
 
   /** Tells whether the limit has been lowered below what the heap holds. */
   public boolean isAboveLimit() {
-    return reservedBytes() > config.maxSize();
+    return reservedBytes() + budget.charged() > limit();
+  }
+
+  /** Returns {@code max-size}, with any overdraft. */
+  long limit() {
+    return config.maxSize() + overdraft;
+  }
+
+  /** Returns the bytes of new chunks that the calling thread could have within the limit. */
+  long roomToGrow() {
+    return isClaimedByAnother() ? 0 : limit() - budget.committed();
+  }
+
+  private boolean isClaimedByAnother() {
+    Thread holder = claimant;
+    return holder != null && holder != Thread.currentThread();
+  }
+
+  /** Keeps new and idle chunks for the calling thread alone, or ends that. */
+  public void setClaimed(boolean isClaimed) {
+    if (!isClaimedByAnother()) {
+      claimant = isClaimed ? Thread.currentThread() : null;
+    }
+  }
+
+  /** Lets the heap exceed its limit by some bytes, while blocks leave a chunk that is to go. */
+  public void setOverdraft(long bytes) {
+    overdraft = bytes;
+  }
+
+  /**
+   * Counts bytes that the heap's owner holds elsewhere towards the limit, if they fit and the heap
+   * may grow. A negative count takes them off again.
+   */
+  @CanIgnoreReturnValue
+  public boolean tryCharge(long bytes) {
+    return (bytes <= 0 || !frozen) && budget.tryCharge(bytes, config.maxSize());
+  }
+
+  /** Returns the bytes of chunks that must go back before a chunk for a block can be had. */
+  public long bytesToExchangeFor(long block) {
+    // What is charged shrinks with the blocks, so all the chunks are always enough.
+    long lacking = Math.min(block - (capacity() - reservedBytes()), reservedBytes());
+    // With room under the limit, it is the source that has none, or has none in one piece.
+    return lacking > 0 ? lacking : contiguousSource() != null ? 0 : block;
+  }
+
+  /** Returns the source if its chunks are parts of one stretch of addresses, or else null. */
+  public @Nullable Contiguous contiguousSource() {
+    return source.current() instanceof Contiguous region ? region : null;
+  }
+
+  /** See {@link ChunkSizes#isDivisible}. */
+  public void makeDivisible() {
+    isDivisible = true;
+  }
+
+  public ChunkSizes chunkSizes() {
+    return new ChunkSizes(config, capacity(), isDivisible);
   }
 
   /** Tells whether reserved bytes that are never touched cost next to nothing. */
@@ -241,14 +338,17 @@ public final class Memory {
     return reservedBytes() <= capacity() / 4;
   }
 
-  /** Like {@link #capacity}, having called the source unless the heap is frozen. */
+  /**
+   * Returns the most that {@code max-size} and the source allow. It calls the source, unless
+   * frozen.
+   */
   public long refreshCapacity() {
     return growth.refreshCapacity();
   }
 
   /** Returns the size above which a block gets a chunk to itself. */
   public long largestOrdinaryBlock() {
-    return ChunkRequest.largestOrdinaryBlock(config, capacity());
+    return chunkSizes().largestOrdinaryBlock();
   }
 
   /**
@@ -273,41 +373,11 @@ public final class Memory {
 
   /** Begins to look for room for a request that takes up {@code bytes} of a chunk. */
   public Search search(long bytes, long alignment) {
-    return new Search(this, growth, budget, bytes, alignment);
-  }
-
-  /**
-   * Has the heap hold some bytes from now on, in chunks that it neither releases nor purges; or
-   * throws {@link Refusal}. It calls the source.
-   */
-  public void keep(long bytes, long alignment) {
-    keeper.keep(bytes, alignment);
-  }
-
-  /** Tells whether a chunk, once it is empty, may be exchanged for one that holds a block. */
-  public boolean givesWayTo(HeldChunk chunk, long block) {
-    // A source that others share may give them what it gets back.
-    boolean isSystem = config.source().orElse(SystemSource.INSTANCE) == SystemSource.INSTANCE;
-    return !chunk.permanent || (chunk.size() < block && (isSystem || isInFile()));
-  }
-
-  private boolean isInFile() {
-    return config.source().orElse(null) instanceof Tabled;
-  }
-
-  /**
-   * Gives the source idle chunks that are kept, if that makes room for a refused block. Returns
-   * whether it has.
-   */
-  boolean releaseKeptFor(long block, AllocationFailure.Reason reason) {
-    Predicate<HeldChunk> mayGo = chunk -> !closed && !frozen && givesWayTo(chunk, block);
-    long needed = block - (capacity() - budget.committed());
-    if (reason == AllocationFailure.Reason.SOURCE) {
-      // A file lacks no bytes, but a stretch of them, and any chunk may be in the way.
-      return isInFile() && release(mayGo, Long.MAX_VALUE) > 0;
+    if (SOURCES_BARRED.isBound()) {
+      throw new Refusal(
+          AllocationFailure.Reason.SOURCE, alignment, "the source may not be called now");
     }
-    return idleChunks().stream().filter(mayGo).mapToLong(HeldChunk::size).sum() >= needed
-        && release(mayGo, needed) > 0;
+    return new Search(this, growth, budget, bytes, alignment);
   }
 
   /** Enters a new chunk as idle, and as the calling thread's until {@link #checkIn}. */
@@ -334,6 +404,7 @@ public final class Memory {
         idle.remove(chunk);
       }
     }
+    floor.add(chunk);
   }
 
   /** Takes memory of the source's into use, whatever the limit. */
@@ -355,7 +426,7 @@ public final class Memory {
   /** Takes an idle chunk into use that suits a block, or any that holds it if {@code desperate}. */
   public @Nullable HeldChunk takeIdle(long block, long alignment, boolean desperate) {
     Fit fit = desperate ? Fit.ANY : isFarFromLimit() ? Fit.LOOSE : Fit.TIGHT;
-    return idle.bytes() < block ? null : idle.take(block, alignment, fit);
+    return idle.bytes() < block || isClaimedByAnother() ? null : idle.take(block, alignment, fit);
   }
 
   /** Takes back a chunk that has become empty. {@link #releaseUnwanted} is to follow. */
@@ -370,17 +441,19 @@ public final class Memory {
    * Prepares to have the source resize a chunk that holds one block, at its start, and nothing
    * else. Returns null if the limit or the heap's state rules that out.
    */
-  public @Nullable Resizing beginResize(HeldChunk chunk, long blockSize, long alignment) {
+  public @Nullable Resizing beginResize(
+      HeldChunk chunk, long blockSize, long alignment, boolean desperate) {
     long wanted =
         blockSize > chunk.size()
             ? Alignments.down(withSlackUnderLimit(blockSize), Alignments.GRANULE)
             : blockSize;
-    Resizing resizing = new Resizing(chunk, blockSize, wanted, alignment, map, budget, source);
+    Resizing resizing =
+        new Resizing(chunk, blockSize, wanted, alignment, map, floor, budget, source);
     return !frozen
-            && (!chunk.permanent || blockSize > chunk.size())
+            && !SOURCES_BARRED.isBound()
             && chunk.purges.get() == 0
             && source.isCurrent(chunk.loan)
-            && resizing.tryToBegin(config.maxSize())
+            && resizing.tryToBegin(config.maxSize(), desperate)
         ? resizing
         : null;
   }
@@ -435,9 +508,9 @@ public final class Memory {
     runUnlessConfined(
         () ->
             release(
-                chunk -> mayRelease(chunk) && (isOverdue(chunk.unusedSince()) || isUnwanted(chunk)),
-                Long.MAX_VALUE));
-    runUnlessConfined(keeper::keepAgain);
+                chunk -> isOverdue(chunk.unusedSince()) || isUnwanted(chunk),
+                Long.MAX_VALUE,
+                false));
   }
 
   /** Runs work on a thread that is not a caller, if that may touch the heap's memory. */
@@ -477,15 +550,14 @@ public final class Memory {
     long before = budget.releasedBytes();
     reclaim(Hoarder.Need.TRIM);
     releaseIdle(Long.MAX_VALUE);
-    long released = budget.releasedBytes() - before;
-    return Math.max(0, released - keeper.keepAgain());
+    return budget.releasedBytes() - before;
   }
 
   /** Gives the source the idle chunks that are not to wait for the purge delay. */
   public void releaseUnwanted() {
-    if (hasUnwanted) {
+    if (hasUnwanted && !SOURCES_BARRED.isBound()) {
       hasUnwanted = false;
-      release(chunk -> mayRelease(chunk) && isUnwanted(chunk), Long.MAX_VALUE);
+      release(this::isUnwanted, Long.MAX_VALUE, false);
     }
   }
 
@@ -502,15 +574,30 @@ public final class Memory {
    * bytes.
    */
   public long releaseIdle(long enough) {
-    return release(this::mayRelease, enough);
+    return release(_ -> true, enough, false);
   }
 
-  private long release(Predicate<HeldChunk> which, long enough) {
+  /** Like {@link #releaseIdle}, even if that takes the heap below its floor. */
+  long releaseIdleRegardless(long enough) {
+    return release(_ -> true, enough, true);
+  }
+
+  /** Gives the source a chunk if it is idle, even if that takes the heap below its floor. */
+  public void releaseRegardless(HeldChunk chunk) {
+    release(chunk::equals, Long.MAX_VALUE, true);
+  }
+
+  private long release(Predicate<HeldChunk> which, long enough, boolean regardlessOfFloor) {
     long bytes = 0;
-    if (idle.bytes() > 0) {
+    if (idle.bytes() > 0 && !SOURCES_BARRED.isBound()) {
       Headroom.ensure();
       for (HeldChunk chunk : idle.oldestFirst()) {
-        if (bytes < enough && chunk.purges.get() == 0 && which.test(chunk) && tryToRelease(chunk)) {
+        boolean regardless = regardlessOfFloor || closed || isAboveLimit();
+        if (bytes < enough
+            && mayRelease(chunk)
+            && which.test(chunk)
+            && (regardless || floor.canSpare(chunk))
+            && tryToRelease(chunk, regardless)) {
           bytes += chunk.size();
         }
       }
@@ -520,12 +607,13 @@ public final class Memory {
 
   // Close empties chunks whose blocks are in use. A reader must then throw, and never see zeros.
   private boolean mayRelease(HeldChunk chunk) {
-    return closed
-        ? !(spaceWithScopeOf(chunk.memory()) != null && scoped().scope().isAlive())
-        : !frozen && !chunk.permanent;
+    return chunk.purges.get() == 0
+        && (closed
+            ? !(spaceWithScopeOf(chunk.memory()) != null && scoped().scope().isAlive())
+            : !frozen);
   }
 
-  private boolean tryToRelease(HeldChunk chunk) {
+  private boolean tryToRelease(HeldChunk chunk, boolean regardlessOfFloor) {
     // A chunk whose last release an Error cut short may be half gone. It stays out of the map, so
     // that it is only ever released again.
     boolean isOurs = false;
@@ -534,7 +622,7 @@ public final class Memory {
     budget.beginCall();
     try {
       isOurs = idle.tryCheckOut(chunk);
-      if (!isOurs) {
+      if (!isOurs || !floor.tryToRemove(chunk, regardlessOfFloor)) {
         return false;
       }
       isWhole = chunk.inMap;
@@ -550,6 +638,7 @@ public final class Memory {
     } catch (RuntimeException e) {
       if (isWhole && !released) {
         map.add(chunk);
+        floor.add(chunk);
       }
       if (!chunk.hasWarned) {
         log.warn(
@@ -583,7 +672,12 @@ public final class Memory {
 
   /** Tells whether the source would be asked to drop pages of a chunk. */
   public boolean mayPurge(HeldChunk chunk) {
-    return !closed && !frozen && !chunk.permanent;
+    return !closed && !frozen && !SOURCES_BARRED.isBound() && canSpare(chunk);
+  }
+
+  /** Tells whether the heap would keep its {@code min-size} without a chunk. */
+  public boolean canSpare(HeldChunk chunk) {
+    return floor.minimum() == 0 || floor.canSpare(chunk);
   }
 
   /**
@@ -593,7 +687,7 @@ public final class Memory {
   public boolean purge(HeldChunk chunk, long address, long size) {
     chunk.purges.incrementAndGet();
     try {
-      if (!mayPurge(chunk)) {
+      if (!mayPurge(chunk) || !floor.tryToRemove(chunk, false)) {
         return false;
       } else if (chunk.huge && config.hugePages() != HeapConfig.HugePages.ALWAYS) {
         chunk.huge = false;
@@ -646,6 +740,7 @@ public final class Memory {
       return false;
     }
     boolean ended = endScope();
+    tryCharge(-budget.charged());
     map.all().forEach(idle::addIfHeld);
     releaseIdle(Long.MAX_VALUE);
     ended = ended && !budget.hasCalls() && budget.reserved() == 0;

@@ -18,6 +18,7 @@ public final class Resizing {
   private final long promised;
   private final long alignment;
   private final ChunkMap map;
+  private final Floor floor;
   private final Budget budget;
   private final SourceCalls source;
 
@@ -31,6 +32,7 @@ public final class Resizing {
       long size,
       long alignment,
       ChunkMap map,
+      Floor floor,
       Budget budget,
       SourceCalls source) {
     this.chunk = chunk;
@@ -39,12 +41,15 @@ public final class Resizing {
     promised = Math.max(0, size - chunk.size());
     this.alignment = alignment;
     this.map = map;
+    this.floor = floor;
     this.budget = budget;
     this.source = source;
   }
 
-  boolean tryToBegin(long maxSize) {
-    if (!budget.tryPromise(promised, maxSize)) {
+  /** Unless {@code desperate}, a block does not take a chunk with it that the floor needs. */
+  boolean tryToBegin(long maxSize, boolean desperate) {
+    if (!floor.tryToRemove(chunk, desperate) || !budget.tryPromise(promised, maxSize)) {
+      floor.add(chunk);
       return false;
     }
     budget.beginCall();
@@ -84,6 +89,7 @@ public final class Resizing {
     }
     HeldChunk now = resized != null ? resized : chunk;
     map.add(now);
+    floor.add(now);
     budget.settle(promised, now.size() - chunk.size());
     budget.endCall(true);
     return now;

@@ -82,9 +82,7 @@ public final class Search implements AutoCloseable {
         switch (step) {
           case NOTHING, REUSED, GREW -> grow(seen);
           case RECLAIMED ->
-              memory.releaseIdle(Long.MAX_VALUE) > 0
-                      || seenVersion != seen
-                      || memory.releaseKeptFor(bytes, requireNonNull(refusal).reason())
+              memory.releaseIdle(Long.MAX_VALUE) > 0 || seenVersion != seen || releaseBelowFloor()
                   ? nextRound(true)
                   : Step.DESPERATE;
           case DESPERATE -> nextRound(awaitNews(seen) || hasRoomAfterAll());
@@ -128,7 +126,7 @@ public final class Search implements AutoCloseable {
     // The call lasts until the caller has tried the chunk: others who find no room wait for that.
     budget.beginCall();
     isInCall = true;
-    fetched = growth.fetch(request, false);
+    fetched = growth.fetch(request);
   }
 
   private boolean awaitNews(long seen) {
@@ -144,7 +142,14 @@ public final class Search implements AutoCloseable {
    */
   private boolean hasRoomAfterAll() {
     return requireNonNull(refusal).reason() == AllocationFailure.Reason.LIMIT
-        && bytes <= memory.config().maxSize() - budget.committed();
+        && bytes <= memory.roomToGrow();
+  }
+
+  /** Gives up idle chunks that {@code min-size} keeps, if that can make room for the block. */
+  private boolean releaseBelowFloor() {
+    long needed = memory.bytesToExchangeFor(bytes);
+    return memory.idleBytes() >= needed
+        && memory.releaseIdleRegardless(needed == 0 ? Long.MAX_VALUE : needed) > 0;
   }
 
   private Step nextRound(boolean mayHelp) {

@@ -48,12 +48,21 @@ final class SourceCalls {
     source = viewOf(configured);
   }
 
-  synchronized void configure(HeapConfig config) {
+  /** Returns the source from which new chunks come. */
+  MemorySource current() {
+    return source;
+  }
+
+  /** Returns what {@link #current} would be under a configuration. */
+  synchronized MemorySource under(HeapConfig config) {
     MemorySource next = config.source().orElse(SystemSource.INSTANCE);
-    if (!next.equals(configured)) {
-      source = viewOf(next);
-      configured = next;
-    }
+    return next.equals(configured) ? source : viewOf(next);
+  }
+
+  /** Follows a configuration, with the source that {@link #under} has returned for it. */
+  synchronized void configure(HeapConfig config, MemorySource next) {
+    configured = config.source().orElse(SystemSource.INSTANCE);
+    source = next;
   }
 
   private MemorySource viewOf(MemorySource any) {
@@ -92,9 +101,8 @@ final class SourceCalls {
   }
 
   /** Returns the most that the source could give. One that will not say is found out by asking. */
-  long capacity() {
+  long capacity(MemorySource asked) {
     try {
-      MemorySource asked = source;
       return asked == space || isInsideSource()
           ? Alignments.MAX_SIZE
           : Math.min(Alignments.MAX_SIZE, call(new Frame(this), 1, asked::capacity));
@@ -104,8 +112,7 @@ final class SourceCalls {
   }
 
   /** Returns usable memory or null, or throws a {@link Refusal} that names the source's fault. */
-  @Nullable Loan acquire(long size, long alignment, AddressSpace.Use use) {
-    MemorySource from = source;
+  @Nullable Loan acquire(MemorySource from, long size, long alignment, AddressSpace.Use use) {
     Frame frame = new Frame(this);
     MemorySegment memory =
         SourceCalls.<@Nullable MemorySegment>call(

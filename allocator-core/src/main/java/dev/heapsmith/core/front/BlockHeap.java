@@ -232,8 +232,12 @@ public abstract class BlockHeap extends Front {
 
   @Override
   protected final void configure(HeapConfig config) {
-    memory.configure(config);
     blocks.configure(config);
+  }
+
+  @Override
+  protected final void runChange(Runnable change) {
+    change.run();
     if (memory.isAboveLimit()) {
       memory.reclaim(Hoarder.Need.TRIM);
     }

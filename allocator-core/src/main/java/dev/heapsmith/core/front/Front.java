@@ -16,6 +16,7 @@ import dev.heapsmith.core.source.Atomic;
 import dev.heapsmith.core.source.Bits;
 import dev.heapsmith.core.source.Bulk;
 import dev.heapsmith.core.sync.Headroom;
+import dev.heapsmith.core.sync.Turn;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -51,6 +52,7 @@ public abstract class Front extends Accessors implements CopyingAllocator {
   private final Set<Long> arenaBlocks = ConcurrentHashMap.newKeySet();
 
   private final AtomicReference<HeapConfig> config;
+  private final Turn turnToReconfigure = new Turn(() -> true);
   private final Queue<Runnable> closeActions = new ConcurrentLinkedQueue<>();
   private volatile boolean closed;
 
@@ -76,8 +78,19 @@ public abstract class Front extends Accessors implements CopyingAllocator {
    */
   protected abstract MemorySegment reach(long address, long offset, long bytes);
 
-  /** Puts a checked configuration in force. If this throws, it is called with the old one. */
+  /**
+   * Puts a configuration in force, or refuses it before any other thread can see it. If this
+   * throws, it is called with the old one, in case an {@link Error} has cut it short.
+   */
   protected abstract void configure(HeapConfig config);
+
+  /**
+   * Runs a change of the configuration, and then the work that it calls for, such as giving memory
+   * back.
+   */
+  protected void runChange(Runnable change) {
+    change.run();
+  }
 
   /** Keeps the heap open for an arena, and returns what ends that. */
   protected abstract Runnable lease(boolean shared);
@@ -322,20 +335,24 @@ public abstract class Front extends Accessors implements CopyingAllocator {
     return malloc(size, alignment, false);
   }
 
-  /** Returns live blocks that are cheap to free for a request. Only a walk finds a decorator's. */
+  /** Returns live blocks that are cheap to free for a request. */
   protected long[] victimsFor(long size, long alignment) {
-    List<Span> spans = base == null ? List.of() : base.blocks().roomFor(size, alignment);
+    return blocksIn(base == null ? List.of() : base.blocks().roomFor(size, alignment));
+  }
+
+  /** Returns the live blocks that start in some spans. Only a walk finds a decorator's. */
+  final long[] blocksIn(List<Span> spans) {
     if (base == this) {
       return base.blocks().blocksIn(spans);
     }
-    LongStream.Builder victims = LongStream.builder();
+    LongStream.Builder found = LongStream.builder();
     walk(
         (address, _, used) -> {
-          if (used && spans.stream().anyMatch(span -> span.contains(address))) {
-            victims.add(address);
+          if (used && Span.anyContains(spans, address)) {
+            found.add(address);
           }
         });
-    return victims.build().toArray();
+    return found.build().toArray();
   }
 
   /** Has every call that would free or move a block refuse to, until {@link #freeForArena}. */
@@ -367,32 +384,27 @@ public abstract class Front extends Accessors implements CopyingAllocator {
     return requireNonNull(config.get());
   }
 
-  // With no lock, as the source may be called. Racing changes each end by applying the latest.
   @Override
   public final void reconfigure(Consumer<HeapConfig.Builder> change) {
     checkCallable();
-    Headroom.ensure();
+    runChange(() -> turnToReconfigure.run(() -> apply(change)));
+    failures.noteReconfigured();
+  }
+
+  /** It starts again if the source has made a change meanwhile, or has waited for one. */
+  private void apply(Consumer<HeapConfig.Builder> change) {
     HeapConfig before;
     HeapConfig next;
     do {
       before = config();
       next = before.reconfigured(change);
+      try {
+        configure(next);
+      } catch (RuntimeException | Error e) {
+        configure(config());
+        throw e;
+      }
     } while (!config.compareAndSet(before, next));
-    try {
-      applyLatest();
-    } catch (RuntimeException | Error e) {
-      config.compareAndSet(next, before);
-      applyLatest();
-      throw e;
-    }
-    failures.noteReconfigured();
-  }
-
-  private void applyLatest() {
-    for (HeapConfig applied = null; applied != config(); ) {
-      applied = config();
-      configure(applied);
-    }
   }
 
   /** Returns the counters with this front's own: those of failures and of the handler. */

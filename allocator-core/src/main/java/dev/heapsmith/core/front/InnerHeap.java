@@ -17,7 +17,7 @@ import dev.heapsmith.core.source.Bulk;
 import dev.heapsmith.core.source.Tables;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
-import java.util.Set;
+import java.util.NavigableSet;
 import java.util.function.BiConsumer;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
@@ -161,9 +161,25 @@ public final class InnerHeap {
     requireNonNull(base()).onCopy = listener;
   }
 
-  /** Chooses room for a request, away from some blocks that are stuck. */
-  public Room roomFor(long size, long alignment, Set<Long> stuck) {
-    return new Room(requireNonNull(base()).blocks(), size, alignment, stuck);
+  /** See {@link Blocks#roomToClear}. */
+  public @Nullable List<Span> roomToClear(long size, long alignment, NavigableSet<Long> stuck) {
+    return requireNonNull(base()).blocks().roomToClear(size, alignment, stuck);
+  }
+
+  /** Fences spans, which come by rising address. */
+  public Room fence(List<Span> spans) {
+    return new Room(requireNonNull(front), spans);
+  }
+
+  /** Copies as much of a block as fits into another, frees it, and returns the other. */
+  public long move(long address, long target) {
+    long size = Math.min(heap.sizeOf(address), heap.sizeOf(target));
+    if (front instanceof BlockHeap bare) {
+      return bare.move(address, target, size);
+    }
+    heap.write(target, 0, heap.segment(address).asSlice(0, size));
+    heap.free(address);
+    return target;
   }
 
   /**

@@ -1,23 +1,37 @@
 package dev.heapsmith.core.front;
 
-import dev.heapsmith.core.block.Blocks;
+import static java.util.Objects.requireNonNull;
+
 import dev.heapsmith.core.block.Fence;
+import dev.heapsmith.core.block.Span;
 import dev.heapsmith.core.sync.Headroom;
-import java.util.Set;
+import java.util.Arrays;
+import java.util.List;
 import java.util.function.LongPredicate;
-import org.jspecify.annotations.Nullable;
+import java.util.stream.LongStream;
 
 /** Memory that is being cleared for one request. No other gets it until it is closed. */
 public final class Room implements AutoCloseable {
-  private final Blocks blocks;
+  private final BlockHeap base;
   private final Fence fence;
-  private long @Nullable [] inTheWay;
+  private final long[] inTheWay;
   private int gone;
 
-  Room(Blocks blocks, long size, long alignment, Set<Long> stuck) {
+  Room(Front heap, List<Span> spans) {
     Headroom.ensure();
-    this.blocks = blocks;
-    fence = blocks.fence(size, alignment, stuck);
+    base = requireNonNull(heap.base);
+    fence = base.blocks().fence(spans);
+    try {
+      inTheWay = heap.blocksIn(spans);
+    } catch (OutOfMemoryError e) {
+      base.blocks().lift(fence);
+      throw e;
+    }
+  }
+
+  /** Returns the blocks that lay in it when it was fenced. */
+  public LongStream blocks() {
+    return Arrays.stream(inTheWay);
   }
 
   /**
@@ -25,21 +39,23 @@ public final class Room implements AutoCloseable {
    * has not gone. Returns that block, or 0.
    */
   public long clear(LongPredicate moveOut) {
-    long[] all = inTheWay != null ? inTheWay : fence.ranges();
-    inTheWay = all;
-    while (gone < all.length && moveOut.test(all[gone])) {
+    while (gone < inTheWay.length && moveOut.test(inTheWay[gone])) {
       gone++;
     }
-    return gone < all.length ? all[gone] : 0;
+    return gone < inTheWay.length ? inTheWay[gone] : 0;
   }
 
   /** Has the calling thread's next range taken from here, before another thread can get at it. */
   public void claim() {
     fence.claim();
+    base.memory().setClaimed(true);
   }
 
   @Override
   public void close() {
-    blocks.lift(fence);
+    base.memory().setClaimed(false);
+    if (!base.isClosed()) {
+      base.blocks().lift(fence);
+    }
   }
 }

@@ -13,7 +13,8 @@ class ChunkSizingTest {
   private static final HeapConfig DEFAULTS = HeapConfig.builder("sizing").build();
 
   private static ChunkRequest request(long reserved, long block) {
-    return ChunkRequest.of(DEFAULTS, reserved, Long.MAX_VALUE, block, 16, 16);
+    return ChunkRequest.of(
+        new ChunkSizes(DEFAULTS, Long.MAX_VALUE, false), reserved, block, 16, 16);
   }
 
   @Test

@@ -1,14 +1,18 @@
 package dev.heapsmith.handles.store;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.Heap;
+import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.front.InnerHeap;
 import dev.heapsmith.core.monitor.HeapEvents;
 import dev.heapsmith.core.sync.Headroom;
+import java.util.NavigableSet;
+import java.util.TreeSet;
 import java.util.concurrent.Semaphore;
 import java.util.function.LongSupplier;
-import java.util.function.ToLongFunction;
+import java.util.function.Predicate;
 
 /**
  * Allocates from a {@link Store}, and moves its blocks together: when it is asked to, and for a
@@ -82,33 +86,26 @@ public final class Compactor {
         });
   }
 
-  /**
-   * Compacts while the heap holds more than its limit, and that gives memory back. Returns whether
-   * it is then within the limit.
-   */
-  public boolean compactToLimit() {
-    boolean helps = true;
-    while (helps && isOverLimit()) {
+  /** Compacts while the heap holds more than its limit, and that gives memory back. */
+  public void compactToLimit() {
+    for (boolean helps = true; helps && heap.stats().reservedBytes() > heap.config().maxSize(); ) {
       helps = compact() > 0;
     }
-    return !isOverLimit();
   }
 
-  /** Another thread may raise it at any time. */
-  private boolean isOverLimit() {
-    return heap.stats().reservedBytes() > store.owned.config().maxSize();
-  }
-
-  /** Runs a part of a pass that the owner has chosen. */
-  public long step(ToLongFunction<Owner.Mover> part) {
+  /**
+   * Runs a part of a pass that the owner has chosen, which returns whether it has ended the pass.
+   * Returns the bytes that then went back to the source.
+   */
+  public long step(Predicate<Owner.Mover> part) {
     Headroom.ensure();
-    return timed(() -> part.applyAsLong(this::relocate));
+    return timed(() -> store.withSourceBarred(() -> part.test(this::relocate)) ? heap.trim() : 0);
   }
 
   private boolean pass() {
     Headroom.ensure();
     blocks.replanCompaction();
-    return owner.moveAll(this::relocate);
+    return store.withSourceBarred(() -> owner.moveAll(this::relocate));
   }
 
   /** The last resort, whose work is in proportion to the heap. Returns 0 if it has not helped. */
@@ -133,15 +130,34 @@ public final class Compactor {
 
   /** Returns the most that the heap can hold, as far as a refusal tells. */
   long mostBytesAfter(Refusal refusal) {
-    // A file refuses also when the heap's own chunks are in the way.
-    return refusal.reason() == AllocationFailure.Reason.LIMIT || store.file() != null
+    Memory memory = blocks.memory();
+    // A region refuses also when it is only the heap's own chunks that are in the way.
+    return refusal.reason() == AllocationFailure.Reason.LIMIT
         ? heap.config().maxSize()
-        : heap.stats().reservedBytes();
+        : memory != null && !memory.isFrozen() && memory.contiguousSource() != null
+            ? memory.capacity()
+            : heap.stats().reservedBytes();
   }
 
   /** Tells whether just the blocks in a request's way can be moved. */
   boolean canClear() {
     return blocks.canClearRoom() && owner.knowsBlocksByAddress();
+  }
+
+  /**
+   * Returns the largest request for which some pins are sure to leave room, wherever they lie. Each
+   * spoils less than the request's size on either side of it; the rest is a margin.
+   */
+  public static long largestSureRequest(long capacity, long pins, long pinnedBytes) {
+    return (capacity / 2 - pinnedBytes) / (4 * (pins + 2));
+  }
+
+  /** Returns the pinned blocks if they could leave a request no room, and else none. */
+  NavigableSet<Long> pinsInTheWayOf(long bytes) {
+    long pins = store.openPins();
+    return pins > 0 && canClear() && bytes > largestSureRequest(heap.config().maxSize(), pins, 0)
+        ? owner.pinned()
+        : new TreeSet<>();
   }
 
   /** Moves a block out of room that is being cleared, and returns whether it has gone. */
@@ -154,18 +170,16 @@ public final class Compactor {
           }
           return to;
         };
-    return owner.moveOut(address, mover) || store.sizeIfLive(address) == 0;
+    return store.withSourceBarred(() -> owner.moveOut(address, mover))
+        || store.sizeIfLive(address) == 0;
   }
 
   long sizeIfLive(long address) {
     return store.sizeIfLive(address);
   }
 
-  boolean isClosed() {
-    return store.isClosed();
-  }
-
-  private long counted(long address, Owner.Mover mover) {
+  /** Moves a block, and counts its bytes if it has moved. */
+  public long counted(long address, Owner.Mover mover) {
     long size = heap.sizeOf(address);
     long after = mover.move(address);
     try {
@@ -178,7 +192,8 @@ public final class Compactor {
   }
 
   /** Runs some compaction, and books its time. */
-  long timed(LongSupplier work) {
+  @CanIgnoreReturnValue
+  public long timed(LongSupplier work) {
     long movedBefore = store.owned.movedBytes.sum();
     long start = System.nanoTime();
     try {

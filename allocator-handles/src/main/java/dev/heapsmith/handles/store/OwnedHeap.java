@@ -9,6 +9,7 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
@@ -20,6 +21,11 @@ final class OwnedHeap extends DecoratingHeap {
 
   private final @Nullable HeapFile file;
 
+  /** Where the owner keeps its own records, or null. */
+  volatile @Nullable Heap annex;
+
+  volatile Consumer<Runnable> changeRunner = Runnable::run;
+
   OwnedHeap(
       HeapConfig config, Heap inner, UnaryOperator<HeapConfig> rewrite, @Nullable HeapFile file) {
     super(config, _ -> inner, rewrite);
@@ -29,16 +35,38 @@ final class OwnedHeap extends DecoratingHeap {
   @Override
   public void close() {
     super.close();
+    Heap records = annex;
+    if (records != null) {
+      records.close();
+    }
     if (file != null) {
       file.close();
     }
   }
 
   @Override
+  protected void runChange(Runnable change) {
+    changeRunner.accept(change);
+  }
+
+  @Override
   public HeapStats stats() {
-    return super.stats().toBuilder()
-        .compaction(movedBytes.sum(), Duration.ofNanos(compactionNanos.sum()), openPins.sum())
-        .build();
+    HeapStats own = super.stats();
+    HeapStats.Builder stats =
+        own.toBuilder()
+            .compaction(movedBytes.sum(), Duration.ofNanos(compactionNanos.sum()), openPins.sum());
+    Heap records = annex;
+    if (records != null) {
+      // Its reserved bytes are charged to this heap, which has counted them.
+      HeapStats more = records.stats();
+      stats
+          .calls(own.allocations() + more.allocations(), own.frees() + more.frees())
+          .used(
+              own.usedBytes() + more.usedBytes(),
+              Math.min(own.peakUsedBytes() + more.peakUsedBytes(), own.peakReservedBytes()))
+          .resident(() -> own.residentBytes() + more.residentBytes());
+    }
+    return stats.build();
   }
 
   private UnsupportedOperationException noRawBlocks() {

@@ -1,5 +1,7 @@
 package dev.heapsmith.handles.store;
 
+import java.util.NavigableSet;
+
 /** Whoever knows the blocks' addresses, and so can keep their users away while they move. */
 public interface Owner {
   /** Moves a live block if it can, and returns where it is then. */
@@ -15,6 +17,9 @@ public interface Owner {
    * true only if it has gone.
    */
   boolean moveOut(long address, Mover mover);
+
+  /** Returns the address of each pinned block. */
+  NavigableSet<Long> pinned();
 
   /** Offers each block that is neither pinned nor busy. Returns whether any has moved. */
   boolean moveAll(Mover mover);

@@ -3,13 +3,15 @@ package dev.heapsmith.handles.store;
 import com.google.common.util.concurrent.Uninterruptibles;
 import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.core.Alignments;
+import dev.heapsmith.core.block.Span;
 import dev.heapsmith.core.block.Usage;
 import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.front.InnerHeap;
 import dev.heapsmith.core.front.Room;
 import java.time.Duration;
-import java.util.HashSet;
-import java.util.Set;
+import java.util.List;
+import java.util.NavigableSet;
+import java.util.TreeSet;
 import java.util.concurrent.Semaphore;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
@@ -45,16 +47,16 @@ final class Request implements LongSupplier, AutoCloseable {
   /** Room for a small request is cleared for many like it. */
   private static final long ROOM_FOR_SMALL = 16 * 1024;
 
-  /** Each try clears other room, in case a block is pinned or finds no place. */
-  private static final int MAX_CLEARINGS = 4;
-
   private static final Duration LONGEST_WAIT = Duration.ofSeconds(1);
 
   private final Compactor compactor;
   private final InnerHeap blocks;
   private final long size;
   private final LongSupplier attempt;
-  private final Set<Long> stuck = new HashSet<>();
+
+  /** Blocks that are pinned or busy. */
+  private NavigableSet<Long> stuck = new TreeSet<>();
+
   private int refusals;
 
   /** A try that has failed is repeated only once more is free than this. */
@@ -95,6 +97,14 @@ final class Request implements LongSupplier, AutoCloseable {
 
   /** Returns 0 if the handler is to free more. */
   private long makeRoom(Refusal refusal) {
+    stuck = compactor.pinsInTheWayOf(size);
+    if (!stuck.isEmpty() && blocks.roomToClear(size, refusal.alignment(), stuck) == null) {
+      // With this reason, a handler does not evict in vain.
+      throw new Refusal(
+          AllocationFailure.Reason.TOO_LARGE,
+          refusal.alignment(),
+          "pinned blocks leave no room of that size");
+    }
     Usage usage = blocks.usage();
     freesAtProgress = refusals++ == 0 ? usage.frees() : freesAtProgress;
     long most = compactor.mostBytesAfter(refusal);
@@ -144,11 +154,18 @@ final class Request implements LongSupplier, AutoCloseable {
     }
   }
 
+  /**
+   * Clears room, and other room for as long as it is a pinned or busy block that stays. One that
+   * finds no place ends it, as the handler must then make some.
+   */
   private long clear(long bytes, long alignment, boolean mayKeep, boolean hasEvicted) {
     // Whoever had the turn before may have made room for many.
     long result = room == null ? tryOnce() : 0;
-    for (int i = 0; result == 0 && i < MAX_CLEARINGS; i++) {
-      Room current = room != null ? room : blocks.roomFor(bytes, alignment, stuck);
+    for (boolean goesOn = result == 0; goesOn; ) {
+      Room current = room != null ? room : roomFor(bytes, alignment);
+      if (current == null) {
+        return 0;
+      }
       room = current;
       long inTheWay = current.clear(address -> moveOut(address, bytes));
       if (inTheWay == 0) {
@@ -157,13 +174,17 @@ final class Request implements LongSupplier, AutoCloseable {
       } else if (mayKeep && lacksPlace && (inTheWay != lastInTheWay || !hasEvicted)) {
         lastInTheWay = inTheWay;
         return 0;
-      } else {
-        stuck.add(inTheWay);
       }
+      goesOn = inTheWay != 0 && !lacksPlace && stuck.add(inTheWay);
       room = null;
       current.close();
     }
     return result;
+  }
+
+  private @Nullable Room roomFor(long bytes, long alignment) {
+    List<Span> spans = blocks.roomToClear(bytes, alignment, stuck);
+    return spans == null ? null : blocks.fence(spans);
   }
 
   /**
@@ -178,8 +199,8 @@ final class Request implements LongSupplier, AutoCloseable {
     if (!lacksPlace || bytes <= SMALL || bytes >= roomBytes / 2) {
       return false;
     }
-    try (Room inner = blocks.roomFor(bytes, Alignments.GRANULE, stuck)) {
-      if (inner.clear(inTheWay -> moveOut(inTheWay, bytes)) != 0) {
+    try (Room inner = roomFor(bytes, Alignments.GRANULE)) {
+      if (inner == null || inner.clear(inTheWay -> moveOut(inTheWay, bytes)) != 0) {
         return false;
       }
       inner.claim();
@@ -208,7 +229,7 @@ final class Request implements LongSupplier, AutoCloseable {
       turn.release();
       turn = null;
     }
-    if (held != null && !compactor.isClosed()) {
+    if (held != null) {
       held.close();
     }
   }

@@ -3,10 +3,12 @@ package dev.heapsmith.handles.store;
 import static com.google.common.base.Preconditions.checkState;
 import static java.util.Objects.requireNonNull;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.Heaps;
 import dev.heapsmith.InvalidBlockException;
+import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.front.InnerHeap;
 import dev.heapsmith.core.front.JmxDecorator;
 import dev.heapsmith.handles.Pin;
@@ -14,6 +16,8 @@ import dev.heapsmith.handles.file.HeapFile;
 import dev.heapsmith.handles.file.Records;
 import java.lang.foreign.MemorySegment;
 import java.util.function.Consumer;
+import java.util.function.LongSupplier;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** A heap whose blocks only their {@link Owner} knows by address. */
@@ -73,15 +77,11 @@ public final class Store {
    * Gives the heap those of the file's blocks that the owner wants, all of which must lie within
    * the limit.
    *
-   * @param unit the bytes of each block that the owner will make again, having no record of it
-   * @param startsWithOne whether to make one of those at the start of the file, where no other lies
-   * @param spareBytes to be had for them above the blocks
+   * @param excess the bytes by which the heap is to hold less of the file than its blocks reach
+   *     over
    */
-  public void restore(long unit, boolean startsWithOne, long spareBytes, Records.Visitor isWanted) {
-    Adoption adoption = new Adoption(requireNonNull(file), blocks, owned.config(), unit);
-    if (startsWithOne) {
-      adoption.addFirst();
-    }
+  public void restore(long excess, Records.Visitor isWanted) {
+    Adoption adoption = new Adoption(requireNonNull(file), blocks, excess);
     file.restore(
         (address, size, name) -> {
           boolean wanted = isWanted.visit(address, size, name);
@@ -90,12 +90,57 @@ public final class Store {
           }
           return wanted;
         });
-    adoption.finish(spareBytes);
+    adoption.finish();
   }
 
-  /** Has each change of the configuration checked by a rule, which throws to refuse it. */
-  public void restrict(Consumer<HeapConfig> rule) {
+  /**
+   * Has each change of the configuration checked by a rule, which throws to refuse it, and run by a
+   * function of the owner's.
+   */
+  public void onReconfigure(Consumer<HeapConfig> rule, Consumer<Runnable> runner) {
     this.rule = rule;
+    owned.changeRunner = runner;
+  }
+
+  /** Has a heap of the owner's own records count in the statistics, and close with this one. */
+  public void annex(Heap records) {
+    owned.annex = records;
+  }
+
+  /**
+   * Tells whether memory comes from a user's code, or a parent's, which may wait for any thread.
+   */
+  public boolean hasUsersSource() {
+    return file == null && heap.config().source().isPresent();
+  }
+
+  /**
+   * Runs work that takes one of the owner's locks, and may free or move blocks under it. A user's
+   * source is not called meanwhile, as it could wait for a thread that needs the lock.
+   */
+  public <T extends @Nullable Object> T withSourceBarred(Supplier<T> work) {
+    Memory memory = hasUsersSource() ? blocks.memory() : null;
+    if (memory == null) {
+      return work.get();
+    }
+    T result = Memory.withSourcesBarred(work);
+    try {
+      memory.releaseUnwanted();
+    } catch (VirtualMachineError ignored) {
+      // The work is done, and its caller must learn that. The timer releases what is left.
+    }
+    return result;
+  }
+
+  /** See {@link Front#withHandler}. */
+  public long withHandler(long size, LongSupplier attempt) {
+    return owned.withHandler(size, attempt);
+  }
+
+  /** See {@link Front#withoutHandler}. */
+  @CanIgnoreReturnValue
+  public long withoutHandler(long size, LongSupplier attempt) {
+    return owned.withoutHandler(size, attempt);
   }
 
   /** Puts the whole configuration in force. */

@@ -6,11 +6,11 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.heapsmith.BlockVisitor;
 import dev.heapsmith.HeapCorruptedException;
 import dev.heapsmith.core.Alignments;
-import dev.heapsmith.core.block.Clearing;
 import dev.heapsmith.core.block.Effort;
 import dev.heapsmith.core.block.Fence;
 import dev.heapsmith.core.block.Hole;
 import dev.heapsmith.core.block.IdleRule;
+import dev.heapsmith.core.block.Ranges;
 import dev.heapsmith.core.block.Space;
 import dev.heapsmith.core.block.Span;
 import dev.heapsmith.core.block.Usage;
@@ -42,6 +42,7 @@ final class Depot {
   private final int heapId;
   private final Memory memory;
   private final Space space;
+  private final Ranges ranges;
   private final SizeClasses classes;
 
   /** By class, one to a bit: each alignment that a slot has asked for. */
@@ -85,7 +86,8 @@ final class Depot {
    */
   volatile boolean mayHaveLostAFree;
 
-  Depot(int heapId, Memory memory, Space space, SizeClasses classes) {
+  Depot(int heapId, Memory memory, Space space, Ranges ranges, SizeClasses classes) {
+    this.ranges = ranges;
     this.heapId = heapId;
     this.memory = memory;
     this.space = space;
@@ -335,6 +337,26 @@ final class Depot {
     space.split(page, survivors, count, page.stride, alignments.get(page.sizeClass));
   }
 
+  /**
+   * Splits a page that has a free slot of some bytes or more, to make a gap. Returns whether there
+   * was one.
+   */
+  synchronized boolean splitForGap(long bytes) {
+    Headroom.ensure();
+    beginChange();
+    SlotPage page = null;
+    for (int sizeClass = classes.count() - 1;
+        page == null && sizeClass > 0 && classes.stride(sizeClass) >= bytes;
+        sizeClass--) {
+      page = pages.openPage(sizeClass, PageOwner.SPARSE);
+    }
+    if (page != null) {
+      split(page);
+    }
+    endChange();
+    return page != null;
+  }
+
   /** Returns once a page that is being split has been. */
   synchronized void awaitSplit() {
     repairIfNeeded();
@@ -491,7 +513,7 @@ final class Depot {
   synchronized void planCompaction(long address, long round, boolean stays) {
     dissolveEmpty(false);
     List<SlotPage> byWorth =
-        space.planCompaction(address, round, stays).stream()
+        ranges.draining().plan(address, round, stays).stream()
             .flatMap(chunk -> chunk.runs().stream())
             .map(SlotPage.class::cast)
             .toList();
@@ -519,22 +541,21 @@ final class Depot {
     return pages.first(sizeClass, PageOwner.FULL);
   }
 
-  /** Fences the cheapest room for a block, having made ranges of the slots in it. */
-  synchronized Fence fence(long bytes, long alignment, Set<Long> stuck) {
+  /** Fences some spans, having made ranges of the slots in them. */
+  synchronized Fence fence(List<Span> spans) {
     dissolveEmpty(false);
-    List<Span> spans = space.roomFor(Clearing.byMoving(bytes, alignment, stuck));
     beginChange();
     for (Span span : spans) {
       // Pages start at multiples of a cell.
-      for (long cell = Alignments.up(span.start(), Run.CELL); cell < span.end(); cell += Run.CELL) {
-        SlotPage page = SlotPage.find(memory, cell);
+      for (long at = span.start(); at < span.end(); at = Alignments.up(at + 1, Run.CELL)) {
+        SlotPage page = SlotPage.find(memory, at);
         if (page != null && !page.purging) {
           split(page);
         }
       }
     }
     endChange();
-    return space.fence(spans);
+    return ranges.fence(spans);
   }
 
   synchronized void walk(BlockVisitor visitor) {

@@ -50,12 +50,12 @@ public interface SizeClasses {
   /** Returns the largest page in some bytes, or 0. */
   long pageBytesWithin(int sizeClass, long bytes);
 
-  /** Returns the bytes that a configuration wants taken up front and kept. */
-  long keptBytes(HeapConfig config);
-
   /**
-   * Suits the classes to a heap that may hold {@code capacity} bytes, or throws {@link
+   * Returns the bytes that a configuration wants taken up front and kept, or throws {@link
    * HeapConfigException}.
    */
-  void configure(HeapConfig config, long capacity);
+  long keptBytes(HeapConfig config);
+
+  /** Suits the classes to a heap that may hold {@code capacity} bytes. */
+  default void configure(HeapConfig config, long capacity) {}
 }

@@ -24,7 +24,7 @@ import dev.heapsmith.core.monitor.Profiler;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
+import java.util.NavigableSet;
 import java.util.TreeMap;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
@@ -75,7 +75,7 @@ final class Slots implements Blocks, Hoarder {
     requests = new int[classes.count()];
     space = new Space(memory, strategy, 0, classes.pageAlignment(false));
     ranges = new Ranges(memory, space, profiler);
-    depot = new Depot(heapId, memory, space, classes);
+    depot = new Depot(heapId, memory, space, ranges, classes);
     caches = new Caches(carrier -> new Cache(carrier, classes, memory, depot, profiler));
     recall = new Recall(memory, caches, depot);
     memory.addHoarder(this);
@@ -313,7 +313,7 @@ final class Slots implements Blocks, Hoarder {
     }
     long target = page.draining ? depot.takeSlot(page.sizeClass, Effort.SPARING) : 0;
     if (page.draining && target == 0) {
-      space.noteStuck(page.start, page.bytes);
+      ranges.draining().noteStuck(page.start, page.bytes);
     }
     return target;
   }
@@ -331,7 +331,7 @@ final class Slots implements Blocks, Hoarder {
   public long[] blocksIn(List<Span> spans) {
     return LongStream.of(ranges.blocksIn(spans))
         .flatMap(this::blocksOf)
-        .filter(block -> spans.stream().anyMatch(span -> span.contains(block)))
+        .filter(block -> Span.anyContains(spans, block))
         .toArray();
   }
 
@@ -341,11 +341,17 @@ final class Slots implements Blocks, Hoarder {
   }
 
   @Override
-  public Fence fence(long size, long alignment, Set<Long> stuck) {
-    // Any free slot of a pool serves any request.
+  public @Nullable List<Span> roomToClear(long size, long alignment, NavigableSet<Long> stuck) {
+    recall.all(() -> depot.dissolveEmpty(false));
+    return ranges.roomToClear(size, alignment, stuck);
+  }
+
+  @Override
+  public Fence fence(List<Span> spans) {
+    // A pool's slots cannot become ranges, and any that is free serves any request.
     return classes.offersRanges()
-        ? recall.allAndGet(() -> depot.fence(ranges.footprint(size), alignment, stuck))
-        : space.fence(List.of());
+        ? recall.allAndGet(() -> depot.fence(spans))
+        : ranges.fence(List.of());
   }
 
   @Override
@@ -362,7 +368,11 @@ final class Slots implements Blocks, Hoarder {
                 || classes.stride(sizeClass) > SizeClasses.TABLE_LIMIT
             ? 0
             : depot.takeSlot(sizeClass, Effort.SPARING);
-    return target != 0 ? target : ranges.takeElsewhere(address);
+    target = target != 0 ? target : ranges.takeElsewhere(address);
+    // In a full heap whose sizes have shifted, the free bytes lie in the slots of other classes.
+    return target == 0 && depot.splitForGap(sizeOf(address))
+        ? ranges.takeElsewhere(address)
+        : target;
   }
 
   @Override
@@ -483,7 +493,6 @@ final class Slots implements Blocks, Hoarder {
 
   @Override
   public void configure(HeapConfig config) {
-    classes.configure(config, memory.refreshCapacity());
     long kept = classes.keptBytes(config);
     ranges.configure(
         config,
@@ -492,6 +501,7 @@ final class Slots implements Blocks, Hoarder {
         kept > config.minSize()
             ? "reserve " + kept / classes.stride(1) + " blocks"
             : "take its min-size of " + config.minSize() + " bytes");
+    classes.configure(config, memory.refreshCapacity());
     // The caches count down to the profiler's next sample, and must start again.
     recall.all(() -> {});
   }

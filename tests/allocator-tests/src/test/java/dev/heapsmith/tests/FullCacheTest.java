@@ -3,9 +3,11 @@ package dev.heapsmith.tests;
 import static dev.heapsmith.tests.Configs.MIB;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapErrorHandler;
+import dev.heapsmith.HeapExhaustedException;
 import dev.heapsmith.core.MemorySources;
 import dev.heapsmith.handles.Handles;
 import dev.heapsmith.handles.Pin;
@@ -118,6 +120,18 @@ class FullCacheTest {
       verifyAndClose();
     }
     openFull(config("max-size=1m"), 1000);
+  }
+
+  @Test
+  void aPutThatPinsLeaveNoRoomForEvictsNothing() {
+    openFull(config("max-size=4m"), 1000);
+    List<Pin> pins = entries.stream().limit(400).map(handles::pin).toList();
+    int before = entries.size();
+    assertThatThrownBy(() -> handles.malloc(2 * MIB))
+        .isInstanceOf(HeapExhaustedException.class)
+        .hasMessageContaining("pinned");
+    assertThat(entries).hasSize(before);
+    pins.forEach(Pin::close);
   }
 
   /** Each move counts as an allocation. */

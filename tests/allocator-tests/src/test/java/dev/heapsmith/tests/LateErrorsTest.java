@@ -5,9 +5,11 @@ import static dev.heapsmith.tests.Configs.MIB;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.primitives.Longs;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.Heaps;
+import dev.heapsmith.cache.OffHeapCache;
 import dev.heapsmith.handles.Handles;
 import dev.heapsmith.handles.Pin;
 import dev.heapsmith.testkit.Concurrently;
@@ -77,6 +79,43 @@ class LateErrorsTest {
       }
       if (kind == Starvation.STACK) {
         useHandles(Configs.of("slab", 0).purgeDelay(Duration.ZERO).build());
+      }
+      useCache(kind == Starvation.STACK ? 20 : 1);
+    }
+
+    private static void useCache(int rounds) {
+      try (OffHeapCache cache =
+          OffHeapCache.builder(Configs.of("slab max-size=256k", 0).build()).build()) {
+        byte[] key = new byte[2];
+        byte[] small = new byte[50];
+        byte[] large = new byte[100_000];
+        Pin[] pin = new Pin[1];
+        List<Runnable> calls =
+            List.of(
+                () -> cache.put(key, small),
+                () -> pin[0] = cache.pin(key),
+                () -> cache.put(key, small),
+                () -> pin[0].close(),
+                () -> cache.put(key, large),
+                () -> cache.remove(key),
+                () -> cache.setMaxSize(200 * KIB),
+                cache::clear);
+        for (int round = 0; round < rounds; round++) {
+          cache.setMaxSize(256 * KIB);
+          LongStream.range(0, 5000).forEach(number -> cache.put(Longs.toByteArray(number), small));
+          for (Runnable call : calls) {
+            starve(
+                () -> {
+                  call.run();
+                  return 0;
+                });
+            // It would wait for ever for a lock that was left held.
+            Concurrently.run(1, _ -> cache.cleanUp());
+          }
+          assertThat(cache.size()).isZero();
+          assertThat(cache.heap().stats().liveBlocks()).as("the index's one block").isOne();
+          cache.heap().verify();
+        }
       }
     }
 

@@ -2,15 +2,16 @@ package dev.heapsmith.tests;
 
 import static dev.heapsmith.tests.Configs.MIB;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
+import dev.heapsmith.HeapConfigException;
 import dev.heapsmith.Heaps;
-import dev.heapsmith.testkit.Concurrently;
 import dev.heapsmith.testkit.CountingSource;
-import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.concurrent.Semaphore;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -32,41 +33,47 @@ class MinSizeTest {
     }
   }
 
-  @Test
-  void aTimerThatTheSourceHoldsUpDoesNotBringBackAnEarlierMinSize() {
-    Semaphore lowered = new Semaphore(0);
-    try (Heap heap =
-        Heaps.create(config("tlsf").purgeDelay(Duration.ofMillis(20)).minSize(4 * MIB).build())) {
-      // The block takes the kept chunk with it, which the timer makes up for.
-      long block = heap.realloc(heap.malloc(3 * MIB), 40 * MIB);
-      long acquisitions = source.acquisitions();
-      source.beforeEachCall(
-          () -> {
-            if (source.acquisitions() > acquisitions) {
-              lowered.acquireUninterruptibly();
-              lowered.release();
-            }
-          });
-      heap.free(block);
-      Concurrently.await("the timer is in the source", lowered::hasQueuedThreads);
-      heap.reconfigure(c -> c.minSize(0));
-      long releases = source.releases();
-      lowered.release();
-      Concurrently.await("its chunk has gone back", () -> source.releases() > releases);
-      assertThat(source.outstandingBytes()).isZero();
+  @ParameterizedTest
+  @ValueSource(strings = {"slab", "tlsf"})
+  void largeBlocksThatFillTheLimitCountTowardsMinSize(String type) {
+    try (Heap heap = Heaps.create(config(type).maxSize(16 * MIB).build())) {
+      long[] blocks = Configs.allocate(heap, 5, 3 << 20);
+      heap.reconfigure(c -> c.minSize(8 * MIB));
+      Arrays.stream(blocks).forEach(heap::free);
+      heap.trim();
+      assertThat(source.outstandingBytes())
+          .as("min-size, and less than a block more")
+          .isBetween(8L * MIB, 11L * MIB - 1);
     }
   }
 
   @ParameterizedTest
   @ValueSource(strings = {"slab", "tlsf"})
-  void largeBlocksThatFillTheLimitDoNotStandInTheWayOfMinSize(String type) {
-    try (Heap heap =
-        Heaps.create(config(type).purgeDelay(Duration.ofMillis(20)).maxSize(16 * MIB).build())) {
-      long[] blocks = Configs.allocate(heap, 5, 3 << 20);
-      heap.reconfigure(c -> c.minSize(8 * MIB));
-      assertThat(heap.stats().reservedBytes()).isEqualTo(15 * MIB);
-      Arrays.stream(blocks).forEach(heap::free);
-      Concurrently.await("it holds its min-size", () -> source.outstandingBytes() == 8 * MIB);
+  void aSmallMinSizeDoesNotHoldOnToAHugeChunk(String type) {
+    try (Heap heap = Heaps.create(config(type).minSize(4 * MIB).build())) {
+      long block = heap.realloc(heap.malloc(3 * MIB), 40 * MIB);
+      heap.trim();
+      heap.free(block);
+      heap.trim();
+      assertThat(source.outstandingBytes()).isEqualTo(4 * MIB);
+    }
+  }
+
+  @Test
+  void noThreadSeesAChangeThatTheSourceRefuses() {
+    try (Heap heap = Heaps.create(config("tlsf").maxSize(MIB).build())) {
+      List<Long> seen = new ArrayList<>();
+      source.beforeEachCall(
+          () -> {
+            seen.add(heap.config().maxSize());
+            throw new UnsupportedOperationException("no memory today");
+          });
+      assertThatThrownBy(() -> heap.reconfigure(c -> c.maxSize(8 * MIB).minSize(4 * MIB)))
+          .isInstanceOf(HeapConfigException.class)
+          .hasMessageContaining("min-size");
+      source.beforeEachCall(() -> {});
+      assertThat(seen).containsOnly((long) MIB);
+      assertThat(heap.tryMalloc(2 * MIB, 16)).isZero();
     }
   }
 
@@ -89,24 +96,16 @@ class MinSizeTest {
   }
 
   @Test
-  void aSourceThatOthersMayShareGetsNoKeptChunkBack() {
-    try (Heap heap = Heaps.create(config("tlsf").minSize(8 * MIB).maxSize(16 * MIB).build())) {
+  void nothingBelowMinSizeIsReleasedUnlessThatServesARefusedBlock() {
+    try (Heap heap =
+        Heaps.create(config("tlsf chunk-size=1m").minSize(8 * MIB).maxSize(16 * MIB).build())) {
+      long other = heap.malloc(7 * MIB);
       assertThat(heap.tryMalloc(12 * MIB, 16)).isZero();
       assertThat(source.releases()).isZero();
-    }
-  }
-
-  @Test
-  void minSizeOutlastsABlockThatItGaveWayToAndOneThatWasRefused() {
-    try (Heap heap =
-        Heaps.create(Configs.of("tlsf purge-delay=never min-size=8m max-size=16m", 0).build())) {
+      heap.free(other);
       heap.free(heap.malloc(12 * MIB));
-      assertThat(heap.trim()).isEqualTo(4 * MIB);
-      heap.malloc(1000);
-      assertThat(heap.tryMalloc(12 * MIB, 16)).isZero();
       heap.trim();
-      assertThat(heap.stats().reservedBytes()).isEqualTo(8 * MIB);
-      assertThat(heap.stats().residentBytes()).isGreaterThanOrEqualTo(8 * MIB);
+      assertThat(source.outstandingBytes()).isGreaterThanOrEqualTo(8 * MIB);
     }
   }
 

@@ -5,6 +5,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.google.common.primitives.Longs;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapExhaustedException;
@@ -17,10 +18,14 @@ import dev.heapsmith.testkit.CountingSource;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
+import java.util.Arrays;
 import java.util.Deque;
 import java.util.List;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -133,14 +138,48 @@ class SourceRacesTest {
   }
 
   @Test
-  void aSourceThatFreesTheHandleWhichIsGrowingIsRefused() {
-    try (Handles handles = Handles.create(config("slab").build())) {
-      long handle = handles.malloc(100);
-      source.beforeEachCall(
-          () -> assertThatThrownBy(() -> handles.free(handle)).hasMessageContaining("is moving"));
-      handles.realloc(handle, 8 * MIB);
-      source.beforeEachCall(() -> {});
-      handles.free(handle);
+  void aSourceMayWaitForAThreadThatUsesTheHandleWhichIsMoving() {
+    CountingSource waiting = new CountingSource();
+    try (Handles handles =
+        Handles.create(
+            Configs.of("tlsf chunk-size=64k purge-delay=0s", 0).source(waiting).build())) {
+      long[] all = LongStream.generate(() -> handles.calloc(1000)).limit(1000).toArray();
+      long[] kept = IntStream.range(0, 20).mapToLong(i -> all[50 * i]).toArray();
+      Arrays.stream(all).filter(handle -> !Longs.contains(kept, handle)).forEach(handles::free);
+      waiting.beforeEachCall(
+          () ->
+              Concurrently.run(
+                  1,
+                  _ ->
+                      Arrays.stream(kept)
+                          .forEach(handle -> handles.getAndAdd(JAVA_LONG, handle, 0, 1))));
+      assertThat(handles.compact()).isPositive();
+      long calls = handles.get(JAVA_LONG, kept[0], 0);
+      handles.realloc(kept[0], 4 * MIB);
+      waiting.beforeEachCall(() -> {});
+      assertThat(handles.get(JAVA_LONG, kept[0], 0))
+          .isGreaterThan(calls)
+          .isEqualTo(handles.get(JAVA_LONG, kept[1], 0));
+    }
+  }
+
+  @Test
+  void aSourceThatHoldsUpItsHeapsTimerHoldsUpNoOther() {
+    CountingSource stuck = new CountingSource();
+    Semaphore going = new Semaphore(0);
+    try (Heap slow = Heaps.create(Configs.of("tlsf purge-delay=50ms", 0).source(stuck).build());
+        Heap other = Heaps.create(Configs.of("tlsf purge-delay=50ms", 0).build())) {
+      long block = slow.malloc(1000);
+      stuck.beforeEachCall(going::acquireUninterruptibly);
+      slow.free(block);
+      try {
+        Concurrently.await("the timer is in the source", going::hasQueuedThreads);
+        other.free(other.malloc(1000));
+        Concurrently.await(
+            "the other heap gives its memory back", () -> other.stats().reservedBytes() == 0);
+      } finally {
+        going.release(Integer.MAX_VALUE / 2);
+      }
     }
   }
 

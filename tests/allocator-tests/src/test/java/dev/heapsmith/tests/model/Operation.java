@@ -205,12 +205,15 @@ enum Operation {
   RECONFIGURE(4) {
     @Override
     void apply(Run run, Subject subject) {
-      if (!run.intrusions.allowsLessRoom(subject)) {
+      // Changes take turns, so this one would wait for the thread that is waiting for it.
+      if (!run.intrusions.allowsLessRoom(subject) || subject.isReconfiguring) {
         return;
       }
       Consumer<HeapConfig.Builder> change = run.subjects.drawChange(subject.heap.config().type());
       run.note("reconfigure", subject, change);
+      subject.isReconfiguring = true;
       run.callOrStarve(subject, action(() -> subject.heap.reconfigure(change)));
+      subject.isReconfiguring = false;
     }
   },
 

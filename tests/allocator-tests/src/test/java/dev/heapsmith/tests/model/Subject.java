@@ -42,6 +42,7 @@ final class Subject {
   boolean hasUsersSource;
   boolean hasHadChildren;
   boolean closed;
+  boolean isReconfiguring;
 
   /** The step in which the heap was frozen, or {@code MAX_VALUE} if it is not. */
   int frozenInStep = Integer.MAX_VALUE;

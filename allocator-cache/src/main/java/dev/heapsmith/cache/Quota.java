@@ -1,0 +1,88 @@
+package dev.heapsmith.cache;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.heapsmith.core.chunk.Memory;
+import dev.heapsmith.core.front.InnerHeap;
+import dev.heapsmith.handles.store.Store;
+import java.util.concurrent.atomic.AtomicLong;
+
+/**
+ * Keeps the entries' bytes a little below what the limit leaves them. Each put pays for its own
+ * bytes, so writers cannot outrun a lowered limit.
+ *
+ * <p>The heap's count is exact but takes locks. So each count grants a credit, which the next puts
+ * use up with one atomic step each.
+ */
+final class Quota {
+  /** This fraction of the limit stays free, so that most puts find a place at once. */
+  private static final int SPARE_DIVISOR = 128;
+
+  /** Small puts evict this fraction of the limit at a time, for those that follow. */
+  private static final int BATCH_DIVISOR = 512;
+
+  private static final long LARGEST_BATCH = 32 * 1024;
+
+  private final InnerHeap blocks;
+  private final Memory memory;
+  private final Evictor evictor;
+  private final AtomicLong credit = new AtomicLong();
+
+  /** The bytes that more entries could have had, at the last count. */
+  private volatile long lastRoom;
+
+  Quota(Store store, Evictor evictor) {
+    blocks = store.blocks();
+    memory = requireNonNull(blocks.memory());
+    this.evictor = evictor;
+  }
+
+  long batch() {
+    return Math.min(memory.capacity() / BATCH_DIVISOR, LARGEST_BATCH);
+  }
+
+  /** Returns the bytes that more entries could have; less than 0 if there are too many. */
+  long room() {
+    return roomWithin(memory.capacity());
+  }
+
+  private long roomWithin(long capacity) {
+    return capacity - capacity / SPARE_DIVISOR - blocks.usage().bytes();
+  }
+
+  /** Tells, with no count, whether there was room for some bytes lately. */
+  boolean hadRoomFor(long bytes) {
+    return lastRoom >= bytes;
+  }
+
+  /** Evicts what a new entry of some bytes needs, and never more than those and two batches. */
+  void payFor(long bytes) {
+    if (credit.addAndGet(-bytes) < 0) {
+      long batch = batch();
+      // Other threads go on meanwhile. If each counted too, each would evict for the same bytes.
+      credit.set(batch);
+      long room = room() - bytes - batch;
+      lastRoom = room;
+      if (room > 0) {
+        // Only half, as blocks are larger than what is asked for.
+        credit.addAndGet(room / 2);
+      } else {
+        evictor.evict(Math.min(-room, bytes + 2 * batch));
+      }
+    }
+  }
+
+  /** Evicts until the entries fit in some bytes, or only pinned ones are left. */
+  void evictToFit(long capacity) {
+    credit.set(0);
+    // The puts that go on meanwhile pay for themselves, so this much is the most to evict. They
+    // evict a little more than they add, so it counts again after each sixteenth.
+    long excess = -roomWithin(capacity);
+    for (long left = excess, step; left > 0; left -= step) {
+      step = Math.min(Math.min(left, excess / 16 + 1), -roomWithin(capacity));
+      if (step <= 0 || !evictor.evict(step)) {
+        return;
+      }
+    }
+  }
+}
