@@ -155,9 +155,9 @@ final class Puts {
   }
 
   /**
-   * One round is enough for the built-in heaps. A strategy that rounds sizes, or a source that
-   * gives its memory to others, may take more. Those only evict, from ever wider spans, so they
-   * end.
+   * One round is enough, unless memory is being released meanwhile, the strategy rounds sizes, or
+   * the source gives its memory to others. Further rounds only evict, from ever wider spans, so
+   * they end.
    */
   private long clearRoomAndTake(long bytes, boolean hasPaid) {
     // Whoever was alone before may have made room for many.
@@ -166,22 +166,26 @@ final class Puts {
     long needed = blocks.isBare() ? bytes : bytes + HeldChunk.PAGE;
     long wanted = Math.max(needed, Math.min(ROOM_FOR_SMALL, quota.batch()));
     try {
-      for (boolean isFirst = true, mayHelp = true; address == 0 && mayHelp; isFirst = false) {
+      for (boolean isFirst = true, mayHelp = true; address == 0 && mayHelp; ) {
+        long version = memory.version();
         List<Span> spans = chooseRoom(wanted, needed);
-        if (spans == null) {
-          break;
-        }
-        if (isFirst && !hasPaid) {
+        if (spans != null && isFirst && !hasPaid) {
           quota.payFor(bytes);
           address = tryToTake(bytes);
         }
-        if (address == 0) {
+        if (spans != null && address == 0) {
           mayHelp =
               moves.clear(spans, isFirst ? moves::moveOrEvict : moves::evict)
                   || wanted < memory.reservedBytes();
           address = tryToTake(bytes);
+
+          wanted =
+              isFirst
+                  ? wanted
+                  : Math.min(wanted + wanted / 2, Math.max(wanted, memory.reservedBytes()));
+          isFirst = false;
         }
-        wanted = Math.min(wanted + wanted / 2, Math.max(wanted, memory.reservedBytes()));
+        mayHelp = address == 0 && ((spans != null && mayHelp) || memory.awaitChangeSince(version));
       }
       return address != 0 ? address : take(bytes);
     } catch (Refusal refusal) {

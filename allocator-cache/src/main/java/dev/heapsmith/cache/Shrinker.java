@@ -6,6 +6,7 @@ import dev.heapsmith.core.block.Span;
 import dev.heapsmith.core.chunk.HeldChunk;
 import dev.heapsmith.core.chunk.Hoarder;
 import dev.heapsmith.core.chunk.Memory;
+import dev.heapsmith.handles.file.HeapFile;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
@@ -63,23 +64,41 @@ final class Shrinker {
     if (isOverLimit() && !contents.store.blocks().canClearRoom()) {
       writers.alone(moves.compactor::compactToLimit);
     }
-    for (HeldChunk chunk : bySurplus()) {
-      if (isOverLimit() || isOversized(chunk)) {
-        writers.alone(
-            () -> {
-              if (isOverLimit() || isOversized(chunk)) {
-                drain(chunk);
-              }
-            });
-      }
-    }
-    isDelayed = isOverLimit() || memory.chunks().stream().anyMatch(this::isOversized);
+    drainSurplus(true);
+    // Entries that have had to move beyond the limit of a file now come back.
+    drainSurplus(false);
+    isDelayed = memory.chunks().stream().anyMatch(this::isSurplus);
     ceiling = isDelayed || limit != memory.config().maxSize() ? Math.max(ceiling, limit) : limit;
   }
 
   /** Unlike {@link Memory#isAboveLimit}, this allows for no overdraft. */
   private boolean isOverLimit() {
     return memory.reservedBytes() > memory.capacity();
+  }
+
+  private void drainSurplus(boolean mayUseAllOfFile) {
+    for (HeldChunk chunk : bySurplus()) {
+      if (isSurplus(chunk)) {
+        writers.alone(
+            () -> {
+              if (isSurplus(chunk)) {
+                drain(chunk, mayUseAllOfFile);
+              }
+            });
+      }
+    }
+  }
+
+  /**
+   * Tells whether a chunk must go: it is one too many, or none that a new cache with this limit
+   * would have.
+   */
+  private boolean isSurplus(HeldChunk chunk) {
+    HeapFile file = contents.store.file();
+    return isOverLimit()
+        || isOversized(chunk)
+        || (file != null
+            && chunk.end() - file.records().firstAddress() > memory.config().maxSize());
   }
 
   /** The index shrinks as entries go, which leaves them more room. So this goes in steps. */
@@ -102,7 +121,7 @@ final class Shrinker {
   void freeUntil(BooleanSupplier step) {
     for (Iterator<HeldChunk> chunks = bySurplus().iterator();
         !step.getAsBoolean() && !memory.isFrozen() && chunks.hasNext(); ) {
-      drain(chunks.next());
+      drain(chunks.next(), false);
     }
   }
 
@@ -116,7 +135,6 @@ final class Shrinker {
     return byRank.values().stream().flatMap(List::stream).toList();
   }
 
-  /** Tells whether a chunk is far larger than a cache that was built with this limit would have. */
   private boolean isOversized(HeldChunk chunk) {
     return chunk.size() > 2 * memory.chunkSizes().largest() && !holdsOneLargeEntry(chunk);
   }
@@ -127,7 +145,7 @@ final class Shrinker {
   }
 
   /** Empties a chunk and gives it back, unless it holds a pin. The caller is alone. */
-  private void drain(HeldChunk chunk) {
+  private void drain(HeldChunk chunk, boolean mayUseAllOfFile) {
     List<Span> whole = List.of(new Span(chunk.start(), chunk.end()));
     long rest = memory.reservedBytes() - chunk.size();
     // The chunk no longer counts, so that its entries can move to new ones that fit the limit.
@@ -143,6 +161,10 @@ final class Shrinker {
           quota.evictToFit(rest);
         }
         memory.setOverdraft(mayGrow ? overdraft : 0);
+        limitFileTo(
+            mayUseAllOfFile
+                ? Math.max(ceiling, memory.config().maxSize())
+                : memory.config().maxSize());
         moves.clear(
             chunk.isInUse() ? whole : List.of(),
             mayGrow ? moves::moveAnywhereOrEvict : moves::moveOrEvict);
@@ -153,8 +175,16 @@ final class Shrinker {
       }
     } finally {
       memory.setOverdraft(0);
+      limitFileTo(memory.config().maxSize());
       contents.pins.liftBar();
     }
     memory.releaseRegardless(chunk);
+  }
+
+  private void limitFileTo(long bytes) {
+    HeapFile file = contents.store.file();
+    if (file != null) {
+      file.setLimit(bytes);
+    }
   }
 }

@@ -65,6 +65,7 @@ final class Budget {
   synchronized boolean tryCharge(long bytes, long maxSize) {
     boolean fits = bytes <= 0 || bytes <= maxSize - committed();
     charged = Math.max(0, charged + (fits ? bytes : 0));
+    version += fits ? 1 : 0;
     settle(0, 0);
     return fits;
   }

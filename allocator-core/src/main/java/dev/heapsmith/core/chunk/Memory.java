@@ -265,6 +265,18 @@ public final class Memory {
     return idle.bytes();
   }
 
+  /** Returns a number that rises whenever memory is fetched, released, purged or charged. */
+  public long version() {
+    return budget.version();
+  }
+
+  /**
+   * Waits for the calls to the source that are under way, and tells whether the version has risen.
+   */
+  public boolean awaitChangeSince(long version) {
+    return budget.awaitNews(version);
+  }
+
   /** Returns the most that the limit and the source allow the heap to hold, as last heard. */
   public long capacity() {
     return growth.capacity();
