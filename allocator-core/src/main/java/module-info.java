@@ -4,6 +4,7 @@ module dev.heapsmith.core {
   requires static com.google.errorprone.annotations;
   requires static java.management;
   requires static jdk.jfr;
+  requires static jdk.management;
   requires static org.jspecify;
   requires com.google.common;
   requires org.slf4j;

@@ -4,11 +4,14 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.math.LongMath;
+import com.google.common.reflect.Reflection;
 import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapExhaustedException;
 import dev.heapsmith.InvalidBlockException;
+import dev.heapsmith.core.source.ThreadDetacher;
 import dev.heapsmith.core.sync.OutOfLine;
+import dev.heapsmith.core.sync.UpcallWatchdog;
 import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
@@ -25,13 +28,15 @@ import org.slf4j.LoggerFactory;
  * C's allocation functions on a heap, for libraries that take them as pointers. Their memory then
  * has the heap's limit, handler, profiler and checks.
  *
- * <p>Any thread may call them, also one that C has started. They never throw into C: a request that
- * fails for any reason gives {@code NULL}, and sets no {@code errno}. A pointer that is no live
- * block is logged and counted. Blocks are aligned to 16 bytes, and a size of 0 gives a distinct
- * one.
+ * <p>Any thread may call them: a virtual one, one that C has started, or one that is running its
+ * destructors. They never throw into C: a request that fails for any reason gives {@code NULL}, and
+ * sets no {@code errno}. A pointer that is no live block is logged and counted. Blocks are aligned
+ * to 16 bytes, and a size of 0 gives a distinct one.
  *
- * <p>As with any upcall, the JVM ends if a call comes while the process exits, or from a thread
- * with too little stack left to enter Java. Give C's threads 256 KiB or more.
+ * <p>As with any upcall, the JVM aborts if a call cannot enter Java: from an {@code atexit} handler
+ * or a destructor of the main thread's, which run after the JVM has ended; from a thread with too
+ * little stack (give C's threads 256 KiB); or from a thread that must first be attached while the
+ * Java heap is full.
  *
  * <p>C holds raw addresses, so the heap and the arena must outlive the library's use of them.
  */
@@ -49,6 +54,8 @@ public final class NativeAllocator {
 
   private NativeAllocator(Heap heap, Arena arena) {
     this.heap = requireNonNull(heap, "heap");
+    // An upcall may lack the stack or the Java heap for this.
+    Reflection.initialize(ThreadDetacher.class, UpcallWatchdog.class);
     FunctionDescriptor ofOne = FunctionDescriptor.of(JAVA_LONG, JAVA_LONG);
     FunctionDescriptor ofTwo = ofOne.appendArgumentLayouts(JAVA_LONG);
     malloc = pointerTo((size, _) -> allocate(size), ofOne, arena);
@@ -136,17 +143,22 @@ public final class NativeAllocator {
   // Whatever leaves an upcall ends the JVM.
   @SuppressWarnings("EmptyCatch")
   private long callGuarded(LongBinaryOperator function, long first, long second) {
+    long result = 0;
     try {
-      return function.applyAsLong(first, second);
-    } catch (Throwable failure) {
+      int upcall = UpcallWatchdog.enter();
       try {
+        ThreadDetacher.detachAtExit();
+        UpcallWatchdog.ensureWatching();
+        result = function.applyAsLong(first, second);
+      } catch (Throwable failure) {
         report(failure);
-
-      } catch (Throwable noRoomToSaySo) {
-        // The stack or the Java heap is full.
+      } finally {
+        UpcallWatchdog.exit(upcall);
       }
-      return 0;
+    } catch (Throwable noRoomToSaySo) {
+      // The stack or the Java heap is full.
     }
+    return result;
   }
 
   private void report(Throwable failure) {

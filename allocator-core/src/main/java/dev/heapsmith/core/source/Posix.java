@@ -96,7 +96,7 @@ public final class Posix {
     }
   }
 
-  private static MemorySegment find(String name) {
+  static MemorySegment find(String name) {
     return AVAILABLE ? Linker.nativeLinker().defaultLookup().findOrThrow(name) : MemorySegment.NULL;
   }
 
@@ -245,7 +245,7 @@ public final class Posix {
     quickCall(MEMCPY, to, from, size);
   }
 
-  private static long quickCall(MemorySegment function, long a, long b, long c) {
+  static long quickCall(MemorySegment function, long a, long b, long c) {
     try {
       return (long) requireNonNull(QUICK_CALL).invokeExact(function, a, b, c);
     } catch (Throwable failure) {
@@ -253,7 +253,7 @@ public final class Posix {
     }
   }
 
-  private static long call(MemorySegment function, long a, long b, long c, long d, long e) {
+  static long call(MemorySegment function, long a, long b, long c, long d, long e) {
     try {
       return (long) requireNonNull(CALL).invokeExact(function, a, b, c, d, e, 0L);
     } catch (Throwable failure) {
