@@ -35,6 +35,8 @@ public final class Examples {
           new Example(
               "sqlite", "a C library under a heap's limit; it needs SQLite installed", Sqlite::run),
           new Example(
+              "openssl", "a C library that frees as threads end; it needs OpenSSL 3", OpenSsl::run),
+          new Example(
               "leak-hunt", "debug: a leak and an overrun, with their stacks", LeakHunt::run),
           new Example(
               "failure-paths",

@@ -14,7 +14,6 @@ import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SymbolLookup;
 import java.lang.invoke.MethodHandle;
-import java.lang.invoke.MethodHandles;
 import java.util.Collections;
 import java.util.List;
 
@@ -23,6 +22,7 @@ import java.util.List;
 final class Sqlite {
   private static final int CONFIG_MALLOC = 4;
   private static final int CONFIG_GET_MALLOC = 5;
+  private static final int CONFIG_MEMSTATUS = 9;
   private static final int METHODS = 8;
   private static final Linker LINKER = Linker.nativeLinker();
 
@@ -55,6 +55,8 @@ final class Sqlite {
     MemorySegment former = arena.allocate(ADDRESS, METHODS);
     configure(CONFIG_GET_MALLOC, former);
     configure(CONFIG_MALLOC, methodsOf(allocator));
+    // SQLite's own statistics take a lock and ask for the size at each call. The heap has its own.
+    configure(CONFIG_MEMSTATUS, JAVA_INT, 0);
     MemorySegment out = arena.allocate(ADDRESS);
     call("sqlite3_open", arena.allocateFrom(":memory:"), out);
     MemorySegment database = out.get(ADDRESS, 0);
@@ -64,6 +66,7 @@ final class Sqlite {
         "insert into pages select randomblob(1000) from (with recursive n(i) as (select 1 union all select i + 1 from n limit 100000) select i from n)");
     execute(database, "select count(*) from sqlite_master");
     call("sqlite3_close", database);
+    // From here on SQLite makes no call to the heap, which may then close.
     call("sqlite3_shutdown");
     configure(CONFIG_MALLOC, former);
   }
@@ -72,19 +75,18 @@ final class Sqlite {
    * Returns a {@code sqlite3_mem_methods}, whose sizes are {@code int}s that are never negative.
    */
   private MemorySegment methodsOf(NativeAllocator allocator) {
-    FunctionDescriptor ofInt = FunctionDescriptor.of(JAVA_INT, JAVA_INT);
-    MemorySegment roundUp = LINKER.upcallStub(MethodHandles.identity(int.class), ofInt, arena);
-    MemorySegment nothing =
-        LINKER.upcallStub(MethodHandles.empty(ofInt.toMethodType()), ofInt, arena);
+    // A call into Java is slow, and C's abs will do for the rest. As xRoundup it returns the size
+    // that it is given. As xInit and xShutdown it is given NULL, and returns 0 for SQLITE_OK.
+    MemorySegment abs = LINKER.defaultLookup().findOrThrow("abs");
     List<MemorySegment> functions =
         List.of(
             allocator.malloc(),
             allocator.free(),
             allocator.realloc(),
             allocator.usableSize(),
-            roundUp,
-            nothing,
-            nothing);
+            abs,
+            abs,
+            abs);
     MemorySegment methods = arena.allocate(ADDRESS, METHODS);
     for (int i = 0; i < functions.size(); i++) {
       methods.setAtIndex(ADDRESS, i, functions.get(i));
@@ -102,12 +104,16 @@ final class Sqlite {
   }
 
   private void configure(int option, MemorySegment methods) {
+    configure(option, ADDRESS, methods);
+  }
+
+  private void configure(int option, MemoryLayout layout, Object value) {
     MethodHandle config =
         LINKER.downcallHandle(
             library.findOrThrow("sqlite3_config"),
-            FunctionDescriptor.of(JAVA_INT, JAVA_INT, ADDRESS),
+            FunctionDescriptor.of(JAVA_INT, JAVA_INT, layout),
             Linker.Option.firstVariadicArg(1));
-    if (invoke(config, option, methods) != 0) {
+    if (invoke(config, option, value) != 0) {
       throw new IllegalStateException("SQLite is in use in this process");
     }
   }

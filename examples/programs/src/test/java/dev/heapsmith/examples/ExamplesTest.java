@@ -59,6 +59,11 @@ class ExamplesTest {
                   "insert: SQLITE_NOMEM",
                   "select: SQLITE_OK",
                   "SQLite held [78] MiB at most, left 0 blocks, and made 0 bad frees")),
+          Map.entry(
+              "openssl",
+              List.of(
+                  "random bytes: \\p{XDigit}{32}",
+                  "OpenSSL made \\d{4,} allocations and 0 bad frees")),
           Map.entry("tlsf", List.of("10000 lines .* moved 0 times")),
           Map.entry("slab", List.of(".* sum 5000050000; 0 blocks are live")),
           Map.entry(
@@ -111,6 +116,23 @@ class ExamplesTest {
             EXPECTED.get(name).stream()
                 .map(line -> "^" + line + "$")
                 .collect(Collectors.joining("(?s:.*)", "(?m)", "")));
+  }
+
+  @Test
+  void theJvmExitsCleanlyWithOpenSslOnAHeap(@TempDir Path folder) throws Exception {
+    Process process =
+        new ProcessBuilder(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "-XX:-CreateCoredumpOnCrash",
+                "-cp",
+                System.getProperty("java.class.path"),
+                Examples.class.getName(),
+                "openssl")
+            .directory(folder.toFile())
+            .redirectErrorStream(true)
+            .start();
+    String printed = new String(process.getInputStream().readAllBytes(), UTF_8);
+    assertThat(process.waitFor()).as(printed).isZero();
   }
 
   @Test
