@@ -3,7 +3,6 @@ package dev.heapsmith.arrow;
 import static java.util.Objects.requireNonNull;
 
 import dev.heapsmith.Heap;
-import dev.heapsmith.HeapExhaustedException;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.arrow.memory.AllocationListener;
@@ -28,23 +27,27 @@ public final class HeapAllocationManagerFactory implements AllocationManager.Fac
   static final long ALIGNMENT = 64;
 
   private final Heap heap;
+  private final Reservations reservations;
   private final @Nullable ReservedRoom reservedRoom;
   private final ArrowBuf empty = new ArrowBuf(ReferenceManager.NO_OP, null, 0, 0);
 
   /** Creates a factory, for a {@link RootAllocator} with a listener or a limit of its own. */
   public HeapAllocationManagerFactory(Heap heap) {
-    this(heap, null);
+    this(heap, new Reservations(heap), null);
   }
 
-  HeapAllocationManagerFactory(Heap heap, @Nullable ReservedRoom reservedRoom) {
+  HeapAllocationManagerFactory(
+      Heap heap, Reservations reservations, @Nullable ReservedRoom reservedRoom) {
     this.heap = requireNonNull(heap, "heap");
+    this.reservations = reservations;
     this.reservedRoom = reservedRoom;
   }
 
   /**
    * Returns a root allocator on a heap, to be closed before the heap is. Its limit is the heap's,
-   * and Arrow measures reservations and headroom against that. It rounds sizes to 64 bytes, and not
-   * to powers of two.
+   * and Arrow measures reservations and headroom against that. A child's initial reservation is
+   * taken from the heap as the child is created. It rounds sizes to 64 bytes, and not to powers of
+   * two.
    */
   public static RootAllocator rootAllocator(Heap heap) {
     return rootAllocator(heap, AllocationListener.NOOP);
@@ -63,17 +66,17 @@ public final class HeapAllocationManagerFactory implements AllocationManager.Fac
   // The block comes first: a manager registers with its allocator as it is constructed.
   @Override
   public AllocationManager create(BufferAllocator accountant, long size) {
-    long address = allocateOrSpill(accountant, size);
+    Extent extent = allocateOrSpill(accountant, size);
     try {
-      return new Block(accountant, address, size);
+      return new Block(accountant, extent);
     } catch (RuntimeException | Error e) {
-      heap.free(address);
+      free(extent);
       throw e;
     }
   }
 
   // One more try, as Arrow makes at a limit of its own.
-  private long allocateOrSpill(BufferAllocator accountant, long size) {
+  private Extent allocateOrSpill(BufferAllocator accountant, long size) {
     try {
       return allocate(accountant, size);
     } catch (OutOfMemoryException full) {
@@ -108,21 +111,14 @@ public final class HeapAllocationManagerFactory implements AllocationManager.Fac
     }
   }
 
-  private long allocate(BufferAllocator accountant, long size) {
-    return reservedRoom == null
-        ? malloc(size)
-        : reservedRoom.allocate(accountant, size, () -> malloc(size));
+  private Extent allocate(BufferAllocator accountant, long size) {
+    return reservedRoom == null ? reservations.take(size) : reservedRoom.allocate(accountant, size);
   }
 
-  private long malloc(long size) {
-    try {
-      long address = heap.malloc(size, ALIGNMENT);
-      if (address == 0) {
-        throw new OutOfMemoryException(heap + " cannot allocate " + size + " bytes");
-      }
-      return address;
-    } catch (HeapExhaustedException e) {
-      throw new OutOfMemoryException(e.getMessage(), e);
+  private void free(Extent extent) {
+    reservations.free(extent);
+    if (reservedRoom != null) {
+      reservedRoom.noteFreed(extent.size());
     }
   }
 
@@ -132,32 +128,27 @@ public final class HeapAllocationManagerFactory implements AllocationManager.Fac
   }
 
   private final class Block extends AllocationManager {
-    private final long address;
-    private final long size;
+    private final Extent extent;
 
-    Block(BufferAllocator accountant, long address, long size) {
+    Block(BufferAllocator accountant, Extent extent) {
       super(accountant);
-      this.address = address;
-      this.size = size;
+      this.extent = extent;
     }
 
     /** Arrow takes this off its accounts at release, so it is what was asked for, and no more. */
     @Override
     public long getSize() {
-      return size;
+      return extent.size();
     }
 
     @Override
     protected long memoryAddress() {
-      return address;
+      return extent.address();
     }
 
     @Override
     protected void release0() {
-      heap.free(address);
-      if (reservedRoom != null) {
-        reservedRoom.noteFreed(size);
-      }
+      free(extent);
     }
   }
 }

@@ -14,20 +14,27 @@ import org.jspecify.annotations.Nullable;
  */
 final class HeapRootAllocator extends RootAllocator {
   private final Heap heap;
+  private final Reservations reservations;
   private volatile long ownLimit = Long.MAX_VALUE;
 
   HeapRootAllocator(Heap heap, AllocationListener listener) {
     Rounding rounding = new Rounding();
+    Reservations backed = new Reservations(heap);
     super(
         configBuilder()
             .allocationManagerFactory(
-                new HeapAllocationManagerFactory(heap, new ReservedRoom(heap)))
+                new HeapAllocationManagerFactory(heap, backed, new ReservedRoom(heap, backed)))
             .maxAllocation(heap.config().maxSize())
-            .listener(new HandlerFirstListener(heap, listener))
+            .listener(new HeapListener(heap, listener))
             .roundingPolicy(rounding)
             .build());
     this.heap = heap;
+    reservations = backed;
     rounding.root = this;
+  }
+
+  Reservations reservations() {
+    return reservations;
   }
 
   /** Every descendant inherits this, and asks it first for each buffer: no other hook is so. */
@@ -82,9 +89,7 @@ final class HeapRootAllocator extends RootAllocator {
     followHeap();
     return super.newChildAllocator(
         name,
-        listener instanceof HandlerFirstListener
-            ? listener
-            : new HandlerFirstListener(heap, listener),
+        listener instanceof HeapListener ? listener : new HeapListener(heap, listener),
         reservation,
         limit);
   }

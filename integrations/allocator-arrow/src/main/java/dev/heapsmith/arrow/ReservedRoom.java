@@ -3,22 +3,25 @@ package dev.heapsmith.arrow;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapStats;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.LongSupplier;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.memory.OutOfMemoryException;
 
 /**
- * Keeps room in a heap for what one root's descendants have reserved and not yet allocated.
+ * Keeps room in a heap for the reservations that Arrow does not announce, and that so cannot be
+ * backed: an {@code AllocationReservation} shows only in the root's accounts. This is best effort,
+ * as the room may be fragmented.
  *
  * <p>Arrow counts the bytes that were asked for, and blocks are larger. By Arrow's accounts alone,
- * the difference would come out of the reservations.
+ * the difference would come out of those reservations.
  */
 final class ReservedRoom {
   private final Heap heap;
+  private final Reservations backed;
   private final AtomicLong bufferBytes = new AtomicLong();
 
-  ReservedRoom(Heap heap) {
+  ReservedRoom(Heap heap, Reservations backed) {
     this.heap = heap;
+    this.backed = backed;
   }
 
   void noteFreed(long bytes) {
@@ -26,33 +29,32 @@ final class ReservedRoom {
   }
 
   /**
-   * Allocates a block that Arrow has already accounted for, unless it takes others' room.
+   * Allocates what Arrow has already accounted for, unless it takes others' room.
    *
    * @throws OutOfMemoryException if it would
    */
-  long allocate(BufferAllocator accountant, long size, LongSupplier malloc) {
+  Extent allocate(BufferAllocator accountant, long size) {
     // Counted at once, or other threads would take a request under way for a reservation.
     bufferBytes.addAndGet(size);
-    long address = 0;
+    Extent extent = null;
     try {
-      address = allocateCounted(accountant, size, malloc);
-      return address;
+      extent = backed.tryTakeReserved(accountant, size);
+      extent = extent != null ? extent : takeUnreserved(accountant, size);
+      return extent;
     } finally {
-      noteFreed(address == 0 ? size : 0);
+      noteFreed(extent == null ? size : 0);
     }
   }
 
-  private long allocateCounted(
-      BufferAllocator accountant,
-      long size,
-      LongSupplier malloc) { // Heap.stats is slow, and is spared while the limit is far off.
+  private Extent takeUnreserved(BufferAllocator accountant, long size) {
+    // Heap.stats is slow, and is spared while the limit is far off.
     if (accountant.getRoot().getAllocatedMemory() < heap.config().maxSize() / 4
         || unallocatedBytes(accountant) <= 0
         || isWithinReservation(accountant)) {
-      return malloc.getAsLong();
+      return backed.take(size);
     }
     long reservedBefore = heap.stats().reservedBytes();
-    long address = malloc.getAsLong();
+    Extent extent = backed.take(size);
     long allowed = heap.config().maxSize() - unallocatedBytes(accountant);
     HeapStats now = heap.stats();
     // The rest of a new chunk counts too, as the reserved buffers may be too large for it.
@@ -62,16 +64,16 @@ final class ReservedRoom {
             && now.reservedBytes() > Math.max(allowed, reservedBefore)
             && now.reservedBytes() - heap.trim() > allowed;
     if (grewTooFar || now.usedBytes() > allowed) {
-      heap.free(address);
+      backed.free(extent);
       heap.trim();
       throw new OutOfMemoryException(
           heap + " cannot allocate " + size + " bytes: its room is reserved for other allocators");
     }
-    return address;
+    return extent;
   }
 
   private long unallocatedBytes(BufferAllocator accountant) {
-    return accountant.getRoot().getAllocatedMemory() - bufferBytes.get();
+    return accountant.getRoot().getAllocatedMemory() - bufferBytes.get() - backed.unusedBytes();
   }
 
   private static boolean isWithinReservation(BufferAllocator accountant) {

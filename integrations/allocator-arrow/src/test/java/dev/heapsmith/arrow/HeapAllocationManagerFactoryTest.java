@@ -151,15 +151,12 @@ class HeapAllocationManagerFactoryTest {
     try (BufferAllocator child = allocator.newChildAllocator("child", 8 << 20, Long.MAX_VALUE);
         BufferAllocator sibling = allocator.newChildAllocator("sibling", 0, Long.MAX_VALUE)) {
       Deque<ArrowBuf> greedy = takeAll(sibling, greedySize);
-      long siblingsChunks = heap.stats().reservedBytes();
+      long siblingsChunks = heap.stats().reservedBytes() - (8 << 20);
       Deque<ArrowBuf> reserved = takeAll(child, 1 << 20);
       greedy.forEach(ArrowBuf::close);
       reserved.forEach(ArrowBuf::close);
       assertThat(siblingsChunks).isBetween(20L << 20, 24L << 20);
-      // With guards, eight buffers of 1 MiB are more than the 8 MiB that are left.
-      if (heap.config().option("debug").isEmpty()) {
-        assertThat(reserved).hasSizeGreaterThanOrEqualTo(8);
-      }
+      assertThat(reserved).hasSizeGreaterThanOrEqualTo(8);
     }
   }
 

@@ -8,10 +8,11 @@ import org.apache.arrow.memory.AllocationOutcomeDetails;
 import org.apache.arrow.memory.BufferAllocator;
 
 /**
- * Lets a heap's handler make room before another listener is asked to. Arrow's accounts refuse a
- * request at the heap's limit before the heap sees it, so the handler would otherwise never run.
+ * Does the heap's part when Arrow refuses a request or adds a child, and tells another listener.
  */
-record HandlerFirstListener(Heap heap, AllocationListener next) implements AllocationListener {
+record HeapListener(Heap heap, AllocationListener next) implements AllocationListener {
+  // Arrow's accounts refuse a request at the heap's limit before the heap sees it, so the heap's
+  // handler would otherwise never run.
   @Override
   public boolean onFailedAllocation(long size, AllocationOutcome outcome) {
     BufferAllocator refuser =
@@ -55,10 +56,21 @@ record HandlerFirstListener(Heap heap, AllocationListener next) implements Alloc
   @Override
   public void onChildAdded(BufferAllocator parent, BufferAllocator child) {
     next.onChildAdded(parent, child);
+    if (parent.getRoot() instanceof HeapRootAllocator root) {
+      try {
+        root.reservations().back(child);
+      } catch (Throwable refused) {
+        child.close();
+        throw refused;
+      }
+    }
   }
 
   @Override
   public void onChildRemoved(BufferAllocator parent, BufferAllocator child) {
+    if (parent.getRoot() instanceof HeapRootAllocator root) {
+      root.reservations().release(child);
+    }
     next.onChildRemoved(parent, child);
   }
 }
