@@ -1,6 +1,7 @@
 package dev.heapsmith.spark;
 
 import static com.google.common.base.Preconditions.checkState;
+import static java.util.Objects.requireNonNull;
 
 import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.AllocationFailure.Reason;
@@ -14,10 +15,12 @@ import dev.heapsmith.core.MemorySources;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.function.BooleanSupplier;
+import java.util.function.LongConsumer;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.memory.MemoryMode;
 import org.apache.spark.util.TaskCompletionListener;
+import org.jspecify.annotations.Nullable;
 import scala.Tuple2;
 
 /** Opens heaps whose chunks are charged to the current task's off-heap execution memory. */
@@ -44,6 +47,25 @@ public final class TaskHeaps {
    * @throws HeapConfigException unless {@code spark.memory.offHeap.enabled} is true
    */
   public static Heap open(String name, BooleanSupplier spill) {
+    return create(name, spill, null);
+  }
+
+  /**
+   * Like {@link #open(String, BooleanSupplier)}, for a cache that frees one entry at a time. Spark
+   * gets only whole chunks back, and entries that go in the cache's own order empty none until
+   * nearly all have gone. So the heap names the blocks of the chunks that are cheapest to empty.
+   * For its own requests it evicts as {@link HeapErrorHandler#evicting(BooleanSupplier,
+   * LongConsumer)} does.
+   *
+   * @param evictOne frees something and returns true, or returns false
+   * @param evictBlock frees the block at an address, unless that is not the cache's to free
+   */
+  public static Heap open(String name, BooleanSupplier evictOne, LongConsumer evictBlock) {
+    return create(name, evictOne, requireNonNull(evictBlock, "evictBlock"));
+  }
+
+  private static Heap create(
+      String name, BooleanSupplier spill, @Nullable LongConsumer evictBlock) {
     TaskContext task = TaskContext.get();
     checkState(task != null, "a task's heap can be opened only on the thread of a Spark task");
     if (task.taskMemoryManager().getTungstenMemoryMode() != MemoryMode.OFF_HEAP) {
@@ -59,7 +81,7 @@ public final class TaskHeaps {
     HeapConfig config =
         TraceFiles.forAttempt(HeapConfig.load(name, settings), task.taskAttemptId());
     long poolSize = SparkEnv.get().conf().getSizeAsBytes(POOL_SIZE);
-    TaskMemory memory = new TaskMemory(task.taskMemoryManager(), spill);
+    TaskMemory memory = new TaskMemory(task.taskMemoryManager(), spill, evictBlock);
     TaskHeap heap =
         new TaskHeap(
             config.toBuilder()

@@ -2,15 +2,17 @@ package dev.heapsmith.spark;
 
 import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.Heap;
+import dev.heapsmith.HeapErrorHandler;
 import dev.heapsmith.MemorySource;
 import java.time.Duration;
 import java.util.Collections;
-import java.util.LinkedHashSet;
+import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Set;
 import java.util.WeakHashMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BooleanSupplier;
+import java.util.function.LongConsumer;
 import org.apache.spark.memory.MemoryConsumer;
 import org.apache.spark.memory.MemoryMode;
 import org.apache.spark.memory.TaskMemoryManager;
@@ -35,20 +37,25 @@ final class TaskMemory extends MemoryConsumer {
       Collections.synchronizedMap(new WeakHashMap<>());
 
   private final BooleanSupplier spill;
+  private final @Nullable LongConsumer evictBlock;
   private final SpillTurn turn;
   private final ScopedValue<Boolean> insideSpill = ScopedValue.newInstance();
 
   /** The threads whose last request was refused because another thread was spilling. */
   private final Set<Thread> turnedAway = ConcurrentHashMap.newKeySet();
 
-  /** For each thread, the task's other heaps that Spark wanted to spill for its last request. */
-  private final Map<Thread, Set<TaskMemory>> postponed = new ConcurrentHashMap<>();
+  /**
+   * For each thread, the task's other heaps that Spark wanted to spill for its last request, and by
+   * how many bytes.
+   */
+  private final Map<Thread, Map<TaskMemory, Long>> postponed = new ConcurrentHashMap<>();
 
   private volatile @Nullable Heap heap;
 
-  TaskMemory(TaskMemoryManager manager, BooleanSupplier spill) {
+  TaskMemory(TaskMemoryManager manager, BooleanSupplier spill, @Nullable LongConsumer evictBlock) {
     super(manager, manager.pageSizeBytes(), MemoryMode.OFF_HEAP);
     this.spill = spill;
+    this.evictBlock = evictBlock;
     turn = TURNS.computeIfAbsent(manager, _ -> new SpillTurn());
   }
 
@@ -85,15 +92,19 @@ final class TaskMemory extends MemoryConsumer {
     } else if (turnedAway.remove(Thread.currentThread())) {
       return outwaitSpill(failure.heap());
     }
-    Set<TaskMemory> others = postponed.remove(Thread.currentThread());
+    Map<TaskMemory, Long> others = postponed.remove(Thread.currentThread());
     if (others != null) {
-      for (TaskMemory other : others) {
-        if (other.giveBack(Math.max(1, failure.size())) > 0) {
+      for (Map.Entry<TaskMemory, Long> other : others.entrySet()) {
+        if (other.getKey().giveBack(other.getValue()) > 0) {
           return true;
         }
       }
     }
-    return callSpill();
+    if (evictBlock == null) {
+      return call(spill);
+    }
+    HeapErrorHandler eviction = HeapErrorHandler.evicting(spill, evictBlock);
+    return call(() -> eviction.onFailure(failure) == HeapErrorHandler.Action.TRY_AGAIN);
   }
 
   private boolean outwaitSpill(Heap open) {
@@ -117,7 +128,10 @@ final class TaskMemory extends MemoryConsumer {
     if (trigger == this || open == null) {
       return 0;
     } else if (trigger instanceof TaskMemory asker) {
-      asker.postponed.computeIfAbsent(Thread.currentThread(), _ -> new LinkedHashSet<>()).add(this);
+      asker
+          .postponed
+          .computeIfAbsent(Thread.currentThread(), _ -> new LinkedHashMap<>())
+          .put(this, size);
       return getUsed() == 0 ? 0 : open.trim();
     }
     return giveBack(size);
@@ -135,7 +149,9 @@ final class TaskMemory extends MemoryConsumer {
     open.trim();
     if (getUsed() > target && turn.tryBeginSpill()) {
       try {
-        spillDownTo(target, open);
+        if (evictBlock == null || !call(() -> emptyChunksDownTo(target, open, evictBlock))) {
+          spillDownTo(target, open);
+        }
       } finally {
         turn.endSpill();
       }
@@ -143,10 +159,22 @@ final class TaskMemory extends MemoryConsumer {
     return Math.max(0, before - getUsed());
   }
 
+  /** Tells whether the target was reached. */
+  private boolean emptyChunksDownTo(long target, Heap open, LongConsumer evict) {
+    for (ChunkVictims chunk : ChunkVictims.cheapestFirst(open, getUsed() - target)) {
+      chunk.blocks().forEach(evict);
+      open.trim();
+      if (getUsed() <= target) {
+        return true;
+      }
+    }
+    return false;
+  }
+
   private void spillDownTo(long target, Heap open) {
     long frees = open.stats().frees();
     int fruitless = 0;
-    while (getUsed() > target && fruitless < MAX_FRUITLESS_SPILLS && callSpill()) {
+    while (getUsed() > target && fruitless < MAX_FRUITLESS_SPILLS && call(spill)) {
       open.trim();
       long earlier = frees;
       frees = open.stats().frees();
@@ -156,7 +184,8 @@ final class TaskMemory extends MemoryConsumer {
 
   // A callback whose own allocation fails is in the middle of its work, and cannot be entered
   // again.
-  private boolean callSpill() {
-    return !insideSpill.isBound() && ScopedValue.where(insideSpill, true).call(spill::getAsBoolean);
+  private boolean call(BooleanSupplier callback) {
+    return !insideSpill.isBound()
+        && ScopedValue.where(insideSpill, true).call(callback::getAsBoolean);
   }
 }

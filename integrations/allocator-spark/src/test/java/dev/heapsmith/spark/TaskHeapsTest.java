@@ -19,7 +19,12 @@ import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Random;
+import java.util.TreeMap;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
@@ -104,6 +109,41 @@ class TaskHeapsTest {
         entries.add(heap.malloc(1000));
       }
       return this;
+    }
+  }
+
+  /** Blocks of 1,000 bytes, which go in random order unless the heap names them. */
+  private static final class ScatteredCache {
+    final Random random = new Random(1);
+    final NavigableMap<Long, Long> blocksByRank = new TreeMap<>();
+    final Map<Long, Long> ranksByBlock = new HashMap<>();
+    final Heap heap;
+
+    ScatteredCache(String name) {
+      heap = TaskHeaps.open(name, this::evictOne, this::evict);
+      for (int i = 0; i < 20_000; i++) {
+        long block = heap.malloc(1000);
+        long rank = random.nextLong();
+        blocksByRank.put(rank, block);
+        ranksByBlock.put(block, rank);
+      }
+    }
+
+    boolean evictOne() {
+      return !blocksByRank.isEmpty() && evict(blocksByRank.firstEntry().getValue());
+    }
+
+    boolean evict(long block) {
+      Long rank = ranksByBlock.remove(block);
+      if (rank != null) {
+        blocksByRank.remove(rank);
+        heap.free(block);
+      }
+      return rank != null;
+    }
+
+    long bytes() {
+      return 1000L * ranksByBlock.size();
     }
   }
 
@@ -235,6 +275,25 @@ class TaskHeapsTest {
     assertThat(sortDescending(range().mapPartitions(besideAFullCache, LONG())).javaRDD().count())
         .isEqualTo(50_000);
     assertThat(((Cache) LEFT.remove()).entries).as("what the sort did not need").isNotEmpty();
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"cache", "rows"})
+  void aCacheThatEvictsNamedBlocksLosesLittleMoreThanIsAskedFor(String name) {
+    inTask(
+        _ -> {
+          ScatteredCache cache = new ScatteredCache(name);
+          long full = cache.bytes();
+          assertThat(new Rival().borrow(64 << 10)).isEqualTo(64 << 10);
+          assertThat(cache.bytes()).isGreaterThan(full - MIB);
+          assertThat(new Rival().borrow(4 * MIB)).isEqualTo(4 * MIB);
+          assertThat(cache.bytes()).isGreaterThan(full - 5 * MIB);
+          TaskHeaps.open("neighbour").malloc(6 * MIB);
+          assertThat(cache.bytes()).isGreaterThan(full - 7 * MIB);
+          long before = cache.bytes();
+          cache.heap.malloc(MIB);
+          assertThat(cache.bytes()).isGreaterThan(before - 3 * MIB);
+        });
   }
 
   @Test

@@ -19,6 +19,10 @@ import scala.Tuple2;
 /**
  * Counts keys in a chained hash table whose nodes are blocks. When memory runs out, the counts so
  * far go to a file.
+ *
+ * <p>That frees every block, and so empties the chunks, which are all that Spark can take back. A
+ * cache that frees only some would give {@code TaskHeaps.open} a third argument, by which the heap
+ * names the blocks to evict.
  */
 final class Counts {
   private static final int NEXT = 0;
