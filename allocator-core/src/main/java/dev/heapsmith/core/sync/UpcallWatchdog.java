@@ -67,6 +67,7 @@ public final class UpcallWatchdog {
     }
   }
 
+  @SuppressWarnings("EmptyCatch")
   private static void watch() {
     try {
       for (int tick = 0; tick < TICKS_PER_THREAD; tick++) {
@@ -77,6 +78,8 @@ public final class UpcallWatchdog {
           SPARE_CARRIERS.addWhile(() -> isInFlight(old));
         }
       }
+    } catch (OutOfMemoryError full) {
+      // The next thread tries again.
     } finally {
       WATCHING.set(false);
       if (isInFlight(0) || isInFlight(1)) {
