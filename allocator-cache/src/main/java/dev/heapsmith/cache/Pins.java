@@ -14,6 +14,7 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** The entries that are pinned. One that leaves the cache meanwhile is freed at its last unpin. */
+@SuppressWarnings("NonAtomicVolatileUpdate") // A hold changes under its shard's lock.
 final class Pins {
   private static final List<Span> EVERYWHERE = List.of(new Span(0, Long.MAX_VALUE));
 
@@ -51,7 +52,7 @@ final class Pins {
     }
     bytes.addAndGet(hold.pins == 0 ? value.byteSize() : 0);
     Pin pin = store.pin(value.asReadOnly(), () -> unpin(hash, address, hold, value.byteSize()));
-    hold.pins = hold.pins + 1;
+    hold.pins++;
     return pin;
   }
 
@@ -61,7 +62,7 @@ final class Pins {
       index.locked(
           hash,
           _ -> {
-            hold.pins = hold.pins - 1;
+            hold.pins--;
             hasEnded[0] = true;
             if (hold.pins == 0) {
               byAddress.remove(address);
