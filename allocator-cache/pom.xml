@@ -31,6 +31,16 @@
       <artifactId>guava</artifactId>
     </dependency>
     <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-api</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>com.google.guava</groupId>
+      <artifactId>guava-testlib</artifactId>
+      <version>33.5.0-jre</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>dev.heapsmith</groupId>
       <artifactId>allocator-testkit</artifactId>
       <version>${project.version}</version>

@@ -5,6 +5,7 @@ module dev.heapsmith.cache {
   requires static org.jspecify;
   requires com.dynatrace.hash4j;
   requires com.google.common;
+  requires org.slf4j;
 
   exports dev.heapsmith.cache;
 }

@@ -1,5 +1,8 @@
 package dev.heapsmith.cache;
 
+import com.google.common.collect.AbstractIterator;
+import com.google.common.collect.Iterators;
+import com.google.common.math.LongMath;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.handles.Pin;
@@ -7,9 +10,15 @@ import dev.heapsmith.handles.file.HeapFile;
 import dev.heapsmith.handles.file.Records;
 import dev.heapsmith.handles.store.Store;
 import java.lang.foreign.MemorySegment;
+import java.time.Duration;
 import java.time.InstantSource;
+import java.util.Arrays;
+import java.util.Iterator;
+import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -28,6 +37,8 @@ final class Contents {
   final Store store;
   final Writers writers;
   final Evictor evictor;
+  final KeySpace unnamed;
+  final Removals removals;
   final Index index;
   final Pins pins;
   final Loads loads = new Loads();
@@ -46,10 +57,11 @@ final class Contents {
   final int lead;
 
   @SuppressWarnings("this-escape")
-  Contents(Store store, KeyHash hashes, InstantSource clock) {
+  Contents(Store store, long seed, InstantSource clock, @Nullable RemovalListener listener) {
     this.store = store;
     this.clock = clock;
-    this.hashes = hashes;
+    hashes = new KeyHash(seed);
+    unnamed = KeySpace.unnamed(seed);
     HeapFile file = store.file();
     records = file == null ? null : file.records();
     lead = file == null ? 0 : Records.NAME;
@@ -57,6 +69,7 @@ final class Contents {
     pins = new Pins(store, index);
     writers = new Writers(store);
     evictor = new Evictor(this);
+    removals = new Removals(listener, unnamed, writers);
   }
 
   /** See {@link Index#trySplit}. */
@@ -133,7 +146,9 @@ final class Contents {
     if (value == null) {
       store.checkOpen();
     }
-    return value != NO_ANSWER ? value : getUnderLock(hash, key, isHit).orElse(null);
+    return value != NO_ANSWER
+        ? value
+        : readUnderLock(hash, key, isHit, Entry::copyOfValue).orElse(null);
   }
 
   private byte @Nullable [] getWithoutLock(long hash, byte[] key, boolean isHit) {
@@ -157,18 +172,88 @@ final class Contents {
     return value;
   }
 
-  private Optional<byte[]> getUnderLock(long hash, byte[] key, boolean isHit) {
-    return index.locked(
-        hash,
-        shard -> {
-          int position = findLive(shard, hash, key);
-          if (position == Shard.ABSENT) {
-            return Optional.empty();
-          } else if (isHit) {
-            shard.noteHit(position, shard.slot(position));
+  /** Returns what a function makes of a key's entry, which counts as no use of it. */
+  <T> Optional<T> peek(byte[] key, Function<Entry, T> reader) {
+    return readUnderLock(hashes.of(key), key, false, reader);
+  }
+
+  private <T> Optional<T> readUnderLock(
+      long hash, byte[] key, boolean isHit, Function<Entry, T> reader) {
+    Optional<T> found =
+        index.locked(
+            hash,
+            shard -> {
+              int position = findLive(shard, hash, key);
+              if (position == Shard.ABSENT) {
+                return Optional.empty();
+              } else if (isHit) {
+                shard.noteHit(position, shard.slot(position));
+              }
+              return Optional.of(reader.apply(entryIn(shard, position)));
+            });
+    removals.tell();
+    return found;
+  }
+
+  /** Counts a read as a hit or a miss. */
+  <T> @Nullable T counted(@Nullable T found) {
+    (found == null ? misses : hits).increment();
+    return found;
+  }
+
+  /** Returns the deadline of an entry that is written now. */
+  long deadlineAfter(@Nullable Duration lifetime) {
+    return lifetime == null
+        ? Entry.NEVER
+        : LongMath.saturatedAdd(clock.millis(), TimeUnit.MILLISECONDS.convert(lifetime));
+  }
+
+  /**
+   * Returns copies of the keys that have not expired, a shard at a time and with no lock held in
+   * between. A key that stays throughout comes once, and any other once at most.
+   */
+  Iterator<byte[]> keys(Predicate<byte[]> which) {
+    store.checkOpen();
+    return Iterators.concat(
+        new AbstractIterator<Iterator<byte[]>>() {
+          private long next;
+          private boolean hasEnded;
+
+          @Override
+          protected @Nullable Iterator<byte[]> computeNext() {
+            if (hasEnded) {
+              return endOfData();
+            }
+            long from = next;
+            List<byte[]> keys =
+                index.locked(
+                    from,
+                    shard -> {
+                      next = shard.end();
+                      return Arrays.stream(shard.slots())
+                          .mapToObj(slot -> entryAt(Links.address(slot)))
+                          .filter(entry -> !hasExpired(entry))
+                          .map(Entry::copyOfKey)
+                          .toList();
+                    });
+            hasEnded = next == 0;
+            // The shard may have been merged with one that has come already.
+            return keys.stream()
+                .filter(which)
+                .filter(key -> Long.compareUnsigned(hashes.of(key), from) >= 0)
+                .iterator();
           }
-          return Optional.of(entryIn(shard, position).copyOfValue());
         });
+  }
+
+  /**
+   * Removes the keys that pass a test, and keeps their loaders from storing what they have read.
+   */
+  void removeAll(Predicate<byte[]> which) {
+    loads.endAll(which);
+    keys(which).forEachRemaining(key -> remove(key, null));
+    // A load that began meanwhile may have found a value that is now gone.
+    loads.endAll(which);
   }
 
   /**
@@ -182,7 +267,9 @@ final class Contents {
       if (!tryToPin(hash, key, false, pin)) {
         writers.inTurn(() -> tryToPin(hash, key, true, pin));
       }
-      (pin[0] == null ? misses : hits).increment();
+      if (counted(pin[0]) == null) {
+        removals.tell();
+      }
     } catch (VirtualMachineError e) {
       // Only the caller can close a pin that has been made.
       if (pin[0] == null) {
@@ -236,7 +323,7 @@ final class Contents {
     int position = find(shard, LOCKED, hash, key);
     if (position == Shard.ABSENT && shard.isFull() && evictor.evictFrom(shard, 1) == 0) {
       // Every entry here is pinned. This one leaves the index, and its pin stays valid.
-      drop(shard, shard.chooseVictim());
+      drop(shard, shard.chooseVictim(), RemovalCause.SIZE);
       evictions.increment();
     }
     shard.earliestDeadline = Math.min(shard.earliestDeadline, deadline);
@@ -252,7 +339,7 @@ final class Contents {
       long former = shard.slot(position);
       shard.leaving = Links.address(former);
       shard.setSlot(position, Links.withAddress(former, address));
-      release(shard);
+      release(shard, RemovalCause.REPLACED);
     }
     return true;
   }
@@ -268,36 +355,43 @@ final class Contents {
     return true;
   }
 
-  boolean remove(byte[] key) {
+  /** Removes a key, unless that is for a load which has been overtaken. Returns whether it has. */
+  @CanIgnoreReturnValue
+  boolean remove(byte[] key, Loads.@Nullable Load load) {
     long hash = hashes.of(key);
-    return index.locked(
-        hash,
-        shard -> {
-          loads.end(key, null);
-          int position = findLive(shard, hash, key);
-          if (position != Shard.ABSENT) {
-            drop(shard, position);
-          }
-          return position != Shard.ABSENT;
-        });
+    boolean hasRemoved =
+        index.locked(
+            hash,
+            shard -> {
+              int position = loads.end(key, load) ? findLive(shard, hash, key) : Shard.ABSENT;
+              if (position != Shard.ABSENT) {
+                drop(shard, position, RemovalCause.EXPLICIT);
+              }
+              return position != Shard.ABSENT;
+            });
+    removals.tell();
+    return hasRemoved;
   }
 
   void expire(Shard shard, int position) {
-    drop(shard, position);
+    drop(shard, position, RemovalCause.EXPIRED);
     expiries.increment();
   }
 
-  void drop(Shard shard, int position) {
+  void drop(Shard shard, int position, RemovalCause cause) {
     shard.leaving = Links.address(shard.slot(position));
     shard.delete(position);
-    release(shard);
+    release(shard, cause);
   }
 
   /** Ends the entry that has just left a shard. */
-  private void release(Shard shard) {
+  private void release(Shard shard, RemovalCause cause) {
     long address = shard.leaving;
     erase(address);
     shard.leaving = 0;
+    if (removals.areHeard()) {
+      removals.note(entryAt(address), hasExpired(entryAt(address)) ? RemovalCause.EXPIRED : cause);
+    }
     pins.release(address);
   }
 

@@ -63,7 +63,7 @@ final class Evictor {
         break;
       }
       freed += contents.store.sizeIfLive(Links.address(shard.slot(position)));
-      contents.drop(shard, position);
+      contents.drop(shard, position, RemovalCause.SIZE);
     }
     contents.evictions.add(evicted);
     return freed;

@@ -111,7 +111,7 @@ final class Moves implements Owner {
               if (position == Shard.ABSENT || contents.pins.holds(address)) {
                 return false;
               }
-              contents.drop(shard, position);
+              contents.drop(shard, position, RemovalCause.SIZE);
               contents.evictions.increment();
               return true;
             });

@@ -4,7 +4,6 @@ import static com.google.common.base.Preconditions.checkArgument;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.util.Objects.requireNonNull;
 
-import com.google.common.math.LongMath;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
@@ -21,12 +20,11 @@ import java.nio.file.Path;
 import java.security.SecureRandom;
 import java.time.Duration;
 import java.time.InstantSource;
-import java.util.ArrayList;
-import java.util.List;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.LongAdder;
+import java.util.Optional;
 import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -59,7 +57,7 @@ public final class OffHeapCache implements AutoCloseable {
   private final Puts puts;
   private final Upkeep upkeep;
   private final @Nullable Duration usualLifetime;
-  private final LongAdder putCount = new LongAdder();
+  private final TypedCache<byte[], byte[]> unnamed;
 
   private OffHeapCache(Store store, Builder builder) {
     this.store = store;
@@ -77,13 +75,14 @@ public final class OffHeapCache implements AutoCloseable {
     }
     memory.makeDivisible();
     HeapFile file = store.file();
-    // With the same seed, a file's entries need no more shards than they had room for.
-    KeyHash hashes = new KeyHash(file == null ? new SecureRandom().nextLong() : file.seed());
-    contents = new Contents(store, hashes, builder.clock);
+    // With the same seed, a file's named views find their keys, and its index needs no more room.
+    long seed = file == null ? new SecureRandom().nextLong() : file.seed();
+    contents = new Contents(store, seed, builder.clock, builder.listener);
     if (file != null) {
       new Restoration(contents, file).run();
     }
     puts = new Puts(contents);
+    unnamed = typed(Codec.BYTES, Codec.BYTES);
     store.onReconfigure(OffHeapCache::checkChange, puts.shrinker::follow);
     // Only now is the min-size taken: in ordinary chunks, and with room left for the index.
     store
@@ -117,6 +116,7 @@ public final class OffHeapCache implements AutoCloseable {
     private final HeapConfig config;
     private @Nullable Duration lifetime;
     private @Nullable Path file;
+    private @Nullable RemovalListener listener;
     private InstantSource clock = InstantSource.system();
 
     private Builder(HeapConfig config) {
@@ -127,6 +127,13 @@ public final class OffHeapCache implements AutoCloseable {
     @CanIgnoreReturnValue
     public Builder expireAfterWrite(Duration lifetime) {
       this.lifetime = checked(lifetime);
+      return this;
+    }
+
+    /** Sets who hears of the entries that leave. Without a listener, they are not copied. */
+    @CanIgnoreReturnValue
+    public Builder removalListener(RemovalListener listener) {
+      this.listener = requireNonNull(listener, "listener");
       return this;
     }
 
@@ -188,15 +195,9 @@ public final class OffHeapCache implements AutoCloseable {
     }
   }
 
-  private static Duration checked(Duration lifetime) {
+  static Duration checked(Duration lifetime) {
     checkArgument(!lifetime.isNegative(), "a lifetime of %s is negative", lifetime);
     return lifetime;
-  }
-
-  private long deadlineAfter(@Nullable Duration lifetime) {
-    return lifetime == null
-        ? Entry.NEVER
-        : LongMath.saturatedAdd(contents.clock.millis(), TimeUnit.MILLISECONDS.convert(lifetime));
   }
 
   /**
@@ -208,28 +209,26 @@ public final class OffHeapCache implements AutoCloseable {
    *     the limit, or 2 GiB; and if pinned entries leave no room
    */
   public void put(byte[] key, byte[] value) {
-    put(key, MemorySegment.ofArray(value), usualLifetime, null);
+    put(key, MemorySegment.ofArray(value), usualLifetime);
   }
 
   /** Like {@link #put(byte[], byte[])}, with a lifetime of its own, in whole milliseconds. */
   public void put(byte[] key, byte[] value, Duration lifetime) {
-    put(key, MemorySegment.ofArray(value), checked(lifetime), null);
+    put(key, MemorySegment.ofArray(value), checked(lifetime));
   }
 
   /** Like {@link #put(byte[], byte[])}, from segments. */
   public void put(MemorySegment key, MemorySegment value) {
-    put(bytesOf(key), value, usualLifetime, null);
+    put(bytesOf(key), value, usualLifetime);
   }
 
   /** Like {@link #put(byte[], byte[], Duration)}, from segments. */
   public void put(MemorySegment key, MemorySegment value, Duration lifetime) {
-    put(bytesOf(key), value, checked(lifetime), null);
+    put(bytesOf(key), value, checked(lifetime));
   }
 
-  private void put(
-      byte[] key, MemorySegment value, @Nullable Duration lifetime, Loads.@Nullable Load load) {
-    puts.put(key, value, deadlineAfter(lifetime), load);
-    putCount.increment();
+  private void put(byte[] key, MemorySegment value, @Nullable Duration lifetime) {
+    puts.put(key, value, contents.deadlineAfter(lifetime), null);
   }
 
   /** A key that is too long stays so, and is not copied whole. */
@@ -237,14 +236,9 @@ public final class OffHeapCache implements AutoCloseable {
     return key.asSlice(0, Math.min(key.byteSize(), Entry.LONGEST_KEY + 1)).toArray(JAVA_BYTE);
   }
 
-  private <T> @Nullable T counted(@Nullable T found) {
-    (found == null ? contents.misses : contents.hits).increment();
-    return found;
-  }
-
   /** Returns a copy of a key's value, or null. */
   public byte @Nullable [] get(byte[] key) {
-    return counted(contents.get(key, true));
+    return contents.counted(contents.get(key, true));
   }
 
   /** Like {@link #get(byte[])}, for a key in a segment. */
@@ -254,23 +248,40 @@ public final class OffHeapCache implements AutoCloseable {
 
   /**
    * Returns a key's value, and on a miss has a loader make it. Threads that ask meanwhile wait, and
-   * share what the loader returns or throws. Null is not stored, and neither is a value that a put,
-   * a remove or a clear has overtaken. Two loaders that ask for each other's keys wait for ever.
+   * share what the loader returns or throws, unless that comes of its thread's interrupt. The value
+   * is returned but not stored if it is too large, or if a put, a remove or a clear of the key has
+   * ended while the loader ran. Null is never stored.
+   *
+   * @throws java.util.concurrent.CancellationException if the thread is interrupted while it waits
+   *     for another's loader; the interrupt stays set
+   * @throws IllegalStateException if loaders would wait for each other's keys
    */
   public byte @Nullable [] get(byte[] key, Function<byte[], byte @Nullable []> loader) {
     requireNonNull(loader, "loader");
-    byte[] found = get(key);
-    return found != null ? found : contents.loads.once(key, load -> load(key, loader, load));
+    return unnamed.get(key, _ -> loader.apply(key.clone()));
   }
 
-  private byte @Nullable [] load(
-      byte[] key, Function<byte[], byte @Nullable []> loader, Loads.Load load) {
-    // Another load may have ended since the miss.
-    byte[] value = contents.get(key, false);
-    if (value == null && (value = loader.apply(key.clone())) != null) {
-      put(key, MemorySegment.ofArray(value), usualLifetime, load);
-    }
-    return value;
+  /**
+   * Changes a key's value atomically, and returns the new one. Null stands for no value. The
+   * function runs once, while other updates of that key wait and other keys go on. An entry keeps
+   * its lifetime. If the function throws, or its value is refused, nothing changes. A put or a
+   * remove of the key does not wait for the function, and counts as coming after it.
+   */
+  @CanIgnoreReturnValue
+  public byte @Nullable [] compute(byte[] key, UnaryOperator<byte @Nullable []> change) {
+    return unnamed.compute(key, change);
+  }
+
+  /** Tells whether a key has a value. This counts as no use of it. */
+  public boolean containsKey(byte[] key) {
+    return unnamed.containsKey(key);
+  }
+
+  /**
+   * Returns the time until a key's entry expires; empty if there is no entry, or it never expires.
+   */
+  public Optional<Duration> lifetimeLeft(byte[] key) {
+    return unnamed.lifetimeLeft(key);
   }
 
   /**
@@ -289,7 +300,7 @@ public final class OffHeapCache implements AutoCloseable {
   /** Removes a key, and returns whether it had a value. */
   @CanIgnoreReturnValue
   public boolean remove(byte[] key) {
-    return contents.remove(key);
+    return contents.remove(key, null);
   }
 
   /** Like {@link #remove(byte[])}, for a key in a segment. */
@@ -298,53 +309,45 @@ public final class OffHeapCache implements AutoCloseable {
     return remove(bytesOf(key));
   }
 
-  /** Removes every entry that was there when the call began. */
+  /** Removes every entry that was there when the call began, those of named views included. */
   public void clear() {
-    store.checkOpen();
-    contents.loads.endAll();
-    contents.index.forEachLocked(
-        shard -> {
-          for (int position = 0; shard.count() > 0; position = Shard.next(position)) {
-            if (shard.slot(position) != 0) {
-              contents.drop(shard, position);
-            }
-          }
-        });
-    // A load that began meanwhile may have found a value that is now gone.
-    contents.loads.endAll();
+    if (contents.removals.areHeard()) {
+      // One at a time, so that the listener's copies do not pile up.
+      contents.removeAll(_ -> true);
+      cleanUp();
+    } else {
+      dropAll();
+    }
     if (store.blocks().usage().blocks() > contents.size.sum()) {
       puts.freeLeaks();
     }
   }
 
+  private void dropAll() {
+    contents.loads.endAll(_ -> true);
+    contents.index.forEachLocked(
+        shard -> {
+          for (int position = 0; shard.count() > 0; position = Shard.next(position)) {
+            if (shard.slot(position) != 0) {
+              contents.drop(shard, position, RemovalCause.EXPLICIT);
+            }
+          }
+        });
+    // A load that began meanwhile may have found a value that is now gone.
+    contents.loads.endAll(_ -> true);
+  }
+
   /**
-   * Shows copies of the entries, with no lock held. A key that stays throughout is shown once, and
-   * any other once at most. This counts as no use of them.
+   * Shows copies of the entries that belong to no named view, with no lock held. A key that stays
+   * throughout is shown once, and any other once at most. This counts as no use of them.
    */
   public void forEach(BiConsumer<byte[], byte[]> action) {
-    store.checkOpen();
-    long next = 0;
-    do {
-      long from = next;
-      List<byte[]> keys = new ArrayList<>();
-      next =
-          contents.index.locked(
-              from,
-              shard -> {
-                for (long slot : shard.slots()) {
-                  keys.add(contents.entryAt(Links.address(slot)).copyOfKey());
-                }
-                return shard.end();
-              });
-      // The shard may have been merged with one that has been shown.
-      keys.removeIf(key -> Long.compareUnsigned(contents.hashes.of(key), from) < 0);
-      for (byte[] key : keys) {
-        byte[] value = contents.get(key, false);
-        if (value != null) {
-          action.accept(key, value);
-        }
-      }
-    } while (next != 0);
+    unnamed.forEach(action);
+  }
+
+  /** Like {@link #forEach}, but copies no value. */
+  public void forEachKey(Consumer<byte[]> action) {
+    unnamed.forEachKey(action);
   }
 
   /** Returns how many entries there are, with those that have expired and are not yet dropped. */
@@ -352,11 +355,15 @@ public final class OffHeapCache implements AutoCloseable {
     return store.isClosed() ? 0 : Math.max(0, contents.size.sum());
   }
 
-  /** Drops the expired entries now. A timer does so too, a part of the cache at a time. */
+  /**
+   * Drops the expired entries now, as a timer does too. It returns once the listener has heard of
+   * every entry that has left.
+   */
   public void cleanUp() {
     store.checkOpen();
     long now = contents.clock.millis();
     contents.index.forEachLocked(shard -> upkeep.sweep(shard, now));
+    contents.removals.tellAndWait();
   }
 
   /**
@@ -368,9 +375,26 @@ public final class OffHeapCache implements AutoCloseable {
     heap().reconfigure(config -> config.maxSize(bytes));
   }
 
-  /** Returns a view through two codecs. */
+  /**
+   * Returns a view through two codecs. Its keys are those of this cache's own calls, and of every
+   * other unnamed view.
+   */
   public <K, V> TypedCache<K, V> typed(Codec<K> keys, Codec<V> values) {
-    return new TypedCache<>(this, keys, values);
+    return new TypedCache<>(contents, puts, contents.unnamed, keys, values, usualLifetime);
+  }
+
+  /**
+   * Returns a view whose keys meet those of no other name, under the same limit. In a file they
+   * outlast a restart. Each takes 16 bytes more.
+   */
+  public <K, V> TypedCache<K, V> typed(String name, Codec<K> keys, Codec<V> values) {
+    return new TypedCache<>(
+        contents, puts, contents.unnamed.named(name), keys, values, usualLifetime);
+  }
+
+  /** Returns the counters of the loaders. */
+  public LoadStats loadStats() {
+    return contents.loads.stats();
   }
 
   /** Returns the counters of the entries. */
@@ -378,7 +402,7 @@ public final class OffHeapCache implements AutoCloseable {
     return new CacheStats(
         contents.hits.sum(),
         contents.misses.sum(),
-        putCount.sum(),
+        puts.count.sum(),
         contents.evictions.sum(),
         contents.expiries.sum());
   }
@@ -397,7 +421,7 @@ public final class OffHeapCache implements AutoCloseable {
     try (Heap _ = heap()) {
       if (!store.blocks().isBare() && !store.isClosed()) {
         // Or debug would report the entries as leaks.
-        clear();
+        dropAll();
       }
     }
   }

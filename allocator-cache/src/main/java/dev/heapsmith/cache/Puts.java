@@ -13,6 +13,7 @@ import dev.heapsmith.core.front.InnerHeap;
 import dev.heapsmith.handles.store.Store;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
+import java.util.concurrent.atomic.LongAdder;
 import java.util.function.LongConsumer;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
@@ -42,6 +43,7 @@ final class Puts {
   private final Quota quota;
   private final Moves moves;
   final Shrinker shrinker;
+  final LongAdder count = new LongAdder();
 
   Puts(Contents contents) {
     this.contents = contents;
@@ -50,7 +52,7 @@ final class Puts {
     memory = requireNonNull(blocks.memory());
     writers = contents.writers;
     evictor = contents.evictor;
-    quota = new Quota(store, evictor);
+    quota = new Quota(contents);
     moves = new Moves(contents, writers);
     shrinker = new Shrinker(contents, writers, quota, moves);
   }
@@ -75,10 +77,12 @@ final class Puts {
     if (contents.index.shardOf(hash).isCrowded()) {
       growIndex(hash);
     }
+    count.increment();
+    contents.removals.tell();
   }
 
   /** Returns the most bytes that a key and its value may have together. */
-  long largestEntry() {
+  private long largestEntry() {
     long limit = memory.config().maxSize();
     return Math.min(Entry.LONGEST_VALUE, limit - limit / 8 - 16 * 1024);
   }

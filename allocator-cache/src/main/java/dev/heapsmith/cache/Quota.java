@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.front.InnerHeap;
-import dev.heapsmith.handles.store.Store;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
@@ -23,18 +22,23 @@ final class Quota {
 
   private static final long LARGEST_BATCH = 32 * 1024;
 
+  /** For a removal listener, this many bytes are copied to the Java heap at a time. */
+  private static final long LARGEST_STEP = 1 << 20;
+
   private final InnerHeap blocks;
   private final Memory memory;
   private final Evictor evictor;
+  private final Removals removals;
   private final AtomicLong credit = new AtomicLong();
 
   /** The bytes that more entries could have had, at the last count. */
   private volatile long lastRoom;
 
-  Quota(Store store, Evictor evictor) {
-    blocks = store.blocks();
+  Quota(Contents contents) {
+    blocks = contents.store.blocks();
     memory = requireNonNull(blocks.memory());
-    this.evictor = evictor;
+    evictor = contents.evictor;
+    removals = contents.removals;
   }
 
   long batch() {
@@ -76,11 +80,13 @@ final class Quota {
   void evictToFit(long capacity) {
     credit.set(0);
     // The puts that go on meanwhile pay for themselves, so this much is the most to evict. They
-    // evict a little more than they add, so it counts again after each sixteenth.
-    long excess = -roomWithin(capacity);
-    for (long left = excess, step; left > 0; left -= step) {
-      step = Math.min(Math.min(left, excess / 16 + 1), -roomWithin(capacity));
-      if (step <= 0 || !evictor.evict(step)) {
+    // evict
+    // a little more than they add, so it counts again at each step.
+    for (long left = -roomWithin(capacity), step; left > 0; left -= step) {
+      step = Math.min(Math.min(left, LARGEST_STEP), -roomWithin(capacity));
+      boolean hasMore = step > 0 && evictor.evict(step);
+      removals.tell();
+      if (!hasMore) {
         return;
       }
     }

@@ -85,6 +85,7 @@ final class Shrinker {
                 drain(chunk, mayUseAllOfFile);
               }
             });
+        contents.removals.tell();
       }
     }
   }

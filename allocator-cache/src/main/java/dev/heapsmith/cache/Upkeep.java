@@ -57,6 +57,7 @@ final class Upkeep {
 
     try {
       sweepSome();
+      contents.removals.tell();
       shrinker.retry();
     } catch (IllegalStateException e) {
       if (!store.isClosed()) {

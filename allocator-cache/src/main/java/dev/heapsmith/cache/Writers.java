@@ -88,6 +88,10 @@ final class Writers {
     turn.run(work);
   }
 
+  boolean isCallersTurn() {
+    return turn.isCallers();
+  }
+
   private Seat takeSeat() {
     for (int tried = 0, first = (int) Thread.currentThread().threadId(); ; tried++) {
       Seat seat = seats[(first + tried) & (SEATS - 1)];

@@ -26,6 +26,10 @@ public final class Turn {
     this.mayCallUsersCode = mayCallUsersCode;
   }
 
+  public boolean isCallers() {
+    return lock.isHeldByCurrentThread();
+  }
+
   /** Waits for the turn, and runs some work in it. An interrupt ends no wait, and stays set. */
   @SuppressWarnings("NonAtomicVolatileUpdate")
   public void run(Runnable work) {
