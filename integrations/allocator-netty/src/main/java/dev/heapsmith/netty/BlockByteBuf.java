@@ -7,6 +7,7 @@ import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.util.LeakPresenceDetector.AllocationProhibitedException;
 import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A buffer that is one block of a heap. It does not extend {@code UnpooledDirectByteBuf}, whose
@@ -15,6 +16,7 @@ import java.lang.foreign.MemorySegment;
 final class BlockByteBuf extends SegmentByteBuf {
   private final HeapByteBufAllocator allocator;
   private final Heap heap;
+  private final @Nullable Account account;
   private MemorySegment memory;
   private int capacity;
 
@@ -25,6 +27,10 @@ final class BlockByteBuf extends SegmentByteBuf {
     this.memory = resized(0, capacity);
     this.capacity = capacity;
     allocator.occupancy.add(memory.byteSize());
+    account = Account.current(allocator);
+    if (account != null) {
+      account.allocated(memory.byteSize());
+    }
   }
 
   private MemorySegment resized(long old, int size) {
@@ -67,6 +73,9 @@ final class BlockByteBuf extends SegmentByteBuf {
       long before = memory.byteSize();
       memory = resized(memory.address(), newCapacity);
       allocator.occupancy.add(memory.byteSize() - before);
+      if (account != null) {
+        account.resized(this, memory.byteSize() - before);
+      }
     }
     capacity = newCapacity;
     trimIndicesToCapacity(newCapacity);
@@ -89,6 +98,9 @@ final class BlockByteBuf extends SegmentByteBuf {
       // The heap is closed, which has freed the block. Netty must get on with closing the channel.
     }
     allocator.occupancy.add(-block.byteSize());
+    if (account != null) {
+      account.released(this, block.byteSize());
+    }
   }
 
   /** Apart, so that a Netty that lacks this exception can still load the buffer's class. */

@@ -26,6 +26,7 @@ import java.util.concurrent.atomic.LongAdder;
 public final class HeapByteBufAllocator extends AbstractByteBufAllocator
     implements ByteBufAllocatorMetricProvider {
   final Occupancy occupancy;
+  final Turns turns;
 
   private final Heap heap;
   private final LongAdder arrayBytes = new LongAdder();
@@ -47,6 +48,18 @@ public final class HeapByteBufAllocator extends AbstractByteBufAllocator
     super(true);
     this.heap = requireNonNull(heap, "heap");
     occupancy = new Occupancy(heap);
+    turns = new Turns(occupancy);
+  }
+
+  /** Tells whether the heap has a block of this size to give now, if need be by its handler. */
+  boolean canAllocate(int size) {
+    try {
+      long address = heap.malloc(Math.max(1, size));
+      heap.free(address);
+      return address != 0;
+    } catch (HeapExhaustedException full) {
+      return false;
+    }
   }
 
   @Override

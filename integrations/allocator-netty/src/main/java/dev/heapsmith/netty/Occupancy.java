@@ -12,13 +12,15 @@ import java.util.concurrent.atomic.LongAdder;
  */
 final class Occupancy {
   private static final long SAMPLE_NANOS = MILLISECONDS.toNanos(10);
-  private static final int READS_PER_HEAP = 128;
 
-  /** Where channels stop reading whose peers do not take what is written to them. */
-  final Watermark halfFull;
+  /** Where connections stop whose peers do not take what is written to them. */
+  final Watermark unwritable = new Watermark(() -> usedBytes() >= limit() / 2);
 
-  /** Where all channels stop reading. The rest is for the answers to what they have read. */
-  final Watermark nearlyFull;
+  /** Where connections stop that hold much, so that there is room for one of them to finish. */
+  final Watermark low = new Watermark(() -> hasUsedQuartersAboveBaseline(2));
+
+  /** Where all connections stop. The rest is for the answers to what they have read. */
+  final Watermark high = new Watermark(() -> hasUsedQuartersAboveBaseline(3));
 
   private final Heap heap;
   private final LongAdder countedBytes = new LongAdder();
@@ -26,23 +28,25 @@ final class Occupancy {
   // An allocator that no HeapBackPressure asks does not pay for counting.
   private volatile boolean counting;
 
-  // Racing samples may each be off by the buffers in flight. The next one replaces them.
+  // Racing updates of these may each be off by the buffers in flight. The next one replaces them.
+  private volatile long baseline;
   private volatile long uncountedBytes;
   private volatile long sampledAt = System.nanoTime() - SAMPLE_NANOS;
 
   Occupancy(Heap heap) {
     this.heap = heap;
-    halfFull = new Watermark(() -> usedBytes() >= heap.config().maxSize() / 2);
-    nearlyFull = new Watermark(() -> usedBytes() >= heap.config().maxSize() / 4 * 3);
   }
 
-  /** Keeps reads so small that their answers fit in the holes of a nearly full heap. */
-  int largestRead() {
-    return Math.clamp(heap.config().maxSize() / READS_PER_HEAP, 1, Integer.MAX_VALUE);
+  long limit() {
+    return heap.config().maxSize();
   }
 
   void startCounting() {
     counting = true;
+  }
+
+  boolean isCounting() {
+    return counting;
   }
 
   /** Notes that the buffers have grown by so many bytes, or shrunk if that is negative. */
@@ -50,13 +54,43 @@ final class Occupancy {
     if (counting) {
       countedBytes.add(bytes);
       if (bytes < 0) {
-        nearlyFull.wakeIfBelow();
-        halfFull.wakeIfBelow();
+        wakeWaiters();
       }
     }
   }
 
-  private long usedBytes() {
+  /** Wakes those whose watermark is no longer reached. */
+  void wakeWaiters() {
+    high.wakeIfBelow();
+    low.wakeIfBelow();
+    unwritable.wakeIfBelow();
+  }
+
+  void removeWaiter(Runnable waiter) {
+    high.removeWaiter(waiter);
+    low.removeWaiter(waiter);
+    unwritable.removeWaiter(waiter);
+  }
+
+  /**
+   * Sets how many of the used bytes no reading will free, such as those of stalled clients and of
+   * the heap's other users. {@link #low} and {@link #high} divide the rest of the heap.
+   */
+  void setBaseline(long bytes) {
+    baseline = Math.max(0, bytes);
+  }
+
+  private boolean hasUsedQuartersAboveBaseline(int quarters) {
+    long used = usedBytes();
+    long base = baseline;
+    if (used < base) {
+      base = used;
+      setBaseline(used);
+    }
+    return used - base >= (limit() - base) / 4 * quarters;
+  }
+
+  long usedBytes() {
     long now = System.nanoTime();
     if (now - sampledAt >= SAMPLE_NANOS) {
       sampledAt = now;
@@ -64,6 +98,6 @@ final class Occupancy {
       // A closed heap reserves nothing. It must look empty, so that its waiters wake and fail.
       uncountedBytes = Math.min(stats.usedBytes(), stats.reservedBytes()) - countedBytes.sum();
     }
-    return uncountedBytes + countedBytes.sum();
+    return Math.max(0, uncountedBytes + countedBytes.sum());
   }
 }

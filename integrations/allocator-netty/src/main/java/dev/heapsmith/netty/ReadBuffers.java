@@ -6,7 +6,6 @@ import io.netty.buffer.UnpooledByteBufAllocator;
 import io.netty.channel.Channel;
 import io.netty.channel.MaxMessagesRecvByteBufAllocator;
 import io.netty.util.UncheckedBooleanSupplier;
-import java.util.function.IntSupplier;
 
 /**
  * Gives a channel's reads their buffers, and never fails for want of room in the heap: the read
@@ -18,20 +17,35 @@ import java.util.function.IntSupplier;
  */
 @SuppressWarnings("deprecation") // Netty deprecates Handle, but its interfaces still name it.
 final class ReadBuffers implements MaxMessagesRecvByteBufAllocator {
-  private static final int OUTSIDE_BYTES = 4096;
+  static final int OUTSIDE_BYTES = 4096;
 
-  private final MaxMessagesRecvByteBufAllocator usual;
-  private final IntSupplier allowance;
-  private boolean inUse;
+  /** Decides about a channel's reads, on its event loop. */
+  interface Policy {
+    /** Returns the account to which the buffers are charged. */
+    Account account();
 
-  private ReadBuffers(MaxMessagesRecvByteBufAllocator usual, IntSupplier allowance) {
-    this.usual = usual;
-    this.allowance = allowance;
+    /** Returns how many bytes of the heap the next read may use. */
+    int allowance();
+
+    /** Tells whether another read may follow before {@code channelReadComplete}. */
+    boolean allowsAnotherRead();
+
+    /** Called when a read finds the end of input, before the transport acts on that. */
+    void inputEnded();
   }
 
-  /** Takes over a channel's reads, each of which may use {@code allowance} bytes of the heap. */
-  static void install(Channel channel, IntSupplier allowance) {
-    ReadBuffers buffers = new ReadBuffers(channel.config().getRecvByteBufAllocator(), allowance);
+  private final MaxMessagesRecvByteBufAllocator usual;
+  private final Policy policy;
+  private boolean inUse;
+
+  private ReadBuffers(MaxMessagesRecvByteBufAllocator usual, Policy policy) {
+    this.usual = usual;
+    this.policy = policy;
+  }
+
+  /** Takes over a channel's reads. */
+  static void install(Channel channel, Policy policy) {
+    ReadBuffers buffers = new ReadBuffers(channel.config().getRecvByteBufAllocator(), policy);
     channel.config().setRecvByteBufAllocator(buffers);
     // A channel makes its handle once, and keeps it. One that epoll has just made to check its type
     // does not count.
@@ -66,8 +80,9 @@ final class ReadBuffers implements MaxMessagesRecvByteBufAllocator {
 
     @Override
     public ByteBuf allocate(ByteBufAllocator allocator) {
+      Account previous = Account.swapCurrent(policy.account());
       try {
-        int allowed = allowance.getAsInt();
+        int allowed = policy.allowance();
         if (allowed == 0) {
           return outsideBuffer();
         }
@@ -75,6 +90,8 @@ final class ReadBuffers implements MaxMessagesRecvByteBufAllocator {
       } catch (OutOfMemoryError | RuntimeException fullOrClosed) {
         // HeapBackPressure meets this again when it moves the bytes in, and can deal with it there.
         return outsideBuffer();
+      } finally {
+        Account.swapCurrent(previous);
       }
     }
 
@@ -83,8 +100,21 @@ final class ReadBuffers implements MaxMessagesRecvByteBufAllocator {
     }
 
     @Override
+    public void lastBytesRead(int bytes) {
+      super.lastBytesRead(bytes);
+      if (bytes < 0) {
+        policy.inputEnded();
+      }
+    }
+
+    @Override
+    public boolean continueReading() {
+      return super.continueReading() && policy.allowsAnotherRead();
+    }
+
+    @Override
     public boolean continueReading(UncheckedBooleanSupplier maybeMoreData) {
-      return ((ExtendedHandle) delegate()).continueReading(maybeMoreData);
+      return ((ExtendedHandle) delegate()).continueReading(maybeMoreData) && policy.allowsAnotherRead();
     }
   }
 }

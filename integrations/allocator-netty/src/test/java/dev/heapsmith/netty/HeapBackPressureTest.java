@@ -62,7 +62,7 @@ class HeapBackPressureTest {
   private final BlockingQueue<Long> bytesReadByClose = new LinkedBlockingQueue<>();
   private final AtomicLong readRounds = new AtomicLong();
 
-  /** Gets a permit whenever a round of reads ends with its channel stopped. */
+  /** Gets a permit whenever a round of reads ends with nothing passed on, or with its channel stopped. */
   private final Semaphore stops = new Semaphore(0);
 
   HeapBackPressureTest(Transport transport) {
@@ -88,8 +88,11 @@ class HeapBackPressureTest {
 
   /** Answers with a copy, as an encoder does, and so needs room of its own. */
   private final class Echo extends ChannelInboundHandlerAdapter {
+    private boolean readInThisRound;
+
     @Override
     public void channelRead(ChannelHandlerContext context, Object message) {
+      readInThisRound = true;
       ByteBuf bytes = (ByteBuf) message;
       bytesRead.addAndGet(bytes.readableBytes());
       try {
@@ -105,9 +108,10 @@ class HeapBackPressureTest {
     public void channelReadComplete(ChannelHandlerContext context) {
       context.flush();
       readRounds.incrementAndGet();
-      if (!context.channel().config().isAutoRead()) {
+      if (!readInThisRound || !context.channel().config().isAutoRead()) {
         stops.release();
       }
+      readInThisRound = false;
     }
 
     @Override
@@ -186,8 +190,8 @@ class HeapBackPressureTest {
     assertThat(stops.tryAcquire(10, SECONDS)).as("stopped reading; errors: %s", errors).isTrue();
   }
 
-  private ByteBuf fillMostOfTheHeap() {
-    return allocator.buffer(LIMIT / 5 * 4);
+  private ByteBuf fillTheHeap() {
+    return allocator.buffer(LIMIT);
   }
 
   @Test
@@ -225,7 +229,7 @@ class HeapBackPressureTest {
 
   @Test
   void aStoppedChannelIsIdleAndKeepsTheEndOfInputBehindItsBytes() throws Exception {
-    ByteBuf filler = fillMostOfTheHeap();
+    ByteBuf filler = fillTheHeap();
     Socket client = connect(start());
     client.getOutputStream().write(randomBytes(30_000, 1));
     client.shutdownOutput();
@@ -240,7 +244,7 @@ class HeapBackPressureTest {
   @Test
   void answersThatWaitForAHalfClosedPeerAllArrive() throws Exception {
     server.childOption(ChannelOption.SO_SNDBUF, 4096).option(ChannelOption.SO_RCVBUF, LIMIT);
-    ByteBuf filler = fillMostOfTheHeap();
+    ByteBuf filler = fillTheHeap();
     Socket client = connect(start());
     sendAndShutDown(client, randomBytes(200_000, 1));
     awaitStop();
@@ -274,7 +278,7 @@ class HeapBackPressureTest {
   @Test
   void aChannelThatReadsOnDemandStaysSo() throws Exception {
     server.childOption(ChannelOption.AUTO_READ, false);
-    ByteBuf filler = fillMostOfTheHeap();
+    ByteBuf filler = fillTheHeap();
     Socket client = connect(start());
     Channel channel = accepted.take().read();
     client.getOutputStream().write(7);
@@ -289,7 +293,7 @@ class HeapBackPressureTest {
 
   @Test
   void aChannelThatClosesWhileStoppedPassesOnWhatItHasRead() throws Exception {
-    ByteBuf filler = fillMostOfTheHeap();
+    ByteBuf filler = fillTheHeap();
     connect(start()).getOutputStream().write(7);
     awaitStop();
     accepted.take().close().sync();
@@ -316,7 +320,7 @@ class HeapBackPressureTest {
 
   @Test
   void closingTheHeapClosesStoppedAndReadingChannels() throws Exception {
-    ByteBuf filler = fillMostOfTheHeap();
+    ByteBuf filler = fillTheHeap();
     SocketAddress address = start();
     Socket stopped = connect(address);
     Socket reading = connect(address);

@@ -1,0 +1,48 @@
+package dev.heapsmith.netty;
+
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelOutboundBuffer;
+
+/** A channel as {@link Turns} sees it. Any thread may call these methods. */
+abstract class Connection {
+  /** Room for a TLS record or an HTTP/2 frame, in a buffer that grows by doubling. */
+  private static final int LITTLE = 32 << 10;
+
+  final Channel channel;
+  final Account account;
+
+  /** When it last passed bytes on to its handlers, by {@link System#nanoTime}. */
+  volatile long lastReadAt = System.nanoTime();
+
+  /** Whether its peer was too slow to finish a message in a turn. The lock of Turns guards this. */
+  boolean slow;
+
+  Connection(Channel channel, HeapByteBufAllocator allocator) {
+    this.channel = channel;
+    account = new Account(allocator, () -> allocator.turns.endIfFinished(this));
+  }
+
+  /** Has it pass on what it has read, and read on, as far as it may. */
+  abstract void resume();
+
+  /** Has it read further outside the heap, to find out whether its peer has gone. */
+  abstract void lookForEndOfInput();
+
+  /** Tells its handlers why, and closes it. */
+  abstract void abort(Throwable cause);
+
+  final boolean holdsMuch() {
+    return account.bytes() > LITTLE;
+  }
+
+  /** Returns the bytes that wait to be sent. The account lacks those that other threads made. */
+  final long unsentBytes() {
+    ChannelOutboundBuffer outbound = channel.unsafe().outboundBuffer();
+    return outbound == null ? 0 : outbound.totalPendingWriteBytes();
+  }
+
+  /** Returns about how much closing it would free. */
+  final long heldBytes() {
+    return Math.max(account.bytes(), unsentBytes());
+  }
+}

@@ -1,0 +1,337 @@
+package dev.heapsmith.netty;
+
+import static dev.heapsmith.netty.ReadBuffers.OUTSIDE_BYTES;
+
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelOption;
+import io.netty.util.ReferenceCountUtil;
+import java.util.concurrent.RejectedExecutionException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Passes one channel's input on to its handlers while the heap has room or the channel has its
+ * turn, and keeps it in a backlog otherwise. All its state belongs to the event loop.
+ *
+ * <p>A stopped channel reads on outside the heap until its backlog is full, because NIO learns only
+ * from a read that the peer has gone.
+ */
+final class ReadGate extends Connection implements ReadBuffers.Policy {
+  private static final int READS_PER_HEAP = 128;
+  private static final int LONGEST_BACKLOG = 64 << 10;
+
+  private final ChannelHandlerContext ctx;
+  private final HeapByteBufAllocator allocator;
+  private final Occupancy occupancy;
+  private final Turns turns;
+  private final Backlog backlog = new Backlog();
+  private final Runnable waiter = this::resume;
+
+  private int backlogLimit = OUTSIDE_BYTES;
+  private boolean autoReadSuspended;
+  private boolean readRequested;
+  private boolean passingOn;
+  private boolean retired;
+
+  private ReadGate(ChannelHandlerContext ctx, HeapByteBufAllocator allocator) {
+    super(ctx.channel(), allocator);
+    this.ctx = ctx;
+    this.allocator = allocator;
+    occupancy = allocator.occupancy;
+    turns = allocator.turns;
+  }
+
+  static ReadGate install(ChannelHandlerContext ctx, HeapByteBufAllocator allocator) {
+    ReadGate gate = new ReadGate(ctx, allocator);
+    allocator.occupancy.startCounting();
+    ReadBuffers.install(ctx.channel(), gate);
+    allocator.turns.add(gate);
+    return gate;
+  }
+
+  @Override
+  public Account account() {
+    return account;
+  }
+
+  @Override
+  public int allowance() {
+    if (retired) {
+      return Integer.MAX_VALUE;
+    }
+    if (!backlog.isEmpty() || !mayRead(turns.of(this))) {
+      return 0;
+    }
+    // The answers to a read must fit in the holes of a nearly full heap.
+    long bytes = occupancy.limit() / READS_PER_HEAP;
+    if (occupancy.low.isReached()) {
+      // A decoder's buffer grows to fit its reads, and stays so while a byte is left in it.
+      bytes = Math.min(bytes, Math.max(OUTSIDE_BYTES, account.bytes() / 8));
+    }
+    return Math.clamp(bytes, 1, Integer.MAX_VALUE);
+  }
+
+  /** Decoders drop the bytes that they have consumed only at the end of a round of reads. */
+  @Override
+  public boolean allowsAnotherRead() {
+    return retired || !occupancy.low.isReached();
+  }
+
+  /** The transport is about to close the channel, after which nothing could be answered. */
+  @Override
+  public void inputEnded() {
+    if (!Boolean.TRUE.equals(channel.config().getOption(ChannelOption.ALLOW_HALF_CLOSURE))) {
+      retire();
+    }
+  }
+
+  private boolean mayRead(@Nullable Turn turn) {
+    return !watermark().isReached() || turns.permits(turn);
+  }
+
+  private Watermark watermark() {
+    if (!channel.isWritable()) {
+      return occupancy.unwritable;
+    }
+    return holdsMuch() ? occupancy.low : occupancy.high;
+  }
+
+  /** Takes a message, or the end of input, from the transport. */
+  void received(Object message) {
+    if (message instanceof ByteBuf bytes && !isOutsideHeap(bytes)) {
+      trimIfWasteful(bytes);
+    }
+    if (!backlog.isEmpty()) {
+      backlog.add(message);
+      if (!passingOn) {
+        readWhileBacklogHasRoom();
+      }
+    } else if (retired || (!isOutsideHeap(message) && fitsDecoder(message))) {
+      passOn(message);
+    } else {
+      backlog.add(message);
+      passOnWhatFits();
+    }
+  }
+
+  /** An aggregator keeps each read's whole buffer, however little the read has put into it. */
+  private void trimIfWasteful(ByteBuf bytes) {
+    if (bytes.writableBytes() > bytes.capacity() / 8
+        && account.bytes() - bytes.capacity() > occupancy.limit() / READS_PER_HEAP) {
+      try {
+        bytes.capacity(bytes.writerIndex());
+      } catch (OutOfMemoryError | IllegalStateException ignored) {
+        // The heap is full or closed, and the buffer is as it was.
+      }
+    }
+  }
+
+  private boolean isOutsideHeap(Object message) {
+    return message instanceof ByteBuf bytes && bytes.alloc() != allocator;
+  }
+
+  private boolean fitsDecoder(Object message) {
+    try {
+      return !holdsMuch() || account.canCumulate(Backlog.sizeOf(message), turns.of(this) != null);
+    } catch (RuntimeException heapUnusable) {
+      return true; // No wait would help, and the decoder will report it.
+    }
+  }
+
+  void requestRead() {
+    if (backlog.isEmpty()) {
+      ctx.read();
+      return;
+    }
+    readRequested = true;
+    if (!passingOn) {
+      readWhileBacklogHasRoom();
+    }
+  }
+
+  void resumeIfStopped() {
+    if (!backlog.isEmpty()) {
+      resume();
+    }
+  }
+
+  @Override
+  void resume() {
+    onEventLoop(
+        () -> {
+          if (backlog.hasEndOfInput()) {
+            EpollRenewal.before(this::passOnAsOneRound, channel);
+          } else {
+            passOnAsOneRound();
+          }
+        });
+  }
+
+  @Override
+  void lookForEndOfInput() {
+    onEventLoop(
+        () -> {
+          if (!backlog.isEmpty()) {
+            backlogLimit = LONGEST_BACKLOG;
+            readWhileBacklogHasRoom();
+          }
+        });
+  }
+
+  @Override
+  void abort(Throwable cause) {
+    onEventLoop(() -> fail(cause));
+  }
+
+  private void onEventLoop(Runnable task) {
+    try {
+      ctx.executor().execute(task);
+    } catch (RejectedExecutionException ignored) {
+      // The event loop has shut down, and closed the channel.
+    }
+  }
+
+  private void fail(Throwable cause) {
+    if (retired) {
+      return;
+    }
+    while (!backlog.isEmpty()) {
+      ReferenceCountUtil.release(backlog.removeFirst());
+    }
+    retire();
+    ctx.fireExceptionCaught(cause);
+    var _ = ctx.close();
+  }
+
+  private void passOnAsOneRound() {
+    // A peer that has not even filled the backlog has no more to send: nobody should wait for it.
+    Turn brief = backlog.bytes() < OUTSIDE_BYTES ? turns.of(this) : null;
+    long before = backlog.bytes();
+    passOnWhatFits();
+    if (backlog.bytes() < before) {
+      ctx.fireChannelReadComplete();
+    }
+    if (brief != null) {
+      turns.end(brief);
+    }
+  }
+
+  private void passOnWhatFits() {
+    passingOn = true;
+    try {
+      Watermark awaited = null;
+      while (!backlog.isEmpty()) {
+        Turn turn = turns.of(this);
+        boolean mayRead = mayRead(turn);
+        if (mayRead && tryPassOnFirst()) {
+          awaited = null;
+        } else if (awaited != watermark()) {
+          // Then look once more: room that was made just before this has woken nobody.
+          awaited = watermark();
+          awaited.addWaiter(waiter);
+        } else {
+          turns.stopped(this, turn, mayRead);
+          break;
+        }
+      }
+      if (backlog.isEmpty()) {
+        stopWaiting();
+      }
+      readWhileBacklogHasRoom();
+    } catch (RuntimeException heapUnusable) {
+      fail(heapUnusable);
+    } finally {
+      passingOn = false;
+    }
+  }
+
+  /** Returns false if the heap has no room for the first message's bytes. */
+  private boolean tryPassOnFirst() {
+    Object first = backlog.first();
+    if (!fitsDecoder(first)) {
+      return false;
+    }
+    if (!isOutsideHeap(first)) {
+      passOn(backlog.removeFirst());
+      return true;
+    }
+    ByteBuf inside;
+    Account previous = Account.swapCurrent(account);
+    try {
+      inside = allocator.directBuffer(Backlog.sizeOf(first));
+    } catch (OutOfMemoryError full) {
+      return false;
+    } finally {
+      Account.swapCurrent(previous);
+    }
+    ByteBuf outside = (ByteBuf) backlog.removeFirst();
+    inside.writeBytes(outside);
+    outside.release();
+    passOn(inside);
+    return true;
+  }
+
+  /** Ends all waiting. There will be no later chance, so the backlog goes on outside the heap. */
+  void retire() {
+    if (retired) {
+      return;
+    }
+    retired = true;
+    turns.remove(this);
+    stopWaiting();
+    while (!backlog.isEmpty()) {
+      passOn(backlog.removeFirst());
+      ctx.fireChannelReadComplete();
+    }
+    readWhileBacklogHasRoom();
+  }
+
+  private void stopWaiting() {
+    backlogLimit = OUTSIDE_BYTES;
+    occupancy.removeWaiter(waiter);
+    turns.resumed(this);
+  }
+
+  private void passOn(Object message) {
+    // First, or this would undo a later handler's turning autoRead off because of the message.
+    restoreAutoRead();
+    int bytes = Backlog.sizeOf(message);
+    Account previous = Account.swapCurrent(account);
+    try {
+      if (Backlog.isEndOfInput(message)) {
+        ctx.fireUserEventTriggered(message);
+      } else {
+        ctx.fireChannelRead(message);
+      }
+    } finally {
+      Account.swapCurrent(previous);
+    }
+    turns.countRead(this, bytes);
+  }
+
+  private void readWhileBacklogHasRoom() {
+    if (backlog.bytes() >= backlogLimit || backlog.hasEndOfInput()) {
+      suspendAutoRead();
+      return;
+    }
+    restoreAutoRead();
+    if (readRequested) {
+      readRequested = false;
+      ctx.read();
+    }
+  }
+
+  private void suspendAutoRead() {
+    if (channel.config().isAutoRead()) {
+      autoReadSuspended = true;
+      channel.config().setAutoRead(false);
+    }
+  }
+
+  private void restoreAutoRead() {
+    if (autoReadSuspended) {
+      autoReadSuspended = false;
+      channel.config().setAutoRead(true);
+    }
+  }
+}

@@ -1,0 +1,47 @@
+package dev.heapsmith.netty;
+
+/** One connection's leave to read although its watermark is reached, so that it can finish. */
+final class Turn {
+  final Connection connection;
+  final long startedAt = System.nanoTime();
+
+  /** Whether it was given although the peer is not taking its answers. */
+  final boolean despiteUnsentBytes;
+
+  private final long budget;
+
+  // Only the connection's event loop writes this.
+  private volatile long bytesRead;
+
+  Turn(Connection connection, long budget) {
+    this.connection = connection;
+    this.budget = budget;
+    despiteUnsentBytes = connection.unsentBytes() > 0;
+  }
+
+  @SuppressWarnings("NonAtomicVolatileUpdate")
+  void countRead(int bytes) {
+    bytesRead += bytes;
+  }
+
+  boolean hasRead() {
+    return bytesRead > 0;
+  }
+
+  boolean isSpent() {
+    return bytesRead > budget;
+  }
+
+  /**
+   * Tells whether the handlers have consumed a message. While they gather one they keep all that is
+   * read, except for its framing. A stream of short messages may never leave them empty.
+   */
+  boolean isFinished() {
+    return bytesRead > 2 * connection.account.bytes();
+  }
+
+  /** Returns when the connection last read, or else when the turn began. */
+  long lastActiveAt() {
+    return hasRead() ? connection.lastReadAt : startedAt;
+  }
+}

@@ -1,0 +1,281 @@
+package dev.heapsmith.netty;
+
+import static java.util.Comparator.comparingLong;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import io.netty.util.concurrent.GlobalEventExecutor;
+import java.io.IOException;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Keeps an allocator's stopped connections from waiting for each other for ever.
+ *
+ * <p>A decoder frees an unfinished message only when the rest of it is read, so watermarks alone
+ * would deadlock. Therefore the stopped connections take turns at reading on, one at a time and in
+ * the order in which they stopped. A turn ends when the connection has finished a message, when its
+ * peer does not keep up, or when it has read half of the room that was left: nobody knows how long
+ * a message is, and a long one must leave room for shorter ones to finish. If the heap refuses
+ * every connection in its turn and nothing is freed, the one that holds most is closed.
+ *
+ * <p>Memory may also come back without reading, from a worker thread or when a peer takes its
+ * answers, and reading on would then only use up the room for those answers. Only time tells the
+ * two cases apart. So a turn waits for {@link #PATIENCE_NANOS} if the connection has unsent bytes,
+ * or if three quarters of the heap are used and the last turn freed nothing.
+ *
+ * <p>One timer runs while anyone is stopped. It also notices what no buffer's release tells of: a
+ * block that is freed past the allocator, a higher limit, and the heap's close.
+ */
+final class Turns {
+  private static final long TICK_MILLIS = 100;
+  private static final long IDLE_NANOS = MILLISECONDS.toNanos(250);
+  private static final long PATIENCE_NANOS = SECONDS.toNanos(1);
+
+  private final Occupancy occupancy;
+  private final Set<Connection> open = ConcurrentHashMap.newKeySet();
+
+  // This object's lock guards the rest. Only the current turn is also read without it.
+  private volatile @Nullable Turn current;
+
+  /** Those who wait for a turn, first to last, each with the time at which it stopped. */
+  private final Map<Connection, Long> stopped = new LinkedHashMap<>();
+
+  /** Those of them whom the heap refused in their turn. They try again after all the others. */
+  private final Set<Connection> refused = new HashSet<>();
+
+  private final Stagnation whileNearlyFull = new Stagnation();
+  private final Stagnation whileRefused = new Stagnation();
+  private boolean lastTurnFinished;
+  private boolean waitedInVain;
+  private boolean timerSet;
+
+  Turns(Occupancy occupancy) {
+    this.occupancy = occupancy;
+  }
+
+  void add(Connection connection) {
+    open.add(connection);
+  }
+
+  synchronized void remove(Connection connection) {
+    open.remove(connection);
+    resumed(connection);
+    Turn turn = of(connection);
+    if (turn != null) {
+      end(turn);
+    }
+  }
+
+  /** Returns the current turn if it is this connection's. */
+  @Nullable Turn of(Connection connection) {
+    Turn turn = current;
+    return turn != null && turn.connection == connection ? turn : null;
+  }
+
+  /** Tells whether a turn lets its connection read now. */
+  boolean permits(@Nullable Turn turn) {
+    return turn != null
+        && (turn.despiteUnsentBytes ? hasRoomForUnsentBytes() : turn.connection.channel.isWritable());
+  }
+
+  /**
+   * Queues a connection that cannot pass on what it has read.
+   *
+   * @param turn the turn in which it tried, if any
+   * @param byHeap whether the heap refused it, as opposed to a watermark
+   */
+  synchronized void stopped(Connection connection, @Nullable Turn turn, boolean byHeap) {
+    if (of(connection) != turn && of(connection) != null) {
+      return; // It has just been given a turn, and will try again.
+    }
+    stopped.putIfAbsent(connection, System.nanoTime());
+    connection.slow &= connection.holdsMuch();
+    if (!timerSet) {
+      restartClocks();
+      setTimer();
+    }
+    if (turn != null && turn == current) {
+      if (byHeap) {
+        refused.add(connection);
+      }
+      end(turn);
+    } else {
+      startNext();
+    }
+  }
+
+  /** Takes a connection out of the queue, as it has passed on all that it had read. */
+  synchronized void resumed(Connection connection) {
+    stopped.remove(connection);
+    refused.remove(connection);
+  }
+
+  void countRead(Connection connection, int bytes) {
+    connection.lastReadAt = System.nanoTime();
+    Turn turn = of(connection);
+    if (turn != null) {
+      turn.countRead(bytes);
+      if (turn.isFinished() || turn.isSpent()) {
+        end(turn);
+      }
+    }
+  }
+
+  void endIfFinished(Connection connection) {
+    Turn turn = of(connection);
+    if (turn != null && turn.isFinished()) {
+      end(turn);
+    }
+  }
+
+  /** Ends a turn, unless it is over already, and starts the next. */
+  synchronized void end(Turn turn) {
+    if (turn != current) {
+      return;
+    }
+    current = null;
+    if (turn.hasRead()) {
+      restartClocks();
+      lastTurnFinished = turn.isFinished();
+      if (lastTurnFinished) {
+        turn.connection.slow = false;
+        refused.clear();
+      }
+    }
+    startNext();
+  }
+
+  private void startNext() {
+    if (current != null) {
+      return;
+    }
+    boolean mayFill = mayFillFurther() || lastTurnFinished;
+    long now = System.nanoTime();
+    for (Map.Entry<Connection, Long> waiter : stopped.entrySet()) {
+      Connection connection = waiter.getKey();
+      boolean due =
+          connection.unsentBytes() == 0
+              ? mayFill
+              : now - waiter.getValue() >= PATIENCE_NANOS && hasRoomForUnsentBytes();
+      if (due && !refused.contains(connection)) {
+        stopped.remove(connection);
+        current = new Turn(connection, (occupancy.limit() - occupancy.usedBytes()) / 2);
+        connection.resume();
+        return;
+      }
+    }
+  }
+
+  /**
+   * A peer may send all its requests before it takes an answer, so it must be read on. But it may
+   * also just be slow, and then it must not be read until its own answers fail.
+   */
+  private boolean hasRoomForUnsentBytes() {
+    return occupancy.usedBytes() < occupancy.limit() / 8 * 7;
+  }
+
+  private boolean isNearlyFull() {
+    return occupancy.usedBytes() >= occupancy.limit() / 4 * 3;
+  }
+
+  private boolean mayFillFurther() {
+    boolean nearlyFull = isNearlyFull();
+    waitedInVain &= nearlyFull;
+    return !nearlyFull || waitedInVain;
+  }
+
+  private void restartClocks() {
+    long used = occupancy.usedBytes();
+    whileNearlyFull.restart(used);
+    whileRefused.restart(used);
+  }
+
+  private void setTimer() {
+    timerSet = true;
+    var _ = GlobalEventExecutor.INSTANCE.schedule(this::tick, TICK_MILLIS, MILLISECONDS);
+  }
+
+  private synchronized void tick() {
+    if (stopped.isEmpty() && current == null) {
+      timerSet = false;
+      return;
+    }
+    setTimer();
+    long used = occupancy.usedBytes();
+    if (!isNearlyFull() || (current == null && noneHasSentAll(stopped.keySet()))) {
+      whileNearlyFull.restart(used);
+    } else if (whileNearlyFull.nanos(used) >= PATIENCE_NANOS) {
+      waitedInVain = true;
+    }
+    endIfTooSlow();
+    if (mayFillFurther()) {
+      occupancy.setBaseline(used - bytesThatReadingMayFree());
+    }
+    occupancy.wakeWaiters();
+    startNext();
+    if (current == null) {
+      retryRefused(used);
+    }
+  }
+
+  private static boolean noneHasSentAll(Set<Connection> connections) {
+    return connections.stream().allMatch(connection -> connection.unsentBytes() > 0);
+  }
+
+  private void endIfTooSlow() {
+    Turn turn = current;
+    long now = System.nanoTime();
+    if (turn != null
+        && (now - turn.lastActiveAt() >= IDLE_NANOS || now - turn.startedAt >= PATIENCE_NANOS)) {
+      turn.connection.slow = turn.hasRead();
+      end(turn);
+    }
+  }
+
+  private long bytesThatReadingMayFree() {
+    long now = System.nanoTime();
+    long bytes = 0;
+    for (Connection connection : open) {
+      boolean hasInput =
+          stopped.containsKey(connection)
+              || of(connection) != null
+              || now - connection.lastReadAt < IDLE_NANOS;
+      if (hasInput && !connection.slow && connection.channel.isWritable()) {
+        bytes += connection.account.bytes();
+      }
+    }
+    return bytes;
+  }
+
+  private void retryRefused(long used) {
+    if (noneHasSentAll(refused)) {
+      whileRefused.restart(used);
+    } else if (whileRefused.nanos(used) >= PATIENCE_NANOS) {
+      whileRefused.restart(used);
+      closeLargestHolder(used);
+    }
+    refused.clear();
+    startNext();
+  }
+
+  private void closeLargestHolder(long used) {
+    Connection largest = open.stream().max(comparingLong(Connection::heldBytes)).orElseThrow();
+    long held = largest.heldBytes();
+    if (held == 0) {
+      // The heap's other users have filled it, and the wait for them may be long.
+      stopped.keySet().forEach(Connection::lookForEndOfInput);
+      return;
+    }
+    largest.abort(
+        new IOException(
+            ("HeapBackPressure closed this connection: the heap has no room for any connection to"
+                    + " finish its message, and this one holds the most, %d of %d used bytes."
+                    + " Raise max-size, or lower the largest size of a message")
+                .formatted(held, used)));
+  }
+}

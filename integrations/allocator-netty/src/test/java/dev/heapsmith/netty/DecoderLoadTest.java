@@ -1,0 +1,74 @@
+package dev.heapsmith.netty;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.heapsmith.HeapConfig;
+import java.util.Random;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** Loads on Netty's own decoders, which hold memory from one read to the next. */
+@ParameterizedClass
+@EnumSource(Transport.class)
+record DecoderLoadTest(Transport transport) {
+  private static final int MIB = 1 << 20;
+
+  private void assertAllSucceed(int limit, int clients, Protocol protocol, int size)
+      throws InterruptedException {
+    try (LimitedServer server = new LimitedServer(transport, limit)) {
+      try (Uploads uploads = new Uploads(server)) {
+        for (int i = 0; i < clients; i++) {
+          uploads.add(protocol, false, size);
+        }
+        uploads.assertAllSucceed();
+      }
+      server.awaitRecovery();
+    }
+  }
+
+  @Test
+  void everyShortLineArrives() throws InterruptedException {
+    assertAllSucceed(4 * MIB, 100, Protocol.LINES, 200_000);
+  }
+
+  @Test
+  void uploadsThatTogetherExceedTheHeapAllSucceed() throws InterruptedException {
+    assertAllSucceed(16 * MIB, 40, Protocol.HTTP, MIB);
+  }
+
+  @Test
+  void framesThatTogetherExceedTheHeapAllSucceed() throws InterruptedException {
+    assertAllSucceed(16 * MIB, 40, Protocol.LENGTH_FIELD, MIB);
+  }
+
+  /** For a longer run, set {@code -Dmixes=100}. */
+  static LongStream seeds() {
+    return LongStream.range(0, Long.getLong("mixes", 2));
+  }
+
+  @ParameterizedTest
+  @MethodSource("seeds")
+  void aMixOfProtocolsSucceedsAndLeavesNothingBehind(long seed) throws InterruptedException {
+    Random random = new Random(new Random(3 * seed + transport.ordinal()).nextLong());
+    int limit = random.nextInt(2 * MIB, 6 * MIB);
+    String type = random.nextBoolean() ? "slab" : "tlsf";
+    HeapConfig config = HeapConfig.builder("mix").type(type).maxSize(limit).build();
+    try (LimitedServer server = new LimitedServer(transport, config)) {
+      try (Uploads uploads = new Uploads(server)) {
+        for (int left = random.nextInt(20, 50); left > 0; left--) {
+          Protocol protocol = Protocol.values()[random.nextInt(Protocol.values().length)];
+          int bodies = random.nextInt(1, 4);
+          int[] sizes = random.ints(bodies, 1, limit / 8 / bodies).toArray();
+          uploads.add(protocol, random.nextInt(4) == 0, sizes);
+        }
+        uploads.assertAllSucceed();
+        assertThat(server.errors).isEmpty();
+      }
+      server.awaitRecovery();
+    }
+  }
+}

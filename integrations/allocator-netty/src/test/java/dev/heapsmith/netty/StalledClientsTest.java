@@ -1,0 +1,258 @@
+package dev.heapsmith.netty;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+import static java.util.concurrent.TimeUnit.MICROSECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
+
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelOption;
+import java.io.IOException;
+import java.net.Socket;
+import java.net.SocketAddress;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicLong;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Heaps that stay nearly full, because clients stall or leave, or their messages are large. */
+@ParameterizedClass
+@EnumSource(Transport.class)
+@Execution(CONCURRENT)
+class StalledClientsTest {
+  private static final int LIMIT = 8 << 20;
+
+  private final LimitedServer server;
+  private final ExecutorService threads = Executors.newCachedThreadPool();
+  private final List<Socket> sockets = new ArrayList<>();
+
+  StalledClientsTest(Transport transport) {
+    server = new LimitedServer(transport, LIMIT);
+  }
+
+  @AfterEach
+  void close() throws IOException {
+    closeClients();
+    threads.close();
+    server.close();
+  }
+
+  private void closeClients() throws IOException {
+    for (Socket socket : sockets) {
+      socket.close();
+    }
+  }
+
+  private Socket connect(SocketAddress address) throws IOException {
+    Socket socket = new Socket();
+    sockets.add(socket);
+    socket.setSoTimeout(30_000);
+    socket.setReceiveBufferSize(16 << 10);
+    socket.connect(address);
+    return socket;
+  }
+
+  private Future<?> send(Socket socket, int bytes) {
+    return threads.submit(
+        () -> {
+          socket.getOutputStream().write(new byte[bytes]);
+          return null;
+        });
+  }
+
+  private Socket beginUpload(SocketAddress address, int size) throws IOException {
+    Socket socket = connect(address);
+    String head = "POST / HTTP/1.1\r\nContent-Length: " + size + "\r\n\r\n";
+    socket.getOutputStream().write(head.getBytes(US_ASCII));
+    return socket;
+  }
+
+  private static void assertAnswered(Socket upload) throws IOException {
+    assertThat(upload.getInputStream().readNBytes(12)).asString(US_ASCII).endsWith("200");
+  }
+
+  /** Opens an HTTP port, and counts the bytes that its decoders are given. */
+  private SocketAddress listenForUploads(AtomicLong received) {
+    return server.listen(
+        pipeline ->
+            Protocol.HTTP.serve(
+                pipeline.addLast("counter",
+                    Protocol.on(
+                        ByteBuf.class,
+                        (channel, bytes) -> {
+                          received.addAndGet(bytes.readableBytes());
+                          pipeline.context("counter").fireChannelRead(bytes.retain());
+                        }))));
+  }
+
+  private void assertOthersAreServed(int size) throws InterruptedException {
+    try (Uploads others = new Uploads(server)) {
+      for (Protocol protocol : Protocol.values()) {
+        others.add(protocol, false, 100, size);
+      }
+      others.assertAllSucceed();
+    }
+  }
+
+  @Test
+  void stalledUploadsLetOthersPassAndCanStillFinish() throws Exception {
+    AtomicLong received = new AtomicLong();
+    SocketAddress address = listenForUploads(received);
+    int part = LIMIT / 5;
+    for (int i = 0; i < 4; i++) {
+      var _ = send(beginUpload(address, part + 1), part);
+    }
+    server.await("four fifths of the heap are held", () -> received.get() >= 4L * part);
+    assertOthersAreServed(LIMIT / 100);
+    for (Socket stalled : sockets) {
+      var _ = send(stalled, 1);
+      assertAnswered(stalled);
+    }
+  }
+
+  @Test
+  void anUploadThatCannotFitIsClosedWithTheReasonAndOthersGoOn() throws Exception {
+    SocketAddress address = server.listen(Protocol.HTTP::serve);
+    Socket small = beginUpload(address, 100_000);
+    send(small, 99_999).get();
+    var _ = send(beginUpload(address, 2 * LIMIT), 2 * LIMIT);
+    server.await("one is closed", () -> !server.errors.isEmpty());
+    assertThat(server.errors.getFirst())
+        .isInstanceOf(IOException.class)
+        .hasMessageContainingAll("holds the most", "max-size");
+    var _ = send(small, 1);
+    assertAnswered(small);
+    assertOthersAreServed(LIMIT / 16);
+  }
+
+  @Test
+  void aStalledUploadIsClosedWhenAnotherNeedsItsRoom() throws Exception {
+    AtomicLong received = new AtomicLong();
+    int part = LIMIT / 10 * 7;
+    var _ = send(beginUpload(listenForUploads(received), LIMIT), part);
+    server.await("most of the heap is held", () -> received.get() >= part);
+    try (Uploads other = new Uploads(server)) {
+      other.add(Protocol.LENGTH_FIELD, false, LIMIT / 3);
+      other.assertAllSucceed();
+    }
+    assertThat(server.errors.getFirst()).hasMessageContaining("holds the most");
+  }
+
+  @Test
+  void anUploadOfNearlyTheWholeHeapLeavesRoomForSmallerOnesToFinish() throws Exception {
+    try (Uploads uploads = new Uploads(server)) {
+      uploads.add(Protocol.HTTP, false, LIMIT / 100 * 85);
+      for (int i = 0; i < 12; i++) {
+        uploads.add(Protocol.HTTP, false, LIMIT / 16);
+      }
+      uploads.assertAllSucceed();
+    }
+  }
+
+  @Test
+  void theServerRecoversWhenClientsLeaveInMidMessage() throws Exception {
+    SocketAddress address = server.listen(Protocol.HTTP::serve);
+    for (int i = 0; i < 20; i++) {
+      var _ = send(beginUpload(address, LIMIT), LIMIT / 10);
+    }
+    server.await("the heap is nearly full", () -> server.usedBytes() >= LIMIT / 4 * 3);
+    closeClients();
+    server.awaitRecovery();
+    assertOthersAreServed(LIMIT / 16);
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {1, 50_000})
+  void aStoppedChannelNoticesThatItsPeerHasGone(int unreadBytes) throws Exception {
+    server.heap.malloc(LIMIT);
+    Socket client = connect(server.listen(Protocol.HTTP::serve));
+    client.getOutputStream().write("a".repeat(unreadBytes).getBytes(US_ASCII));
+    server.await("it is accepted", () -> !server.connections.isEmpty());
+    client.close();
+    server.await("it is closed", server.connections::isEmpty);
+  }
+
+  @Test
+  void aRequestThatWaitsWhenItsPeerShutsDownIsAnswered() throws Exception {
+    server.heap.malloc(LIMIT / 5 * 4);
+    Socket client = beginUpload(server.listen(Protocol.HTTP::serve), 0);
+    client.shutdownOutput();
+    assertAnswered(client);
+  }
+
+  @Test
+  void aHeapThatOthersHaveNearlyFilledStillServes() throws Exception {
+    server.heap.malloc(LIMIT / 5 * 4);
+    assertOthersAreServed(LIMIT / 50);
+  }
+
+  @Test
+  void aClientMaySendMoreThanHalfTheHeapBeforeItReads() throws Exception {
+    int size = LIMIT / 10 * 7;
+    AtomicLong received = new AtomicLong();
+    Socket client =
+        connect(
+            server.listen(
+                pipeline -> {
+                  pipeline.channel().config().setOption(ChannelOption.SO_SNDBUF, 16 << 10);
+                  pipeline.addLast(
+                      Protocol.on(
+                          ByteBuf.class,
+                          (channel, bytes) -> {
+                            received.addAndGet(bytes.readableBytes());
+                            var _ = channel.writeAndFlush(bytes.copy());
+                          }));
+                }));
+    var _ = send(client, size);
+    server.await("all is read", () -> received.get() == size);
+    assertThat(client.getInputStream().readNBytes(size).length).isEqualTo(size);
+  }
+
+  @Test
+  void aSlowWorkerKeepsRoomForItsAnswers() throws Exception {
+    int size = LIMIT / 4;
+    try (ExecutorService worker = Executors.newSingleThreadExecutor()) {
+      SocketAddress address =
+          server.listen(
+              pipeline ->
+                  pipeline.addLast(
+                      Protocol.on(
+                          ByteBuf.class,
+                          (channel, bytes) -> {
+                            bytes.retain();
+                            var _ = worker.submit(() -> echoSlowly(channel, bytes));
+                          })));
+      List<Future<byte[]>> echoes = new ArrayList<>();
+      for (int i = 0; i < 6; i++) {
+        Socket client = connect(address);
+        var _ = send(client, size);
+        echoes.add(threads.submit(() -> client.getInputStream().readNBytes(size)));
+      }
+      for (Future<byte[]> echo : echoes) {
+        assertThat(echo.get(30, SECONDS).length).isEqualTo(size);
+      }
+    }
+    assertThat(server.heap.stats().peakUsedBytes()).isGreaterThan(LIMIT / 2);
+    assertThat(server.errors).isEmpty();
+  }
+
+  private static Future<?> echoSlowly(Channel channel, ByteBuf bytes) throws InterruptedException {
+    try {
+      MICROSECONDS.sleep(bytes.readableBytes() / 8);
+      return channel.writeAndFlush(bytes.copy());
+    } finally {
+      bytes.release();
+    }
+  }
+}
