@@ -10,13 +10,16 @@ import org.jspecify.annotations.Nullable;
  * its handlers while they handled a read.
  */
 final class Account {
+  /** Of TLS, and by default of an HTTP/2 frame. */
+  private static final int LARGEST_RECORD = 16 << 10;
+
   private static final FastThreadLocal<@Nullable Account> CURRENT = new FastThreadLocal<>();
 
   private final HeapByteBufAllocator allocator;
   private final Runnable onRelease;
   private final AtomicLong bytes = new AtomicLong();
 
-  /** The buffer that grew last, which is where a decoder is gathering a message, if anywhere. */
+  /** The largest buffer that has grown, which is where a decoder gathers a message, if anywhere. */
   private volatile @Nullable ByteBuf cumulation;
 
   Account(HeapByteBufAllocator allocator, Runnable onRelease) {
@@ -47,7 +50,8 @@ final class Account {
 
   void resized(ByteBuf buffer, long growth) {
     bytes.addAndGet(growth);
-    if (growth > 0) {
+    ByteBuf largest = cumulation;
+    if (growth > 0 && (largest == null || buffer.capacity() >= largest.capacity())) {
       cumulation = buffer;
     }
   }
@@ -62,19 +66,27 @@ final class Account {
   }
 
   /**
-   * Tells whether the decoder's buffer can take so many more bytes. A decoder whose buffer fails to
-   * grow loses them, so they must wait until it can.
-   *
-   * @param inPlace whether to count on the heap's extending the block, which needs less room than a
-   *     copy but is not certain
+   * Tells whether the heap has what decoders are likely to ask for when they are given a read,
+   * whose buffer is in this account already. A decoder that is refused memory loses the read, so
+   * the read must wait instead.
    */
-  boolean canCumulate(int incoming, boolean inPlace) {
+  boolean hasRoomToDecode(int readBytes) {
+    // A read may complete a record that began in earlier ones, and buffers grow by doubling.
+    long decoded = (long) readBytes + LARGEST_RECORD;
     ByteBuf buffer = cumulation;
-    if (buffer == null || buffer.maxFastWritableBytes() >= incoming) {
-      return true;
+    long wanted =
+        buffer != null && buffer.capacity() >= bytes() / 2 ? growth(buffer, decoded) : 2 * decoded;
+    return wanted == 0 || allocator.canAllocate(wanted);
+  }
+
+  private long growth(ByteBuf buffer, long decodedBytes) {
+    long incoming = Math.min(decodedBytes, bytes() - buffer.capacity());
+    if (incoming <= buffer.maxFastWritableBytes()) {
+      return 0;
     }
-    int needed = Math.clamp((long) buffer.writerIndex() + incoming, 0, buffer.maxCapacity());
+    int needed = Math.clamp(buffer.writerIndex() + incoming, 0, buffer.maxCapacity());
     int grown = allocator.calculateNewCapacity(needed, buffer.maxCapacity());
-    return allocator.canAllocate(inPlace ? grown - buffer.capacity() : grown);
+    // A heap extends a large block in place, and may have no room for a second copy of it.
+    return grown > allocator.occupancy.limit() / 8 ? grown - buffer.capacity() : grown;
   }
 }

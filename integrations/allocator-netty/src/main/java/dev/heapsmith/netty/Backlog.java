@@ -37,6 +37,11 @@ final class Backlog {
     return messages.element();
   }
 
+  void addFirst(Object message) {
+    bytes += sizeOf(message);
+    messages.addFirst(message);
+  }
+
   Object removeFirst() {
     bytes -= sizeOf(first());
     return messages.remove();

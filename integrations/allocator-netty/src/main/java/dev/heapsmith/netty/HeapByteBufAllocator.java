@@ -52,9 +52,9 @@ public final class HeapByteBufAllocator extends AbstractByteBufAllocator
   }
 
   /** Tells whether the heap has a block of this size to give now, if need be by its handler. */
-  boolean canAllocate(int size) {
+  boolean canAllocate(long size) {
     try {
-      long address = heap.malloc(Math.max(1, size));
+      long address = heap.malloc(size);
       heap.free(address);
       return address != 0;
     } catch (HeapExhaustedException full) {

@@ -17,10 +17,10 @@ final class Occupancy {
   final Watermark unwritable = new Watermark(() -> usedBytes() >= limit() / 2);
 
   /** Where connections stop that hold much, so that there is room for one of them to finish. */
-  final Watermark low = new Watermark(() -> hasUsedQuartersAboveBaseline(2));
+  final Watermark low = new Watermark(() -> isAtWatermark(2));
 
-  /** Where all connections stop. The rest is for the answers to what they have read. */
-  final Watermark high = new Watermark(() -> hasUsedQuartersAboveBaseline(3));
+  /** Where all connections stop, but for the one whose turn it is. */
+  final Watermark high = new Watermark(() -> isAtWatermark(3));
 
   private final Heap heap;
   private final LongAdder countedBytes = new LongAdder();
@@ -30,6 +30,7 @@ final class Occupancy {
 
   // Racing updates of these may each be off by the buffers in flight. The next one replaces them.
   private volatile long baseline;
+  private volatile boolean reserveOpen;
   private volatile long uncountedBytes;
   private volatile long sampledAt = System.nanoTime() - SAMPLE_NANOS;
 
@@ -39,6 +40,10 @@ final class Occupancy {
 
   long limit() {
     return heap.config().maxSize();
+  }
+
+  long room() {
+    return limit() - usedBytes();
   }
 
   void startCounting() {
@@ -80,14 +85,36 @@ final class Occupancy {
     baseline = Math.max(0, bytes);
   }
 
-  private boolean hasUsedQuartersAboveBaseline(int quarters) {
+  private boolean isAtWatermark(int quartersAboveBaseline) {
     long used = usedBytes();
-    long base = baseline;
-    if (used < base) {
-      base = used;
-      setBaseline(used);
+    long limit = limit();
+    long base = Math.min(baseline, used);
+    if (base < baseline) {
+      baseline = base;
     }
-    return used - base >= (limit() - base) / 4 * quarters;
+    if (reserveOpen && used < limit / 4 * 3) {
+      reserveOpen = false;
+    }
+    return used - base >= (limit - base) / 4 * quartersAboveBaseline
+        || (!reserveOpen && used >= reserveStart());
+  }
+
+  /** The last eighth of the heap is a reserve for the answers to what has been read. */
+  private long reserveStart() {
+    return limit() / 8 * 7;
+  }
+
+  boolean hasReachedReserve() {
+    return usedBytes() >= reserveStart();
+  }
+
+  /** Lets reads use the reserve too, until the usage falls below three quarters. */
+  void openReserve() {
+    reserveOpen = true;
+  }
+
+  boolean isReserveOpen() {
+    return reserveOpen;
   }
 
   long usedBytes() {

@@ -31,6 +31,7 @@ final class ReadGate extends Connection implements ReadBuffers.Policy {
   private boolean autoReadSuspended;
   private boolean readRequested;
   private boolean passingOn;
+  private boolean waiting;
   private boolean retired;
 
   private ReadGate(ChannelHandlerContext ctx, HeapByteBufAllocator allocator) {
@@ -66,7 +67,8 @@ final class ReadGate extends Connection implements ReadBuffers.Policy {
     long bytes = occupancy.limit() / READS_PER_HEAP;
     if (occupancy.low.isReached()) {
       // A decoder's buffer grows to fit its reads, and stays so while a byte is left in it.
-      bytes = Math.min(bytes, Math.max(OUTSIDE_BYTES, account.bytes() / 8));
+      long fitting = Math.min(account.bytes() / 8, occupancy.room() / (READS_PER_HEAP / 2));
+      bytes = Math.min(bytes, Math.max(OUTSIDE_BYTES, Long.highestOneBit(fitting)));
     }
     return Math.clamp(bytes, 1, Integer.MAX_VALUE);
   }
@@ -98,44 +100,35 @@ final class ReadGate extends Connection implements ReadBuffers.Policy {
 
   /** Takes a message, or the end of input, from the transport. */
   void received(Object message) {
-    if (message instanceof ByteBuf bytes && !isOutsideHeap(bytes)) {
-      trimIfWasteful(bytes);
-    }
     if (!backlog.isEmpty()) {
       backlog.add(message);
       if (!passingOn) {
         readWhileBacklogHasRoom();
       }
-    } else if (retired || (!isOutsideHeap(message) && fitsDecoder(message))) {
+    } else if (retired || !(message instanceof ByteBuf)) {
       passOn(message);
     } else {
+      // Also if the read was allowed: io_uring allocates for many reads before it delivers one.
       backlog.add(message);
       passOnWhatFits();
     }
   }
 
   /** An aggregator keeps each read's whole buffer, however little the read has put into it. */
-  private void trimIfWasteful(ByteBuf bytes) {
-    if (bytes.writableBytes() > bytes.capacity() / 8
-        && account.bytes() - bytes.capacity() > occupancy.limit() / READS_PER_HEAP) {
-      try {
-        bytes.capacity(bytes.writerIndex());
-      } catch (OutOfMemoryError | IllegalStateException ignored) {
-        // The heap is full or closed, and the buffer is as it was.
-      }
-    }
+  private boolean isWasteful(Object message) {
+    return message instanceof ByteBuf bytes
+        && bytes.writableBytes() > bytes.capacity() / 8
+        && account.bytes() - bytes.capacity() > occupancy.limit() / READS_PER_HEAP;
   }
 
   private boolean isOutsideHeap(Object message) {
     return message instanceof ByteBuf bytes && bytes.alloc() != allocator;
   }
 
-  private boolean fitsDecoder(Object message) {
-    try {
-      return !holdsMuch() || account.canCumulate(Backlog.sizeOf(message), turns.of(this) != null);
-    } catch (RuntimeException heapUnusable) {
-      return true; // No wait would help, and the decoder will report it.
-    }
+  private boolean hasRoomToDecode(Object message) {
+    return !holdsMuch()
+        || !(message instanceof ByteBuf bytes)
+        || account.hasRoomToDecode(bytes.readableBytes());
   }
 
   void requestRead() {
@@ -227,6 +220,7 @@ final class ReadGate extends Connection implements ReadBuffers.Policy {
           awaited = null;
         } else if (awaited != watermark()) {
           // Then look once more: room that was made just before this has woken nobody.
+          waiting = true;
           awaited = watermark();
           awaited.addWaiter(waiter);
         } else {
@@ -234,7 +228,7 @@ final class ReadGate extends Connection implements ReadBuffers.Policy {
           break;
         }
       }
-      if (backlog.isEmpty()) {
+      if (backlog.isEmpty() && waiting) {
         stopWaiting();
       }
       readWhileBacklogHasRoom();
@@ -245,30 +239,31 @@ final class ReadGate extends Connection implements ReadBuffers.Policy {
     }
   }
 
-  /** Returns false if the heap has no room for the first message's bytes. */
+  /** Returns false if the heap has no room for the first message's bytes, or to decode them. */
   private boolean tryPassOnFirst() {
-    Object first = backlog.first();
-    if (!fitsDecoder(first)) {
+    if (isOutsideHeap(backlog.first()) || isWasteful(backlog.first())) {
+      tryCopyFirstIntoHeap();
+    }
+    if (isOutsideHeap(backlog.first()) || !hasRoomToDecode(backlog.first())) {
       return false;
     }
-    if (!isOutsideHeap(first)) {
-      passOn(backlog.removeFirst());
-      return true;
-    }
-    ByteBuf inside;
+    passOn(backlog.removeFirst());
+    return true;
+  }
+
+  private void tryCopyFirstIntoHeap() {
+    ByteBuf copy;
     Account previous = Account.swapCurrent(account);
     try {
-      inside = allocator.directBuffer(Backlog.sizeOf(first));
+      copy = allocator.directBuffer(Backlog.sizeOf(backlog.first()));
     } catch (OutOfMemoryError full) {
-      return false;
+      return;
     } finally {
       Account.swapCurrent(previous);
     }
-    ByteBuf outside = (ByteBuf) backlog.removeFirst();
-    inside.writeBytes(outside);
-    outside.release();
-    passOn(inside);
-    return true;
+    ByteBuf original = (ByteBuf) backlog.removeFirst();
+    backlog.addFirst(copy.writeBytes(original));
+    original.release();
   }
 
   /** Ends all waiting. There will be no later chance, so the backlog goes on outside the heap. */
@@ -287,6 +282,7 @@ final class ReadGate extends Connection implements ReadBuffers.Policy {
   }
 
   private void stopWaiting() {
+    waiting = false;
     backlogLimit = OUTSIDE_BYTES;
     occupancy.removeWaiter(waiter);
     turns.resumed(this);

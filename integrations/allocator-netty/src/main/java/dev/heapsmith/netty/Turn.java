@@ -1,6 +1,6 @@
 package dev.heapsmith.netty;
 
-/** One connection's leave to read although its watermark is reached, so that it can finish. */
+/** One connection's permission to read although its watermark is reached, so that it can finish. */
 final class Turn {
   final Connection connection;
   final long startedAt = System.nanoTime();
@@ -13,10 +13,10 @@ final class Turn {
   // Only the connection's event loop writes this.
   private volatile long bytesRead;
 
-  Turn(Connection connection, long budget) {
+  Turn(Connection connection, long budget, boolean despiteUnsentBytes) {
     this.connection = connection;
     this.budget = budget;
-    despiteUnsentBytes = connection.unsentBytes() > 0;
+    this.despiteUnsentBytes = despiteUnsentBytes;
   }
 
   @SuppressWarnings("NonAtomicVolatileUpdate")

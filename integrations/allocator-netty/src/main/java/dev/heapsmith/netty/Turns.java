@@ -25,8 +25,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Memory may also come back without reading, from a worker thread or when a peer takes its
  * answers, and reading on would then only use up the room for those answers. Only time tells the
- * two cases apart. So a turn waits for {@link #PATIENCE_NANOS} if the connection has unsent bytes,
- * or if three quarters of the heap are used and the last turn freed nothing.
+ * two cases apart. So a connection with unsent bytes waits for {@link #PATIENCE_NANOS} before its
+ * turn, and no turn uses the heap's reserve until nothing has been freed for as long.
  *
  * <p>One timer runs while anyone is stopped. It also notices what no buffer's release tells of: a
  * block that is freed past the allocator, a higher limit, and the heap's close.
@@ -48,10 +48,8 @@ final class Turns {
   /** Those of them whom the heap refused in their turn. They try again after all the others. */
   private final Set<Connection> refused = new HashSet<>();
 
-  private final Stagnation whileNearlyFull = new Stagnation();
+  private final Stagnation whileAtReserve = new Stagnation();
   private final Stagnation whileRefused = new Stagnation();
-  private boolean lastTurnFinished;
-  private boolean waitedInVain;
   private boolean timerSet;
 
   Turns(Occupancy occupancy) {
@@ -80,7 +78,8 @@ final class Turns {
   /** Tells whether a turn lets its connection read now. */
   boolean permits(@Nullable Turn turn) {
     return turn != null
-        && (turn.despiteUnsentBytes ? hasRoomForUnsentBytes() : turn.connection.channel.isWritable());
+        && hasRoomForTurn(turn.despiteUnsentBytes)
+        && (turn.despiteUnsentBytes || turn.connection.channel.isWritable());
   }
 
   /**
@@ -90,7 +89,8 @@ final class Turns {
    * @param byHeap whether the heap refused it, as opposed to a watermark
    */
   synchronized void stopped(Connection connection, @Nullable Turn turn, boolean byHeap) {
-    if (of(connection) != turn && of(connection) != null) {
+    Turn own = of(connection);
+    if (own != null && own != turn) {
       return; // It has just been given a turn, and will try again.
     }
     stopped.putIfAbsent(connection, System.nanoTime());
@@ -99,11 +99,11 @@ final class Turns {
       restartClocks();
       setTimer();
     }
-    if (turn != null && turn == current) {
+    if (own != null) {
       if (byHeap) {
         refused.add(connection);
       }
-      end(turn);
+      end(own);
     } else {
       startNext();
     }
@@ -141,8 +141,7 @@ final class Turns {
     current = null;
     if (turn.hasRead()) {
       restartClocks();
-      lastTurnFinished = turn.isFinished();
-      if (lastTurnFinished) {
+      if (turn.isFinished()) {
         turn.connection.slow = false;
         refused.clear();
       }
@@ -151,20 +150,18 @@ final class Turns {
   }
 
   private void startNext() {
-    if (current != null) {
+    if (current != null || !hasRoomForTurn(false)) {
       return;
     }
-    boolean mayFill = mayFillFurther() || lastTurnFinished;
     long now = System.nanoTime();
     for (Map.Entry<Connection, Long> waiter : stopped.entrySet()) {
       Connection connection = waiter.getKey();
-      boolean due =
-          connection.unsentBytes() == 0
-              ? mayFill
-              : now - waiter.getValue() >= PATIENCE_NANOS && hasRoomForUnsentBytes();
-      if (due && !refused.contains(connection)) {
+      boolean unsent = connection.unsentBytes() > 0;
+      if ((!unsent || now - waiter.getValue() >= PATIENCE_NANOS)
+          && !refused.contains(connection)
+          && hasRoomForTurn(unsent)) {
         stopped.remove(connection);
-        current = new Turn(connection, (occupancy.limit() - occupancy.usedBytes()) / 2);
+        current = new Turn(connection, occupancy.room() / 2, unsent);
         connection.resume();
         return;
       }
@@ -172,26 +169,16 @@ final class Turns {
   }
 
   /**
-   * A peer may send all its requests before it takes an answer, so it must be read on. But it may
-   * also just be slow, and then it must not be read until its own answers fail.
+   * A peer may send all its requests before it takes an answer, so it must get turns. But it may
+   * also just be slow, and then it must not be read until there is no room for its answers.
    */
-  private boolean hasRoomForUnsentBytes() {
-    return occupancy.usedBytes() < occupancy.limit() / 8 * 7;
-  }
-
-  private boolean isNearlyFull() {
-    return occupancy.usedBytes() >= occupancy.limit() / 4 * 3;
-  }
-
-  private boolean mayFillFurther() {
-    boolean nearlyFull = isNearlyFull();
-    waitedInVain &= nearlyFull;
-    return !nearlyFull || waitedInVain;
+  private boolean hasRoomForTurn(boolean despiteUnsentBytes) {
+    return !occupancy.hasReachedReserve() || (occupancy.isReserveOpen() && !despiteUnsentBytes);
   }
 
   private void restartClocks() {
     long used = occupancy.usedBytes();
-    whileNearlyFull.restart(used);
+    whileAtReserve.restart(used);
     whileRefused.restart(used);
   }
 
@@ -207,15 +194,13 @@ final class Turns {
     }
     setTimer();
     long used = occupancy.usedBytes();
-    if (!isNearlyFull() || (current == null && noneHasSentAll(stopped.keySet()))) {
-      whileNearlyFull.restart(used);
-    } else if (whileNearlyFull.nanos(used) >= PATIENCE_NANOS) {
-      waitedInVain = true;
+    if (!occupancy.hasReachedReserve() || (current == null && allHaveUnsentBytes(stopped.keySet()))) {
+      whileAtReserve.restart(used);
+    } else if (whileAtReserve.nanos(used) >= PATIENCE_NANOS) {
+      occupancy.openReserve();
     }
     endIfTooSlow();
-    if (mayFillFurther()) {
-      occupancy.setBaseline(used - bytesThatReadingMayFree());
-    }
+    occupancy.setBaseline(used - bytesThatReadingMayFree());
     occupancy.wakeWaiters();
     startNext();
     if (current == null) {
@@ -223,7 +208,8 @@ final class Turns {
     }
   }
 
-  private static boolean noneHasSentAll(Set<Connection> connections) {
+  /** Also true of none. Such connections wait for their peers, and nobody should pay for that. */
+  private static boolean allHaveUnsentBytes(Set<Connection> connections) {
     return connections.stream().allMatch(connection -> connection.unsentBytes() > 0);
   }
 
@@ -253,7 +239,7 @@ final class Turns {
   }
 
   private void retryRefused(long used) {
-    if (noneHasSentAll(refused)) {
+    if (allHaveUnsentBytes(refused)) {
       whileRefused.restart(used);
     } else if (whileRefused.nanos(used) >= PATIENCE_NANOS) {
       whileRefused.restart(used);

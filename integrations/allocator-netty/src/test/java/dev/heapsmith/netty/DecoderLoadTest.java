@@ -59,10 +59,10 @@ record DecoderLoadTest(Transport transport) {
     HeapConfig config = HeapConfig.builder("mix").type(type).maxSize(limit).build();
     try (LimitedServer server = new LimitedServer(transport, config)) {
       try (Uploads uploads = new Uploads(server)) {
-        for (int left = random.nextInt(20, 50); left > 0; left--) {
+        for (int left = random.nextInt(30, 80); left > 0; left--) {
           Protocol protocol = Protocol.values()[random.nextInt(Protocol.values().length)];
           int bodies = random.nextInt(1, 4);
-          int[] sizes = random.ints(bodies, 1, limit / 8 / bodies).toArray();
+          int[] sizes = random.ints(bodies, 1, limit / 16 / bodies).toArray();
           uploads.add(protocol, random.nextInt(4) == 0, sizes);
         }
         uploads.assertAllSucceed();

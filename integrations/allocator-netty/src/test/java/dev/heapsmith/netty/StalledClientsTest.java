@@ -31,7 +31,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 @EnumSource(Transport.class)
 @Execution(CONCURRENT)
 class StalledClientsTest {
-  private static final int LIMIT = 8 << 20;
+  private static final int LIMIT = 4 << 20;
 
   private final LimitedServer server;
   private final ExecutorService threads = Executors.newCachedThreadPool();
