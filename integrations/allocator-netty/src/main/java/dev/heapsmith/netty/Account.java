@@ -13,6 +13,9 @@ final class Account {
   /** Of TLS, and by default of an HTTP/2 frame. */
   private static final int LARGEST_RECORD = 16 << 10;
 
+  /** With {@code chunk-size=auto}, at least. */
+  private static final int CHUNKS_PER_HEAP = 32;
+
   private static final FastThreadLocal<@Nullable Account> CURRENT = new FastThreadLocal<>();
 
   private final HeapByteBufAllocator allocator;
@@ -86,7 +89,9 @@ final class Account {
     }
     int needed = Math.clamp(buffer.writerIndex() + incoming, 0, buffer.maxCapacity());
     int grown = allocator.calculateNewCapacity(needed, buffer.maxCapacity());
-    // A heap extends a large block in place, and may have no room for a second copy of it.
-    return grown > allocator.occupancy.limit() / 8 ? grown - buffer.capacity() : grown;
+    // A block above a chunk's size grows in place, and there may be no room for a second copy.
+    return buffer.capacity() > allocator.occupancy.limit() / CHUNKS_PER_HEAP
+        ? grown - buffer.capacity()
+        : grown;
   }
 }

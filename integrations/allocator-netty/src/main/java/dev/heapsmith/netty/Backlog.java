@@ -22,9 +22,10 @@ final class Backlog {
 
   void add(Object message) {
     bytes += sizeOf(message);
-    // A peer that sends a byte at a time must not cost a buffer for each.
+    // A peer that sends a byte at a time must not cost a buffer outside the heap for each.
     if (message instanceof ByteBuf next
         && messages.peekLast() instanceof ByteBuf last
+        && !(last.alloc() instanceof HeapByteBufAllocator)
         && last.isWritable(next.readableBytes())) {
       last.writeBytes(next);
       next.release();

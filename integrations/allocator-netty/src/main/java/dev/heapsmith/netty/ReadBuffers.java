@@ -114,7 +114,8 @@ final class ReadBuffers implements MaxMessagesRecvByteBufAllocator {
 
     @Override
     public boolean continueReading(UncheckedBooleanSupplier maybeMoreData) {
-      return ((ExtendedHandle) delegate()).continueReading(maybeMoreData) && policy.allowsAnotherRead();
+      return ((ExtendedHandle) delegate()).continueReading(maybeMoreData)
+          && policy.allowsAnotherRead();
     }
   }
 }

@@ -194,7 +194,8 @@ final class Turns {
     }
     setTimer();
     long used = occupancy.usedBytes();
-    if (!occupancy.hasReachedReserve() || (current == null && allHaveUnsentBytes(stopped.keySet()))) {
+    if (!occupancy.hasReachedReserve()
+        || (current == null && allHaveUnsentBytes(stopped.keySet()))) {
       whileAtReserve.restart(used);
     } else if (whileAtReserve.nanos(used) >= PATIENCE_NANOS) {
       occupancy.openReserve();

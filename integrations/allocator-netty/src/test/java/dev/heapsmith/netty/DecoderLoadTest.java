@@ -3,6 +3,7 @@ package dev.heapsmith.netty;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.heapsmith.HeapConfig;
+import java.util.List;
 import java.util.Random;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
@@ -10,12 +11,14 @@ import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Loads on Netty's own decoders, which hold memory from one read to the next. */
 @ParameterizedClass
 @EnumSource(Transport.class)
 record DecoderLoadTest(Transport transport) {
   private static final int MIB = 1 << 20;
+  private static final List<Protocol> PROTOCOLS = List.of(Protocol.values());
 
   private void assertAllSucceed(int limit, int clients, Protocol protocol, int size)
       throws InterruptedException {
@@ -35,9 +38,10 @@ record DecoderLoadTest(Transport transport) {
     assertAllSucceed(4 * MIB, 100, Protocol.LINES, 200_000);
   }
 
-  @Test
-  void uploadsThatTogetherExceedTheHeapAllSucceed() throws InterruptedException {
-    assertAllSucceed(16 * MIB, 40, Protocol.HTTP, MIB);
+  @ParameterizedTest
+  @ValueSource(ints = {14, 40})
+  void uploadsThatTogetherFillTheHeapAllSucceed(int clients) throws InterruptedException {
+    assertAllSucceed(16 * MIB, clients, Protocol.HTTP, MIB);
   }
 
   @Test
@@ -47,22 +51,23 @@ record DecoderLoadTest(Transport transport) {
 
   /** For a longer run, set {@code -Dmixes=100}. */
   static LongStream seeds() {
-    return LongStream.range(0, Long.getLong("mixes", 2));
+    return LongStream.range(0, Long.getLong("mixes", 3));
   }
 
   @ParameterizedTest
   @MethodSource("seeds")
   void aMixOfProtocolsSucceedsAndLeavesNothingBehind(long seed) throws InterruptedException {
-    Random random = new Random(new Random(3 * seed + transport.ordinal()).nextLong());
+    Random random = new Random(new Random(seed + transport.name().hashCode()).nextLong());
     int limit = random.nextInt(2 * MIB, 6 * MIB);
     String type = random.nextBoolean() ? "slab" : "tlsf";
     HeapConfig config = HeapConfig.builder("mix").type(type).maxSize(limit).build();
     try (LimitedServer server = new LimitedServer(transport, config)) {
       try (Uploads uploads = new Uploads(server)) {
-        for (int left = random.nextInt(30, 80); left > 0; left--) {
-          Protocol protocol = Protocol.values()[random.nextInt(Protocol.values().length)];
+        for (int left = random.nextInt(50, 100); left > 0; left--) {
+          Protocol protocol = PROTOCOLS.get(random.nextInt(PROTOCOLS.size()));
           int bodies = random.nextInt(1, 4);
-          int[] sizes = random.ints(bodies, 1, limit / 16 / bodies).toArray();
+          int largest = limit / 16 / (protocol == Protocol.HTTP2 ? bodies : 1);
+          int[] sizes = random.ints(bodies, largest / 4, largest).toArray();
           uploads.add(protocol, random.nextInt(4) == 0, sizes);
         }
         uploads.assertAllSucceed();

@@ -62,7 +62,10 @@ class HeapBackPressureTest {
   private final BlockingQueue<Long> bytesReadByClose = new LinkedBlockingQueue<>();
   private final AtomicLong readRounds = new AtomicLong();
 
-  /** Gets a permit whenever a round of reads ends with nothing passed on, or with its channel stopped. */
+  /**
+   * Gets a permit whenever a round of reads ends with nothing passed on, or with its channel
+   * stopped.
+   */
   private final Semaphore stops = new Semaphore(0);
 
   HeapBackPressureTest(Transport transport) {
@@ -83,6 +86,7 @@ class HeapBackPressureTest {
     threads.close();
     assertThat(server.config().group()).noneMatch(loop -> loop.isShuttingDown());
     assertThat(channels.close().awaitUninterruptibly(10, SECONDS)).isTrue();
+    Transport.awaitQueuedTasks(server);
     heap.close();
   }
 

@@ -87,6 +87,7 @@ final class LimitedServer implements AutoCloseable {
   public void close() {
     listeners.forEach(listener -> listener.close().syncUninterruptibly());
     assertThat(connections.close().awaitUninterruptibly(30, SECONDS)).isTrue();
+    Transport.awaitQueuedTasks(bootstrap);
     heap.close();
   }
 

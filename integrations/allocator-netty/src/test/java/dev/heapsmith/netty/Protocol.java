@@ -3,6 +3,7 @@ package dev.heapsmith.netty;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
+import io.netty.channel.ChannelFutureListener;
 import io.netty.channel.ChannelHandler;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
@@ -47,7 +48,7 @@ enum Protocol {
                 if (line.isReadable()) {
                   sum.update(line.nioBuffer());
                 } else {
-                  var _ = channel.writeAndFlush(channel.alloc().buffer(8).writeLong(sum.getValue()));
+                  reply(channel, channel.alloc().buffer(8).writeLong(sum.getValue()));
                   sum.reset();
                 }
               }));
@@ -68,7 +69,7 @@ enum Protocol {
     void serve(ChannelPipeline pipeline) {
       pipeline.addLast(
           new LengthFieldBasedFrameDecoder(MAX_BODY, 0, 4, 0, 4),
-          on(ByteBuf.class, (channel, body) -> channel.writeAndFlush(answer(channel, body))));
+          on(ByteBuf.class, (channel, body) -> reply(channel, answer(channel, body))));
     }
 
     @Override
@@ -117,8 +118,7 @@ enum Protocol {
 
     @Override
     void upload(Channel client, ByteBuf body, LongConsumer onAnswer) {
-      Channel stream =
-          new Http2StreamChannelBootstrap(client).open().syncUninterruptibly().getNow();
+      Channel stream = new Http2StreamChannelBootstrap(client).open().getNow();
       takeResponses(
           stream.pipeline().addLast(new Http2StreamFrameToHttpObjectCodec(false)), onAnswer);
       HTTP.upload(stream, body, onAnswer);
@@ -137,7 +137,7 @@ enum Protocol {
         on(ByteBuf.class, (_, answer) -> onAnswer.accept(answer.readLong())));
   }
 
-  /** Sends a body that has no line break in it. */
+  /** Sends a body that has no line break in it. Runs on the client's event loop. */
   abstract void upload(Channel client, ByteBuf body, LongConsumer onAnswer);
 
   static long checksum(ByteBuf body) {
@@ -166,6 +166,10 @@ enum Protocol {
     };
   }
 
+  private static void reply(Channel channel, Object message) {
+    channel.writeAndFlush(message).addListener(ChannelFutureListener.FIRE_EXCEPTION_ON_FAILURE);
+  }
+
   private static ByteBuf answer(Channel channel, ByteBuf body) {
     return channel.alloc().buffer(8).writeLong(checksum(body));
   }
@@ -176,7 +180,8 @@ enum Protocol {
         on(
             FullHttpMessage.class,
             (channel, request) ->
-                channel.writeAndFlush(
+                reply(
+                    channel,
                     sized(
                         new DefaultFullHttpResponse(
                             HttpVersion.HTTP_1_1,

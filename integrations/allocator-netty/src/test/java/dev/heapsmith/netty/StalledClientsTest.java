@@ -2,10 +2,12 @@ package dev.heapsmith.netty;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.util.concurrent.TimeUnit.MICROSECONDS;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
 
+import dev.heapsmith.HeapErrorHandler;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelOption;
@@ -14,6 +16,8 @@ import java.net.Socket;
 import java.net.SocketAddress;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
@@ -87,10 +91,11 @@ class StalledClientsTest {
     return server.listen(
         pipeline ->
             Protocol.HTTP.serve(
-                pipeline.addLast("counter",
+                pipeline.addLast(
+                    "counter",
                     Protocol.on(
                         ByteBuf.class,
-                        (channel, bytes) -> {
+                        (_, bytes) -> {
                           received.addAndGet(bytes.readableBytes());
                           pipeline.context("counter").fireChannelRead(bytes.retain());
                         }))));
@@ -119,6 +124,48 @@ class StalledClientsTest {
       var _ = send(stalled, 1);
       assertAnswered(stalled);
     }
+  }
+
+  @Test
+  void clientsThatTrickleLetOthersPass() throws Exception {
+    AtomicLong received = new AtomicLong();
+    SocketAddress address = listenForUploads(received);
+    int part = LIMIT / 5;
+    for (int i = 0; i < 4; i++) {
+      Socket trickler = beginUpload(address, LIMIT);
+      var _ = threads.submit(() -> sendAndThenTrickle(trickler, part));
+    }
+    server.await("four fifths of the heap are held", () -> received.get() >= 4L * part);
+    assertOthersAreServed(LIMIT / 100);
+    assertThat(server.errors).isEmpty();
+  }
+
+  private static Void sendAndThenTrickle(Socket socket, int bytes) throws Exception {
+    socket.getOutputStream().write(new byte[bytes]);
+    while (!socket.isClosed()) {
+      socket.getOutputStream().write(0);
+      MILLISECONDS.sleep(100);
+    }
+    return null;
+  }
+
+  @Test
+  void aHeapThatAnEvictingCacheHasFilledStillServes() throws Exception {
+    Queue<Long> entries = new ConcurrentLinkedQueue<>();
+    for (long entry; (entry = server.heap.tryMalloc(10_000, 16)) != 0; ) {
+      entries.add(entry);
+    }
+    HeapErrorHandler evictOldest =
+        HeapErrorHandler.evicting(
+            () -> {
+              Long oldest = entries.poll();
+              if (oldest != null) {
+                server.heap.free(oldest);
+              }
+              return oldest != null;
+            });
+    server.heap.reconfigure(config -> config.errorHandler(evictOldest));
+    assertOthersAreServed(LIMIT / 16);
   }
 
   @Test
@@ -185,7 +232,7 @@ class StalledClientsTest {
 
   @Test
   void aRequestThatWaitsWhenItsPeerShutsDownIsAnswered() throws Exception {
-    server.heap.malloc(LIMIT / 5 * 4);
+    server.heap.malloc(LIMIT / 10 * 9);
     Socket client = beginUpload(server.listen(Protocol.HTTP::serve), 0);
     client.shutdownOutput();
     assertAnswered(client);

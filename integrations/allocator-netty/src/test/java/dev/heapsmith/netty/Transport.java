@@ -48,6 +48,11 @@ enum Transport {
     };
   }
 
+  /** A channel's handlers learn of its close in a later task, and may use the heap until then. */
+  static void awaitQueuedTasks(ServerBootstrap server) {
+    server.config().group().forEach(loop -> loop.submit(() -> {}).syncUninterruptibly());
+  }
+
   private ServerBootstrap server(IoHandlerFactory io, Class<? extends ServerChannel> type) {
     ThreadFactory daemons = new DefaultThreadFactory(name(), true);
     EventLoopGroup loops =

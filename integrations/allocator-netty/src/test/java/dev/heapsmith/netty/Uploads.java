@@ -6,6 +6,7 @@ import io.netty.bootstrap.Bootstrap;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
+import io.netty.channel.ChannelOption;
 import io.netty.channel.ChannelPipeline;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
@@ -33,9 +34,12 @@ final class Uploads implements AutoCloseable {
 
   private record Port(Protocol protocol, boolean tls) {}
 
-  private record Client(Protocol protocol, Channel channel, List<Integer> sizes, List<Long> answers) {
- boolean isDone() { return answers.size() == sizes.size() || !channel.isOpen(); }
-}
+  private record Client(
+      Protocol protocol, Channel channel, List<Integer> sizes, List<Long> answers) {
+    boolean isDone() {
+      return answers.size() == sizes.size() || !channel.isOpen();
+    }
+  }
 
   private final LimitedServer server;
   private final Map<Port, SocketAddress> addresses = new HashMap<>();
@@ -61,6 +65,9 @@ final class Uploads implements AutoCloseable {
         new Bootstrap()
             .group(LOOP)
             .channel(NioSocketChannel.class)
+            // Each client sends a piece at a time, so that all messages are unfinished at once.
+            .option(ChannelOption.SO_SNDBUF, 64 << 10)
+            .option(ChannelOption.WRITE_SPIN_COUNT, 1)
             .handler(
                 Protocol.initializer(
                     pipeline -> {
@@ -97,18 +104,18 @@ final class Uploads implements AutoCloseable {
   void assertAllSucceed() throws InterruptedException {
     Map<Client, List<Long>> expected = new IdentityHashMap<>();
     Random random = new Random(1);
+    List<Runnable> starts = new ArrayList<>();
     for (Client client : clients) {
       List<Long> checksums = new ArrayList<>();
       for (int size : client.sizes) {
         ByteBuf body = Unpooled.wrappedBuffer(TEXT, random.nextInt(TEXT.length - size), size);
         checksums.add(Protocol.checksum(body));
-        client.protocol.upload(client.channel, body, client.answers::add);
+        starts.add(() -> client.protocol.upload(client.channel, body, client.answers::add));
       }
       expected.put(client, checksums);
     }
-    server.await(
-        "all uploads end",
-        () -> clients.stream().allMatch(Client::isDone));
+    LOOP.submit(() -> starts.forEach(Runnable::run)).sync();
+    server.await("all uploads end", () -> clients.stream().allMatch(Client::isDone));
     expected.forEach(
         (client, checksums) ->
             assertThat(client.answers)
