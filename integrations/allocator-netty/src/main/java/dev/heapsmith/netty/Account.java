@@ -13,8 +13,8 @@ final class Account {
   /** Of TLS, and by default of an HTTP/2 frame. */
   private static final int LARGEST_RECORD = 16 << 10;
 
-  /** With {@code chunk-size=auto}, at least. */
-  private static final int CHUNKS_PER_HEAP = 32;
+  /** A heap gives a block of this share of its limit a chunk of its own. */
+  private static final int LARGE_BLOCKS_PER_HEAP = 16;
 
   private static final FastThreadLocal<@Nullable Account> CURRENT = new FastThreadLocal<>();
 
@@ -89,8 +89,8 @@ final class Account {
     }
     int needed = Math.clamp(buffer.writerIndex() + incoming, 0, buffer.maxCapacity());
     int grown = allocator.calculateNewCapacity(needed, buffer.maxCapacity());
-    // A block above a chunk's size grows in place, and there may be no room for a second copy.
-    return buffer.capacity() > allocator.occupancy.limit() / CHUNKS_PER_HEAP
+    // A block in a chunk of its own grows in place, and there may be no room for a second copy.
+    return buffer.capacity() >= allocator.occupancy.limit() / LARGE_BLOCKS_PER_HEAP
         ? grown - buffer.capacity()
         : grown;
   }

@@ -8,6 +8,11 @@ abstract class Connection {
   /** Room for a TLS record or an HTTP/2 frame, in a buffer that grows by doubling. */
   private static final int LITTLE = 32 << 10;
 
+  /** In a small heap less is little, or a few dozen connections would leave no room for turns. */
+  private static final int LITTLE_PER_HEAP = 512;
+
+  final Occupancy occupancy;
+
   final Channel channel;
   final Account account;
 
@@ -19,6 +24,7 @@ abstract class Connection {
 
   Connection(Channel channel, HeapByteBufAllocator allocator) {
     this.channel = channel;
+    occupancy = allocator.occupancy;
     account = new Account(allocator, () -> allocator.turns.endIfFinished(this));
   }
 
@@ -32,7 +38,7 @@ abstract class Connection {
   abstract void abort(Throwable cause);
 
   final boolean holdsMuch() {
-    return account.bytes() > LITTLE;
+    return account.bytes() > Math.min(LITTLE, occupancy.limit() / LITTLE_PER_HEAP);
   }
 
   /** Returns the bytes that wait to be sent. The account lacks those that other threads made. */

@@ -22,7 +22,6 @@ final class ReadGate extends Connection implements ReadBuffers.Policy {
 
   private final ChannelHandlerContext ctx;
   private final HeapByteBufAllocator allocator;
-  private final Occupancy occupancy;
   private final Turns turns;
   private final Backlog backlog = new Backlog();
   private final Runnable waiter = this::resume;
@@ -38,7 +37,6 @@ final class ReadGate extends Connection implements ReadBuffers.Policy {
     super(ctx.channel(), allocator);
     this.ctx = ctx;
     this.allocator = allocator;
-    occupancy = allocator.occupancy;
     turns = allocator.turns;
   }
 

@@ -9,6 +9,7 @@ final class Turn {
   final boolean despiteUnsentBytes;
 
   private final long budget;
+  private final long heldAtStart;
 
   // Only the connection's event loop writes this.
   private volatile long bytesRead;
@@ -16,6 +17,7 @@ final class Turn {
   Turn(Connection connection, long budget, boolean despiteUnsentBytes) {
     this.connection = connection;
     this.budget = budget;
+    heldAtStart = connection.account.bytes();
     this.despiteUnsentBytes = despiteUnsentBytes;
   }
 
@@ -28,16 +30,19 @@ final class Turn {
     return bytesRead > 0;
   }
 
+  /** Both count, as a buffer that has just doubled can take many more bytes at no cost. */
   boolean isSpent() {
-    return bytesRead > budget;
+    return Math.min(bytesRead, connection.account.bytes() - heldAtStart) > budget;
   }
 
   /**
-   * Tells whether the handlers have consumed a message. While they gather one they keep all that is
-   * read, except for its framing. A stream of short messages may never leave them empty.
+   * Tells whether the handlers have consumed a message and given back what they took for it. While
+   * they gather one they keep all that is read, except for its framing. A stream of short messages
+   * may never leave them empty.
    */
   boolean isFinished() {
-    return bytesRead > 2 * connection.account.bytes();
+    long held = connection.account.bytes();
+    return bytesRead > 2 * held && (held <= heldAtStart || !connection.holdsMuch());
   }
 
   /** Returns when the connection last read, or else when the turn began. */

@@ -9,6 +9,7 @@ import java.io.IOException;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.SequencedMap;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
@@ -19,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * <p>A decoder frees an unfinished message only when the rest of it is read, so watermarks alone
  * would deadlock. Therefore the stopped connections take turns at reading on, one at a time and in
  * the order in which they stopped. A turn ends when the connection has finished a message, when its
- * peer does not keep up, or when it has read half of the room that was left: nobody knows how long
+ * peer does not keep up, or when it has taken half of the room that was left: nobody knows how long
  * a message is, and a long one must leave room for shorter ones to finish. If the heap refuses
  * every connection in its turn and nothing is freed, the one that holds most is closed.
  *
@@ -43,7 +44,7 @@ final class Turns {
   private volatile @Nullable Turn current;
 
   /** Those who wait for a turn, first to last, each with the time at which it stopped. */
-  private final Map<Connection, Long> stopped = new LinkedHashMap<>();
+  private final SequencedMap<Connection, Long> stopped = new LinkedHashMap<>();
 
   /** Those of them whom the heap refused in their turn. They try again after all the others. */
   private final Set<Connection> refused = new HashSet<>();
@@ -102,6 +103,9 @@ final class Turns {
     if (own != null) {
       if (byHeap) {
         refused.add(connection);
+      } else if (connection.channel.isWritable()) {
+        // It has met the reserve, and will need less of that to finish than one that starts anew.
+        stopped.putFirst(connection, System.nanoTime());
       }
       end(own);
     } else {

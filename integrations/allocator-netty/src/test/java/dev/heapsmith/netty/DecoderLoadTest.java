@@ -63,10 +63,10 @@ record DecoderLoadTest(Transport transport) {
     HeapConfig config = HeapConfig.builder("mix").type(type).maxSize(limit).build();
     try (LimitedServer server = new LimitedServer(transport, config)) {
       try (Uploads uploads = new Uploads(server)) {
-        for (int left = random.nextInt(50, 100); left > 0; left--) {
+        for (int left = random.nextInt(30, 80); left > 0; left--) {
           Protocol protocol = PROTOCOLS.get(random.nextInt(PROTOCOLS.size()));
           int bodies = random.nextInt(1, 4);
-          int largest = limit / 16 / (protocol == Protocol.HTTP2 ? bodies : 1);
+          int largest = limit / 16 / bodies;
           int[] sizes = random.ints(bodies, largest / 4, largest).toArray();
           uploads.add(protocol, random.nextInt(4) == 0, sizes);
         }

@@ -294,10 +294,11 @@ class StalledClientsTest {
     assertThat(server.errors).isEmpty();
   }
 
-  private static Future<?> echoSlowly(Channel channel, ByteBuf bytes) throws InterruptedException {
+  private static Void echoSlowly(Channel channel, ByteBuf bytes) throws InterruptedException {
     try {
       MICROSECONDS.sleep(bytes.readableBytes() / 8);
-      return channel.writeAndFlush(bytes.copy());
+      var _ = channel.writeAndFlush(bytes.copy());
+      return null;
     } finally {
       bytes.release();
     }
