@@ -247,7 +247,7 @@ final class Shard {
   }
 
   private static long ghostOffset(int tag) {
-    return GHOSTS_AT + home(tag);
+    return GHOSTS_AT + (long) home(tag);
   }
 
   private static byte ghostOf(int tag) {

@@ -72,7 +72,7 @@ class MinSizeTest {
           .isInstanceOf(HeapConfigException.class)
           .hasMessageContaining("min-size");
       source.beforeEachCall(() -> {});
-      assertThat(seen).containsOnly((long) MIB);
+      assertThat(seen).containsOnly(MIB);
       assertThat(heap.tryMalloc(2 * MIB, 16)).isZero();
     }
   }
