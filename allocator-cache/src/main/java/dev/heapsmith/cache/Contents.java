@@ -321,10 +321,11 @@ final class Contents {
 
   private boolean link(Shard shard, long hash, byte[] key, long address, long deadline) {
     int position = find(shard, LOCKED, hash, key);
-    if (position == Shard.ABSENT && shard.isFull() && evictor.evictFrom(shard, 1) == 0) {
+    if (position == Shard.ABSENT
+        && shard.isFull()
+        && evictor.evictFrom(shard, 1, Long.MAX_VALUE) == 0) {
       // Every entry here is pinned. This one leaves the index, and its pin stays valid.
-      drop(shard, shard.chooseVictim(), RemovalCause.SIZE);
-      evictions.increment();
+      evict(shard, shard.chooseVictim());
     }
     shard.earliestDeadline = Math.min(shard.earliestDeadline, deadline);
     // A kill before the former value is erased leaves both. The put has not finished, so either
@@ -376,6 +377,11 @@ final class Contents {
   void expire(Shard shard, int position) {
     drop(shard, position, RemovalCause.EXPIRED);
     expiries.increment();
+  }
+
+  void evict(Shard shard, int position) {
+    drop(shard, position, RemovalCause.SIZE);
+    evictions.increment();
   }
 
   void drop(Shard shard, int position, RemovalCause cause) {

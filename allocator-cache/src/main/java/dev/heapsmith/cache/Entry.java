@@ -77,6 +77,11 @@ record Entry(MemorySegment memory, long offset, long header) {
     return (int) (header >>> Integer.SIZE);
   }
 
+  /** Returns the bytes of the key and the value. */
+  long size() {
+    return keyLength() + (header & Integer.MAX_VALUE);
+  }
+
   boolean hasKey(byte[] key) {
     return keyLength() == key.length
         && MemorySegment.mismatch(

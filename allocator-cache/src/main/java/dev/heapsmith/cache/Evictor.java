@@ -18,11 +18,18 @@ final class Evictor {
     index = contents.index;
   }
 
-  /** Evicts until some bytes are freed. Returns false if it has run out of entries first. */
+  /** Evicts until some bytes are freed, or no entry is left. */
+  void evict(long bytes) {
+    evict(bytes, Long.MAX_VALUE);
+  }
+
+  /**
+   * Evicts entries of at most {@code largest} bytes. Returns false if it has run out of them first.
+   */
   @CanIgnoreReturnValue
-  boolean evict(long bytes) {
+  boolean evict(long bytes, long largest) {
     for (long left = bytes, freed; left > 0; left -= freed) {
-      freed = evictFromOneShard(left);
+      freed = evictFromOneShard(left, largest);
       if (freed == 0) {
         return false;
       }
@@ -30,13 +37,25 @@ final class Evictor {
     return true;
   }
 
+  /** Evicts each entry whose key and value have more than some bytes. */
+  void evictAllAbove(long size) {
+    index.forEachLocked(
+        shard -> {
+          for (int position = 0; position < Shard.SLOTS; position++) {
+            while (shard.slot(position) != 0 && contents.entryIn(shard, position).size() > size) {
+              contents.evict(shard, position);
+            }
+          }
+        });
+  }
+
   /** It begins with the fuller of two shards, which keeps all about as full. */
-  private long evictFromOneShard(long bytes) {
+  private long evictFromOneShard(long bytes, long largest) {
     long one = ThreadLocalRandom.current().nextLong();
     long other = ThreadLocalRandom.current().nextLong();
     long hash = density(one) >= density(other) ? one : other;
     for (int wraps = 0; wraps < 2; wraps += hash == 0 ? 1 : 0) {
-      long freed = index.locked(hash, shard -> evictFrom(shard, bytes));
+      long freed = index.locked(hash, shard -> evictFrom(shard, bytes, largest));
       if (freed > 0) {
         return freed;
       }
@@ -52,28 +71,30 @@ final class Evictor {
 
   /** Evicts a few entries of a locked shard, one at least if it can. Returns their bytes. */
   @CanIgnoreReturnValue
-  long evictFrom(Shard shard, long bytes) {
+  long evictFrom(Shard shard, long bytes, long largest) {
     long freed = 0;
-    int evicted = 0;
-    for (int most = Math.ceilDiv(shard.count(), SHARE_OF_A_SHARD);
-        evicted < most && freed < bytes;
-        evicted++) {
-      int position = unpinnedVictim(shard);
+    for (int left = Math.ceilDiv(shard.count(), SHARE_OF_A_SHARD);
+        left > 0 && freed < bytes;
+        left--) {
+      int position = victim(shard, largest);
       if (position == Shard.ABSENT) {
         break;
       }
       freed += contents.store.sizeIfLive(Links.address(shard.slot(position)));
-      contents.drop(shard, position, RemovalCause.SIZE);
+      contents.evict(shard, position);
     }
-    contents.evictions.add(evicted);
     return freed;
   }
 
-  /** Returns the policy's victim, or if that is pinned the next entry that is not. */
-  private int unpinnedVictim(Shard shard) {
+  /**
+   * Returns the policy's victim, or if that is pinned or too large the next entry that is neither.
+   */
+  private int victim(Shard shard, long largest) {
     int victim = shard.chooseVictim();
     int position = victim;
-    while (shard.slot(position) == 0 || contents.pins.holds(Links.address(shard.slot(position)))) {
+    while (shard.slot(position) == 0
+        || contents.pins.holds(Links.address(shard.slot(position)))
+        || (largest != Long.MAX_VALUE && contents.entryIn(shard, position).size() > largest)) {
       position = Shard.next(position);
       if (position == victim) {
         return Shard.ABSENT;

@@ -170,7 +170,7 @@ final class Index {
         requireNonNull(
             lower.change(lower.first, _ -> requireNonNull(upper.change(upper.first, merge))));
     if (hasMerged) {
-      memory.remove(upper);
+      memory.removeRetired();
     }
     return hasMerged;
   }

@@ -56,10 +56,6 @@ final class IndexMemory {
     store.annex(heap);
   }
 
-  int shards() {
-    return shards.size();
-  }
-
   /** Returns the bytes by which it would like to grow. */
   long nextSlabBytes() {
     return (long) Math.clamp(places.size() / GROWTH_DIVISOR, 1, MOST_SHARDS_IN_SLAB) * Shard.BYTES;
@@ -110,19 +106,16 @@ final class IndexMemory {
   }
 
   /**
-   * Gives the place of a shard that has been merged to the last, and frees a slab that is empty.
+   * Gives the place of each shard that has been merged away to the last, and frees the slabs that
+   * are empty.
    */
-  void remove(Shard gone) {
-    Shard last = shards.getLast();
-    if (last != gone) {
-      last.change(
-          last.first,
-          _ -> {
-            last.moveTo(gone.memory());
-            return shards.set(shards.indexOf(gone), last);
-          });
+  void removeRetired() {
+    for (int place = shards.size() - 1; place >= 0; place--) {
+      if (shards.get(place).isRetired()) {
+        moveLastTo(place);
+        shards.removeLast();
+      }
     }
-    shards.removeLast();
     while (slabs.getLast().firstPlace >= shards.size()) {
       List<MemorySegment> unused = places.subList(slabs.getLast().firstPlace, places.size());
       long bytes = (long) unused.size() * Shard.BYTES;
@@ -130,5 +123,17 @@ final class IndexMemory {
       limited.tryCharge(-bytes);
       heap.free(slabs.removeLast().address);
     }
+  }
+
+  private void moveLastTo(int place) {
+    Shard last = shards.getLast();
+    // If the last is the retired one, its change does not run.
+    Shard _ =
+        last.change(
+            last.first,
+            _ -> {
+              last.moveTo(places.get(place));
+              return shards.set(place, last);
+            });
   }
 }

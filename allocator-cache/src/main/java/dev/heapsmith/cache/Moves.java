@@ -3,126 +3,157 @@ package dev.heapsmith.cache;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.core.block.Span;
+import dev.heapsmith.core.chunk.HeldChunk;
 import dev.heapsmith.core.chunk.Refusal;
+import dev.heapsmith.core.front.InnerHeap;
 import dev.heapsmith.core.front.Room;
-import dev.heapsmith.handles.store.Compactor;
 import dev.heapsmith.handles.store.Owner;
 import dev.heapsmith.handles.store.Store;
+import java.util.HashSet;
 import java.util.List;
-import java.util.NavigableSet;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BiPredicate;
-import java.util.function.LongConsumer;
+import java.util.function.LongPredicate;
+import java.util.stream.LongStream;
 
 /**
  * Moves entries, or evicts those that cannot be moved. An entry's key says which shard has its
  * address. The caller is {@linkplain Writers#alone alone}.
  */
-final class Moves implements Owner {
+final class Moves {
   private final Contents contents;
   private final Store store;
-  private final Writers writers;
-  final Compactor compactor;
+  private final InnerHeap blocks;
 
-  Moves(Contents contents, Writers writers) {
+  Moves(Contents contents) {
     this.contents = contents;
-    this.writers = writers;
     store = contents.store;
-    compactor = new Compactor(store, this);
-  }
-
-  @Override
-  public boolean knowsBlocksByAddress() {
-    return true;
-  }
-
-  @Override
-  public NavigableSet<Long> pinned() {
-    return contents.pins.addresses();
+    blocks = store.blocks();
   }
 
   /**
-   * Takes every block out of some room, by a mover or else by evicting. Returns whether any was
-   * there.
+   * Takes every entry out of some spans. One moves if it may, and a place is at hand. Returns
+   * whether any was there.
+   */
+  boolean clear(List<Span> spans, boolean mayMove) {
+    try (Room room = blocks.fence(spans)) {
+      return takeOut(room, address -> mayMove && tryToMoveNearby(address)) > 0;
+    }
+  }
+
+  /**
+   * Takes every entry out of a fenced chunk. The block of a pinned one stays until its last unpin.
+   *
+   * @param mayGrow whether the limit has room for new chunks to move the entries to
+   */
+  void drain(HeldChunk chunk, Room room, boolean mayGrow) {
+    // A pool has no fences. Those of the chunk's slots that it offers are held until the end.
+    Set<Long> held = new HashSet<>();
+    try {
+      takeOut(
+          room,
+          address ->
+              held.contains(address)
+                  || tryToMoveNearby(address)
+                  || ((mayGrow || !blocks.canClearRoom())
+                      && tryToMoveToNewBlock(address, chunk, held)));
+    } finally {
+      held.forEach(store::free);
+    }
+  }
+
+  /**
+   * Evicts each entry in some room that a function does not move. Returns how many blocks there
+   * were.
    */
   @CanIgnoreReturnValue
-  boolean clear(List<Span> spans, LongConsumer takeOut) {
-    try (Room room = store.blocks().fence(spans)) {
-      return compactor.timed(
-              () -> {
-                room.blocks().forEach(takeOut);
-                return room.blocks().count();
-              })
-          > 0;
-    }
+  private long takeOut(Room room, LongPredicate tryToMove) {
+    return store.timed(
+        () -> {
+          room.blocks().filter(tryToMove.negate()).forEach(this::evict);
+          return room.blocks().count();
+        });
   }
 
-  /** Moves an entry to a place that is at hand, or else evicts it. */
-  void moveOrEvict(long address) {
-    if (!tryToMove(address, store.blocks()::moveElsewhere)) {
-      evict(address);
-    }
+  private boolean tryToMoveNearby(long address) {
+    return blocks.canClearRoom() && tryToMove(address, blocks::moveElsewhere);
   }
 
-  /** Like {@link #moveOrEvict}, but the heap may grow to give it a place. */
-  void moveAnywhereOrEvict(long address) {
-    if (tryToMove(address, store.blocks()::moveElsewhere)) {
-      return;
-    }
+  private boolean tryToMoveToNewBlock(long address, HeldChunk from, Set<Long> held) {
     long size = store.sizeIfLive(address);
-    long[] spare = {size == 0 || !store.blocks().canClearRoom() ? 0 : tryToTake(size)};
-    if (spare[0] == 0
-        || !tryToMove(
-            address,
-            from -> {
-              long target = spare[0];
-              spare[0] = 0;
-              return store.blocks().move(from, target);
-            })) {
-      evict(address);
+    long target = size == 0 ? 0 : tryToTake(size);
+    for (; from.contains(target); target = tryToTake(size)) {
+      held.add(target);
     }
-    store.free(spare[0]);
+    // The block is taken before the shard's lock, under which no source may be called.
+    AtomicLong unused = new AtomicLong(target);
+    try {
+      return target != 0 && tryToMove(address, _ -> blocks.move(address, unused.getAndSet(0)));
+    } finally {
+      store.free(unused.get());
+    }
   }
 
-  private long tryToTake(long size) {
+  /** Returns a new block, or 0 if the heap has no room. */
+  long tryToTake(long size) {
     try {
-      return store.blocks().take(size, Links.ALIGNMENT);
+      return blocks.take(size, Links.ALIGNMENT);
     } catch (Refusal full) {
       return 0;
     }
   }
 
-  private boolean tryToMove(long address, Mover mover) {
-    return store.blocks().canClearRoom()
-        && moveOut(address, from -> compactor.counted(from, mover));
-  }
-
-  @Override
-  public boolean moveOut(long address, Mover mover) {
+  private boolean tryToMove(long address, Owner.Mover mover) {
     return withEntry(
-        address, (shard, position) -> position != Shard.ABSENT && move(shard, position, mover));
+        address,
+        (shard, position) -> {
+          if (position == Shard.ABSENT || contents.pins.holds(address)) {
+            return false;
+          }
+          long after = store.counted(address, mover);
+          shard.setSlot(position, Links.withAddress(shard.slot(position), after));
+          return after != address;
+        });
   }
 
-  /** Evicts the entry at an address, unless it is pinned. A block that no entry has is freed. */
-  void evict(long address) {
+  /** Evicts the entry at an address. A block that no entry has is freed. */
+  private void evict(long address) {
     boolean hasGone =
         withEntry(
             address,
             (shard, position) -> {
-              if (position == Shard.ABSENT || contents.pins.holds(address)) {
-                return false;
+              if (position != Shard.ABSENT) {
+                contents.evict(shard, position);
               }
-              contents.drop(shard, position, RemovalCause.SIZE);
-              contents.evictions.increment();
-              return true;
+              return position != Shard.ABSENT;
             });
     if (!hasGone) {
       freeIfLeaked(address);
     }
   }
 
-  /** Frees a block that an {@link Error} has left neither in the index nor pinned. */
-  void freeIfLeaked(long address) {
-    long stamp = writers.stamp();
+  /**
+   * Frees the blocks that {@link Error}s have left behind. It takes time in proportion to the heap.
+   */
+  void freeLeaks() {
+    LongStream.Builder live = LongStream.builder();
+    blocks
+        .heap()
+        .walk(
+            (address, _, used) -> {
+              if (used) {
+                live.add(address);
+              }
+            });
+    live.build().forEach(this::freeIfLeaked);
+  }
+
+  /**
+   * Frees a block that is neither in the index nor pinned, unless a put may be about to enter it.
+   */
+  private void freeIfLeaked(long address) {
+    long stamp = contents.writers.stamp();
     withEntry(
         address,
         (_, position) -> {
@@ -131,7 +162,7 @@ final class Moves implements Owner {
                   && stamp != Writers.BUSY
                   && !contents.pins.holds(address)
                   && store.sizeIfLive(address) > 0
-                  && writers.stamp() == stamp;
+                  && contents.writers.stamp() == stamp;
           if (hasLeaked) {
             contents.erase(address);
             contents.pins.release(address);
@@ -146,41 +177,18 @@ final class Moves implements Owner {
    */
   @CanIgnoreReturnValue
   private boolean withEntry(long address, BiPredicate<Shard, Integer> test) {
+    long hash;
     try {
       // The block may be half written or freed. Then no shard has it, whatever the hash.
-      long usable = store.blocks().heap().sizeOf(address);
+      long usable = blocks.heap().sizeOf(address);
       Entry entry = contents.entryAt(address);
-      long hash = entry.fitsIn(usable - contents.lead) ? contents.hashes.of(entry) : 0;
-      return contents.index.locked(
-          hash, shard -> test.test(shard, shard.positionOf(hash, address)));
+      hash = entry.fitsIn(usable - contents.lead) ? contents.hashes.of(entry) : 0;
     } catch (InvalidBlockException
         | IndexOutOfBoundsException
         | IllegalStateException freedMeanwhile) {
       store.checkOpen();
       return true;
     }
-  }
-
-  private boolean move(Shard shard, int position, Mover mover) {
-    long slot = shard.slot(position);
-    long before = Links.address(slot);
-    if (slot == 0 || contents.pins.holds(before)) {
-      return false;
-    }
-    long after = mover.move(before);
-    shard.setSlot(position, Links.withAddress(slot, after));
-    return after != before;
-  }
-
-  @Override
-  public boolean moveAll(Mover mover) {
-    boolean[] moved = {false};
-    contents.index.forEachLocked(
-        shard -> {
-          for (int position = 0; position < Shard.SLOTS; position++) {
-            moved[0] |= move(shard, position, mover);
-          }
-        });
-    return moved[0];
+    return contents.index.locked(hash, shard -> test.test(shard, shard.positionOf(hash, address)));
   }
 }

@@ -420,8 +420,12 @@ public final class OffHeapCache implements AutoCloseable {
   public synchronized void close() {
     try (Heap _ = heap()) {
       if (!store.blocks().isBare() && !store.isClosed()) {
-        // Or debug would report the entries as leaks.
-        dropAll();
+        // Or debug would report the entries as leaks, and those of the puts under way.
+        contents.writers.alone(
+            () -> {
+              dropAll();
+              heap().close();
+            });
       }
     }
   }

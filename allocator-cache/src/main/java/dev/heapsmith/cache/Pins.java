@@ -45,15 +45,20 @@ final class Pins {
    */
   @Nullable Pin pin(long hash, long address, MemorySegment value, boolean regardless) {
     // The hold is entered before the bar is read, and the bar is set before the holds are read.
-    Hold hold = byAddress.computeIfAbsent(address, _ -> new Hold());
-    if (hold.pins == 0 && !regardless && Span.anyContains(barred, address)) {
-      byAddress.remove(address);
-      return null;
+    Long key = address;
+    Hold hold = byAddress.computeIfAbsent(key, _ -> new Hold());
+    try {
+      if (hold.pins == 0 && !regardless && Span.anyContains(barred, address)) {
+        return null;
+      }
+      Pin pin = store.pin(value.asReadOnly(), () -> unpin(hash, address, hold, value.byteSize()));
+      bytes.addAndGet(hold.pins++ == 0 ? value.byteSize() : 0);
+      return pin;
+    } finally {
+      if (hold.pins == 0) {
+        byAddress.remove(key);
+      }
     }
-    bytes.addAndGet(hold.pins == 0 ? value.byteSize() : 0);
-    Pin pin = store.pin(value.asReadOnly(), () -> unpin(hash, address, hold, value.byteSize()));
-    hold.pins++;
-    return pin;
   }
 
   private void unpin(long hash, long address, Hold hold, long size) {
@@ -105,8 +110,8 @@ final class Pins {
     return Compactor.largestSureRequest(capacity, byAddress.size(), bytes.get());
   }
 
-  NavigableSet<Long> addresses() {
-    return new TreeSet<>(byAddress.keySet());
+  boolean anyWithin(long start, long end) {
+    return byAddress.keySet().stream().anyMatch(address -> address >= start && address < end);
   }
 
   /**
@@ -115,7 +120,7 @@ final class Pins {
    */
   @Nullable List<Span> barFrom(Function<NavigableSet<Long>, @Nullable List<Span>> choice) {
     barred = EVERYWHERE;
-    List<Span> spans = choice.apply(addresses());
+    List<Span> spans = choice.apply(new TreeSet<>(byAddress.keySet()));
     barred = spans == null ? List.of() : spans;
     return spans;
   }

@@ -5,17 +5,14 @@ import static java.util.Objects.requireNonNull;
 
 import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.HeapExhaustedException;
-import dev.heapsmith.core.block.Span;
-import dev.heapsmith.core.chunk.HeldChunk;
 import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.front.InnerHeap;
 import dev.heapsmith.handles.store.Store;
 import java.lang.foreign.MemorySegment;
-import java.util.List;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.LongConsumer;
-import java.util.stream.LongStream;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,16 +20,18 @@ import org.jspecify.annotations.Nullable;
  *
  * <ol>
  *   <li>The put evicts by the policy until the bytes fit, and asks the heap.
- *   <li>If the free bytes are too scattered, it waits until it is the only writer. It chooses a
- *       span with no pin, moves or evicts the entries there, and takes the span.
+ *   <li>If the free bytes are too scattered, it waits until it is the only writer, and has a {@link
+ *       Clearance} make room.
  * </ol>
  *
  * <p>Only pins can leave no such span. If they might, the span is chosen before anything is
  * evicted, so a put that is refused has cost no entry.
  */
 final class Puts {
-  /** Room for a small entry is cleared for many like it. */
-  private static final long ROOM_FOR_SMALL = 16 * 1024;
+  /**
+   * With more than this fraction of the limit free, entries are moved together rather than evicted.
+   */
+  private static final int SPARSE_DIVISOR = 16;
 
   private final Contents contents;
   private final Store store;
@@ -42,6 +41,7 @@ final class Puts {
   private final Evictor evictor;
   private final Quota quota;
   private final Moves moves;
+  private final Clearance clearance;
   final Shrinker shrinker;
   final LongAdder count = new LongAdder();
 
@@ -53,8 +53,9 @@ final class Puts {
     writers = contents.writers;
     evictor = contents.evictor;
     quota = new Quota(contents);
-    moves = new Moves(contents, writers);
-    shrinker = new Shrinker(contents, writers, quota, moves);
+    moves = new Moves(contents);
+    clearance = new Clearance(contents, quota, moves);
+    shrinker = new Shrinker(contents, quota, moves);
   }
 
   /** Stores a value. That of a load is dropped if a put or a remove has overtaken it. */
@@ -82,139 +83,84 @@ final class Puts {
   }
 
   /** Returns the most bytes that a key and its value may have together. */
-  private long largestEntry() {
-    long limit = memory.config().maxSize();
+  static long largestEntryUnder(long limit) {
     return Math.min(Entry.LONGEST_VALUE, limit - limit / 8 - 16 * 1024);
   }
 
   private void checkSize(long size) {
-    if (size > largestEntry()) {
-      throw exhausted(
-          size,
-          new Refusal(
-              AllocationFailure.Reason.TOO_LARGE,
-              Links.ALIGNMENT,
-              "a key and its value may have " + largestEntry() + " bytes together"));
+    long largest = largestEntryUnder(memory.config().maxSize());
+    if (size > largest) {
+      throw tooLarge(size, "a key and its value may have " + largest + " bytes together");
     }
   }
 
+  private HeapExhaustedException tooLarge(long bytes, String why) {
+    return exhausted(bytes, new Refusal(AllocationFailure.Reason.TOO_LARGE, Links.ALIGNMENT, why));
+  }
+
   private void place(long size, long bytes, LongConsumer add) {
-    if (bytes > blocks.blockLimit()) {
-      throw exhausted(
-          bytes,
-          new Refusal(
-              AllocationFailure.Reason.TOO_LARGE,
-              Links.ALIGNMENT,
-              "its blocks have " + blocks.blockLimit() + " bytes"));
+    boolean isSmall = bytes <= quota.batch();
+    long largestBlock =
+        isSmall ? blocks.blockLimit() : Math.min(blocks.blockLimit(), memory.refreshCapacity());
+    if (bytes > largestBlock) {
+      checkSize(size);
+      throw tooLarge(bytes, "its heap has no block above " + largestBlock + " bytes");
     }
-    boolean isSure = bytes <= contents.pins.largestSureRequest(memory.capacity());
+    // A frozen heap may have no chunk that is large enough.
+    boolean isSure =
+        (isSmall || !memory.isFrozen())
+            && bytes <= contents.pins.largestSureRequest(memory.capacity());
     if (isSure) {
       quota.payFor(bytes);
     }
     boolean isPlaced = (isSure || quota.room() >= bytes) && tryToPlace(bytes, add);
-    if (!isPlaced
-        && isSure
-        && bytes <= quota.batch()
-        && bytes <= contents.pins.largestSureRequest(memory.reservedBytes())) {
-      // A small entry mostly fits where another has left, which costs far less than clearing.
+    if (!isPlaced && isSmall && isWorthEvicting(bytes)) {
       evictor.evict(quota.batch());
       isPlaced = tryToPlace(bytes, add);
     }
     if (!isPlaced) {
-      writers.alone(
-          () -> {
-            // The limit may have been lowered meanwhile.
-            checkSize(size);
-            add.accept(clearRoomAndTake(bytes, isSure));
-          });
-    }
-  }
-
-  private boolean tryToPlace(long bytes, LongConsumer add) {
-    return writers.together(
-        () -> {
-          long address = tryToTake(bytes);
-          if (address != 0) {
-            add.accept(address);
-          }
-          return address != 0;
-        });
-  }
-
-  private long take(long bytes) {
-    try {
-      return blocks.take(bytes, Links.ALIGNMENT);
-    } catch (Refusal refusal) {
-      // A parent heap's handler may make room elsewhere. The cache's own returns 0.
-      long address =
-          refusal.reason() == AllocationFailure.Reason.SOURCE
-                  && memory.family().parentHeap() != null
-              ? store.withHandler(bytes, () -> blocks.take(bytes, Links.ALIGNMENT))
-              : 0;
-      if (address == 0) {
-        throw refusal;
+      try {
+        writers.alone(
+            () -> {
+              // The limit may have been lowered meanwhile.
+              checkSize(size);
+              add.accept(clearance.take(bytes, isSure));
+            });
+      } catch (Refusal refusal) {
+        throw exhausted(bytes, refusal);
       }
-      return address;
     }
   }
 
   /**
-   * One round is enough, unless memory is being released meanwhile, the strategy rounds sizes, or
-   * the source gives its memory to others. Further rounds only evict, from ever wider spans, so
-   * they end.
+   * A small entry mostly fits where another has left, which costs far less than clearing. But after
+   * sizes have shifted, that would leave the slots of the former sizes empty for long.
    */
-  private long clearRoomAndTake(long bytes, boolean hasPaid) {
-    // Whoever was alone before may have made room for many.
-    long address = hasPaid || quota.room() >= bytes ? tryToTake(bytes) : 0;
-    // A decorator adds bytes of its own to each block.
-    long needed = blocks.isBare() ? bytes : bytes + HeldChunk.PAGE;
-    long wanted = Math.max(needed, Math.min(ROOM_FOR_SMALL, quota.batch()));
-    try {
-      for (boolean isFirst = true, mayHelp = true; address == 0 && mayHelp; ) {
-        long version = memory.version();
-        List<Span> spans = chooseRoom(wanted, needed);
-        if (spans != null && isFirst && !hasPaid) {
-          quota.payFor(bytes);
-          address = tryToTake(bytes);
-        }
-        if (spans != null && address == 0) {
-          mayHelp =
-              moves.clear(spans, isFirst ? moves::moveOrEvict : moves::evict)
-                  || wanted < memory.reservedBytes();
-          address = tryToTake(bytes);
-
-          wanted =
-              isFirst
-                  ? wanted
-                  : Math.min(wanted + wanted / 2, Math.max(wanted, memory.reservedBytes()));
-          isFirst = false;
-        }
-        mayHelp = address == 0 && ((spans != null && mayHelp) || memory.awaitChangeSince(version));
-      }
-      return address != 0 ? address : take(bytes);
-    } catch (Refusal refusal) {
-      throw exhausted(bytes, refusal);
-    } finally {
-      contents.pins.liftBar();
-    }
+  private boolean isWorthEvicting(long bytes) {
+    long held = memory.reservedBytes();
+    return bytes <= contents.pins.largestSureRequest(Math.min(held, memory.capacity()))
+        && !(blocks.canClearRoom()
+            && quota.hadRoomFor(memory.capacity() - held + held / SPARSE_DIVISOR));
   }
 
-  private long tryToTake(long bytes) {
+  private boolean tryToPlace(long bytes, LongConsumer add) {
+    LongSupplier attempt =
+        () ->
+            writers.together(
+                () -> {
+                  long address = blocks.take(bytes, Links.ALIGNMENT);
+                  add.accept(address);
+                  return address;
+                });
     try {
-      return take(bytes);
+      return attempt.getAsLong() != 0;
     } catch (Refusal refusal) {
-      return 0;
+      // A parent heap's handler may make room elsewhere. It runs with no seat held, so it may use
+      // the cache.
+      return refusal.reason() == AllocationFailure.Reason.SOURCE
+          && memory.family().parentHeap() != null
+          && store.withHandler(bytes, attempt) != 0;
     }
-  }
-
-  private @Nullable List<Span> chooseRoom(long wanted, long needed) {
-    return contents.pins.barFrom(
-        pinned -> {
-          List<Span> spans = blocks.roomToClear(wanted, Links.ALIGNMENT, pinned);
-          return spans != null || wanted == needed
-              ? spans
-              : blocks.roomToClear(needed, Links.ALIGNMENT, pinned);
-        });
   }
 
   private HeapExhaustedException exhausted(long bytes, Refusal refusal) {
@@ -231,8 +177,9 @@ final class Puts {
   }
 
   /**
-   * Splits a crowded shard. The entries give up a chunk for that only if they then still fit.
-   * Otherwise the shard fills up, and each new entry in it evicts another.
+   * Splits a crowded shard. If the limit has no room for that, the entries give up a chunk, but
+   * only if that evicts none of them. Otherwise the shard fills up, each new entry in it evicts
+   * another, and the bytes that this frees pay for a later split.
    */
   private void growIndex(long hash) {
     if (!contents.trySplit(hash, Shard::isCrowded, Integer.MAX_VALUE)
@@ -247,22 +194,8 @@ final class Puts {
     }
   }
 
-  /**
-   * Frees the blocks that {@link Error}s have left behind. It takes time in proportion to the heap.
-   */
+  /** See {@link Moves#freeLeaks}. */
   void freeLeaks() {
-    writers.alone(
-        () -> {
-          LongStream.Builder live = LongStream.builder();
-          blocks
-              .heap()
-              .walk(
-                  (address, _, used) -> {
-                    if (used) {
-                      live.add(address);
-                    }
-                  });
-          live.build().forEach(moves::freeIfLeaked);
-        });
+    writers.alone(moves::freeLeaks);
   }
 }

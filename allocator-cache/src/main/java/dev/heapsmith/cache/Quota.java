@@ -76,15 +76,22 @@ final class Quota {
     }
   }
 
-  /** Evicts until the entries fit in some bytes, or only pinned ones are left. */
-  void evictToFit(long capacity) {
+  /**
+   * Evicts until the entries fit in some bytes, or only pinned ones are left, or {@code most} bytes
+   * have gone.
+   */
+  void evictToFit(long capacity, long most) {
     credit.set(0);
-    // The puts that go on meanwhile pay for themselves, so this much is the most to evict. They
-    // evict
-    // a little more than they add, so it counts again at each step.
-    for (long left = -roomWithin(capacity), step; left > 0; left -= step) {
-      step = Math.min(Math.min(left, LARGEST_STEP), -roomWithin(capacity));
-      boolean hasMore = step > 0 && evictor.evict(step);
+    // The puts that go on meanwhile pay for themselves, and a little more. So this goes no further
+    // than the first count says, and counts again at each step.
+    for (long left = Math.min(most, -roomWithin(capacity)), step; left > 0; left -= step) {
+      long excess = -roomWithin(capacity);
+      step = Math.min(Math.min(left, LARGEST_STEP), excess);
+      // An entry far larger than the excess goes last, as it would leave the cache part empty.
+      boolean hasMore =
+          step > 0
+              && (evictor.evict(step, excess + capacity / 16)
+                  || evictor.evict(step, Long.MAX_VALUE));
       removals.tell();
       if (!hasMore) {
         return;

@@ -145,6 +145,8 @@ final class Shard {
           tally.erase.accept(address);
         }
       }
+      arriving = 0;
+      leaving = 0;
     }
   }
 
@@ -159,8 +161,8 @@ final class Shard {
     rebuilding = null;
   }
 
-  MemorySegment memory() {
-    return memory;
+  boolean isRetired() {
+    return isRetired;
   }
 
   void moveTo(MemorySegment place) {

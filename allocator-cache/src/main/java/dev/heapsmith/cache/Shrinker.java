@@ -6,17 +6,23 @@ import dev.heapsmith.core.block.Span;
 import dev.heapsmith.core.chunk.HeldChunk;
 import dev.heapsmith.core.chunk.Hoarder;
 import dev.heapsmith.core.chunk.Memory;
+import dev.heapsmith.core.front.Room;
 import dev.heapsmith.handles.file.HeapFile;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BooleanSupplier;
+import java.util.function.Predicate;
 
 /**
  * Gives chunks back, for a lower limit or for the index. It evicts by the policy until the entries
  * fit, and then empties one chunk at a time, so that puts go on in between.
+ *
+ * <p>A chunk that pins keep in use stays fenced, with no entry in it. So it gets no new pin, and
+ * goes as soon as those have closed.
  */
 final class Shrinker {
   private final Contents contents;
@@ -25,69 +31,110 @@ final class Shrinker {
   private final Quota quota;
   private final Moves moves;
 
+  /**
+   * The chunks that are being emptied, or wait for pins to close. They no longer count towards the
+   * limit.
+   */
+  private final Map<HeldChunk, Room> leaving = new ConcurrentHashMap<>();
+
   /** The highest limit since the heap was last within its own. No overdraft exceeds it. */
   private volatile long ceiling;
 
+  /** Only the timer lowers this, before it goes to work. */
   private volatile boolean isDelayed;
 
-  Shrinker(Contents contents, Writers writers, Quota quota, Moves moves) {
+  Shrinker(Contents contents, Quota quota, Moves moves) {
     this.contents = contents;
-    this.writers = writers;
     this.quota = quota;
     this.moves = moves;
+    writers = contents.writers;
     memory = requireNonNull(contents.store.blocks().memory());
-    ceiling = memory.config().maxSize();
+    ceiling = limit();
   }
 
-  /** Goes on with a limit that pins have kept from being met. */
+  private long limit() {
+    return memory.config().maxSize();
+  }
+
+  /** Goes on with a limit that could not be met at once. */
   void retry() {
-    if (isDelayed) {
+    if (isDelayed || !leaving.isEmpty()) {
+      isDelayed = false;
       meetLimit();
     }
   }
 
   /** Runs a change of the configuration while no put is under way, and then meets the limit. */
   void follow(Runnable change) {
-    writers.alone(change);
+    writers.alone(
+        () -> {
+          change.run();
+          // Under the new limit, other chunks may have to go, or none.
+          leaving.keySet().forEach(this::finish);
+        });
     meetLimit();
   }
 
   /** Brings the heap within its limit, as far as pins allow. */
   private void meetLimit() {
-    long limit = memory.config().maxSize();
-    // A frozen heap gives nothing back, so evicting would not help.
-    isDelayed = memory.isFrozen();
-    if (isDelayed) {
-      return;
-    }
-    evictToFit(limit);
-    if (isOverLimit() && !contents.store.blocks().canClearRoom()) {
-      writers.alone(moves.compactor::compactToLimit);
-    }
-    drainSurplus(true);
-    // Entries that have had to move beyond the limit of a file now come back.
-    drainSurplus(false);
-    isDelayed = memory.chunks().stream().anyMatch(this::isSurplus);
-    ceiling = isDelayed || limit != memory.config().maxSize() ? Math.max(ceiling, limit) : limit;
-  }
-
-  /** Unlike {@link Memory#isAboveLimit}, this allows for no overdraft. */
-  private boolean isOverLimit() {
-    return memory.reservedBytes() > memory.capacity();
-  }
-
-  private void drainSurplus(boolean mayUseAllOfFile) {
-    for (HeldChunk chunk : bySurplus()) {
-      if (isSurplus(chunk)) {
-        writers.alone(
-            () -> {
-              if (isSurplus(chunk)) {
-                drain(chunk, mayUseAllOfFile);
-              }
-            });
-        contents.removals.tell();
+    long limit = limit();
+    boolean isMet = false;
+    try {
+      // A frozen heap gives nothing back, so evicting would not help.
+      if (!memory.isFrozen()) {
+        leaving.keySet().stream()
+            .filter(chunk -> !isPinned(chunk))
+            .forEach(chunk -> writers.alone(() -> finish(chunk)));
+        evictToFit(limit);
+        drainAll(chunk -> isSurplus(chunk) && !isPinned(chunk), true);
+        drainAll(_ -> isOverLimit(), true);
+        // Entries that have had to move beyond the limit of a file now come back.
+        drainAll(chunk -> isSurplus(chunk) && !isPinned(chunk), false);
+        isMet = leaving.isEmpty() && memory.chunks().stream().noneMatch(this::isSurplus);
+      }
+    } finally {
+      ceiling = isMet && limit == limit() ? limit : Math.max(ceiling, limit);
+      if (!isMet) {
+        isDelayed = true;
       }
     }
+  }
+
+  /** The index shrinks as entries go, which leaves them more room. So this goes in steps. */
+  private void evictToFit(long limit) {
+    long largest = Puts.largestEntryUnder(limit);
+    if (memory.chunks().stream().anyMatch(chunk -> chunk.size() > largest)
+        && usedBytes() > memory.capacity()) {
+      // Or all the others might go to make room for one that cannot stay.
+      contents.evictor.evictAllAbove(largest);
+    }
+    for (long used = usedBytes(), before = Long.MAX_VALUE;
+        used > memory.capacity() && used < before && limit == limit();
+        used = usedBytes()) {
+      before = used;
+      quota.evictToFit(memory.capacity(), used / 8);
+    }
+  }
+
+  private long usedBytes() {
+    return contents.store.blocks().usage().bytes();
+  }
+
+  /** Returns the bytes of the chunks that are not leaving. */
+  private long stayingBytes() {
+    return memory.reservedBytes() - leavingBytes();
+  }
+
+  private long leavingBytes() {
+    return leaving.keySet().stream().mapToLong(HeldChunk::size).sum();
+  }
+
+  private boolean isOverLimit() {
+    return stayingBytes() > memory.capacity();
+  }
+
+  private boolean isPinned(HeldChunk chunk) {
+    return contents.pins.anyWithin(chunk.start(), chunk.end());
   }
 
   /**
@@ -98,42 +145,7 @@ final class Shrinker {
     HeapFile file = contents.store.file();
     return isOverLimit()
         || isOversized(chunk)
-        || (file != null
-            && chunk.end() - file.records().firstAddress() > memory.config().maxSize());
-  }
-
-  /** The index shrinks as entries go, which leaves them more room. So this goes in steps. */
-  private void evictToFit(long limit) {
-    for (long used = usedBytes(), before = Long.MAX_VALUE;
-        used > memory.capacity() && used < before && limit == memory.config().maxSize();
-        used = usedBytes()) {
-      before = used;
-      quota.evictToFit(Math.max(memory.capacity(), used - used / 8));
-    }
-  }
-
-  private long usedBytes() {
-    return contents.store.blocks().usage().bytes();
-  }
-
-  /**
-   * Gives chunks back until a step succeeds that needs room under the limit. The caller is alone.
-   */
-  void freeUntil(BooleanSupplier step) {
-    for (Iterator<HeldChunk> chunks = bySurplus().iterator();
-        !step.getAsBoolean() && !memory.isFrozen() && chunks.hasNext(); ) {
-      drain(chunks.next(), false);
-    }
-  }
-
-  /** Returns the chunks in the order in which they are to go. A file gives up its end first. */
-  private List<HeldChunk> bySurplus() {
-    Map<Integer, List<HeldChunk>> byRank = new TreeMap<>();
-    for (HeldChunk chunk : memory.chunks().reversed()) {
-      int rank = !chunk.isInUse() ? 0 : isOversized(chunk) ? 1 : holdsOneLargeEntry(chunk) ? 3 : 2;
-      byRank.computeIfAbsent(rank, _ -> new ArrayList<>()).add(chunk);
-    }
-    return byRank.values().stream().flatMap(List::stream).toList();
+        || (file != null && chunk.end() - file.records().firstAddress() > limit());
   }
 
   private boolean isOversized(HeldChunk chunk) {
@@ -145,41 +157,92 @@ final class Shrinker {
     return chunk.sizeIfUndisturbed(chunk.start()) > chunk.size() / 2;
   }
 
-  /** Empties a chunk and gives it back, unless it holds a pin. The caller is alone. */
-  private void drain(HeldChunk chunk, boolean mayUseAllOfFile) {
-    List<Span> whole = List.of(new Span(chunk.start(), chunk.end()));
-    long rest = memory.reservedBytes() - chunk.size();
-    // The chunk no longer counts, so that its entries can move to new ones that fit the limit.
-    long overdraft = Math.clamp(ceiling - memory.config().maxSize(), 0, chunk.size());
-    boolean mayGrow = overdraft > 0 && rest < memory.capacity();
-    try {
-      if (chunk.isInUse()
-          && contents.pins.barFrom(
-                  pinned -> pinned.subSet(chunk.start(), chunk.end()).isEmpty() ? whole : null)
-              != null) {
-        if (!mayGrow && rest < memory.capacity() && !holdsOneLargeEntry(chunk)) {
-          // Or the entries that happen to lie in it would go, and not those that are worth least.
-          quota.evictToFit(rest);
-        }
-        memory.setOverdraft(mayGrow ? overdraft : 0);
-        limitFileTo(
-            mayUseAllOfFile
-                ? Math.max(ceiling, memory.config().maxSize())
-                : memory.config().maxSize());
-        moves.clear(
-            chunk.isInUse() ? whole : List.of(),
-            mayGrow ? moves::moveAnywhereOrEvict : moves::moveOrEvict);
-        // A decorator holds freed blocks back, and a pool its empty pages.
-        if (chunk.isInUse()) {
-          memory.reclaim(Hoarder.Need.SHORTAGE);
-        }
-      }
-    } finally {
-      memory.setOverdraft(0);
-      limitFileTo(memory.config().maxSize());
-      contents.pins.liftBar();
+  /** Returns the chunks in the order in which they are to go. A file gives up its end first. */
+  private List<HeldChunk> bySurplus() {
+    Map<Integer, List<HeldChunk>> byRank = new TreeMap<>();
+    for (HeldChunk chunk : memory.chunks().reversed()) {
+      int rank = !chunk.isInUse() ? 0 : isOversized(chunk) ? 1 : holdsOneLargeEntry(chunk) ? 3 : 2;
+      byRank.computeIfAbsent(rank, _ -> new ArrayList<>()).add(chunk);
     }
-    memory.releaseRegardless(chunk);
+    return byRank.values().stream()
+        .flatMap(List::stream)
+        .filter(chunk -> !leaving.containsKey(chunk))
+        .toList();
+  }
+
+  private void drainAll(Predicate<HeldChunk> isDue, boolean mayUseAllOfFile) {
+    for (HeldChunk chunk : bySurplus()) {
+      if (isDue.test(chunk)) {
+        writers.alone(
+            () -> {
+              if (isDue.test(chunk)) {
+                drain(chunk, mayUseAllOfFile);
+              }
+            });
+        contents.removals.tell();
+      }
+    }
+  }
+
+  /**
+   * Gives chunks back until a step succeeds that needs room under the limit. The caller is alone.
+   */
+  void freeUntil(BooleanSupplier step) {
+    Iterator<HeldChunk> chunks = bySurplus().stream().filter(chunk -> !isPinned(chunk)).iterator();
+    while (!step.getAsBoolean() && !memory.isFrozen() && chunks.hasNext()) {
+      drain(chunks.next(), false);
+    }
+  }
+
+  /** Empties a chunk, and gives it back unless it holds a pin. The caller is alone. */
+  private void drain(HeldChunk chunk, boolean mayUseAllOfFile) {
+    if (!chunk.isInUse() || leaving.containsKey(chunk)) {
+      memory.releaseRegardless(chunk);
+      return;
+    }
+    long rest = stayingBytes() - chunk.size();
+    boolean mayGrow = ceiling > limit() && rest < memory.capacity();
+    if (!mayGrow && rest < memory.capacity() && !holdsOneLargeEntry(chunk)) {
+      // Or the entries that happen to lie in it would go, and not those that are worth least.
+      quota.evictToFit(rest, Long.MAX_VALUE);
+    }
+    Room room = contents.store.blocks().fence(List.of(new Span(chunk.start(), chunk.end())));
+    try {
+      leaving.put(chunk, room);
+      allowOverdraft();
+      limitFileTo(mayUseAllOfFile ? Math.max(ceiling, limit()) : limit());
+      moves.drain(chunk, room, mayGrow);
+    } finally {
+      limitFileTo(limit());
+      if (!leaving.containsKey(chunk)) {
+        room.close();
+      } else if (!isPinned(chunk)) {
+        finish(chunk);
+      }
+    }
+  }
+
+  /**
+   * Lifts the fence of a chunk that is leaving, and gives it back if it is empty. The caller is
+   * alone.
+   */
+  private void finish(HeldChunk chunk) {
+    Room room = leaving.get(chunk);
+    if (room != null) {
+      room.close();
+      leaving.remove(chunk);
+      // A decorator holds freed blocks back, and a pool its empty pages.
+      if (chunk.isInUse()) {
+        memory.reclaim(Hoarder.Need.SHORTAGE);
+      }
+      memory.releaseRegardless(chunk);
+      allowOverdraft();
+    }
+  }
+
+  /** Lets new chunks take the place of those that are leaving, within the former limit. */
+  private void allowOverdraft() {
+    memory.setOverdraft(Math.clamp(ceiling - limit(), 0, leavingBytes()));
   }
 
   private void limitFileTo(long bytes) {

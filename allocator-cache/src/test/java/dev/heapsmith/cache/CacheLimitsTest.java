@@ -4,23 +4,36 @@ import static dev.heapsmith.cache.Caches.KIB;
 import static dev.heapsmith.cache.Caches.MIB;
 import static dev.heapsmith.cache.Caches.key;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assertions.assertThrows;
 
+import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
+import dev.heapsmith.HeapErrorHandler;
 import dev.heapsmith.HeapExhaustedException;
+import dev.heapsmith.Heaps;
+import dev.heapsmith.MemorySource;
+import dev.heapsmith.core.MemorySources;
 import dev.heapsmith.handles.Pin;
 import dev.heapsmith.testkit.Concurrently;
 import dev.heapsmith.testkit.CountingSource;
+import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.SplittableRandom;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.random.RandomGenerator;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Every put ends, and every limit is met: the cases that {@link CacheRun} meets too seldom. */
 class CacheLimitsTest {
@@ -49,7 +62,8 @@ class CacheLimitsTest {
     "tlsf, 64, 2048",
     "slab, 32, 100",
     "slab chunk-size=32m, 64, 24576",
-    "pool block-size=1024, 32, 8192"
+    "pool block-size=1024, 32, 8192",
+    "pool block-size=1024, 128, 1024"
   })
   void aLoweredLimitLeavesTheCacheNearlyFull(String heap, long mebibytes, long kibibytes) {
     try (OffHeapCache cache = filled(open(heap, mebibytes * MIB, false), 1000)) {
@@ -57,6 +71,147 @@ class CacheLimitsTest {
       assertThat(cache.heap().stats().reservedBytes()).isLessThanOrEqualTo(kibibytes * KIB);
       assertThat(cache.heap().stats().peakReservedBytes()).isLessThanOrEqualTo(mebibytes * MIB);
       assertThat(shareInUse(cache)).isGreaterThan(0.9);
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {4, 16, 18, 24, 50})
+  void oneLargeEntryDoesNotLeaveALoweredCacheEmpty(int mebibytes) {
+    try (OffHeapCache cache = filled(open("slab", 64 * MIB, false), 1000)) {
+      cache.put(key(-1), new byte[15 * MIB]);
+      cache.setMaxSize((long) mebibytes * MIB);
+      assertThat(shareInUse(cache)).isGreaterThan(0.85);
+    }
+  }
+
+  @Test
+  void underDebugALoweredLimitKeepsItsShareOfTheEntries() {
+    try (OffHeapCache cache =
+        filled(open("slab debug=true debug-stack-depth=0", 64 * MIB, false), 1000)) {
+      long size = cache.size();
+      cache.setMaxSize(4 * MIB);
+      assertThat(cache.size()).isGreaterThan(size / 16 * 3 / 4);
+    }
+  }
+
+  /** At every moment some pins are open in each chunk, but none stays open. */
+  @ParameterizedTest
+  @CsvSource({"slab, false, 8192", "tlsf, true, 8192", "slab, false, 200"})
+  void aLoweredLimitIsMetWhilePinsComeAndGo(String heap, boolean inFile, long kibibytes) {
+    try (OffHeapCache cache = filled(open(heap, 32 * MIB, inFile), 1000)) {
+      Deque<Pin> pins = new ArrayDeque<>();
+      AtomicLong number = new AtomicLong();
+      Runnable renewPins =
+          () -> {
+            int former = pins.size();
+            for (int i = 0; i < 2000; i++) {
+              byte[] key = key(number.addAndGet(13) % 30_000);
+              if (number.get() > 26_000 && i % 50 == 0) {
+                cache.put(key, new byte[1000]);
+              }
+              Optional.ofNullable(cache.pin(key)).ifPresent(pins::add);
+            }
+            IntStream.range(0, former).forEach(_ -> pins.remove().close());
+          };
+      renewPins.run();
+      cache.setMaxSize(kibibytes * KIB);
+      Concurrently.await(
+          "the limit is met",
+          () -> {
+            renewPins.run();
+            return cache.heap().stats().reservedBytes() <= kibibytes * KIB;
+          });
+      pins.forEach(Pin::close);
+    }
+  }
+
+  @Test
+  void aCacheStaysNearlyFullWhenItsEntriesBecomeLarger() {
+    try (OffHeapCache cache = filled(open("slab", 32 * MIB, false), 200)) {
+      for (int number = 0; number < 10_000; number++) {
+        cache.put(key(~number), new byte[3000]);
+        if (number % 500 == 0) {
+          assertThat(shareInUse(cache)).as("after %s puts", number).isGreaterThan(0.85);
+        }
+      }
+    }
+  }
+
+  @Test
+  void aPutAboveWhatTheParentCouldGiveEvictsNothing() {
+    try (Heap parent = Heaps.create(HeapConfig.builder("parent").maxSize(8 * MIB).build());
+        OffHeapCache cache = filled(childOf(parent), 1000)) {
+      long size = cache.size();
+      assertThrows(HeapExhaustedException.class, () -> cache.put(key(-1), new byte[10 * MIB]));
+      assertThat(cache.size()).isEqualTo(size);
+    }
+  }
+
+  @Test
+  void aPutAboveWhatASiblingHasLeftEvictsNothing() {
+    try (Heap parent = Heaps.create(HeapConfig.builder("parent").maxSize(16 * MIB).build());
+        OffHeapCache cache = childOf(parent)) {
+      long _ = parent.malloc(12 * MIB);
+      long size = filled(cache, 1000).size();
+      assertThrows(HeapExhaustedException.class, () -> cache.put(key(-1), new byte[6 * MIB]));
+      assertThat(cache.size()).isEqualTo(size);
+    }
+  }
+
+  @Test
+  void aParentsHandlerMayLowerTheLimitOfTheCacheThatHasFilledIt() {
+    try (Heap parent = Heaps.create(HeapConfig.builder("parent").maxSize(8 * MIB).build());
+        OffHeapCache cache = childOf(parent)) {
+      parent.reconfigure(
+          change ->
+              change.errorHandler(
+                  _ -> {
+                    cache.setMaxSize(2 * MIB);
+                    return HeapErrorHandler.Action.TRY_AGAIN;
+                  }));
+      assertThat(filled(cache, 1000).heap().stats().reservedBytes()).isLessThanOrEqualTo(2 * MIB);
+    }
+  }
+
+  private static OffHeapCache childOf(Heap parent) {
+    return OffHeapCache.builder(
+            HeapConfig.builder("child").maxSize(64 * MIB).source(MemorySources.of(parent)).build())
+        .build();
+  }
+
+  @Test
+  void aSourceThatGivesOnlySmallChunksDoesNotCostTheWholeCache() {
+    MemorySource system = MemorySources.operatingSystem();
+    MemorySource stingy =
+        new MemorySource() {
+          @Override
+          public MemorySegment acquire(long size, long alignment) {
+            return size > MIB ? null : system.acquire(size, alignment);
+          }
+
+          @Override
+          public void release(MemorySegment chunk) {
+            system.release(chunk);
+          }
+        };
+    try (OffHeapCache cache =
+        filled(
+            OffHeapCache.builder(
+                    HeapConfig.builder("stingy").maxSize(32 * MIB).source(stingy).build())
+                .build(),
+            1000)) {
+      assertThrows(HeapExhaustedException.class, () -> cache.put(key(-1), new byte[2 * MIB]));
+      assertThat(shareInUse(cache)).isGreaterThan(0.7);
+    }
+  }
+
+  @Test
+  void aPutThatNoChunkOfAFrozenCacheCouldHoldEvictsNothing() {
+    try (OffHeapCache cache = filled(open("slab", 32 * MIB, false), 1000)) {
+      long size = cache.size();
+      cache.heap().freeze();
+      assertThrows(HeapExhaustedException.class, () -> cache.put(key(-1), new byte[3 * MIB / 2]));
+      assertThat(cache.size()).isEqualTo(size);
     }
   }
 

@@ -19,6 +19,7 @@ import org.junit.jupiter.api.DynamicTest;
 import org.junit.jupiter.api.TestFactory;
 
 /** Guava's suite for a {@code ConcurrentMap}. */
+@SuppressWarnings("JdkObsolete") // Guava builds its suite from JUnit 3 tests.
 class CacheMapTest {
   @AutoClose private final OffHeapCache cache = Caches.of("slab", MIB).build();
 

@@ -1,6 +1,7 @@
 package dev.heapsmith.core.block;
 
 import java.util.List;
+import java.util.function.Function;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
@@ -16,6 +17,9 @@ public final class Fence {
    * The thread whose next range lifts it, or null. Any other that reads this is not that thread.
    */
   @Nullable Thread claimant;
+
+  /** It is made beforehand, so that a full Java heap cannot leave the fence standing. */
+  Function<CheckedPlacement, Fence> lifting = _ -> this;
 
   Fence(List<Span> spans) {
     this.spans = spans;

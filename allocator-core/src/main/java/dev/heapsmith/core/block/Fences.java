@@ -63,6 +63,7 @@ final class Fences {
     return space.change(
         _ -> {
           Fence fence = new Fence(spans);
+          fence.lifting = _ -> takeDown(fence);
           standing.add(fence);
           for (Span.Piece piece : Span.piecesOf(spans, memory)) {
             if (piece.isGap()) {
@@ -88,14 +89,15 @@ final class Fences {
   }
 
   void lift(Fence fence) {
-    space.change(
-        _ -> {
-          // If it no longer stands, it was claimed, or a repair has freed what it hid.
-          if (standing.remove(fence)) {
-            fence.hidden.build().sorted().forEach(space::freeHidden);
-          }
-          return fence;
-        });
+    space.change(fence.lifting);
+  }
+
+  /** If it no longer stands, it was claimed, or a repair has freed what it hid. */
+  private Fence takeDown(Fence fence) {
+    if (standing.remove(fence)) {
+      fence.hidden.build().sorted().forEach(space::freeHidden);
+    }
+    return fence;
   }
 
   /** Lifts the fence that the calling thread has claimed, and returns whether there was one. */

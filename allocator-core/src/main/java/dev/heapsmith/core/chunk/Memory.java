@@ -326,7 +326,7 @@ public final class Memory {
   /** Returns the bytes of chunks that must go back before a chunk for a block can be had. */
   public long bytesToExchangeFor(long block) {
     // What is charged shrinks with the blocks, so all the chunks are always enough.
-    long lacking = Math.min(block - (capacity() - reservedBytes()), reservedBytes());
+    long lacking = Math.min(block - (capacity() + overdraft - reservedBytes()), reservedBytes());
     // With room under the limit, it is the source that has none, or has none in one piece.
     return lacking > 0 ? lacking : contiguousSource() != null ? 0 : block;
   }

@@ -1,12 +1,10 @@
 package dev.heapsmith.handles.store;
 
-import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.Heap;
 import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.front.InnerHeap;
-import dev.heapsmith.core.monitor.HeapEvents;
 import dev.heapsmith.core.sync.Headroom;
 import java.util.NavigableSet;
 import java.util.TreeSet;
@@ -29,7 +27,7 @@ public final class Compactor {
   final Semaphore turnOfSmall = new Semaphore(1);
   final Semaphore turnOfLarge = new Semaphore(1);
 
-  private final Store store;
+  final Store store;
   private final InnerHeap blocks;
   private final Heap heap;
   private final Owner owner;
@@ -75,7 +73,7 @@ public final class Compactor {
 
   /** Moves all blocks together, and returns the bytes that went back to the source. */
   public long compact() {
-    return timed(
+    return store.timed(
         () -> {
           long before = heap.stats().reservedBytes();
           for (int pass = 0; pass < MAX_PASSES && pass(); pass++) {
@@ -99,7 +97,8 @@ public final class Compactor {
    */
   public long step(Predicate<Owner.Mover> part) {
     Headroom.ensure();
-    return timed(() -> store.withSourceBarred(() -> part.test(this::relocate)) ? heap.trim() : 0);
+    return store.timed(
+        () -> store.withSourceBarred(() -> part.test(this::relocate)) ? heap.trim() : 0);
   }
 
   private boolean pass() {
@@ -116,7 +115,7 @@ public final class Compactor {
       return 0;
     }
     long result = 0;
-    for (int i = 0; result == 0 && i < MAX_PASSES && timed(() -> pass() ? 1 : 0) != 0; i++) {
+    for (int i = 0; result == 0 && i < MAX_PASSES && store.timed(() -> pass() ? 1 : 0) != 0; i++) {
       result = attempt.getAsLong();
     }
     futileAt = result == 0 ? free : 0;
@@ -125,7 +124,7 @@ public final class Compactor {
   }
 
   private long relocate(long address) {
-    return counted(address, heap::relocate);
+    return store.counted(address, heap::relocate);
   }
 
   /** Returns the most that the heap can hold, as far as a refusal tells. */
@@ -164,7 +163,7 @@ public final class Compactor {
   boolean moveOut(long address, Runnable ifNoPlace) {
     Owner.Mover mover =
         from -> {
-          long to = counted(from, blocks::moveElsewhere);
+          long to = store.counted(from, blocks::moveElsewhere);
           if (to == from) {
             ifNoPlace.run();
           }
@@ -176,36 +175,5 @@ public final class Compactor {
 
   long sizeIfLive(long address) {
     return store.sizeIfLive(address);
-  }
-
-  /** Moves a block, and counts its bytes if it has moved. */
-  public long counted(long address, Owner.Mover mover) {
-    long size = heap.sizeOf(address);
-    long after = mover.move(address);
-    try {
-      store.owned.movedBytes.add(after == address ? 0 : size);
-    } catch (VirtualMachineError ignored) {
-      // The owner must learn where the block is, even if the figure is then too low.
-    }
-
-    return after;
-  }
-
-  /** Runs some compaction, and books its time. */
-  @CanIgnoreReturnValue
-  public long timed(LongSupplier work) {
-    long movedBefore = store.owned.movedBytes.sum();
-    long start = System.nanoTime();
-    try {
-      return work.getAsLong();
-    } finally {
-      long nanos = System.nanoTime() - start;
-      store.owned.compactionNanos.add(nanos);
-      HeapEvents.compacted(
-          heap.config().name(),
-          store.owned.movedBytes.sum() - movedBefore,
-          nanos,
-          store.openPins());
-    }
   }
 }

@@ -125,7 +125,7 @@ final class Request implements LongSupplier, AutoCloseable {
       awaitTurn();
       long stoppedAt = lastInTheWay;
       result =
-          compactor.timed(
+          compactor.store.timed(
               () -> clear(bytes, refusal.alignment(), mayKeep && turn != null, hasEvicted));
       if (room == null) {
         close();

@@ -11,6 +11,8 @@ import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.front.InnerHeap;
 import dev.heapsmith.core.front.JmxDecorator;
+import dev.heapsmith.core.monitor.HeapEvents;
+import dev.heapsmith.core.source.SystemSource;
 import dev.heapsmith.handles.Pin;
 import dev.heapsmith.handles.file.HeapFile;
 import dev.heapsmith.handles.file.Records;
@@ -111,7 +113,11 @@ public final class Store {
    * Tells whether memory comes from a user's code, or a parent's, which may wait for any thread.
    */
   public boolean hasUsersSource() {
-    return file == null && heap.config().source().isPresent();
+    Memory memory = blocks.memory();
+    // A former source is still called, for as long as its chunks are held.
+    return file == null
+        && (heap.config().source().orElse(SystemSource.INSTANCE) != SystemSource.INSTANCE
+            || (memory != null && !memory.hasOnlyOwnMemory()));
   }
 
   /**
@@ -192,6 +198,34 @@ public final class Store {
       return heap.sizeOf(address);
     } catch (InvalidBlockException freedMeanwhile) {
       return 0;
+    }
+  }
+
+  /** Moves a block, and counts its bytes if it has moved. */
+  public long counted(long address, Owner.Mover mover) {
+    long size = heap.sizeOf(address);
+    long after = mover.move(address);
+    try {
+      owned.movedBytes.add(after == address ? 0 : size);
+    } catch (VirtualMachineError ignored) {
+      // The owner must learn where the block is, even if the figure is then too low.
+    }
+
+    return after;
+  }
+
+  /** Runs some compaction, and books its time. */
+  @CanIgnoreReturnValue
+  public long timed(LongSupplier work) {
+    long movedBefore = owned.movedBytes.sum();
+    long start = System.nanoTime();
+    try {
+      return work.getAsLong();
+    } finally {
+      long nanos = System.nanoTime() - start;
+      owned.compactionNanos.add(nanos);
+      HeapEvents.compacted(
+          heap.config().name(), owned.movedBytes.sum() - movedBefore, nanos, openPins());
     }
   }
 

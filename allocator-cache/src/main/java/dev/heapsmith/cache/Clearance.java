@@ -1,0 +1,110 @@
+package dev.heapsmith.cache;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.heapsmith.core.block.Span;
+import dev.heapsmith.core.chunk.HeldChunk;
+import dev.heapsmith.core.chunk.Memory;
+import dev.heapsmith.core.front.InnerHeap;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Makes room for one entry where the free bytes are too scattered. It chooses a span with no pin,
+ * moves or evicts the entries there, and takes the span. The caller is {@linkplain Writers#alone
+ * alone}, so no other put gets the room.
+ */
+final class Clearance {
+  /** Room for a small entry is cleared for many like it. */
+  private static final long ROOM_FOR_SMALL = 16 * 1024;
+
+  private final Contents contents;
+  private final InnerHeap blocks;
+  private final Memory memory;
+  private final Quota quota;
+  private final Moves moves;
+
+  Clearance(Contents contents, Quota quota, Moves moves) {
+    this.contents = contents;
+    this.quota = quota;
+    this.moves = moves;
+    blocks = contents.store.blocks();
+    memory = requireNonNull(blocks.memory());
+  }
+
+  /**
+   * Returns a new block, or throws {@link Refusal}.
+   *
+   * @param isPaid whether the policy has evicted its bytes already
+   */
+  long take(long bytes, boolean isPaid) {
+    // Whoever was alone before may have made room for many.
+    long address = isPaid || quota.room() >= bytes ? moves.tryToTake(bytes) : 0;
+    try {
+      address = address != 0 ? address : clearAndTake(bytes, isPaid);
+      return address != 0 ? address : blocks.take(bytes, Links.ALIGNMENT);
+    } finally {
+      contents.pins.liftBar();
+    }
+  }
+
+  /** Returns 0, and has evicted nothing, if pins leave no span. */
+  private long clearAndTake(long bytes, boolean isPaid) {
+    long held = memory.reservedBytes();
+    long width = Math.max(spanFor(bytes), Math.min(ROOM_FOR_SMALL, quota.batch()));
+    List<Span> spans = choose(width, bytes);
+    if (spans != null && !isPaid) {
+      quota.payFor(bytes);
+    }
+    long address = moves.tryToTake(bytes);
+    if (address != 0 || spans == null) {
+      return address;
+    }
+    moves.clear(spans, true);
+    // That is enough, unless the strategy rounds sizes or the source gives its memory to others.
+    // Further rounds only evict, from ever wider spans, so they end.
+    while ((address = moves.tryToTake(bytes)) == 0
+        && !isSourceKeeping(held - memory.reservedBytes(), bytes)) {
+      spans = choose(width, bytes);
+      if (spans == null || !(moves.clear(spans, false) || width < memory.reservedBytes())) {
+        return moves.tryToTake(bytes);
+      }
+      width = Math.max(width, Math.min(width + width / 2, memory.reservedBytes()));
+    }
+    return address;
+  }
+
+  /** Tells whether a user's source has been given back far more than it is asked for, in vain. */
+  private boolean isSourceKeeping(long givenBack, long bytes) {
+    return contents.store.hasUsersSource()
+        && memory.capacity() - memory.reservedBytes() >= spanFor(bytes)
+        && givenBack > 2 * bytes + memory.chunkSizes().usual(memory.reservedBytes());
+  }
+
+  /** A decorator adds bytes of its own to each block. */
+  private long spanFor(long bytes) {
+    return blocks.isBare() ? bytes : bytes + HeldChunk.PAGE;
+  }
+
+  /**
+   * Returns spans of a width, or else just wide enough for a block, and keeps new pins out of them.
+   * Returns null if there are none.
+   */
+  private @Nullable List<Span> choose(long width, long bytes) {
+    List<Span> spans;
+    long version;
+    do {
+      version = memory.version();
+      spans =
+          contents.pins.barFrom(
+              pinned -> {
+                List<Span> wide = blocks.roomToClear(width, Links.ALIGNMENT, pinned);
+                return wide != null || width == spanFor(bytes)
+                    ? wide
+                    : blocks.roomToClear(spanFor(bytes), Links.ALIGNMENT, pinned);
+              });
+      // A chunk that is being released or purged cannot be chosen, so its return is news.
+    } while (spans == null && memory.awaitChangeSince(version));
+    return spans;
+  }
+}
