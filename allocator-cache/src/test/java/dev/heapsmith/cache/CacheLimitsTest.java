@@ -128,7 +128,9 @@ class CacheLimitsTest {
   @Test
   void aCacheStaysNearlyFullWhenItsEntriesBecomeLarger() {
     try (OffHeapCache cache = filled(open("slab", 32 * MIB, false), 200)) {
-      for (int number = 0; number < 10_000; number++) {
+      LongStream.range(1 << 20, 200_000 + (1 << 20))
+          .forEach(number -> cache.put(key(number), new byte[200]));
+      for (int number = 0; number < 20_000; number++) {
         cache.put(key(~number), new byte[3000]);
         if (number % 500 == 0) {
           assertThat(shareInUse(cache)).as("after %s puts", number).isGreaterThan(0.85);
