@@ -285,12 +285,18 @@ final class Contents {
         hash,
         shard -> {
           int position = findLive(shard, hash, key);
-          if (position != Shard.ABSENT) {
-            shard.noteHit(position, shard.slot(position));
-            long address = Links.address(shard.slot(position));
-            pin[0] = pins.pin(hash, address, entryAt(address).value(), regardless);
+          if (position == Shard.ABSENT) {
+            return true;
           }
-          return position == Shard.ABSENT || pin[0] != null;
+          long address = Links.address(shard.slot(position));
+          if (!pins.isLeaving(address)) {
+            shard.noteHit(position, shard.slot(position));
+            pin[0] = pins.pin(hash, address, entryAt(address).value(), regardless);
+          } else if (regardless) {
+            // It has come after the chunk was emptied, as in a pool, which has no fences.
+            evict(shard, position);
+          }
+          return pin[0] != null;
         });
   }
 

@@ -1,7 +1,9 @@
 package dev.heapsmith.cache;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import java.util.Arrays;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.stream.LongStream;
 
 /**
  * Takes out the entries that the policy values least. A pinned one would free nothing, and stays.
@@ -37,16 +39,16 @@ final class Evictor {
     return true;
   }
 
-  /** Evicts each entry whose key and value have more than some bytes. */
-  void evictAllAbove(long size) {
+  /** Returns the address of each entry whose key and value have more than some bytes. */
+  long[] entriesAbove(long size) {
+    LongStream.Builder found = LongStream.builder();
     index.forEachLocked(
-        shard -> {
-          for (int position = 0; position < Shard.SLOTS; position++) {
-            while (shard.slot(position) != 0 && contents.entryIn(shard, position).size() > size) {
-              contents.evict(shard, position);
-            }
-          }
-        });
+        shard ->
+            Arrays.stream(shard.slots())
+                .map(Links::address)
+                .filter(address -> contents.entryAt(address).size() > size)
+                .forEach(found));
+    return found.build().toArray();
   }
 
   /** It begins with the fuller of two shards, which keeps all about as full. */

@@ -118,7 +118,7 @@ final class Moves {
   }
 
   /** Evicts the entry at an address. A block that no entry has is freed. */
-  private void evict(long address) {
+  void evict(long address) {
     boolean hasGone =
         withEntry(
             address,

@@ -201,8 +201,9 @@ public final class OffHeapCache implements AutoCloseable {
   }
 
   /**
-   * Stores a copy of a value, and evicts as much as that takes. If it is refused, it has evicted
-   * nothing, and the key keeps the value that it had.
+   * Stores a copy of a value, and evicts as much as that takes. If it is refused, the key keeps the
+   * value that it had, and nothing has been evicted, unless a source of your own has taken memory
+   * back and then not given it again.
    *
    * @throws IllegalArgumentException for a key above 65,535 bytes
    * @throws dev.heapsmith.HeapExhaustedException at once for an entry above about seven eighths of

@@ -1,12 +1,14 @@
 package dev.heapsmith.cache;
 
 import dev.heapsmith.core.block.Span;
+import dev.heapsmith.core.chunk.HeldChunk;
 import dev.heapsmith.handles.Pin;
 import dev.heapsmith.handles.store.Compactor;
 import dev.heapsmith.handles.store.Store;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.NavigableSet;
+import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
@@ -33,6 +35,8 @@ final class Pins {
 
   /** Where room is being cleared, so that no entry may get its first pin. */
   private volatile List<Span> barred = List.of();
+
+  private volatile Set<HeldChunk> leaving = Set.of();
 
   Pins(Store store, Index index) {
     this.store = store;
@@ -127,5 +131,15 @@ final class Pins {
 
   void liftBar() {
     barred = List.of();
+  }
+
+  /** Keeps new pins out of the chunks that are in a set at the time. */
+  void keepOutOf(Set<HeldChunk> leaving) {
+    this.leaving = leaving;
+  }
+
+  /** Tells whether an entry lies in a chunk that is to be given back, and so may get no pin. */
+  boolean isLeaving(long address) {
+    return !leaving.isEmpty() && leaving.stream().anyMatch(chunk -> chunk.contains(address));
   }
 }

@@ -124,6 +124,7 @@ final class Puts {
             () -> {
               // The limit may have been lowered meanwhile.
               checkSize(size);
+              shrinker.finishUnpinned();
               add.accept(clearance.take(bytes, isSure));
             });
       } catch (Refusal refusal) {
@@ -178,7 +179,7 @@ final class Puts {
 
   /**
    * Splits a crowded shard. If the limit has no room for that, the entries give up a chunk, but
-   * only if that evicts none of them. Otherwise the shard fills up, each new entry in it evicts
+   * only if they fit in the others. Otherwise the shard fills up, each new entry in it evicts
    * another, and the bytes that this frees pay for a later split.
    */
   private void growIndex(long hash) {

@@ -21,8 +21,8 @@ import java.util.function.Predicate;
  * Gives chunks back, for a lower limit or for the index. It evicts by the policy until the entries
  * fit, and then empties one chunk at a time, so that puts go on in between.
  *
- * <p>A chunk that pins keep in use stays fenced, with no entry in it. So it gets no new pin, and
- * goes as soon as those have closed.
+ * <p>A chunk that pins keep in use stays fenced, with no entry in it. It gets no new pin, and goes
+ * as soon as those have closed.
  */
 final class Shrinker {
   private final Contents contents;
@@ -50,6 +50,7 @@ final class Shrinker {
     writers = contents.writers;
     memory = requireNonNull(contents.store.blocks().memory());
     ceiling = limit();
+    contents.pins.keepOutOf(leaving.keySet());
   }
 
   private long limit() {
@@ -58,7 +59,7 @@ final class Shrinker {
 
   /** Goes on with a limit that could not be met at once. */
   void retry() {
-    if (isDelayed || !leaving.isEmpty()) {
+    if (isDelayed) {
       isDelayed = false;
       meetLimit();
     }
@@ -80,11 +81,11 @@ final class Shrinker {
     long limit = limit();
     boolean isMet = false;
     try {
+      if (!leaving.isEmpty()) {
+        writers.alone(this::finishUnpinned);
+      }
       // A frozen heap gives nothing back, so evicting would not help.
       if (!memory.isFrozen()) {
-        leaving.keySet().stream()
-            .filter(chunk -> !isPinned(chunk))
-            .forEach(chunk -> writers.alone(() -> finish(chunk)));
         evictToFit(limit);
         drainAll(chunk -> isSurplus(chunk) && !isPinned(chunk), true);
         drainAll(_ -> isOverLimit(), true);
@@ -106,7 +107,10 @@ final class Shrinker {
     if (memory.chunks().stream().anyMatch(chunk -> chunk.size() > largest)
         && usedBytes() > memory.capacity()) {
       // Or all the others might go to make room for one that cannot stay.
-      contents.evictor.evictAllAbove(largest);
+      for (long address : contents.evictor.entriesAbove(largest)) {
+        writers.alone(() -> moves.evict(address));
+        contents.removals.tell();
+      }
     }
     for (long used = usedBytes(), before = Long.MAX_VALUE;
         used > memory.capacity() && used < before && limit == limit();
@@ -145,7 +149,7 @@ final class Shrinker {
     HeapFile file = contents.store.file();
     return isOverLimit()
         || isOversized(chunk)
-        || (file != null && chunk.end() - file.records().firstAddress() > limit());
+        || (file != null && chunk.end() - file.records().firstAddress() > limit() + overdraft());
   }
 
   private boolean isOversized(HeldChunk chunk) {
@@ -176,7 +180,10 @@ final class Shrinker {
         writers.alone(
             () -> {
               if (isDue.test(chunk)) {
-                drain(chunk, mayUseAllOfFile);
+                drain(
+                    chunk,
+                    ceiling > limit(),
+                    mayUseAllOfFile ? Math.max(ceiling, limit()) : limit() + overdraft());
               }
             });
         contents.removals.tell();
@@ -190,18 +197,28 @@ final class Shrinker {
   void freeUntil(BooleanSupplier step) {
     Iterator<HeldChunk> chunks = bySurplus().stream().filter(chunk -> !isPinned(chunk)).iterator();
     while (!step.getAsBoolean() && !memory.isFrozen() && chunks.hasNext()) {
-      drain(chunks.next(), false);
+      drain(chunks.next(), false, limit() + overdraft());
     }
   }
 
-  /** Empties a chunk, and gives it back unless it holds a pin. The caller is alone. */
-  private void drain(HeldChunk chunk, boolean mayUseAllOfFile) {
+  /** Gives back the leaving chunks whose pins have closed. The caller is alone. */
+  void finishUnpinned() {
+    leaving.keySet().stream().filter(chunk -> !isPinned(chunk)).forEach(this::finish);
+  }
+
+  /**
+   * Empties a chunk, and gives it back unless it holds a pin. The caller is alone.
+   *
+   * @param mayReplace whether new chunks may take its place, as far as they fit the limit
+   * @param fileLimit how far into a file those may lie
+   */
+  private void drain(HeldChunk chunk, boolean mayReplace, long fileLimit) {
     if (!chunk.isInUse() || leaving.containsKey(chunk)) {
       memory.releaseRegardless(chunk);
       return;
     }
     long rest = stayingBytes() - chunk.size();
-    boolean mayGrow = ceiling > limit() && rest < memory.capacity();
+    boolean mayGrow = mayReplace && rest < memory.capacity();
     if (!mayGrow && rest < memory.capacity() && !holdsOneLargeEntry(chunk)) {
       // Or the entries that happen to lie in it would go, and not those that are worth least.
       quota.evictToFit(rest, Long.MAX_VALUE);
@@ -210,14 +227,16 @@ final class Shrinker {
     try {
       leaving.put(chunk, room);
       allowOverdraft();
-      limitFileTo(mayUseAllOfFile ? Math.max(ceiling, limit()) : limit());
+      limitFileTo(fileLimit);
       moves.drain(chunk, room, mayGrow);
     } finally {
-      limitFileTo(limit());
+      allowOverdraft();
       if (!leaving.containsKey(chunk)) {
         room.close();
       } else if (!isPinned(chunk)) {
         finish(chunk);
+      } else {
+        isDelayed = true;
       }
     }
   }
@@ -242,7 +261,12 @@ final class Shrinker {
 
   /** Lets new chunks take the place of those that are leaving, within the former limit. */
   private void allowOverdraft() {
-    memory.setOverdraft(Math.clamp(ceiling - limit(), 0, leavingBytes()));
+    memory.setOverdraft(overdraft());
+    limitFileTo(limit() + overdraft());
+  }
+
+  private long overdraft() {
+    return Math.clamp(ceiling - limit(), 0, leavingBytes());
   }
 
   private void limitFileTo(long bytes) {

@@ -51,12 +51,14 @@ final class Writers {
 
   /** Runs a put beside others, and returns what it does. It waits while a thread is alone. */
   <T> T together(Supplier<T> put) {
-    Seat[] seat = {null};
+    @Nullable Seat[] seat = {null};
     try {
-      seat[0] = takeSeat();
-      if (sole != null) {
+      seat[0] = sole == null ? takeSeat() : null;
+      if (seat[0] != null && sole != null) {
         seat[0].uses++;
         seat[0] = null;
+      }
+      if (seat[0] == null) {
         turn.run(() -> seat[0] = takeSeat());
       }
       return put.get();

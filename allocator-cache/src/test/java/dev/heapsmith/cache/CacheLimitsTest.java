@@ -96,7 +96,12 @@ class CacheLimitsTest {
 
   /** At every moment some pins are open in each chunk, but none stays open. */
   @ParameterizedTest
-  @CsvSource({"slab, false, 8192", "tlsf, true, 8192", "slab, false, 200"})
+  @CsvSource({
+    "slab, false, 8192",
+    "tlsf, true, 8192",
+    "slab, false, 200",
+    "pool block-size=1024, false, 8192"
+  })
   void aLoweredLimitIsMetWhilePinsComeAndGo(String heap, boolean inFile, long kibibytes) {
     try (OffHeapCache cache = filled(open(heap, 32 * MIB, inFile), 1000)) {
       Deque<Pin> pins = new ArrayDeque<>();
@@ -122,6 +127,37 @@ class CacheLimitsTest {
             return cache.heap().stats().reservedBytes() <= kibibytes * KIB;
           });
       pins.forEach(Pin::close);
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void putsGoOnWhileAPinHoldsAChunkAboveTheLimit(boolean inFile) {
+    try (OffHeapCache cache = filled(open("tlsf chunk-size=2m", 32 * MIB, inFile), 1000);
+        Pin _ =
+            LongStream.range(0, 100)
+                .mapToObj(number -> cache.pin(key(number)))
+                .filter(Objects::nonNull)
+                .findFirst()
+                .orElseThrow()) {
+      cache.setMaxSize(MIB);
+      long moved = cache.heap().stats().movedBytes();
+      LongStream.range(0, 20_000).forEach(number -> cache.put(key(~number), new byte[16]));
+      assertThat(cache.size()).isGreaterThan(15_000);
+      assertThat(cache.heap().stats().movedBytes() - moved).isLessThan(2L * MIB);
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aPutGetsTheRoomOfAPinThatHasJustClosed(boolean inFile) {
+    try (OffHeapCache cache = open("slab", 32 * MIB, inFile)) {
+      cache.put(key(1), new byte[20 * MIB]);
+      try (Pin _ = cache.pin(key(1))) {
+        cache.setMaxSize(19 * MIB);
+      }
+      cache.put(key(2), new byte[15 * MIB]);
+      assertThat(cache.heap().stats().reservedBytes()).isLessThanOrEqualTo(19 * MIB);
     }
   }
 

@@ -320,7 +320,7 @@ public final class Memory {
    */
   @CanIgnoreReturnValue
   public boolean tryCharge(long bytes) {
-    return (bytes <= 0 || !frozen) && budget.tryCharge(bytes, config.maxSize());
+    return (bytes <= 0 || !frozen) && budget.tryCharge(bytes, limit());
   }
 
   /** Returns the bytes of chunks that must go back before a chunk for a block can be had. */
