@@ -203,7 +203,19 @@ final class Shrinker {
 
   /** Gives back the leaving chunks whose pins have closed. The caller is alone. */
   void finishUnpinned() {
-    leaving.keySet().stream().filter(chunk -> !isPinned(chunk)).forEach(this::finish);
+    for (HeldChunk chunk : leaving.keySet()) {
+      if (!isPinned(chunk)) {
+        // A pool has no fences, so entries may have come since.
+        try (Room again = fence(chunk)) {
+          moves.drain(chunk, again, false);
+        }
+        finish(chunk);
+      }
+    }
+  }
+
+  private Room fence(HeldChunk chunk) {
+    return contents.store.blocks().fence(List.of(new Span(chunk.start(), chunk.end())));
   }
 
   /**
@@ -223,7 +235,7 @@ final class Shrinker {
       // Or the entries that happen to lie in it would go, and not those that are worth least.
       quota.evictToFit(rest, Long.MAX_VALUE);
     }
-    Room room = contents.store.blocks().fence(List.of(new Span(chunk.start(), chunk.end())));
+    Room room = fence(chunk);
     try {
       leaving.put(chunk, room);
       allowOverdraft();

@@ -142,8 +142,8 @@ class CacheLimitsTest {
                 .orElseThrow()) {
       cache.setMaxSize(MIB);
       long moved = cache.heap().stats().movedBytes();
-      LongStream.range(0, 20_000).forEach(number -> cache.put(key(~number), new byte[16]));
-      assertThat(cache.size()).isGreaterThan(15_000);
+      LongStream.range(0, 40_000).forEach(number -> cache.put(key(~number), new byte[16]));
+      assertThat(shareInUse(cache)).isGreaterThan(0.9);
       assertThat(cache.heap().stats().movedBytes() - moved).isLessThan(2L * MIB);
     }
   }
