@@ -14,10 +14,8 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.ServiceConfigurationError;
 import java.util.ServiceLoader;
-import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Function;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -64,15 +62,11 @@ final class Catalog {
         .toList();
   }
 
-  /** Returns every key that some heap takes. */
-  Set<String> keys() {
-    return Stream.of(
-            CommonKeys.ALL.stream(),
-            providers.values().stream().flatMap(provider -> provider.options().stream()),
-            decorators.values().stream().flatMap(decorator -> decorator.options().stream()))
-        .flatMap(Function.identity())
-        .map(Option::key)
-        .collect(Collectors.toSet());
+  /** Returns every key that some heap takes. Of two strategies that share one, the first counts. */
+  Schema schemaOfAll() {
+    List<Option<?>> options = new ArrayList<>();
+    providers.values().forEach(provider -> options.addAll(0, provider.options()));
+    return new Schema(options, decorators());
   }
 
   /** Chooses the strategy, and checks every key against it. */
@@ -87,14 +81,12 @@ final class Catalog {
         type.equals(HeapConfig.DEFAULT_TYPE) ? defaultProvider() : providerOf(config);
     Schema schema = new Schema(provider.options(), decorators());
     HeapConfig resolved = chosen.type(provider.name()).build().boundTo(schema);
-    config
-        .settings()
-        .forEach(
-            (key, setting) -> {
-              if (setting.inherited() && !schema.has(key)) {
-                checkSomeStrategyTakes(key, setting, schema);
-              }
-            });
+    String advice = "no strategy takes it; this heap takes " + String.join(", ", schema.keys());
+    for (Map.Entry<String, Setting> entry : config.settings().entrySet()) {
+      if (entry.getValue().inherited() && !schema.has(entry.getKey())) {
+        schemaOfAll().check(entry.getKey(), entry.getValue(), advice);
+      }
+    }
     schema.check(resolved);
     return resolved;
   }
@@ -125,21 +117,6 @@ final class Catalog {
   private static String originOf(Option<?> option, HeapConfig config) {
     Setting setting = config.settings().get(option.key());
     return setting == null ? "by default" : setting.origin();
-  }
-
-  private void checkSomeStrategyTakes(String key, Setting setting, Schema schema) {
-    Option<?> option =
-        providers.values().stream()
-            .flatMap(provider -> provider.options().stream())
-            .filter(candidate -> candidate.key().equals(key))
-            .findFirst()
-            .orElseThrow(
-                () ->
-                    new HeapConfigException(
-                        "unknown key '%s' (%s): no strategy takes it; this heap takes %s%s"
-                            .formatted(
-                                key, setting.origin(), schema.keys(), ShippedJars.hintFor(key))));
-    option.parse(setting.value(), setting.origin());
   }
 
   private HeapProvider providerOf(HeapConfig config) {

@@ -5,8 +5,8 @@ import java.math.BigDecimal;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.TimeUnit;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -14,22 +14,6 @@ import java.util.regex.Pattern;
 final class CommonKeys {
   private static final long MAX_CHUNK = 1L << 40;
   private static final Pattern DELAY = Pattern.compile("(\\d{1,9}(?:\\.\\d{1,9})?)\\h*([a-z]+)");
-  private static final Map<String, Duration> DELAY_UNITS =
-      Map.of(
-          "ns",
-          Duration.ofNanos(1),
-          "us",
-          Duration.ofNanos(1000),
-          "ms",
-          Duration.ofMillis(1),
-          "s",
-          Duration.ofSeconds(1),
-          "m",
-          Duration.ofMinutes(1),
-          "min",
-          Duration.ofMinutes(1),
-          "h",
-          Duration.ofHours(1));
 
   /** The handlers that a file can name. */
   enum OnFailure implements HeapErrorHandler {
@@ -145,11 +129,19 @@ final class CommonKeys {
       return HeapConfig.NEVER;
     }
     Matcher delay = DELAY.matcher(text.equals("0") ? "0s" : text.toLowerCase(Locale.ROOT));
-    Duration unit = delay.matches() ? DELAY_UNITS.get(delay.group(2)) : null;
-    if (unit == null) {
-      throw new IllegalArgumentException("write a delay like 250ms, 1s, 5min or 1h, or never");
-    }
-    double nanos = Double.parseDouble(delay.group(1)) * unit.toNanos();
+    TimeUnit unit =
+        switch (delay.matches() ? delay.group(2) : "") {
+          case "ns" -> TimeUnit.NANOSECONDS;
+          case "us" -> TimeUnit.MICROSECONDS;
+          case "ms" -> TimeUnit.MILLISECONDS;
+          case "s" -> TimeUnit.SECONDS;
+          case "m", "min" -> TimeUnit.MINUTES;
+          case "h" -> TimeUnit.HOURS;
+          default ->
+              throw new IllegalArgumentException(
+                  "write a delay like 250ms, 1s, 5min or 1h, or never");
+        };
+    double nanos = Double.parseDouble(delay.group(1)) * unit.toNanos(1);
     return Duration.ofNanos(Math.min(Math.round(nanos), HeapConfig.NEVER.toNanos()));
   }
 }

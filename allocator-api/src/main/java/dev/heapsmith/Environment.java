@@ -8,7 +8,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /** Reads {@code HEAPSMITH_PAGE_CACHE_MAX_SIZE} as {@code heapsmith.page-cache.max-size}. */
 final class Environment {
@@ -22,24 +21,19 @@ final class Environment {
    */
   static Map<String, Setting> settings(String heapName, Supplier<Set<String>> knownKeys) {
     Map<String, Setting> settings = new HashMap<>();
-    System.getenv()
-        .forEach(
-            (variable, value) -> {
-              String property =
-                  variable.startsWith(PREFIX)
-                      ? propertyOf(
-                          spelling(variable.substring(PREFIX.length())), heapName, knownKeys.get())
-                      : null;
-              if (property != null) {
-                settings.put(
-                    "heapsmith." + property,
-                    new Setting(value, "environment variable " + variable, false));
-              }
-            });
+    for (Map.Entry<String, String> entry : System.getenv().entrySet()) {
+      String variable = entry.getKey();
+      if (variable.startsWith(PREFIX)) {
+        String words = spelling(variable.substring(PREFIX.length()));
+        Setting setting = new Setting(entry.getValue(), "environment variable " + variable, false);
+        propertyOf(words, heapName, knownKeys.get())
+            .ifPresent(property -> settings.put("heapsmith." + property, setting));
+      }
+    }
     return settings;
   }
 
-  private static @Nullable String propertyOf(String given, String heapName, Set<String> keys) {
+  private static Optional<String> propertyOf(String given, String heapName, Set<String> keys) {
     // Spring writes maxSize as MAXSIZE.
     String words =
         keys.stream()
@@ -48,7 +42,7 @@ final class Environment {
             .map(known -> given.substring(0, given.lastIndexOf('-') + 1) + known)
             .orElse(given);
     if (keys.contains(words)) {
-      return words;
+      return Optional.of(words);
     }
     Optional<String> ours =
         Stream.of(heapName, "default")
@@ -60,12 +54,11 @@ final class Environment {
             .filter(known -> words.endsWith("-" + known))
             .max(Comparator.comparingInt(String::length));
     if (ours.isPresent() && (keys.contains(rest) || key.isEmpty())) {
-      return ours.orElseThrow().toLowerCase(Locale.ROOT) + "." + rest;
+      return ours.map(name -> name.toLowerCase(Locale.ROOT) + "." + rest);
     }
     // Another heap's, or not for Heapsmith at all, as a service's address that Kubernetes sets.
     return key.map(known -> words.substring(0, words.length() - known.length() - 1) + "." + known)
-        .filter(other -> !other.startsWith("."))
-        .orElse(null);
+        .filter(other -> !other.startsWith("."));
   }
 
   private static String spelling(String name) {

@@ -3,9 +3,15 @@ package dev.heapsmith;
 import java.util.Arrays;
 import java.util.function.BooleanSupplier;
 import java.util.function.LongConsumer;
+import org.jspecify.annotations.Nullable;
 
-/** The handler that {@link HeapErrorHandler#evicting(BooleanSupplier, LongConsumer)} returns. */
-record Eviction(BooleanSupplier evictOne, LongConsumer evictBlock) implements HeapErrorHandler {
+/**
+ * The handler that the {@code evicting} methods of {@link HeapErrorHandler} return.
+ *
+ * @param evictBlock null if the cache can evict only in its own order
+ */
+record Eviction(BooleanSupplier evictOne, @Nullable LongConsumer evictBlock)
+    implements HeapErrorHandler {
   /** A small request soon meets a block of its own size, for far less than a search for victims. */
   private static final long SMALL_REQUEST = 4096;
 
@@ -21,8 +27,7 @@ record Eviction(BooleanSupplier evictOne, LongConsumer evictBlock) implements He
     }
     boolean patient =
         failure.attempt() <= (failure.size() <= SMALL_REQUEST ? PATIENCE_FOR_SMALL : 1);
-    return (!patient && hasTheBytes(failure) && evictVictims(failure))
-            || evictSome(failure, evictOne)
+    return (!patient && evictVictims(failure)) || evictSome(failure)
         ? Action.TRY_AGAIN
         : Action.THROW;
   }
@@ -30,7 +35,7 @@ record Eviction(BooleanSupplier evictOne, LongConsumer evictBlock) implements He
   /**
    * Evicts one entry, or a few in a cache of many thousands, as a refusal costs more than a put.
    */
-  static boolean evictSome(AllocationFailure failure, BooleanSupplier evictOne) {
+  private boolean evictSome(AllocationFailure failure) {
     long batch =
         Math.clamp(failure.heap().stats().liveBlocks() / BLOCKS_PER_EVICTION, 1, LARGEST_BATCH);
     int evicted = 0;
@@ -50,6 +55,9 @@ record Eviction(BooleanSupplier evictOne, LongConsumer evictBlock) implements He
   }
 
   private boolean evictVictims(AllocationFailure failure) {
+    if (evictBlock == null || !hasTheBytes(failure)) {
+      return false;
+    }
     long frees = failure.heap().stats().frees();
     Arrays.stream(failure.victims()).forEach(evictBlock);
     return failure.heap().stats().frees() != frees;

@@ -47,14 +47,13 @@ public final class HeapConfig {
   private final Schema schema;
   private final @Nullable MemorySource source;
   private final HeapErrorHandler errorHandler;
+
+  // Parsed once, as a heap reads these while it allocates.
   private final long maxSize;
-  private final long minSize;
   private final HugePages hugePages;
-  private final long profileInterval;
   private final long chunkSize;
   private final LargeBlocks largeBlocks;
   private final long minAllocSize;
-  private final boolean threadSafe;
   private final Duration purgeDelay;
 
   private HeapConfig(Builder builder) {
@@ -64,13 +63,10 @@ public final class HeapConfig {
     source = builder.source;
     errorHandler = builder.handler != null ? builder.handler : CommonKeys.ON_FAILURE.in(this);
     maxSize = CommonKeys.MAX_SIZE.in(this);
-    minSize = CommonKeys.MIN_SIZE.in(this);
     hugePages = CommonKeys.HUGE_PAGES.in(this);
-    profileInterval = CommonKeys.PROFILE.in(this) ? CommonKeys.PROFILE_INTERVAL.in(this) : 0;
     chunkSize = CommonKeys.CHUNK_SIZE.in(this);
     largeBlocks = CommonKeys.LARGE_BLOCKS.in(this);
     minAllocSize = CommonKeys.MIN_ALLOC_SIZE.in(this);
-    threadSafe = CommonKeys.THREAD_SAFE.in(this);
     purgeDelay = CommonKeys.PURGE_DELAY.in(this);
   }
 
@@ -100,7 +96,8 @@ public final class HeapConfig {
   public static HeapConfig load(String name, Map<String, String> properties) {
     Builder builder = builder(name);
     Catalog catalog = Catalog.discover();
-    ConfigLoader.settingsOf(name, properties, catalog::keys).forEach(builder::put);
+    ConfigLoader.settingsOf(name, properties, () -> catalog.schemaOfAll().keys())
+        .forEach(builder::put);
     HeapConfig config = builder.build();
     catalog.resolve(config);
     return config;
@@ -152,7 +149,7 @@ public final class HeapConfig {
 
   /** Returns the bytes to take up front, touch and keep. */
   public long minSize() {
-    return minSize;
+    return CommonKeys.MIN_SIZE.in(this);
   }
 
   /**
@@ -175,7 +172,7 @@ public final class HeapConfig {
 
   /** Returns the mean bytes between samples, or 0 while {@code profile} is off. */
   public long profileInterval() {
-    return profileInterval;
+    return CommonKeys.PROFILE.in(this) ? CommonKeys.PROFILE_INTERVAL.in(this) : 0;
   }
 
   /** Returns what becomes of a block too big for a chunk. */
@@ -190,7 +187,7 @@ public final class HeapConfig {
 
   /** Tells whether threads may call the heap at once. */
   public boolean threadSafe() {
-    return threadSafe;
+    return CommonKeys.THREAD_SAFE.in(this);
   }
 
   /** Returns what decides about a failed request. */

@@ -35,12 +35,7 @@ public interface HeapErrorHandler {
    * @param evictOne frees something and returns true, or returns false
    */
   static HeapErrorHandler evicting(BooleanSupplier evictOne) {
-    requireNonNull(evictOne, "evictOne");
-    return failure ->
-        failure.reason() != AllocationFailure.Reason.TOO_LARGE
-                && Eviction.evictSome(failure, evictOne)
-            ? Action.TRY_AGAIN
-            : Action.THROW;
+    return new Eviction(requireNonNull(evictOne, "evictOne"), null);
   }
 
   /**

@@ -3,6 +3,7 @@ package dev.heapsmith;
 import java.util.List;
 import java.util.function.ToLongFunction;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * Estimates, from a sample of the allocations, of who holds a heap's memory.
@@ -31,21 +32,21 @@ public record HeapProfile(String heapName, List<Site> sites) {
 
   /** Returns any figure, such as {@code Site::totalBytes}, as collapsed stacks. */
   public String collapsed(ToLongFunction<Site> figure) {
-    return sites.stream()
-        .filter(site -> figure.applyAsLong(site) > 0)
-        .map(
-            site ->
-                site.stack.reversed().stream()
-                    .map(
-                        frame ->
-                            (frame.getClassName()
-                                    + "."
-                                    + frame.getMethodName()
-                                    + ":"
-                                    + frame.getLineNumber())
-                                .replaceAll("[;\\s]", "_"))
-                    .collect(Collectors.joining(";", "", " " + figure.applyAsLong(site) + "\n")))
-        .collect(Collectors.joining());
+    StringBuilder text = new StringBuilder();
+    for (Site site : sites) {
+      long value = figure.applyAsLong(site);
+      if (value > 0) {
+        Stream<String> frames = site.stack.reversed().stream().map(HeapProfile::nameOf);
+        text.append(frames.collect(Collectors.joining(";", "", " " + value + "\n")));
+      }
+    }
+    return text.toString();
+  }
+
+  /** Collapsed stacks put a semicolon between frames and a space after them, so a name has none. */
+  private static String nameOf(StackTraceElement frame) {
+    String name = frame.getClassName() + "." + frame.getMethodName() + ":" + frame.getLineNumber();
+    return name.replaceAll("[;\\s]", "_");
   }
 
   /** Returns a report for people. */

@@ -6,6 +6,7 @@ import dev.heapsmith.spi.HeapDecorator;
 import dev.heapsmith.spi.Option;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 
 /** The keys that one heap takes: every heap's, its strategy's and the decorators'. */
@@ -26,8 +27,8 @@ final class Schema {
     return options.containsKey(key);
   }
 
-  String keys() {
-    return String.join(", ", options.keySet());
+  Set<String> keys() {
+    return options.keySet();
   }
 
   /** Tells whether a key has another value than its default. */
@@ -38,23 +39,20 @@ final class Schema {
   }
 
   void check(HeapConfig config) {
-    config
-        .settings()
-        .forEach(
-            (key, setting) -> {
-              Option<?> option = options.get(key);
-              if (option == null) {
-                throw new HeapConfigException(
-                    "unknown key '%s' (%s): a %s heap takes %s%s"
-                        .formatted(
-                            key,
-                            setting.origin(),
-                            config.type(),
-                            keys(),
-                            ShippedJars.hintFor(key)));
-              }
-              option.parse(setting.value(), setting.origin());
-            });
+    String advice = "a " + config.type() + " heap takes " + String.join(", ", keys());
+    config.settings().forEach((key, setting) -> check(key, setting, advice));
+  }
+
+  /** Checks one setting. The advice goes into the error for an unknown key. */
+  void check(String key, Setting setting, String advice) {
+    Option<?> option = options.get(key);
+    if (option == null) {
+
+      throw new HeapConfigException(
+          "unknown key '%s' (%s): %s%s"
+              .formatted(key, setting.origin(), advice, ShippedJars.hintFor(key)));
+    }
+    option.parse(setting.value(), setting.origin());
   }
 
   void checkChange(HeapConfig before, HeapConfig after) {
