@@ -45,7 +45,7 @@ final class BestFit implements FreeIndex {
   /** Adds a block as a leaf, rotates it up past lower ranks, and returns the tree's new top. */
   private int add(int tree, int block) {
     if (tree == NONE) {
-      return withChildren(block, NONE, NONE);
+      return withGreater(withLesser(block, NONE), NONE);
     } else if (precedes(block, tree)) {
       int child = add(lesser(tree), block);
       return rank(child) > rank(tree)
@@ -132,9 +132,5 @@ final class BestFit implements FreeIndex {
   private int withGreater(int block, int child) {
     blocks.setNext(block, child);
     return block;
-  }
-
-  private int withChildren(int block, int lesser, int greater) {
-    return withGreater(withLesser(block, lesser), greater);
   }
 }

@@ -54,7 +54,7 @@ final class BlockRecords {
 
   synchronized void add(GuardedBlock block) {
     live.put(new Address(block.address()), block);
-    usage.allocated(block.size);
+    usage.allocated(block.size());
   }
 
   /**
@@ -89,7 +89,7 @@ final class BlockRecords {
     check(block);
     remove(block);
     block.freed = caller;
-    Bulk.fill(block.segment(), Guards.FREED);
+    Bulk.fill(block.segment, Guards.FREED);
     quarantine.add(block);
   }
 
@@ -100,13 +100,13 @@ final class BlockRecords {
       throw new InvalidBlockException(
           heap + " has no " + block + ": another thread has just freed it");
     }
-    usage.freed(block.size);
+    usage.freed(block.size());
   }
 
   /** Undoes {@link #remove}. */
   synchronized GuardedBlock restore(GuardedBlock block) {
     live.put(new Address(block.address()), block);
-    usage.add(0, 1, block.size);
+    usage.add(0, 1, block.size());
     return block;
   }
 
@@ -125,13 +125,9 @@ final class BlockRecords {
     return leaving;
   }
 
-  /** Undoes {@link #release}. */
-  synchronized void requarantine(GuardedBlock block) {
+  /** Undoes {@link #release}, and keeps the reason for {@link #throwNoted}. */
+  synchronized void requarantine(GuardedBlock block, HeapCorruptedException why) {
     quarantine.add(block);
-  }
-
-  /** Keeps damage for {@link #throwNoted}. */
-  synchronized void note(HeapCorruptedException why) {
     unreported = unreported != null ? unreported : why;
   }
 
@@ -196,7 +192,7 @@ final class BlockRecords {
               GuardedBlock block = byInnerAddress.get(address);
               visitor.block(
                   block == null ? address : block.address(),
-                  block == null ? size : block.size,
+                  block == null ? size : block.size(),
                   block != null);
             }
           });

@@ -3,7 +3,6 @@ package dev.heapsmith.debug;
 import static com.google.common.base.Preconditions.checkArgument;
 import static java.util.Objects.requireNonNull;
 
-import com.google.common.math.LongMath;
 import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.BlockVisitor;
 import dev.heapsmith.Heap;
@@ -16,6 +15,7 @@ import dev.heapsmith.core.monitor.CallSite;
 import dev.heapsmith.core.source.Bulk;
 import dev.heapsmith.core.sync.Headroom;
 import dev.heapsmith.core.sync.Waiters;
+import dev.heapsmith.debug.GuardedBlock.Layout;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.Map;
@@ -148,13 +148,13 @@ public final class DebugHeap extends DecoratingHeap {
   private GuardedBlock allocateGuarded(long size, long alignment) {
     GuardedBlock block;
     try {
-      block = allocate(size, alignment, guards.lead(alignment), guards.width());
+      block = allocate(guards.around(size, alignment));
     } catch (Refusal refusal) {
       if (refusal.reason() != AllocationFailure.Reason.TOO_LARGE) {
         throw refusal;
       }
       // A block that fits only without guards goes without, as the program expects it to fit.
-      block = allocate(size, alignment, 0, 0);
+      block = allocate(new Layout(size, alignment, 0, 0));
     }
     Runnable callback = breakpoints.remove(block.serial);
     if (callback != null) {
@@ -163,23 +163,20 @@ public final class DebugHeap extends DecoratingHeap {
     return block;
   }
 
-  private GuardedBlock allocate(long size, long alignment, long lead, long width) {
-    LongFunction<GuardedBlock> record = recorder(size, alignment, lead, width, 0);
-    return Headroom.finish(record, takeInner(LongMath.saturatedAdd(size, lead + width), alignment));
+  private GuardedBlock allocate(Layout layout) {
+    return Headroom.finish(recorder(layout, 0), takeInner(layout.innerSize(), layout.alignment()));
   }
 
   /**
    * Returns what makes a new block of an inner one, whose first {@code kept} bytes stay as they
    * are.
    */
-  private LongFunction<GuardedBlock> recorder(
-      long size, long alignment, long lead, long width, long kept) {
+  private LongFunction<GuardedBlock> recorder(Layout layout, long kept) {
     CallSite site = caller();
     return innerAddress -> {
       MemorySegment memory = inner.segment(innerAddress);
-      GuardedBlock block =
-          new GuardedBlock(serials.incrementAndGet(), memory, lead, width, size, alignment, site);
-      Bulk.fill(block.segment().asSlice(kept), Guards.NEW);
+      GuardedBlock block = new GuardedBlock(serials.incrementAndGet(), memory, layout, site);
+      Bulk.fill(block.segment.asSlice(kept), Guards.NEW);
       records.add(block);
       return block;
     };
@@ -209,21 +206,20 @@ public final class DebugHeap extends DecoratingHeap {
   @Override
   protected long resize(long address, long size) {
     GuardedBlock old = toMove(address, "realloc");
-    guards.checkFits(size, old.alignment);
-    injectFailure(old.alignment);
+    long alignment = old.layout.alignment();
+    long kept = Math.min(size, old.size());
+    guards.checkFits(size, alignment);
+    injectFailure(alignment);
 
     GuardedBlock block;
     try {
-      block = allocateGuarded(size, old.alignment);
+      block = allocateGuarded(size, alignment);
     } catch (Refusal noRoomForBoth) {
-      long innerSize = LongMath.saturatedAdd(size, old.lead() + old.width());
-      return moveInner(
-          old,
-          from -> super.resize(from, innerSize),
-          recorder(size, old.alignment, old.lead(), old.width(), Math.min(size, old.size)));
+      Layout layout = new Layout(size, alignment, old.layout.lead(), old.layout.width());
+      return moveInner(old, from -> super.resize(from, layout.innerSize()), recorder(layout, kept));
     }
     try {
-      Bulk.copy(old.segment(), 0, block.segment(), 0, Math.min(size, old.size));
+      Bulk.copy(old.segment, 0, block.segment, 0, kept);
       records.free(old.address(), caller());
       // Damage that this finds waits for the next call: throwing now would lose the new address.
       release(quarantineLimit());
@@ -289,8 +285,7 @@ public final class DebugHeap extends DecoratingHeap {
           inner.free(block.innerAddress());
         } catch (HeapCorruptedException innerDamage) {
           // The inner heap has kept the block, and will have repaired itself by the next time.
-          records.requarantine(block);
-          records.note(innerDamage);
+          records.requarantine(block, innerDamage);
           return;
         }
         released.incrementAndGet();
@@ -315,7 +310,7 @@ public final class DebugHeap extends DecoratingHeap {
   @Override
   public MemorySegment segment(long address) {
     enter();
-    return records.live(address, "segment", caller).segment();
+    return records.live(address, "segment", caller).segment;
   }
 
   private void enter() {
@@ -331,7 +326,7 @@ public final class DebugHeap extends DecoratingHeap {
 
   @Override
   protected long[] victimsFor(long size, long alignment) {
-    return super.victimsFor(size + guards.lead(alignment) + guards.width(), alignment);
+    return super.victimsFor(guards.around(size, alignment).innerSize(), alignment);
   }
 
   @Override

@@ -3,6 +3,7 @@ package dev.heapsmith.debug;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
+import com.google.common.math.LongMath;
 import dev.heapsmith.HeapCorruptedException;
 import dev.heapsmith.core.monitor.CallSite;
 import java.lang.foreign.MemorySegment;
@@ -13,9 +14,20 @@ import org.jspecify.annotations.Nullable;
 final class GuardedBlock {
   private static final int DUMP_BYTES = 16;
 
+  /**
+   * Where a block lies in its inner block.
+   *
+   * @param width of each guard
+   */
+  record Layout(long size, long alignment, long lead, long width) {
+    long innerSize() {
+      return LongMath.saturatedAdd(size, lead + width);
+    }
+  }
+
   final long serial;
-  final long size;
-  final long alignment;
+  final Layout layout;
+  final MemorySegment segment;
   final CallSite allocated;
   @Nullable CallSite freed;
 
@@ -23,32 +35,23 @@ final class GuardedBlock {
   boolean reported;
 
   private final MemorySegment inner;
-  private final MemorySegment segment;
-  private final long lead;
-  private final long width;
 
-  GuardedBlock(
-      long serial,
-      MemorySegment inner,
-      long lead,
-      long width,
-      long size,
-      long alignment,
-      CallSite allocated) {
+  GuardedBlock(long serial, MemorySegment inner, Layout layout, CallSite allocated) {
     this.serial = serial;
     this.inner = inner;
-    this.lead = lead;
-    this.width = width;
-    this.size = size;
-    this.alignment = alignment;
+    this.layout = layout;
     this.allocated = allocated;
-    segment = inner.asSlice(lead, size);
-    inner.asSlice(lead - width, width).fill(Guards.GUARD);
-    inner.asSlice(lead + size, width).fill(Guards.GUARD);
+    segment = inner.asSlice(layout.lead, layout.size);
+    inner.asSlice(layout.lead - layout.width, layout.width).fill(Guards.GUARD);
+    inner.asSlice(layout.lead + layout.size, layout.width).fill(Guards.GUARD);
   }
 
   long address() {
-    return inner.address() + lead;
+    return segment.address();
+  }
+
+  long size() {
+    return layout.size;
   }
 
   long innerAddress() {
@@ -59,37 +62,23 @@ final class GuardedBlock {
     return inner.byteSize();
   }
 
-  long lead() {
-    return lead;
-  }
-
-  long width() {
-    return width;
-  }
-
-  MemorySegment segment() {
-    return segment;
-  }
-
   /** Returns this block's record, once its bytes lie in another inner block. */
   GuardedBlock movedTo(MemorySegment newInner) {
-    return new GuardedBlock(serial, newInner, lead, width, size, alignment, allocated);
+    return new GuardedBlock(serial, newInner, layout, allocated);
   }
 
   /** Returns the report of this block's first damaged byte, or null if it is whole. */
   @Nullable HeapCorruptedException damage(String heap) {
-    long offset = firstNot(Guards.GUARD, -width, 0);
-    if (offset < 0) {
-      return report(heap, freed == null ? "underrun" : "write after free", offset, Guards.GUARD);
+    long size = layout.size;
+    // Each part is looked at only if all below it is whole.
+    long offset = firstNot(Guards.GUARD, -layout.width, 0);
+    if (offset == 0) {
+      offset = freed == null ? size : firstNot(Guards.FREED, 0, size);
     }
-    offset = freed == null ? size : firstNot(Guards.FREED, 0, size);
-    if (offset < size) {
-      return report(heap, "write after free", offset, Guards.FREED);
+    if (offset == size) {
+      offset = firstNot(Guards.GUARD, size, size + layout.width);
     }
-    offset = firstNot(Guards.GUARD, size, size + width);
-    return offset < size + width
-        ? report(heap, freed == null ? "overrun" : "write after free", offset, Guards.GUARD)
-        : null;
+    return offset < size + layout.width ? report(heap, offset) : null;
   }
 
   /**
@@ -99,21 +88,23 @@ final class GuardedBlock {
     long eightfold = (pattern & 0xFFL) * 0x0101010101010101L;
     long offset = from;
     while (offset + Long.BYTES <= to
-        && inner.get(JAVA_LONG_UNALIGNED, lead + offset) == eightfold) {
+        && inner.get(JAVA_LONG_UNALIGNED, layout.lead + offset) == eightfold) {
       offset += Long.BYTES;
     }
-    while (offset < to && inner.get(JAVA_BYTE, lead + offset) == pattern) {
+    while (offset < to && inner.get(JAVA_BYTE, layout.lead + offset) == pattern) {
       offset++;
     }
     return offset;
   }
 
-  private HeapCorruptedException report(String heap, String kind, long offset, byte expected) {
-    long from = Math.max(-width, offset - DUMP_BYTES / 2);
-    long to = Math.min(size + width, from + DUMP_BYTES);
+  private HeapCorruptedException report(String heap, long offset) {
+    String kind = freed != null ? "write after free" : offset < 0 ? "underrun" : "overrun";
+    byte expected = offset >= 0 && offset < size() ? Guards.FREED : Guards.GUARD;
+    long from = Math.max(-layout.width, offset - DUMP_BYTES / 2);
+    long to = Math.min(size() + layout.width, from + DUMP_BYTES);
     String dump =
         HexFormat.ofDelimiter(" ")
-            .formatHex(inner.asSlice(lead + from, to - from).toArray(JAVA_BYTE));
+            .formatHex(inner.asSlice(layout.lead + from, to - from).toArray(JAVA_BYTE));
     return new HeapCorruptedException(
         "%s in %s: %s is damaged at offset %s\n  %8s: %s\n  %8s  %s^^ should be %02x%s"
             .formatted(
@@ -135,6 +126,6 @@ final class GuardedBlock {
 
   @Override
   public String toString() {
-    return "block #%s of %s bytes at 0x%x".formatted(serial, size, address());
+    return "block #%s of %s bytes at 0x%x".formatted(serial, size(), address());
   }
 }

@@ -43,11 +43,12 @@ final class Guards {
         asked != 0 ? asked : Math.min(Long.lowestOneBit(blockSize), Alignments.GRANULE);
   }
 
-  long width() {
-    return width;
+  /** Returns the layout of a block with its guards. */
+  GuardedBlock.Layout around(long size, long alignment) {
+    return new GuardedBlock.Layout(size, alignment, lead(alignment), width);
   }
 
-  long lead(long alignment) {
+  private long lead(long alignment) {
     return Alignments.up(width, Math.max(alignment, naturalAlignment));
   }
 

@@ -26,7 +26,7 @@ public record LeakReport(String heapName, List<Site> sites) {
       List<StackTraceElement> stack = block.allocated.stack();
       sites.merge(
           stack,
-          new Site(block.size, 1, block.serial, stack),
+          new Site(block.size(), 1, block.serial, stack),
           (one, other) ->
               new Site(
                   one.bytes + other.bytes,

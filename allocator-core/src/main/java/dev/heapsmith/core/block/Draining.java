@@ -5,11 +5,10 @@ import dev.heapsmith.core.Chunk;
 import dev.heapsmith.core.chunk.HeldChunk;
 import dev.heapsmith.core.chunk.Memory;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Function;
 import java.util.function.Predicate;
-import java.util.stream.Collectors;
 
 /**
  * Chooses the chunks that {@code relocate} is to empty, and takes them from the placement. The lock
@@ -77,12 +76,9 @@ public final class Draining {
   }
 
   private static List<HeldChunk> byWorth(List<HeldChunk> chunks, Predicate<HeldChunk> mustStay) {
-    Map<HeldChunk, Long> worth =
-        chunks.stream()
-            .collect(
-                Collectors.toMap(
-                    Function.identity(),
-                    chunk -> mustStay.test(chunk) ? Integer.MAX_VALUE : worthOf(chunk)));
+    Map<HeldChunk, Long> worth = new HashMap<>();
+    chunks.forEach(
+        chunk -> worth.put(chunk, mustStay.test(chunk) ? Integer.MAX_VALUE : worthOf(chunk)));
     return chunks.stream()
         .sorted(
             Comparator.<HeldChunk>comparingLong(chunk -> -worth.getOrDefault(chunk, 0L))

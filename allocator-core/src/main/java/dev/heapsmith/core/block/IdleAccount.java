@@ -11,7 +11,7 @@ import java.util.List;
 final class IdleAccount {
 
   private final Memory memory;
-  private final IdleRule rule = new IdleRule();
+  final IdleRule rule = new IdleRule();
 
   /** The counts of the blocks that are ranges. */
   private final Usage blocks;
@@ -92,14 +92,6 @@ final class IdleAccount {
         memory.tick());
     mostBlockBytes = 0;
     liveInRuns = bytes;
-  }
-
-  long allowance() {
-    return rule.allowance();
-  }
-
-  void forgetPeak() {
-    rule.forgetPeak();
   }
 
   boolean hasTouchedMuch() {

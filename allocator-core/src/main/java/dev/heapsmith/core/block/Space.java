@@ -570,12 +570,12 @@ public final class Space {
   /** Returns the idle bytes that the rule allows. With no lock, it is a hint. */
   @SuppressWarnings("GuardedBy")
   public long idleAllowance() {
-    return idle.allowance();
+    return idle.rule.allowance();
   }
 
   /** Has the rule keep nothing for a peak that is past, as a request is about to fail. */
   public synchronized void forgetPeak() {
-    idle.forgetPeak();
+    idle.rule.forgetPeak();
   }
 
   /** Returns by how much the free memory of the runs alone breaks the rule for idle memory. */

@@ -78,10 +78,6 @@ final class Growth {
     return null;
   }
 
-  void checkNotInsideSource() {
-    source.checkNotInsideSource();
-  }
-
   /**
    * Returns a new idle chunk, which is the calling thread's until {@link Memory#checkIn}; or null,
    * if an obstacle has just come up. Throws {@link Refusal} if the source has none. The caller has
@@ -158,8 +154,8 @@ final class Growth {
    * if the change is refused. It stops at the limit: large blocks then take up the rest of the
    * floor.
    */
-  void fetchUpTo(
-      Floor floor, HeapConfig next, MemorySource from, long alignment, List<HeldChunk> fetched) {
+  void fetchUpTo(HeapConfig next, MemorySource from, long alignment, List<HeldChunk> fetched) {
+    Floor floor = memory.floor;
     long atSource = memory.isFrozen() ? sourceCapacity : source.capacity(from);
     ChunkSizes sizes =
         new ChunkSizes(next, Math.min(next.maxSize(), atSource), memory.chunkSizes().isDivisible());

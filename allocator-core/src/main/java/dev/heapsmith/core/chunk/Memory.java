@@ -51,13 +51,15 @@ public final class Memory {
   private static final ScopedValue<Boolean> SOURCES_BARRED = ScopedValue.newInstance();
 
   private final @Nullable AddressSpace space = Posix.AVAILABLE ? new AddressSpace() : null;
-  private final ChunkMap map = new ChunkMap();
   private final IdleChunks idle = new IdleChunks();
-  private final Budget budget = new Budget();
   private final Family family = new Family(this);
-  private final SourceCalls source;
-  private final Growth growth;
-  private final Floor floor;
+
+  // The parts that a Search, a Resizing and Growth work with. Each guards itself.
+  final ChunkMap map = new ChunkMap();
+  final Budget budget = new Budget();
+  final SourceCalls source;
+  final Floor floor;
+  final Growth growth;
 
   /** Lowest layer first. */
   private final List<Hoarder> hoarders = new CopyOnWriteArrayList<>();
@@ -117,7 +119,7 @@ public final class Memory {
     try {
       floor.set(floorBytes, floorBytes > before ? chunks() : List.of());
       if (floorBytes > before || floorBytes > next.maxSize()) {
-        growth.fetchUpTo(floor, next, from, alignment, fetched);
+        growth.fetchUpTo(next, from, alignment, fetched);
         chunks().forEach(floor::add);
       }
     } catch (RuntimeException | Error e) {
@@ -389,7 +391,7 @@ public final class Memory {
       throw new Refusal(
           AllocationFailure.Reason.SOURCE, alignment, "the source may not be called now");
     }
-    return new Search(this, growth, budget, bytes, alignment);
+    return new Search(this, bytes, alignment);
   }
 
   /** Enters a new chunk as idle, and as the calling thread's until {@link #checkIn}. */
@@ -459,8 +461,7 @@ public final class Memory {
         blockSize > chunk.size()
             ? Alignments.down(withSlackUnderLimit(blockSize), Alignments.GRANULE)
             : blockSize;
-    Resizing resizing =
-        new Resizing(chunk, blockSize, wanted, alignment, map, floor, budget, source);
+    Resizing resizing = new Resizing(this, chunk, blockSize, wanted, alignment);
     return !frozen
             && !SOURCES_BARRED.isBound()
             && chunk.purges.get() == 0

@@ -17,43 +17,30 @@ public final class Resizing {
   private final long size;
   private final long promised;
   private final long alignment;
-  private final ChunkMap map;
-  private final Floor floor;
-  private final Budget budget;
-  private final SourceCalls source;
+  private final Memory memory;
 
   private @Nullable MemorySegment answer;
   private @Nullable HeldChunk resized;
   private volatile boolean hasReturned;
 
-  Resizing(
-      HeldChunk chunk,
-      long blockSize,
-      long size,
-      long alignment,
-      ChunkMap map,
-      Floor floor,
-      Budget budget,
-      SourceCalls source) {
+  Resizing(Memory memory, HeldChunk chunk, long blockSize, long size, long alignment) {
+    this.memory = memory;
     this.chunk = chunk;
     this.blockSize = blockSize;
     this.size = size;
     promised = Math.max(0, size - chunk.size());
     this.alignment = alignment;
-    this.map = map;
-    this.floor = floor;
-    this.budget = budget;
-    this.source = source;
   }
 
   /** Unless {@code desperate}, a block does not take a chunk with it that the floor needs. */
   boolean tryToBegin(long maxSize, boolean desperate) {
-    if (!floor.tryToRemove(chunk, desperate) || !budget.tryPromise(promised, maxSize)) {
-      floor.add(chunk);
+    if (!memory.floor.tryToRemove(chunk, desperate)
+        || !memory.budget.tryPromise(promised, maxSize)) {
+      memory.floor.add(chunk);
       return false;
     }
-    budget.beginCall();
-    map.remove(chunk);
+    memory.budget.beginCall();
+    memory.map.remove(chunk);
     return true;
   }
 
@@ -63,7 +50,7 @@ public final class Resizing {
    */
   public long call() {
     try {
-      answer = source.resize(chunk.loan, size, alignment);
+      answer = memory.source.resize(chunk.loan, size, alignment);
       return answer == null ? 0 : answer.address();
     } finally {
       hasReturned = true;
@@ -82,16 +69,18 @@ public final class Resizing {
     if (answer != null && resized == null) {
       HeldChunk fresh =
           new HeldChunk(
-              source.loanOf(chunk.loan.source(), answer, size, chunk.loan.lender()), true, false);
+              memory.source.loanOf(chunk.loan.source(), answer, size, chunk.loan.lender()),
+              true,
+              false);
       fresh.add(fresh.start(), blockSize);
       fresh.noteUsed(fresh.start(), blockSize, chunk.alignments());
       resized = fresh;
     }
     HeldChunk now = resized != null ? resized : chunk;
-    map.add(now);
-    floor.add(now);
-    budget.settle(promised, now.size() - chunk.size());
-    budget.endCall(true);
+    memory.map.add(now);
+    memory.floor.add(now);
+    memory.budget.settle(promised, now.size() - chunk.size());
+    memory.budget.endCall(true);
     return now;
   }
 }

@@ -40,7 +40,6 @@ public final class Search implements AutoCloseable {
   }
 
   private final Memory memory;
-  private final Growth growth;
   private final Budget budget;
   private final long bytes;
   private final long alignment;
@@ -55,10 +54,9 @@ public final class Search implements AutoCloseable {
   private boolean isInCall;
   private boolean hasTurn;
 
-  Search(Memory memory, Growth growth, Budget budget, long bytes, long alignment) {
+  Search(Memory memory, long bytes, long alignment) {
     this.memory = memory;
-    this.growth = growth;
-    this.budget = budget;
+    budget = memory.budget;
     this.bytes = bytes;
     this.alignment = alignment;
   }
@@ -90,8 +88,8 @@ public final class Search implements AutoCloseable {
   }
 
   private Step grow(long seen) {
-    ChunkRequest request = growth.requestFor(bytes, alignment);
-    refusal = growth.obstacleTo(request);
+    ChunkRequest request = memory.growth.requestFor(bytes, alignment);
+    refusal = memory.growth.obstacleTo(request);
     if (refusal == null && step == Step.NOTHING) {
       memory.reclaim(Hoarder.Need.REUSE);
       return Step.REUSED;
@@ -114,7 +112,7 @@ public final class Search implements AutoCloseable {
   }
 
   private void fetch(ChunkRequest request, long seen) {
-    growth.checkNotInsideSource();
+    memory.source.checkNotInsideSource();
     Headroom.ensure();
     if (request.isShareable()) {
       hasTurn = budget.awaitTurn(seen);
@@ -126,13 +124,13 @@ public final class Search implements AutoCloseable {
     // The call lasts until the caller has tried the chunk: others who find no room wait for that.
     budget.beginCall();
     isInCall = true;
-    fetched = growth.fetch(request);
+    fetched = memory.growth.fetch(request);
   }
 
   private boolean awaitNews(long seen) {
     if (budget.hasCalls()) {
       // This thread would be waiting for itself.
-      growth.checkNotInsideSource();
+      memory.source.checkNotInsideSource();
     }
     return budget.awaitNews(seen);
   }

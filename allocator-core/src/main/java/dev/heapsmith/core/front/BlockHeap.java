@@ -25,10 +25,10 @@ import org.jspecify.annotations.Nullable;
 
 /** A heap whose blocks lie in chunks from a source: what every strategy's heap is. */
 public abstract class BlockHeap extends Front {
-  private final Memory memory;
-  private final Blocks blocks;
+  final Memory memory;
+  final Blocks blocks;
+  final Family family;
   private final Profiler profiler;
-  private final Family family;
 
   // All heaps share the accessors, which must stay small enough to be inlined.
   private final OutOfLine sizeOutOfLine;
@@ -211,18 +211,6 @@ public abstract class BlockHeap extends Front {
     }
     Objects.checkFromIndexSize(offset, bytes, sizeOutOfLine.apply(address));
     return memoryAround(address);
-  }
-
-  Memory memory() {
-    return memory;
-  }
-
-  Blocks blocks() {
-    return blocks;
-  }
-
-  Family family() {
-    return family;
   }
 
   @Override

@@ -86,7 +86,7 @@ final class FailureLoop {
   }
 
   private @Nullable Family family() {
-    return heap.base == null ? null : heap.base.family();
+    return heap.base == null ? null : heap.base.family;
   }
 
   private AllocationFailure failureOf(

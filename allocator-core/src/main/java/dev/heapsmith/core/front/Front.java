@@ -62,7 +62,7 @@ public abstract class Front extends Accessors implements CopyingAllocator {
     this.config = new AtomicReference<>(config);
     base = inner == null ? (BlockHeap) this : inner.base();
     if (base != null) {
-      base.family().introduce(this);
+      base.family.introduce(this);
     }
   }
 
@@ -99,13 +99,13 @@ public abstract class Front extends Accessors implements CopyingAllocator {
   protected final void checkCallable() {
     checkState(!closed, "%s is closed", this);
     if (base != null) {
-      base.memory().checkCallable();
+      base.memory.checkCallable();
     }
   }
 
   /** Tells whether the heap has closed, by itself or with its parent. */
   public final boolean isClosed() {
-    return closed || (base != null && base.memory().isClosed());
+    return closed || (base != null && base.memory.isClosed());
   }
 
   /**
@@ -119,7 +119,7 @@ public abstract class Front extends Accessors implements CopyingAllocator {
   }
 
   final long naturalAlignment() {
-    return base == null ? Alignments.GRANULE : base.blocks().naturalAlignment();
+    return base == null ? Alignments.GRANULE : base.blocks.naturalAlignment();
   }
 
   @Override
@@ -211,7 +211,7 @@ public abstract class Front extends Accessors implements CopyingAllocator {
     try {
       if (bytes <= SMALL_CLEARING
           || base == null
-          || !base.memory().tryToClearLazily(address, offset, bytes)) {
+          || !base.memory.tryToClearLazily(address, offset, bytes)) {
         Bulk.clear(around, address + offset - around.address(), bytes);
       }
     } finally {
@@ -323,12 +323,12 @@ public abstract class Front extends Accessors implements CopyingAllocator {
 
   /** Tells whether blocks may have any size, and no decorator is to see each request. */
   final boolean isBareWithAnySize() {
-    return base == this && base.blocks().blockLimit() == Alignments.MAX_SIZE;
+    return base == this && base.blocks.blockLimit() == Alignments.MAX_SIZE;
   }
 
   /** Tells whether a source could unmap a block's memory, were the block wrongly freed. */
   final boolean mayBeUnmapped() {
-    return base == null || !base.memory().hasOnlyOwnMemory();
+    return base == null || !base.memory.hasOnlyOwnMemory();
   }
 
   final long mallocOrThrow(long size, long alignment) {
@@ -337,13 +337,13 @@ public abstract class Front extends Accessors implements CopyingAllocator {
 
   /** Returns live blocks that are cheap to free for a request. */
   protected long[] victimsFor(long size, long alignment) {
-    return blocksIn(base == null ? List.of() : base.blocks().roomFor(size, alignment));
+    return blocksIn(base == null ? List.of() : base.blocks.roomFor(size, alignment));
   }
 
   /** Returns the live blocks that start in some spans. Only a walk finds a decorator's. */
   final long[] blocksIn(List<Span> spans) {
     if (base == this) {
-      return base.blocks().blocksIn(spans);
+      return base.blocks.blocksIn(spans);
     }
     LongStream.Builder found = LongStream.builder();
     walk(
@@ -359,7 +359,7 @@ public abstract class Front extends Accessors implements CopyingAllocator {
   final void holdForArena(long address) {
     arenaBlocks.add(address);
     if (base == this) {
-      base.blocks().watch(address);
+      base.blocks.watch(address);
     }
   }
 

@@ -36,7 +36,7 @@ public final class InnerHeap {
   public InnerHeap(Heap heap) {
     this.heap = heap;
     front = heap instanceof Front ours ? ours : null;
-    bareMemory = heap instanceof BlockHeap bare ? bare.memory() : null;
+    bareMemory = heap instanceof BlockHeap bare ? bare.memory : null;
   }
 
   public Heap heap() {
@@ -50,7 +50,7 @@ public final class InnerHeap {
   /** Returns the memory under all decorators, or null if that heap was not built on core. */
   public @Nullable Memory memory() {
     BlockHeap base = base();
-    return base == null ? null : base.memory();
+    return base == null ? null : base.memory;
   }
 
   /** Returns a source whose chunks are blocks of this heap. */
@@ -61,7 +61,7 @@ public final class InnerHeap {
   /** Returns the most that one request can get, as far as is known. */
   public long blockLimit() {
     BlockHeap base = base();
-    return base == null ? Alignments.MAX_SIZE : base.blocks().blockLimit();
+    return base == null ? Alignments.MAX_SIZE : base.blocks.blockLimit();
   }
 
   /** Returns an alignment that every block is known to have. */
@@ -153,7 +153,7 @@ public final class InnerHeap {
 
   /** See {@link Blocks#adopt}. The heap must be bare. */
   public void adopt(MemorySegment chunk, List<Span> blocks, long alignments) {
-    requireNonNull(base()).blocks().adopt(chunk, blocks, alignments);
+    requireNonNull(base()).blocks.adopt(chunk, blocks, alignments);
   }
 
   /** Shows the old and the new address of each block that moves, between the copy and the free. */
@@ -163,7 +163,7 @@ public final class InnerHeap {
 
   /** See {@link Blocks#roomToClear}. */
   public @Nullable List<Span> roomToClear(long size, long alignment, NavigableSet<Long> stuck) {
-    return requireNonNull(base()).blocks().roomToClear(size, alignment, stuck);
+    return requireNonNull(base()).blocks.roomToClear(size, alignment, stuck);
   }
 
   /** Fences spans, which come by rising address. */
@@ -192,7 +192,7 @@ public final class InnerHeap {
   /** Returns the counts of blocks, for less than {@link Heap#stats} costs where it can. */
   public Usage usage() {
     if (front instanceof BlockHeap bare) {
-      return bare.blocks().usage();
+      return bare.blocks.usage();
     }
     HeapStats stats = heap.stats();
     Usage usage = new Usage();

@@ -20,11 +20,11 @@ public final class Room implements AutoCloseable {
   Room(Front heap, List<Span> spans) {
     Headroom.ensure();
     base = requireNonNull(heap.base);
-    fence = base.blocks().fence(spans);
+    fence = base.blocks.fence(spans);
     try {
       inTheWay = heap.blocksIn(spans);
     } catch (OutOfMemoryError e) {
-      base.blocks().lift(fence);
+      base.blocks.lift(fence);
       throw e;
     }
   }
@@ -48,14 +48,14 @@ public final class Room implements AutoCloseable {
   /** Has the calling thread's next range taken from here, before another thread can get at it. */
   public void claim() {
     fence.claim();
-    base.memory().setClaimed(true);
+    base.memory.setClaimed(true);
   }
 
   @Override
   public void close() {
-    base.memory().setClaimed(false);
+    base.memory.setClaimed(false);
     if (!base.isClosed()) {
-      base.blocks().lift(fence);
+      base.blocks.lift(fence);
     }
   }
 }

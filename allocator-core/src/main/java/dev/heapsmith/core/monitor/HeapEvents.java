@@ -1,7 +1,6 @@
 package dev.heapsmith.core.monitor;
 
 import dev.heapsmith.AllocationFailure;
-import java.util.stream.Collectors;
 import jdk.jfr.Category;
 import jdk.jfr.DataAmount;
 import jdk.jfr.Event;
@@ -57,12 +56,9 @@ public final class HeapEvents {
     if (isListening()) {
       AllocationSample event = new AllocationSample();
       event.weight = weight;
-      event.site =
-          event.isEnabled()
-              ? Stacks.ofCaller(new Throwable(), 1).stream()
-                  .map(Object::toString)
-                  .collect(Collectors.joining())
-              : "";
+      for (StackTraceElement caller : CallSite.capture(event.isEnabled() ? 1 : 0).stack()) {
+        event.site = caller.toString();
+      }
       event.commit(heap, size);
     }
   }

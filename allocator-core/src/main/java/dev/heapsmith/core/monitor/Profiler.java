@@ -107,7 +107,7 @@ public final class Profiler {
     if (mean != 0) {
       Headroom.ensure();
       double blocks = -1 / Math.expm1(-(double) size / mean);
-      add(Stacks.ofCaller(new Throwable(), MAX_FRAMES), address, size, blocks);
+      add(CallSite.capture(MAX_FRAMES).stack(), address, size, blocks);
       HeapEvents.allocationSampled(heapName, size, Math.round(size * blocks));
     }
   }
