@@ -49,7 +49,7 @@ public final class ObjectPool<T extends Record> implements AutoCloseable {
   private ObjectPool(Struct<T> struct, Heap heap, boolean ownsHeap, @Nullable Handles handles) {
     this.handles = handles;
     this.struct = struct;
-    this.accessor = struct.accessor();
+    this.accessor = struct.accessor;
     this.size = struct.byteSize();
     this.alignment = struct.layout().byteAlignment();
     this.heap = heap;
@@ -91,7 +91,7 @@ public final class ObjectPool<T extends Record> implements AutoCloseable {
 
   /** Creates a pool whose references are handles, which {@link #close} leaves open. */
   public static <T extends Record> ObjectPool<T> in(Struct<T> struct, Handles handles) {
-    return new ObjectPool<>(struct, handles.heap(), false, handles.ofKind(struct.type()));
+    return new ObjectPool<>(struct, handles.heap(), false, handles.ofKind(struct.type));
   }
 
   /** Stores a value in a new block. Returns 0 if the heap's handler says {@code RETURN_NULL}. */
@@ -115,7 +115,7 @@ public final class ObjectPool<T extends Record> implements AutoCloseable {
 
   /** Reads an object as a new record. */
   public T get(long reference) {
-    return struct.type().cast(read(reference, accessor, 0, size));
+    return struct.type.cast(read(reference, accessor, 0, size));
   }
 
   /** Overwrites an object, wholly or not at all. */

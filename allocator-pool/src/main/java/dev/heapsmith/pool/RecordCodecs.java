@@ -11,8 +11,8 @@ import java.lang.foreign.StructLayout;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
-import java.lang.reflect.AccessibleObject;
 import java.lang.reflect.Constructor;
+import java.lang.reflect.Executable;
 import java.lang.reflect.Method;
 import java.lang.reflect.RecordComponent;
 import java.util.ArrayList;
@@ -108,25 +108,19 @@ final class RecordCodecs {
   private Derived derive(RecordComponent component, String path) {
     Class<?> type = component.getType();
     Capacity capacity = capacityOf(component);
-    if (type == String.class) {
-      checkArgument(
-          capacity != null && capacity.value() > 0,
-          "%s is a String, and needs a @Capacity above 0",
-          path);
-      return new Derived(LeafCodecs.string(capacity.value(), path), Map.of());
+    if (type != String.class && !type.isArray()) {
+      checkArgument(capacity == null, "%s has a @Capacity, but is no String or array", path);
+      return deriveFixed(type, path);
     }
-    if (type.isArray()) {
-      checkArgument(
-          capacity != null && capacity.value() > 0,
-          "%s is an array, and needs a @Capacity above 0",
-          path);
-      Derived element = deriveFixed(type.getComponentType(), path + "[]");
-      return new Derived(
-          LeafCodecs.array(type, element.codec(), capacity.value(), path),
-          membersOfArray(element, capacity.value()));
+    int length = capacity == null ? 0 : capacity.value();
+    String kind = type.isArray() ? "an array" : "a String";
+    checkArgument(length > 0, "%s is %s, and needs a @Capacity above 0", path, kind);
+    if (!type.isArray()) {
+      return new Derived(LeafCodecs.string(length, path), Map.of());
     }
-    checkArgument(capacity == null, "%s has a @Capacity, but is no String or array", path);
-    return deriveFixed(type, path);
+    Derived element = deriveFixed(type.getComponentType(), path + "[]");
+    return new Derived(
+        LeafCodecs.array(type, element.codec(), length, path), membersOfArray(element, length));
   }
 
   /** Leaves out the elements of an array inside an element, which one index could not choose. */
@@ -212,14 +206,13 @@ final class RecordCodecs {
     return new Codec(layout, check, write, read);
   }
 
-  private MethodHandles.Lookup access(AccessibleObject member) throws IllegalAccessException {
+  private MethodHandles.Lookup access(Executable member) throws IllegalAccessException {
     if (member.trySetAccessible()) {
       return MethodHandles.lookup();
     } else if (lookup == null) {
       throw new IllegalAccessException(member.toString());
     }
-    return MethodHandles.privateLookupIn(
-        ((java.lang.reflect.Member) member).getDeclaringClass(), lookup);
+    return MethodHandles.privateLookupIn(member.getDeclaringClass(), lookup);
   }
 
   private static MethodHandle at(Member member, MethodHandle access)

@@ -28,9 +28,9 @@ import org.jspecify.annotations.Nullable;
  * @param <T> the record
  */
 public final class Struct<T extends Record> {
-  private final Class<T> type;
+  final Class<T> type;
+  final Accessor accessor;
   private final StructLayout layout;
-  private final Accessor accessor;
   private final Map<String, RecordCodecs.Member> members;
 
   private Struct(Class<T> type, MethodHandles.@Nullable Lookup lookup) {
@@ -72,14 +72,6 @@ public final class Struct<T extends Record> {
   public T read(MemorySegment segment, long offset) {
     Objects.checkFromIndexSize(offset, byteSize(), segment.byteSize());
     return type.cast(accessor.read(segment, offset));
-  }
-
-  Class<T> type() {
-    return type;
-  }
-
-  Accessor accessor() {
-    return accessor;
   }
 
   RecordCodecs.Member member(String path, Class<?> expected) {
