@@ -7,6 +7,7 @@ import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.monitor.HeapEvents;
 import dev.heapsmith.core.source.AddressSpace;
 import dev.heapsmith.core.source.Bulk;
+import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -15,6 +16,13 @@ final class Growth {
   private static final int SHRINK_FACTOR = 8;
   private static final long SMALLEST_STEP = 4096;
 
+  /** Memory from the source that is no chunk of the heap's yet. Its bytes stay promised. */
+  private record Advance(Loan loan, ChunkRequest request) {
+    long size() {
+      return loan.memory().byteSize();
+    }
+  }
+
   private final Memory memory;
   private final Budget budget;
   private final SourceCalls source;
@@ -22,12 +30,12 @@ final class Growth {
   private final boolean hasSlots;
   private volatile long sourceCapacity = Alignments.MAX_SIZE;
 
-  Growth(Memory memory, Budget budget, SourceCalls source, long unit, boolean hasSlots) {
-    this.hasSlots = hasSlots;
+  Growth(Memory memory, long unit, boolean hasSlots) {
     this.memory = memory;
-    this.budget = budget;
-    this.source = source;
     this.unit = unit;
+    this.hasSlots = hasSlots;
+    budget = memory.budget;
+    source = memory.source;
   }
 
   long capacity() {
@@ -84,10 +92,11 @@ final class Growth {
    * begun a call in the budget.
    */
   @Nullable HeldChunk fetch(ChunkRequest request) {
-    return fetch(request, source.current(), sourceCapacity, memory.limit());
+    Advance advance = advance(request, source.current(), sourceCapacity, memory.limit());
+    return advance == null ? null : admit(advance);
   }
 
-  private @Nullable HeldChunk fetch(
+  private @Nullable Advance advance(
       ChunkRequest request, MemorySource from, long sourceCapacity, long maxSize) {
     memory.checkOpen();
     long committed = budget.committed();
@@ -100,28 +109,23 @@ final class Growth {
     if (!budget.tryPromise(promised, maxSize)) {
       return null;
     }
-    long gained = 0;
+    Advance advance = null;
     try {
-      Loan loan = borrow(from, request, promised);
-      if (loan == null) {
-        return null;
-      }
-      HeldChunk chunk = admit(loan, request);
-      gained = chunk.size();
-      return chunk;
+      advance = borrow(from, request, promised);
+      return advance;
     } finally {
-      budget.settle(promised, gained);
+      budget.settle(promised - (advance == null ? 0 : advance.size()), 0);
     }
   }
 
   // A shared source may have only a little left, so this asks for less and less.
-  private @Nullable Loan borrow(MemorySource from, ChunkRequest request, long most) {
+  private @Nullable Advance borrow(MemorySource from, ChunkRequest request, long most) {
     for (long size = most;
         !memory.isFrozen();
         size = request.cutTo(size > SMALLEST_STEP ? size / SHRINK_FACTOR : 0)) {
       Loan loan = source.acquire(from, size, request.alignment(), useOf(request, size));
       if (loan != null) {
-        return loan;
+        return new Advance(loan, request);
       } else if (size == request.minimum()) {
         throw request.alignment() > sourceCapacity
             ? request.refused(
@@ -135,26 +139,32 @@ final class Growth {
     return null;
   }
 
-  private HeldChunk admit(Loan loan, ChunkRequest request) {
+  /** Makes a chunk of an advance, and only now counts its bytes as reserved. */
+  private HeldChunk admit(Advance advance) {
+    long gained = 0;
+    ChunkRequest request = advance.request;
     try {
-      HeldChunk chunk = new HeldChunk(loan, request.large(), request.sizedForItsBlocks());
+      HeldChunk chunk = new HeldChunk(advance.loan, request.large(), request.sizedForItsBlocks());
       chunk.huge = chunk.ownMemory && useOf(request, chunk.size()).huge();
       HeapEvents.chunkAcquired(memory.config().name(), chunk.size());
       memory.admit(chunk);
+      gained = chunk.size();
       return chunk;
     } catch (OutOfMemoryError e) {
-      source.release(loan);
+      source.release(advance.loan);
       throw e;
+    } finally {
+      budget.settle(advance.size(), gained);
     }
   }
 
   /**
-   * Fetches and touches what a raised floor lacks, under a configuration that is not yet in force.
-   * The chunks are the calling thread's until {@link Memory#checkIn}, so no other thread gets one
-   * if the change is refused. It stops at the limit: large blocks then take up the rest of the
-   * floor.
+   * Fetches what a raised floor lacks, under a configuration that is not yet in force. Only when
+   * the source has given it all does this run {@code accept}, and then make chunks of that memory
+   * and touch them. So no other thread sees a byte of a change that is refused. It stops at the
+   * limit: large blocks then take up the rest of the floor.
    */
-  void fetchUpTo(HeapConfig next, MemorySource from, long alignment, List<HeldChunk> fetched) {
+  void fetchUpTo(HeapConfig next, MemorySource from, long alignment, Runnable accept) {
     Floor floor = memory.floor;
     long atSource = memory.isFrozen() ? sourceCapacity : source.capacity(from);
     ChunkSizes sizes =
@@ -168,26 +178,53 @@ final class Growth {
       memory.reclaim(Hoarder.Need.SHORTAGE);
       memory.releaseIdle(Long.MAX_VALUE);
     }
+
+    List<Advance> advances = new ArrayList<>();
     budget.beginCall();
     try {
-      while (floor.shortfall() > 0
-          && Alignments.up(unit, Alignments.GRANULE) <= sizes.capacity() - budget.committed()) {
+      for (long held = 0, missing;
+          (missing = floor.shortfall() - held) > 0
+              && Alignments.up(unit, Alignments.GRANULE)
+                  <= sizes.capacity() - budget.committed(); ) {
         if (memory.isFrozen()) {
           throw new Refusal(AllocationFailure.Reason.FROZEN, alignment, "it is frozen");
         }
-        HeldChunk chunk =
-            fetch(
-                ChunkRequest.toKeep(sizes, floor.minimum(), floor.shortfall(), unit, alignment),
-                from,
-                atSource,
-                next.maxSize());
-        if (chunk != null) {
-          fetched.add(chunk);
-          Bulk.clear(chunk.memory(), 0, chunk.size());
+        ChunkRequest request =
+            ChunkRequest.toKeep(sizes, floor.minimum(), missing, unit, alignment);
+        Advance advance = advance(request, from, atSource, next.maxSize());
+        if (advance != null) {
+          advances.add(advance);
+          held += advance.size() / unit * unit;
         }
       }
+      accept.run();
+      while (!advances.isEmpty()) {
+        touch(admit(advances.removeFirst()));
+      }
     } finally {
-      budget.endCall(true);
+      try {
+        advances.forEach(this::giveBack);
+      } finally {
+        budget.endCall(true);
+      }
+    }
+  }
+
+  private void touch(HeldChunk admitted) {
+    try {
+      Bulk.clear(admitted.memory(), 0, admitted.size());
+    } finally {
+      memory.checkIn(admitted);
+    }
+  }
+
+  private void giveBack(Advance advance) {
+    try {
+      source.release(advance.loan);
+      budget.settle(advance.size(), 0);
+    } catch (RuntimeException stillOurs) {
+      // As an idle chunk it is counted, and offered to the source again later.
+      memory.checkIn(admit(advance));
     }
   }
 

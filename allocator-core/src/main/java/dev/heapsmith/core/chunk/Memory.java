@@ -19,7 +19,6 @@ import dev.heapsmith.core.sync.Headroom;
 import dev.heapsmith.core.sync.PurgeTimer;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Predicate;
@@ -91,7 +90,7 @@ public final class Memory {
   public Memory(HeapConfig config, long unit, boolean hasSlots) {
     this.config = config;
     source = new SourceCalls(config, family, space);
-    growth = new Growth(this, budget, source, unit, hasSlots);
+    growth = new Growth(this, unit, hasSlots);
     floor = new Floor(unit);
   }
 
@@ -115,25 +114,28 @@ public final class Memory {
     NestedSource.checkNoCycle(this, next);
     MemorySource from = source.under(next);
     long before = floor.minimum();
-    List<HeldChunk> fetched = new ArrayList<>();
+    Runnable accept =
+        () -> {
+          source.configure(next, from);
+          config = next;
+        };
+    if (!next.source().equals(config.source())) {
+      // The next chunk that comes from a parent names it again.
+      family.noteParent(null);
+    }
+
     try {
       floor.set(floorBytes, floorBytes > before ? chunks() : List.of());
       if (floorBytes > before || floorBytes > next.maxSize()) {
-        growth.fetchUpTo(next, from, alignment, fetched);
+        growth.fetchUpTo(next, from, alignment, accept);
         chunks().forEach(floor::add);
+      } else {
+        accept.run();
       }
     } catch (RuntimeException | Error e) {
       floor.set(before, List.of());
-      fetched.forEach(idle::checkIn);
-      release(fetched::contains, Long.MAX_VALUE, true);
       throw e;
     }
-    if (!next.source().equals(config.source()) && fetched.isEmpty()) {
-      family.noteParent(null);
-    }
-    source.configure(next, from);
-    config = next;
-    fetched.forEach(this::checkIn);
     hasUnwanted = true;
     followPurgeDelay();
   }

@@ -1,17 +1,22 @@
 package dev.heapsmith.tests;
 
 import static dev.heapsmith.tests.Configs.MIB;
+import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapConfigException;
+import dev.heapsmith.HeapStats;
 import dev.heapsmith.Heaps;
+import dev.heapsmith.core.chunk.Memory;
+import dev.heapsmith.core.front.InnerHeap;
 import dev.heapsmith.testkit.CountingSource;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -74,6 +79,51 @@ class MinSizeTest {
       source.beforeEachCall(() -> {});
       assertThat(seen).containsOnly(MIB);
       assertThat(heap.tryMalloc(2 * MIB, 16)).isZero();
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"slab", "tlsf", "tlsf debug=true"})
+  void aChangeThatIsRefusedHalfwayLeavesNoTrace(String type) {
+    try (Heap heap = Heaps.create(config(type).chunkSize(MIB).maxSize(MIB).build())) {
+      Memory memory = requireNonNull(new InnerHeap(heap).memory());
+      HeapStats before = heap.stats();
+      List<HeapStats> seen = new ArrayList<>();
+      List<Boolean> seenAboveLimit = new ArrayList<>();
+      source.beforeEachCall(
+          () -> {
+            seen.add(CompletableFuture.supplyAsync(heap::stats).join());
+            seenAboveLimit.add(memory.isAboveLimit());
+            if (seen.size() == 3) {
+              throw new UnsupportedOperationException("no more memory today");
+            }
+          });
+      assertThatThrownBy(() -> heap.reconfigure(c -> c.maxSize(8 * MIB).minSize(6 * MIB)))
+          .isInstanceOf(HeapConfigException.class);
+      source.beforeEachCall(() -> {});
+      assertThat(seenAboveLimit).hasSize(5).containsOnly(false);
+      assertThat(seen).containsOnly(before);
+      assertThat(heap.stats()).isEqualTo(before);
+      assertThat(source.outstandingBytes()).isZero();
+      assertThat(heap.tryMalloc(16, 16)).isNotZero();
+    }
+  }
+
+  @Test
+  void aChunkOfARefusedChangeThatTheSourceWillNotTakeBackIsReleasedLater() {
+    try (Heap heap = Heaps.create(config("tlsf").chunkSize(MIB).build())) {
+      source.beforeEachCall(
+          () -> {
+            if (source.acquisitions() == 2) {
+              throw new UnsupportedOperationException("out of order");
+            }
+          });
+      assertThatThrownBy(() -> heap.reconfigure(c -> c.minSize(2 * MIB)))
+          .isInstanceOf(HeapConfigException.class);
+      source.beforeEachCall(() -> {});
+      assertThat(heap.stats().reservedBytes()).isEqualTo(source.outstandingBytes()).isEqualTo(MIB);
+      heap.trim();
+      assertThat(source.outstandingBytes()).isZero();
     }
   }
 
