@@ -3,8 +3,25 @@ package dev.heapsmith;
 import java.util.List;
 import java.util.function.Supplier;
 
-/** A request that a heap could not serve. */
-public final class AllocationFailure {
+/**
+ * A request that a heap could not serve.
+ *
+ * @param heap the one that was asked, outside any decorators
+ * @param size the bytes asked for
+ * @param alignment what the block needs
+ * @param attempt how often this request has failed, from 1
+ * @param reason why it failed this time
+ * @param victimFinder works out the {@link #victims}, only if a handler asks
+ * @param childFinder works out the {@link #children}, likewise
+ */
+public record AllocationFailure(
+    Heap heap,
+    long size,
+    long alignment,
+    int attempt,
+    Reason reason,
+    Supplier<long[]> victimFinder,
+    Supplier<List<Child>> childFinder) {
   /** Why a request failed. */
   public enum Reason {
     /** More memory would pass {@code max-size}. */
@@ -20,60 +37,9 @@ public final class AllocationFailure {
   /** A heap that draws on the one that is full. */
   public record Child(Heap heap, long reservedBytes) {}
 
-  private final Supplier<long[]> victims;
-  private final Supplier<List<Child>> children;
-  private final Heap heap;
-  private final long size;
-  private final long alignment;
-  private final int attempt;
-  private final Reason reason;
-
   /** Describes a failure; for heaps, and for tests of handlers. */
   public AllocationFailure(Heap heap, long size, long alignment, int attempt, Reason reason) {
     this(heap, size, alignment, attempt, reason, () -> new long[0], List::of);
-  }
-
-  /** Describes a failure, with the answers that are only worked out if a handler asks. */
-  public AllocationFailure(
-      Heap heap,
-      long size,
-      long alignment,
-      int attempt,
-      Reason reason,
-      Supplier<long[]> victims,
-      Supplier<List<Child>> children) {
-    this.victims = victims;
-    this.children = children;
-    this.heap = heap;
-    this.size = size;
-    this.alignment = alignment;
-    this.attempt = attempt;
-    this.reason = reason;
-  }
-
-  /** Returns the heap that was asked, outside any decorators. */
-  public Heap heap() {
-    return heap;
-  }
-
-  /** Returns the bytes asked for. */
-  public long size() {
-    return size;
-  }
-
-  /** Returns the alignment that the block needs. */
-  public long alignment() {
-    return alignment;
-  }
-
-  /** Returns how often this request has failed, from 1. */
-  public int attempt() {
-    return attempt;
-  }
-
-  /** Returns why it failed this time. */
-  public Reason reason() {
-    return reason;
   }
 
   /**
@@ -82,12 +48,12 @@ public final class AllocationFailure {
    * decorator it walks the heap.
    */
   public long[] victims() {
-    return reason == Reason.TOO_LARGE ? new long[0] : victims.get();
+    return reason == Reason.TOO_LARGE ? new long[0] : victimFinder.get();
   }
 
   /** Returns the open heaps that draw on this one, the largest holder first. */
   public List<Child> children() {
-    return children.get();
+    return childFinder.get();
   }
 
   @Override

@@ -12,27 +12,18 @@ import org.jspecify.annotations.Nullable;
 /**
  * A configuration key, with its default and the way that its value is read.
  *
+ * @param defaultValue as a user would write it; empty if the option is required
+ * @param description one line for listings
+ * @param parser see {@link #of}
+ * @param isFixed whether the value stays for a heap's life
  * @param <T> the type of the value
  */
-public final class Option<T> {
-  private final String key;
-  private final @Nullable String defaultValue;
-  private final String description;
-  private final Function<String, T> parser;
-  private final boolean fixed;
-
-  private Option(
-      String key,
-      @Nullable String defaultValue,
-      String description,
-      Function<String, T> parser,
-      boolean fixed) {
-    this.key = key.replace('_', '-');
-    this.defaultValue = defaultValue;
-    this.description = description;
-    this.parser = parser;
-    this.fixed = fixed;
-  }
+public record Option<T>(
+    String key,
+    Optional<String> defaultValue,
+    String description,
+    Function<String, T> parser,
+    boolean isFixed) {
 
   /**
    * Declares an option.
@@ -43,7 +34,8 @@ public final class Option<T> {
    */
   public static <T> Option<T> of(
       String key, @Nullable String defaultValue, String description, Function<String, T> parser) {
-    return new Option<>(key, defaultValue, description, parser, false);
+    return new Option<>(
+        key.replace('_', '-'), Optional.ofNullable(defaultValue), description, parser, false);
   }
 
   /** Declares an option that is {@code true} or {@code false}. */
@@ -67,41 +59,12 @@ public final class Option<T> {
 
   /** Declares a whole number from 0 to {@code max}. */
   public static Option<Long> count(String key, long defaultValue, long max, String description) {
-    return of(
-        key,
-        String.valueOf(defaultValue),
-        description,
-        text -> {
-          if (!text.matches("\\d{1,18}")) {
-            throw new IllegalArgumentException("write a whole number, with digits only");
-          }
-          return within(Long.parseLong(text), 0, max);
-        });
+    return of(key, String.valueOf(defaultValue), description, text -> within(whole(text), 0, max));
   }
 
   /** Returns this option as one that {@code reconfigure} refuses to change. */
   public Option<T> fixed() {
     return new Option<>(key, defaultValue, description, parser, true);
-  }
-
-  /** Returns the key. */
-  public String key() {
-    return key;
-  }
-
-  /** Returns the default as a user would write it; empty if the option is required. */
-  public Optional<String> defaultValue() {
-    return Optional.ofNullable(defaultValue);
-  }
-
-  /** Returns one line for listings. */
-  public String description() {
-    return description;
-  }
-
-  /** Tells whether the value stays for a heap's life. */
-  public boolean isFixed() {
-    return fixed;
   }
 
   /**
@@ -126,7 +89,7 @@ public final class Option<T> {
    */
   public T in(HeapConfig config) {
     String heap = "heap '" + config.name() + "'";
-    String text = config.option(key).orElse(defaultValue);
+    String text = config.option(key).or(this::defaultValue).orElse(null);
     if (text == null) {
       throw new HeapConfigException(
           "%s of type %s needs %s: %s".formatted(heap, config.type(), key, description));
@@ -145,6 +108,13 @@ public final class Option<T> {
 
   private static String spelling(Object value) {
     return value.toString().toLowerCase(Locale.ROOT).replace('_', '-');
+  }
+
+  private static long whole(String text) {
+    if (!text.matches("\\d{1,18}")) {
+      throw new IllegalArgumentException("write a whole number, with digits only");
+    }
+    return Long.parseLong(text);
   }
 
   private static long within(long value, long min, long max) {
