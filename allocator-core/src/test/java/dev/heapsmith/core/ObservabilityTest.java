@@ -10,7 +10,10 @@ import java.lang.management.BufferPoolMXBean;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Path;
 import java.util.stream.Stream;
+import javax.management.Attribute;
 import javax.management.JMException;
+import javax.management.MBeanAttributeInfo;
+import javax.management.MBeanOperationInfo;
 import javax.management.MBeanServer;
 import javax.management.ObjectName;
 import jdk.jfr.Recording;
@@ -40,6 +43,22 @@ class ObservabilityTest {
           .isEqualTo(1024L);
     }
     assertThat(server.queryNames(all, null)).isEmpty();
+  }
+
+  @Test
+  void everyAttributeAndOperationOfTheBeanAnswers() throws JMException {
+    MBeanServer server = ManagementFactory.getPlatformMBeanServer();
+    ObjectName bean = new ObjectName("dev.heapsmith:type=Heap,name=watched");
+    try (Heap heap = Heaps.create(config.option("jmx", true).build())) {
+      for (MBeanAttributeInfo attribute : server.getMBeanInfo(bean).getAttributes()) {
+        assertThat(server.getAttribute(bean, attribute.getName())).isNotNull();
+      }
+      for (MBeanOperationInfo operation : server.getMBeanInfo(bean).getOperations()) {
+        assertThat(server.invoke(bean, operation.getName(), null, null)).isNotNull();
+      }
+      server.setAttribute(bean, new Attribute("MaxSize", 4096L));
+      assertThat(heap.config().maxSize()).isEqualTo(4096);
+    }
   }
 
   @Test

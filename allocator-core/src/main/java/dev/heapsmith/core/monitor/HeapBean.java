@@ -1,140 +1,54 @@
 package dev.heapsmith.core.monitor;
 
+import com.google.common.base.CaseFormat;
+import com.google.common.reflect.AbstractInvocationHandler;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfigException;
+import dev.heapsmith.HeapStats;
 import dev.heapsmith.SizeClassUsage;
-import dev.heapsmith.core.jmx.HeapMXBean;
+import java.lang.reflect.Method;
+import org.jspecify.annotations.Nullable;
 
-/** Shows a heap to JMX. */
-record HeapBean(Heap heap) implements HeapMXBean {
-  @Override
-  public String getType() {
-    return heap.config().type();
+/** Shows a heap to JMX. A counter needs no code here: its getter is named after it. */
+final class HeapBean extends AbstractInvocationHandler {
+  private final Heap heap;
+
+  HeapBean(Heap heap) {
+    this.heap = heap;
   }
 
   @Override
-  public long getMaxSize() {
-    return heap.config().maxSize();
+  protected @Nullable Object handleInvocation(Object bean, Method method, @Nullable Object[] values)
+      throws ReflectiveOperationException {
+    return switch (method.getName()) {
+      case "getType" -> heap.config().type();
+      case "getMaxSize" -> heap.config().maxSize();
+      case "setMaxSize" -> set("max-size", values[0]);
+      case "isProfiling" -> heap.config().profileInterval() != 0;
+      case "setProfiling" -> set("profile", values[0]);
+      case "isFrozen" -> heap.isFrozen();
+      case "trim" -> heap.trim();
+      case "profileReport" -> heap.profile().toString();
+      case "collapsedStacks" -> heap.profile().collapsed();
+      case "sizeClassReport" -> SizeClassUsage.report(heap.sizeClasses());
+      case "getCompactionNanos" -> heap.stats().compactionTime().toNanos();
+      default -> counter(method.getName().substring("get".length()));
+    };
   }
 
-  @Override
+  private Object counter(String attribute) throws ReflectiveOperationException {
+    String name = CaseFormat.UPPER_CAMEL.to(CaseFormat.LOWER_CAMEL, attribute);
+    return HeapStats.class.getMethod(name).invoke(heap.stats());
+  }
+
   @SuppressWarnings("UnusedException")
-  public void setMaxSize(long bytes) {
+  private @Nullable Void set(String key, @Nullable Object value) {
     try {
-      heap.reconfigure(config -> config.maxSize(bytes));
+      heap.reconfigure(config -> config.option(key, String.valueOf(value)));
+      return null;
     } catch (HeapConfigException e) {
       // A remote client has none of our classes, so not even the cause can be one.
       throw new IllegalArgumentException(e.getMessage());
     }
-  }
-
-  @Override
-  public long trim() {
-    return heap.trim();
-  }
-
-  @Override
-  public long getUsedBytes() {
-    return heap.stats().usedBytes();
-  }
-
-  @Override
-  public long getPeakUsedBytes() {
-    return heap.stats().peakUsedBytes();
-  }
-
-  @Override
-  public long getReservedBytes() {
-    return heap.stats().reservedBytes();
-  }
-
-  @Override
-  public long getPeakReservedBytes() {
-    return heap.stats().peakReservedBytes();
-  }
-
-  @Override
-  public long getResidentBytes() {
-    return heap.stats().residentBytes();
-  }
-
-  @Override
-  public long getLiveBlocks() {
-    return heap.stats().liveBlocks();
-  }
-
-  @Override
-  public long getAllocations() {
-    return heap.stats().allocations();
-  }
-
-  @Override
-  public long getFrees() {
-    return heap.stats().frees();
-  }
-
-  @Override
-  public long getFailures() {
-    return heap.stats().failures();
-  }
-
-  @Override
-  public long getLargestFreeBlock() {
-    return heap.stats().largestFreeBlock();
-  }
-
-  @Override
-  public boolean isFrozen() {
-    return heap.isFrozen();
-  }
-
-  @Override
-  public long getHandlerCalls() {
-    return heap.stats().handlerCalls();
-  }
-
-  @Override
-  public long getPurgedBytes() {
-    return heap.stats().purgedBytes();
-  }
-
-  @Override
-  public long getMovedBytes() {
-    return heap.stats().movedBytes();
-  }
-
-  @Override
-  public long getCompactionNanos() {
-    return heap.stats().compactionTime().toNanos();
-  }
-
-  @Override
-  public long getOpenPins() {
-    return heap.stats().openPins();
-  }
-
-  @Override
-  public boolean isProfiling() {
-    return heap.config().profileInterval() != 0;
-  }
-
-  @Override
-  public void setProfiling(boolean on) {
-    heap.reconfigure(config -> config.option("profile", on));
-  }
-
-  @Override
-  public String profileReport() {
-    return heap.profile().toString();
-  }
-
-  @Override
-  public String collapsedStacks() {
-    return heap.profile().collapsed();
-  }
-
-  @Override
-  public String sizeClassReport() {
-    return SizeClassUsage.report(heap.sizeClasses());
   }
 }

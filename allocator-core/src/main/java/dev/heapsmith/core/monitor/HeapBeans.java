@@ -1,7 +1,9 @@
 package dev.heapsmith.core.monitor;
 
+import com.google.common.reflect.Reflection;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfigException;
+import dev.heapsmith.core.jmx.HeapMXBean;
 import java.lang.management.BufferPoolMXBean;
 import java.lang.management.ManagementFactory;
 import java.util.List;
@@ -28,7 +30,7 @@ public final class HeapBeans {
                 "dev.heapsmith:type=Heap,name="
                     + quoted(name)
                     + (instance == 1 ? "" : ",instance=" + instance),
-            _ -> new HeapBean(heap));
+            _ -> Reflection.newProxy(HeapMXBean.class, new HeapBean(heap)));
     // The JDK finds no pool whose name has a third key.
     ObjectName pool =
         register(
