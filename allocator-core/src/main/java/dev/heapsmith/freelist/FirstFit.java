@@ -34,13 +34,6 @@ final class FirstFit implements FreeIndex {
   }
 
   @Override
-  public boolean keepsPlace(int block, long size) {
-    return block == head
-        && size <= ceiling
-        && SizeBands.of(blocks.size(block)) == SizeBands.of(size);
-  }
-
-  @Override
   public int find(long size, long alignment) {
     if (size > ceiling) {
       return FreeBlocks.NONE;

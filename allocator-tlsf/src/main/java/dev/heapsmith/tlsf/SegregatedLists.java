@@ -31,11 +31,6 @@ final class SegregatedLists implements FreeIndex {
   }
 
   @Override
-  public boolean keepsPlace(int block, long size) {
-    return SizeBands.of(blocks.size(block)) == SizeBands.of(size);
-  }
-
-  @Override
   public void add(int block) {
     int list = SizeBands.of(blocks.size(block));
     heads[list] = blocks.push(heads[list], block);

@@ -134,13 +134,7 @@ public abstract class BlockLedger extends Chunk {
     beginChange();
     long first = granule(address);
     long last = granule(address + size) - 1;
-    long[] leaf = leafOf(first);
-    if (inOneLeaf(first, last) && leaf[SUMMARY] != 0) {
-      leaf[SUMMARY] |= 1L << pair(first) | 1L << pair(last);
-      toggle(leaf, first, FIRST, leaf, last);
-    } else {
-      toggle(summarised(first), first, FIRST, summarised(last), last);
-    }
+    toggle(summarised(first), first, FIRST, summarised(last), last);
     endChange(size);
   }
 
@@ -203,10 +197,6 @@ public abstract class BlockLedger extends Chunk {
 
   private static int edgeShift(long address) {
     return address % HeldChunk.PAGE == 0 ? 0 : Integer.SIZE;
-  }
-
-  private static boolean inOneLeaf(long granule, long other) {
-    return (granule ^ other) >> LEAF_SHIFT == 0;
   }
 
   private static void toggle(long[] leaf, long granule, int kind, long[] lastLeaf, long last) {
@@ -367,18 +357,7 @@ public abstract class BlockLedger extends Chunk {
 
   /** Tells whether some bytes lie in the chunk, and in no block. */
   public boolean isFree(long address, long size) {
-    long from = granule(address);
-    // Mostly they follow a block, and then no bit further off need be found.
-    boolean isShortAfterBlock =
-        size <= Long.SIZE << GRANULE_SHIFT
-            && from > 0
-            && isSet(from - 1, LAST)
-            && inOneLeaf(from, from + Long.SIZE);
-    return isShortAfterBlock
-        ? Math.min(Long.numberOfTrailingZeros(nextBits(from, FIRST)), granules - from)
-                << GRANULE_SHIFT
-            >= size
-        : gapAt(address) >= size;
+    return gapAt(address) >= size;
   }
 
   /** Returns how many free bytes follow an address: 0 if it is in a block, or at the end. */

@@ -3,8 +3,7 @@ package dev.heapsmith.core.tagged;
 import java.util.function.IntConsumer;
 
 /**
- * Chooses among free blocks. It owns their links; their ranges change only as {@link #keepsPlace}
- * allows.
+ * Chooses among free blocks. It owns their links, and no range changes while its block is in it.
  */
 public interface FreeIndex {
   /** Adds a block. */
@@ -12,11 +11,6 @@ public interface FreeIndex {
 
   /** Removes a block that was added. */
   void remove(int block);
-
-  /** Tells whether a block may take another size, and stay where it is in the index. */
-  default boolean keepsPlace(int block, long size) {
-    return false;
-  }
 
   /** Returns a block in which a request fits, or {@link FreeBlocks#NONE}. It stays in the index. */
   int find(long size, long alignment);

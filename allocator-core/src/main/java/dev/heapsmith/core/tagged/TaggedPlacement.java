@@ -150,13 +150,9 @@ public final class TaggedPlacement implements Placement {
   }
 
   private void setRange(int block, long start, long end) {
-    if (index.keepsPlace(block, end - start)) {
-      blocks.setRange(block, start, end);
-    } else {
-      index.remove(block);
-      blocks.setRange(block, start, end);
-      index.add(block);
-    }
+    index.remove(block);
+    blocks.setRange(block, start, end);
+    index.add(block);
   }
 
   private void remove(int block) {
