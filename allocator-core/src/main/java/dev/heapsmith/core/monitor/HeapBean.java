@@ -6,21 +6,36 @@ import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfigException;
 import dev.heapsmith.HeapStats;
 import dev.heapsmith.SizeClassUsage;
+import dev.heapsmith.core.jmx.HeapMXBean;
+import java.lang.management.BufferPoolMXBean;
 import java.lang.reflect.Method;
+import javax.management.ObjectName;
 import org.jspecify.annotations.Nullable;
 
-/** Shows a heap to JMX. A counter needs no code here: its getter is named after it. */
+/**
+ * Answers for a heap's {@link HeapMXBean}, and for its {@link BufferPoolMXBean}, which is where
+ * dashboards look for memory outside the Java heap. A counter needs no code here, as its getter is
+ * named after it.
+ */
 final class HeapBean extends AbstractInvocationHandler {
   private final Heap heap;
+  private final ObjectName objectName;
 
-  HeapBean(Heap heap) {
+  HeapBean(Heap heap, ObjectName objectName) {
     this.heap = heap;
+    this.objectName = objectName;
   }
 
   @Override
   protected @Nullable Object handleInvocation(Object bean, Method method, @Nullable Object[] values)
       throws ReflectiveOperationException {
     return switch (method.getName()) {
+      case "getObjectName" -> objectName;
+      case "getName" -> "heapsmith-" + heap.config().name();
+      case "getCount" -> heap.stats().liveBlocks();
+      case "getTotalCapacity" -> heap.stats().usedBytes();
+      case "getMemoryUsed" -> heap.stats().reservedBytes();
+      // The rest are those of HeapMXBean.
       case "getType" -> heap.config().type();
       case "getMaxSize" -> heap.config().maxSize();
       case "setMaxSize" -> set("max-size", values[0]);

@@ -7,7 +7,6 @@ import dev.heapsmith.core.jmx.HeapMXBean;
 import java.lang.management.BufferPoolMXBean;
 import java.lang.management.ManagementFactory;
 import java.util.List;
-import java.util.function.Function;
 import java.util.function.IntFunction;
 import javax.management.InstanceAlreadyExistsException;
 import javax.management.JMException;
@@ -30,56 +29,30 @@ public final class HeapBeans {
                 "dev.heapsmith:type=Heap,name="
                     + quoted(name)
                     + (instance == 1 ? "" : ",instance=" + instance),
-            _ -> Reflection.newProxy(HeapMXBean.class, new HeapBean(heap)));
+            heap,
+            HeapMXBean.class);
     // The JDK finds no pool whose name has a third key.
     ObjectName pool =
         register(
             instance ->
                 "java.nio:type=BufferPool,name="
                     + quoted("heapsmith-" + name + (instance == 1 ? "" : "-" + instance)),
-            objectName -> new Pool(heap, objectName));
+            heap,
+            BufferPoolMXBean.class);
     return () -> List.of(own, pool).forEach(HeapBeans::unregister);
-  }
-
-  /** A heap where dashboards look for memory outside the Java heap. */
-  private record Pool(Heap heap, ObjectName objectName) implements BufferPoolMXBean {
-    @Override
-    public String getName() {
-      return "heapsmith-" + heap.config().name();
-    }
-
-    @Override
-    public long getCount() {
-      return heap.stats().liveBlocks();
-    }
-
-    @Override
-    public long getTotalCapacity() {
-      return heap.stats().usedBytes();
-    }
-
-    @Override
-    public long getMemoryUsed() {
-      return heap.stats().reservedBytes();
-    }
-
-    @Override
-    public ObjectName getObjectName() {
-      return objectName;
-    }
   }
 
   private static String quoted(String name) {
     return name.matches("[\\w-]+") ? name : ObjectName.quote(name);
   }
 
-  private static ObjectName register(
-      IntFunction<String> nameOfInstance, Function<ObjectName, Object> bean) {
+  private static ObjectName register(IntFunction<String> nameOfInstance, Heap heap, Class<?> type) {
     for (int instance = 1; ; instance++) {
       String base = nameOfInstance.apply(instance);
       try {
         ObjectName candidate = new ObjectName(base);
-        ManagementFactory.getPlatformMBeanServer().registerMBean(bean.apply(candidate), candidate);
+        Object bean = Reflection.newProxy(type, new HeapBean(heap, candidate));
+        ManagementFactory.getPlatformMBeanServer().registerMBean(bean, candidate);
         return candidate;
       } catch (InstanceAlreadyExistsException e) {
         log.debug("{} is taken by another heap of that name", base, e);
