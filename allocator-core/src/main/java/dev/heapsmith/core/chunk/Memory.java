@@ -112,14 +112,15 @@ public final class Memory {
    */
   public void configure(HeapConfig next, long floorBytes, long alignment) {
     NestedSource.checkNoCycle(this, next);
-    MemorySource from = source.under(next);
+    boolean keepsSource = next.source().equals(config.source());
+    MemorySource from = keepsSource ? source.current() : source.viewUnder(next);
     long before = floor.minimum();
     Runnable accept =
         () -> {
-          source.configure(next, from);
+          source.setCurrent(from);
           config = next;
         };
-    if (!next.source().equals(config.source())) {
+    if (!keepsSource) {
       // The next chunk that comes from a parent names it again.
       family.noteParent(null);
     }
@@ -425,7 +426,8 @@ public final class Memory {
 
   /** Takes memory of the source's into use, whatever the limit. */
   public HeldChunk adopt(MemorySegment memory) {
-    HeldChunk chunk = new HeldChunk(source.loanOf(memory), false, false);
+    Loan loan = source.loanOf(source.current(), memory, memory.byteSize(), null);
+    HeldChunk chunk = new HeldChunk(loan, false, false);
     admit(chunk);
     idle.remove(chunk);
     budget.settle(0, chunk.size());
@@ -592,17 +594,13 @@ public final class Memory {
     return release(_ -> true, enough, false);
   }
 
-  /** Like {@link #releaseIdle}, even if that takes the heap below its floor. */
-  long releaseIdleRegardless(long enough) {
-    return release(_ -> true, enough, true);
-  }
-
   /** Gives the source a chunk if it is idle, even if that takes the heap below its floor. */
   public void releaseRegardless(HeldChunk chunk) {
     release(chunk::equals, Long.MAX_VALUE, true);
   }
 
-  private long release(Predicate<HeldChunk> which, long enough, boolean regardlessOfFloor) {
+  /** Releases those idle chunks that pass a test, as {@link #releaseIdle} does all. */
+  long release(Predicate<HeldChunk> which, long enough, boolean regardlessOfFloor) {
     long bytes = 0;
     if (idle.bytes() > 0 && !SOURCES_BARRED.isBound()) {
       Headroom.ensure();

@@ -147,7 +147,7 @@ public final class Search implements AutoCloseable {
   private boolean releaseBelowFloor() {
     long needed = memory.bytesToExchangeFor(bytes);
     return memory.idleBytes() >= needed
-        && memory.releaseIdleRegardless(needed == 0 ? Long.MAX_VALUE : needed) > 0;
+        && memory.release(_ -> true, needed == 0 ? Long.MAX_VALUE : needed, true) > 0;
   }
 
   private Step nextRound(boolean mayHelp) {

@@ -37,15 +37,14 @@ final class SourceCalls {
   private final String heapName;
   private final Family family;
   private final @Nullable AddressSpace space;
-  private MemorySource configured;
+
   private volatile MemorySource source;
 
   SourceCalls(HeapConfig config, Family family, @Nullable AddressSpace space) {
     this.space = space;
     heapName = config.name();
     this.family = family;
-    configured = config.source().orElse(SystemSource.INSTANCE);
-    source = viewOf(configured);
+    source = viewUnder(config);
   }
 
   /** Returns the source from which new chunks come. */
@@ -53,19 +52,13 @@ final class SourceCalls {
     return source;
   }
 
-  /** Returns what {@link #current} would be under a configuration. */
-  synchronized MemorySource under(HeapConfig config) {
-    MemorySource next = config.source().orElse(SystemSource.INSTANCE);
-    return next.equals(configured) ? source : viewOf(next);
+  void setCurrent(MemorySource view) {
+    source = view;
   }
 
-  /** Follows a configuration, with the source that {@link #under} has returned for it. */
-  synchronized void configure(HeapConfig config, MemorySource next) {
-    configured = config.source().orElse(SystemSource.INSTANCE);
-    source = next;
-  }
-
-  private MemorySource viewOf(MemorySource any) {
+  /** Returns a configuration's source as this heap sees it. */
+  MemorySource viewUnder(HeapConfig config) {
+    MemorySource any = config.source().orElse(SystemSource.INSTANCE);
     return space == null ? any : SystemBacked.over(any, space);
   }
 
@@ -155,11 +148,6 @@ final class SourceCalls {
       memory = space.scoped().asSlice(original.address(), size);
     }
     return new Loan(from, original, memory, space != null && space.owns(original), lender);
-  }
-
-  /** Returns the loan of memory that the source has given without being asked. */
-  Loan loanOf(MemorySegment memory) {
-    return loanOf(source, memory, memory.byteSize(), null);
   }
 
   /** Throws whatever the source throws. */

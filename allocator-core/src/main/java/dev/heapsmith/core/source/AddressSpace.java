@@ -97,7 +97,7 @@ public final class AddressSpace implements MemorySource {
   }
 
   private synchronized @Nullable MemorySegment acquire(long size, long alignment, Use use) {
-    if (size > capacity() || alignment > capacity() || !lifetime.scope().isAlive()) {
+    if (Math.max(size, alignment) > Alignments.MAX_SIZE || !lifetime.scope().isAlive()) {
       return null;
     }
     long bytes = spanOf(size, use);
@@ -218,11 +218,6 @@ public final class AddressSpace implements MemorySource {
     for (long offset = 0; offset < size; offset += HUGE_PAGE) {
       Posix.splitHugePage(chunk.address() + offset);
     }
-  }
-
-  @Override
-  public long capacity() {
-    return Alignments.MAX_SIZE;
   }
 
   /** Asks the system how much of this space is resident, with its part of the tables. */

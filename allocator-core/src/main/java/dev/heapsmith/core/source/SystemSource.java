@@ -4,7 +4,6 @@ import static com.google.common.base.Preconditions.checkArgument;
 import static java.util.Objects.requireNonNull;
 
 import dev.heapsmith.MemorySource;
-import dev.heapsmith.core.Alignments;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Map;
@@ -77,10 +76,5 @@ public final class SystemSource implements SystemBacked {
     Lent record = lent.get(memory.scope());
     checkArgument(record != null, "%s is not from this source", memory);
     return record;
-  }
-
-  @Override
-  public long capacity() {
-    return Alignments.MAX_SIZE;
   }
 }
