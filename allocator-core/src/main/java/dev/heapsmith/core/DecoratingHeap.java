@@ -170,7 +170,7 @@ public abstract class DecoratingHeap extends Front {
   }
 
   @Override
-  protected final Runnable lease(boolean shared) {
+  protected Runnable lease(boolean shared) {
     return below.lease(shared);
   }
 

@@ -146,12 +146,8 @@ public final class HeapMap {
   }
 
   private static String line(int cell, int width) {
-    return "M"
-        + cell % COLUMNS * CELL_WIDTH
-        + " "
-        + (cell / COLUMNS * CELL_HEIGHT + CELL_HEIGHT / 2)
-        + "h"
-        + width;
+    int y = cell / COLUMNS * CELL_HEIGHT + CELL_HEIGHT / 2;
+    return "M" + cell % COLUMNS * CELL_WIDTH + " " + y + "h" + width;
   }
 
   private static String path(String colour, CharSequence lines) {

@@ -324,11 +324,6 @@ public abstract class BlockLedger extends Chunk {
     return address % Alignments.GRANULE == 0 && isSet(granule(address), FIRST);
   }
 
-  /** Tells whether a range or a gap starts at an address, which may lie inside either. */
-  private boolean isBoundary(long address) {
-    return gapAt(address) > 0 ? !isFreeBelow(address) : startsAt(address);
-  }
-
   /** Returns the size of the block that starts at an address. */
   public long sizeAt(long address) {
     long first = granule(address);
@@ -337,16 +332,13 @@ public abstract class BlockLedger extends Chunk {
     return (last - first + 1) << GRANULE_SHIFT;
   }
 
-  /** Returns the bytes from an address to the end of the range or the gap that it lies in. */
-  private long restAt(long address) {
-    long gap = gapAt(address);
-    return gap > 0 ? gap : sizeAt(address);
-  }
-
   /** Shows the ranges and gaps that start from one address up to another, and returns their end. */
   @CanIgnoreReturnValue
   public long forEach(long from, long to, RangeVisitor visitor) {
-    long address = isBoundary(from) ? from : from + restAt(from);
+    // The first address may lie inside a range or a gap, whose rest is then passed over.
+    long free = gapAt(from);
+    boolean isInside = free > 0 ? isFreeBelow(from) : !startsAt(from);
+    long address = from + (!isInside ? 0 : free > 0 ? free : sizeAt(from));
     for (long size; address < to && granule(address) < granules; address += size) {
       long gap = gapAt(address);
       size = gap > 0 ? gap : sizeAt(address);

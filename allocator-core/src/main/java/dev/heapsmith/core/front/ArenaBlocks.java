@@ -15,17 +15,9 @@ final class ArenaBlocks {
   private long common;
   private int usedOfCommon = CommonBlocks.SIZE;
 
-  private ArenaBlocks(Front heap, boolean shared) {
+  ArenaBlocks(Front heap, boolean shared) {
     this.heap = heap;
     this.shared = shared;
-  }
-
-  static ArenaBlocks confined(Front heap) {
-    return new ArenaBlocks(heap, false);
-  }
-
-  static ArenaBlocks shared(Front heap) {
-    return new ArenaBlocks(heap, true);
   }
 
   /** Returns the address of zeroed bytes. */
@@ -45,7 +37,7 @@ final class ArenaBlocks {
   }
 
   private long allocateWhole(long size, long alignment) {
-    long address = heap.mallocOrThrow(size, alignment);
+    long address = heap.malloc(size, alignment, false);
     heap.clear(address, 0, size);
     heap.holdForArena(address);
     return keep(address);

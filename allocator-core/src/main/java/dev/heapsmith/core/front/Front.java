@@ -132,7 +132,8 @@ public abstract class Front extends Accessors implements CopyingAllocator {
     return malloc(size, alignment, true);
   }
 
-  private long malloc(long size, long alignment, boolean nullAllowed) {
+  /** Unless {@code nullAllowed}, it throws where the handler says {@code RETURN_NULL}. */
+  final long malloc(long size, long alignment, boolean nullAllowed) {
     checkRequest(size, alignment);
     try {
       return take(size, alignment);
@@ -329,10 +330,6 @@ public abstract class Front extends Accessors implements CopyingAllocator {
   /** Tells whether a source could unmap a block's memory, were the block wrongly freed. */
   final boolean mayBeUnmapped() {
     return base == null || !base.memory.hasOnlyOwnMemory();
-  }
-
-  final long mallocOrThrow(long size, long alignment) {
-    return malloc(size, alignment, false);
   }
 
   /** Returns live blocks that are cheap to free for a request. */

@@ -34,7 +34,7 @@ final class HeapArena implements Arena {
       // Throws at once if that is because native access is denied.
       everything();
     }
-    others = shared ? ArenaBlocks.shared(heap) : null;
+    others = shared ? new ArenaBlocks(heap, true) : null;
     heapLease = heap.lease(shared);
   }
 
@@ -60,7 +60,7 @@ final class HeapArena implements Arena {
       usedOfFirst = offset + (int) size;
       start = firstBlock + offset;
     } else {
-      others = others != null ? others : ArenaBlocks.confined(heap);
+      others = others != null ? others : new ArenaBlocks(heap, false);
       start = others.allocate(size, alignment);
     }
     return everything.asSlice(start, size);

@@ -20,40 +20,28 @@ import dev.heapsmith.core.chunk.HeldChunk;
  * kept on the Java heap instead.
  */
 final class BoundaryTags {
-  private static final int TAG_BYTES = Integer.BYTES;
+  /** Where a block's low tag lies, from its start. */
+  static final int LOW = 0;
+
+  /** Where its high tag lies, from its end. */
+  static final int HIGH = -Integer.BYTES;
 
   // Keeps the small numbers that programs store from looking like tags.
   private static final int DISGUISE = 0x5EA1_7A65;
 
   private BoundaryTags() {}
 
-  static void writeLow(Chunk chunk, long address, int block) {
-    write(chunk, address, address, block);
-  }
-
-  static void writeHigh(Chunk chunk, long end, int block) {
-    write(chunk, end, end - TAG_BYTES, block);
-  }
-
-  static int readLow(Chunk chunk, long address) {
-    return read(chunk, address, address);
-  }
-
-  static int readHigh(Chunk chunk, long end) {
-    return read(chunk, end, end - TAG_BYTES);
-  }
-
-  private static void write(Chunk chunk, long edge, long address, int block) {
+  static void write(Chunk chunk, long edge, int side, int block) {
     if ((edge & (HeldChunk.PAGE - 1)) == 0 && chunk instanceof HeldChunk held) {
-      held.setEdgeTag(address, block);
+      held.setEdgeTag(edge + side, block);
     } else {
-      chunk.setInt(address, block ^ DISGUISE);
+      chunk.setInt(edge + side, block ^ DISGUISE);
     }
   }
 
-  private static int read(Chunk chunk, long edge, long address) {
+  static int read(Chunk chunk, long edge, int side) {
     return (edge & (HeldChunk.PAGE - 1)) == 0 && chunk instanceof HeldChunk held
-        ? held.edgeTag(address)
-        : chunk.getInt(address) ^ DISGUISE;
+        ? held.edgeTag(edge + side)
+        : chunk.getInt(edge + side) ^ DISGUISE;
   }
 }

@@ -121,17 +121,13 @@ public final class FreeBlocks {
       recycled = next(block);
     } else {
       if (2 * (highest + 1) == ranges.length) {
-        grow();
+        links = Arrays.copyOf(links, 2 * ranges.length);
+        ranges = Arrays.copyOf(ranges, 2 * ranges.length);
       }
       block = ++highest;
     }
     count++;
     return block;
-  }
-
-  private void grow() {
-    links = Arrays.copyOf(links, 2 * ranges.length);
-    ranges = Arrays.copyOf(ranges, 2 * ranges.length);
   }
 
   void setRange(int block, long address, long end) {

@@ -133,19 +133,19 @@ public final class TaggedPlacement implements Placement {
     if (start < end) {
       int block = blocks.create();
       blocks.setRange(block, start, end);
-      BoundaryTags.writeLow(chunk, start, block);
-      BoundaryTags.writeHigh(chunk, end, block);
+      BoundaryTags.write(chunk, start, BoundaryTags.LOW, block);
+      BoundaryTags.write(chunk, end, BoundaryTags.HIGH, block);
       index.add(block);
     }
   }
 
   private void moveStart(Chunk chunk, int block, long start) {
-    BoundaryTags.writeLow(chunk, start, block);
+    BoundaryTags.write(chunk, start, BoundaryTags.LOW, block);
     setRange(block, start, blocks.end(block));
   }
 
   private void moveEnd(Chunk chunk, int block, long end) {
-    BoundaryTags.writeHigh(chunk, end, block);
+    BoundaryTags.write(chunk, end, BoundaryTags.HIGH, block);
     setRange(block, blocks.address(block), end);
   }
 
@@ -161,7 +161,7 @@ public final class TaggedPlacement implements Placement {
   }
 
   private int blockStartingAt(Chunk chunk, long address) {
-    int block = BoundaryTags.readLow(chunk, address);
+    int block = BoundaryTags.read(chunk, address, BoundaryTags.LOW);
     if (!blocks.exists(block) || blocks.address(block) != address) {
       throw damagedTag("starts", address);
     }
@@ -169,7 +169,7 @@ public final class TaggedPlacement implements Placement {
   }
 
   private int blockEndingAt(Chunk chunk, long end) {
-    int block = BoundaryTags.readHigh(chunk, end);
+    int block = BoundaryTags.read(chunk, end, BoundaryTags.HIGH);
     if (!blocks.exists(block) || blocks.end(block) != end) {
       throw damagedTag("ends", end);
     }

@@ -5,7 +5,6 @@ import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapStats;
 import dev.heapsmith.core.DecoratingHeap;
 import dev.heapsmith.handles.file.HeapFile;
-import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.concurrent.atomic.LongAdder;
@@ -95,12 +94,7 @@ final class OwnedHeap extends DecoratingHeap {
   }
 
   @Override
-  public Arena openArena() {
-    throw noRawBlocks();
-  }
-
-  @Override
-  public Arena openSharedArena() {
+  protected Runnable lease(boolean shared) {
     throw noRawBlocks();
   }
 
