@@ -6,7 +6,7 @@ import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The handler that the {@code evicting} methods of {@link HeapErrorHandler} return.
+ * The handler that both forms of {@link HeapErrorHandler#evicting} return.
  *
  * @param evictBlock null if the cache can evict only in its own order
  */

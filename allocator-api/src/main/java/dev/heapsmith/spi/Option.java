@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * A configuration key, with its default and the way that its value is read.
  *
+ * @param key in lower case, with no dots
  * @param defaultValue as a user would write it; empty if the option is required
  * @param description one line for listings
  * @param parser see {@link #of}
