@@ -41,8 +41,13 @@ abstract class Connection {
     return account.bytes() > Math.min(LITTLE, occupancy.limit() / LITTLE_PER_HEAP);
   }
 
+  /** Tells whether it has answers that its peer has not taken yet. */
+  final boolean waitsForPeer() {
+    return unsentBytes() > 0;
+  }
+
   /** Returns the bytes that wait to be sent. The account lacks those that other threads made. */
-  final long unsentBytes() {
+  private long unsentBytes() {
     ChannelOutboundBuffer outbound = channel.unsafe().outboundBuffer();
     return outbound == null ? 0 : outbound.totalPendingWriteBytes();
   }

@@ -30,6 +30,11 @@ final class Turn {
     return bytesRead > 0;
   }
 
+  /** Tells whether it has read more than a trickle. */
+  boolean hasAdvanced() {
+    return bytesRead >= ReadBuffers.OUTSIDE_BYTES;
+  }
+
   /** Both count, as a buffer that has just doubled can take many more bytes at no cost. */
   boolean isSpent() {
     return Math.min(bytesRead, connection.account.bytes() - heldAtStart) > budget;

@@ -1,12 +1,11 @@
 package dev.heapsmith.netty;
 
-import static java.util.Comparator.comparingLong;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.netty.util.concurrent.GlobalEventExecutor;
-import java.io.IOException;
-import java.util.HashSet;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.SequencedMap;
@@ -21,21 +20,20 @@ import org.jspecify.annotations.Nullable;
  * would deadlock. Therefore the stopped connections take turns at reading on, one at a time and in
  * the order in which they stopped. A turn ends when the connection has finished a message, when its
  * peer does not keep up, or when it has taken half of the room that was left: nobody knows how long
- * a message is, and a long one must leave room for shorter ones to finish. If the heap refuses
- * every connection in its turn and nothing is freed, the one that holds most is closed.
+ * a message is, and a long one must leave room for shorter ones to finish. Where turns do not help,
+ * {@link Deadlock} does.
  *
- * <p>Memory may also come back without reading, from a worker thread or when a peer takes its
- * answers, and reading on would then only use up the room for those answers. Only time tells the
- * two cases apart. So a connection with unsent bytes waits for {@link #PATIENCE_NANOS} before its
- * turn, and no turn uses the heap's reserve until nothing has been freed for as long.
+ * <p>A connection with unsent bytes frees memory when its peer takes them, and reading on would
+ * only use up the room for more answers. So it waits for {@link #PATIENCE_NANOS} before its turn.
  *
  * <p>One timer runs while anyone is stopped. It also notices what no buffer's release tells of: a
  * block that is freed past the allocator, a higher limit, and the heap's close.
  */
 final class Turns {
-  private static final long TICK_MILLIS = 100;
+  static final long PATIENCE_NANOS = SECONDS.toNanos(1);
+
+  private static final long TICK_NANOS = MILLISECONDS.toNanos(100);
   private static final long IDLE_NANOS = MILLISECONDS.toNanos(250);
-  private static final long PATIENCE_NANOS = SECONDS.toNanos(1);
 
   private final Occupancy occupancy;
   private final Set<Connection> open = ConcurrentHashMap.newKeySet();
@@ -46,15 +44,15 @@ final class Turns {
   /** Those who wait for a turn, first to last, each with the time at which it stopped. */
   private final SequencedMap<Connection, Long> stopped = new LinkedHashMap<>();
 
-  /** Those of them whom the heap refused in their turn. They try again after all the others. */
-  private final Set<Connection> refused = new HashSet<>();
+  /** Those whom the heap has refused in a turn since they stopped, each with when it last did. */
+  private final Map<Connection, Long> refused = new HashMap<>();
 
-  private final Stagnation whileAtReserve = new Stagnation();
-  private final Stagnation whileRefused = new Stagnation();
+  private final Deadlock deadlock;
   private boolean timerSet;
 
   Turns(Occupancy occupancy) {
     this.occupancy = occupancy;
+    deadlock = new Deadlock(occupancy, open);
   }
 
   void add(Connection connection) {
@@ -94,22 +92,25 @@ final class Turns {
     if (own != null && own != turn) {
       return; // It has just been given a turn, and will try again.
     }
-    stopped.putIfAbsent(connection, System.nanoTime());
+    long now = System.nanoTime();
+    stopped.putIfAbsent(connection, now);
     connection.slow &= connection.holdsMuch();
     if (!timerSet) {
-      restartClocks();
+      deadlock.restartClock();
       setTimer();
     }
-    if (own != null) {
-      if (byHeap) {
-        refused.add(connection);
-      } else if (connection.channel.isWritable()) {
-        // It has met the reserve, and will need less of that to finish than one that starts anew.
-        stopped.putFirst(connection, System.nanoTime());
-      }
-      end(own);
-    } else {
+    if (own == null) {
       startNext();
+      return;
+    }
+    boolean refusedBefore = byHeap && refused.put(connection, now) != null;
+    if (!byHeap && connection.channel.isWritable()) {
+      // It has met the reserve, and will need less of that to finish than one that starts anew.
+      stopped.putFirst(connection, now);
+    }
+    end(own);
+    if (refusedBefore && !connection.waitsForPeer()) {
+      deadlock.closeLargestHolderIfDue();
     }
   }
 
@@ -143,12 +144,10 @@ final class Turns {
       return;
     }
     current = null;
-    if (turn.hasRead()) {
-      restartClocks();
-      if (turn.isFinished()) {
-        turn.connection.slow = false;
-        refused.clear();
-      }
+    if (turn.isFinished()) {
+      turn.connection.slow = false;
+    } else if (turn.hasAdvanced()) {
+      deadlock.restartClock();
     }
     startNext();
   }
@@ -160,9 +159,9 @@ final class Turns {
     long now = System.nanoTime();
     for (Map.Entry<Connection, Long> waiter : stopped.entrySet()) {
       Connection connection = waiter.getKey();
-      boolean unsent = connection.unsentBytes() > 0;
+      boolean unsent = connection.waitsForPeer();
       if ((!unsent || now - waiter.getValue() >= PATIENCE_NANOS)
-          && !refused.contains(connection)
+          && now - refused.getOrDefault(connection, now - TICK_NANOS) >= TICK_NANOS
           && hasRoomForTurn(unsent)) {
         stopped.remove(connection);
         current = new Turn(connection, occupancy.room() / 2, unsent);
@@ -180,15 +179,9 @@ final class Turns {
     return !occupancy.hasReachedReserve() || (occupancy.isReserveOpen() && !despiteUnsentBytes);
   }
 
-  private void restartClocks() {
-    long used = occupancy.usedBytes();
-    whileAtReserve.restart(used);
-    whileRefused.restart(used);
-  }
-
   private void setTimer() {
     timerSet = true;
-    var _ = GlobalEventExecutor.INSTANCE.schedule(this::tick, TICK_MILLIS, MILLISECONDS);
+    var _ = GlobalEventExecutor.INSTANCE.schedule(this::tick, TICK_NANOS, NANOSECONDS);
   }
 
   private synchronized void tick() {
@@ -197,25 +190,18 @@ final class Turns {
       return;
     }
     setTimer();
-    long used = occupancy.usedBytes();
-    if (!occupancy.hasReachedReserve()
-        || (current == null && allHaveUnsentBytes(stopped.keySet()))) {
-      whileAtReserve.restart(used);
-    } else if (whileAtReserve.nanos(used) >= PATIENCE_NANOS) {
-      occupancy.openReserve();
+    boolean atReserve = !hasRoomForTurn(false);
+    Set<Connection> blocked = atReserve ? stopped.keySet() : refused.keySet();
+    if (blocked.stream().allMatch(Connection::waitsForPeer)) {
+      // Nobody is blocked, or only by its own peer, and others should not pay for that.
+      deadlock.restartClock();
+    } else if (atReserve) {
+      deadlock.openReserveIfDue();
     }
     endIfTooSlow();
-    occupancy.setBaseline(used - bytesThatReadingMayFree());
+    occupancy.setBaseline(occupancy.usedBytes() - bytesThatReadingMayFree());
     occupancy.wakeWaiters();
     startNext();
-    if (current == null) {
-      retryRefused(used);
-    }
-  }
-
-  /** Also true of none. Such connections wait for their peers, and nobody should pay for that. */
-  private static boolean allHaveUnsentBytes(Set<Connection> connections) {
-    return connections.stream().allMatch(connection -> connection.unsentBytes() > 0);
   }
 
   private void endIfTooSlow() {
@@ -241,32 +227,5 @@ final class Turns {
       }
     }
     return bytes;
-  }
-
-  private void retryRefused(long used) {
-    if (allHaveUnsentBytes(refused)) {
-      whileRefused.restart(used);
-    } else if (whileRefused.nanos(used) >= PATIENCE_NANOS) {
-      whileRefused.restart(used);
-      closeLargestHolder(used);
-    }
-    refused.clear();
-    startNext();
-  }
-
-  private void closeLargestHolder(long used) {
-    Connection largest = open.stream().max(comparingLong(Connection::heldBytes)).orElseThrow();
-    long held = largest.heldBytes();
-    if (held == 0) {
-      // The heap's other users have filled it, and the wait for them may be long.
-      stopped.keySet().forEach(Connection::lookForEndOfInput);
-      return;
-    }
-    largest.abort(
-        new IOException(
-            ("HeapBackPressure closed this connection: the heap has no room for any connection to"
-                    + " finish its message, and this one holds the most, %d of %d used bytes."
-                    + " Raise max-size, or lower the largest size of a message")
-                .formatted(held, used)));
   }
 }

@@ -11,6 +11,8 @@ import dev.heapsmith.HeapErrorHandler;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelOption;
+import io.netty.handler.codec.FixedLengthFrameDecoder;
+import java.io.DataOutputStream;
 import java.io.IOException;
 import java.net.Socket;
 import java.net.SocketAddress;
@@ -181,6 +183,57 @@ class StalledClientsTest {
     var _ = send(small, 1);
     assertAnswered(small);
     assertOthersAreServed(LIMIT / 16);
+  }
+
+  @Test
+  void shortRequestsDoNotKeepAFrameThatCannotFitWaiting() throws Exception {
+    SocketAddress address = server.listen(Protocol.LENGTH_FIELD::serve);
+    server.heap.malloc(LIMIT / 2);
+    Socket pinger = connect(address);
+    var _ = threads.submit(() -> pingUntilClosed(pinger));
+    for (int i = 0; i < 3; i++) {
+      Socket large = connect(address);
+      new DataOutputStream(large.getOutputStream()).writeInt(LIMIT);
+      var _ = send(large, LIMIT);
+    }
+    server.await("the large ones are closed", () -> server.errors.size() >= 3);
+  }
+
+  private static Void pingUntilClosed(Socket socket) throws Exception {
+    while (!socket.isClosed()) {
+      socket.getOutputStream().write(new byte[] {0, 0, 0, 1, 7});
+      socket.getInputStream().skipNBytes(Long.BYTES);
+      MILLISECONDS.sleep(20);
+    }
+    return null;
+  }
+
+  @Test
+  void framesOfClientsThatCloseAtOnceAllArrive() throws Exception {
+    int clients = 60;
+    int size = LIMIT / 17;
+    AtomicLong frames = new AtomicLong();
+    SocketAddress address =
+        server.listen(
+            pipeline ->
+                pipeline.addLast(
+                    new FixedLengthFrameDecoder(size),
+                    Protocol.on(ByteBuf.class, (_, _) -> frames.incrementAndGet())));
+    for (int i = 0; i < clients; i++) {
+      var _ = send(connect(address), size / 2).get();
+    }
+    server.await("half of the heap is held", () -> server.usedBytes() >= LIMIT / 2);
+    for (Socket client : sockets) {
+      var _ =
+          threads.submit(
+              () -> {
+                try (client) {
+                  return send(client, size - size / 2).get();
+                }
+              });
+    }
+    server.await("all end", () -> frames.get() == clients || !server.errors.isEmpty());
+    assertThat(server.errors).isEmpty();
   }
 
   @Test

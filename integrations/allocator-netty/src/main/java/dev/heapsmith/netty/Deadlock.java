@@ -1,0 +1,68 @@
+package dev.heapsmith.netty;
+
+import static java.util.Comparator.comparingLong;
+
+import java.io.IOException;
+import java.util.Collection;
+
+/**
+ * Decides that stopped connections wait in vain, and makes room for them. Memory may come back
+ * without reading, from a worker thread for example, so only time can tell: it is a deadlock when
+ * there has been no progress for {@link Turns#PATIENCE_NANOS}. The lock of {@link Turns} guards
+ * this.
+ */
+final class Deadlock {
+  private final Occupancy occupancy;
+  private final Collection<Connection> open;
+  private long lowestUsedBytes;
+  private long progressAt;
+
+  Deadlock(Occupancy occupancy, Collection<Connection> open) {
+    this.occupancy = occupancy;
+    this.open = open;
+  }
+
+  void restartClock() {
+    lowestUsedBytes = occupancy.usedBytes();
+    progressAt = System.nanoTime();
+  }
+
+  /**
+   * Only a new low is progress: short requests that come and go make no room for those who wait.
+   */
+  private boolean hasLasted() {
+    if (occupancy.usedBytes() < lowestUsedBytes) {
+      restartClock();
+    }
+    return System.nanoTime() - progressAt >= Turns.PATIENCE_NANOS;
+  }
+
+  /** The first way out, while the reserve keeps everyone from reading. */
+  void openReserveIfDue() {
+    if (hasLasted()) {
+      restartClock();
+      occupancy.openReserve();
+    }
+  }
+
+  /** The last way out, when the heap refuses a connection in its turn. */
+  void closeLargestHolderIfDue() {
+    if (!hasLasted()) {
+      return;
+    }
+    restartClock();
+    Connection largest = open.stream().max(comparingLong(Connection::heldBytes)).orElseThrow();
+    long held = largest.heldBytes();
+    if (held == 0) {
+      // The heap's other users have filled it, and the wait for them may be long.
+      open.forEach(Connection::lookForEndOfInput);
+      return;
+    }
+    largest.abort(
+        new IOException(
+            ("HeapBackPressure closed this connection: the heap has no room for a connection to"
+                    + " finish its message, and this one holds the most, %d of %d used bytes."
+                    + " Raise max-size, or lower the largest size of a message")
+                .formatted(held, occupancy.usedBytes())));
+  }
+}
