@@ -76,10 +76,10 @@ final class Account {
   boolean hasRoomToDecode(int readBytes) {
     // A read may complete a record that began in earlier ones, and buffers grow by doubling.
     long decoded = (long) readBytes + LARGEST_RECORD;
+    // TLS puts it into a new buffer, and the next decoder may copy that into one of its own.
+    long copies = 4 * Long.highestOneBit(decoded);
     ByteBuf buffer = cumulation;
-    long wanted =
-        buffer != null && buffer.capacity() >= bytes() / 2 ? growth(buffer, decoded) : 2 * decoded;
-    return wanted == 0 || allocator.canAllocate(wanted);
+    return allocator.canAllocate(Math.max(copies, buffer == null ? 0 : growth(buffer, decoded)));
   }
 
   private long growth(ByteBuf buffer, long decodedBytes) {

@@ -41,19 +41,23 @@ abstract class Connection {
     return account.bytes() > Math.min(LITTLE, occupancy.limit() / LITTLE_PER_HEAP);
   }
 
-  /** Tells whether it has answers that its peer has not taken yet. */
+  /**
+   * Tells whether its socket is full. Writes that a handler holds back do not count: they may wait
+   * for a read, as in a TLS handshake.
+   */
   final boolean waitsForPeer() {
-    return unsentBytes() > 0;
-  }
-
-  /** Returns the bytes that wait to be sent. The account lacks those that other threads made. */
-  private long unsentBytes() {
     ChannelOutboundBuffer outbound = channel.unsafe().outboundBuffer();
-    return outbound == null ? 0 : outbound.totalPendingWriteBytes();
+    return outbound != null && !outbound.isEmpty();
   }
 
-  /** Returns about how much closing it would free. */
+  /** Tells whether so much waits for its peer that the channel is not writable. */
+  final boolean isCongested() {
+    return !channel.isWritable() && waitsForPeer();
+  }
+
+  /** Returns about how much closing it would free. The account lacks other threads' answers. */
   final long heldBytes() {
-    return Math.max(account.bytes(), unsentBytes());
+    ChannelOutboundBuffer outbound = channel.unsafe().outboundBuffer();
+    return Math.max(account.bytes(), outbound == null ? 0 : outbound.totalPendingWriteBytes());
   }
 }

@@ -14,7 +14,7 @@ final class Occupancy {
   private static final long SAMPLE_NANOS = MILLISECONDS.toNanos(10);
 
   /** Where connections stop whose peers do not take what is written to them. */
-  final Watermark unwritable = new Watermark(() -> usedBytes() >= limit() / 2);
+  final Watermark congested = new Watermark(() -> usedBytes() >= limit() / 2);
 
   /** Where connections stop that hold much, so that there is room for one of them to finish. */
   final Watermark low = new Watermark(() -> isAtWatermark(2));
@@ -68,13 +68,13 @@ final class Occupancy {
   void wakeWaiters() {
     high.wakeIfBelow();
     low.wakeIfBelow();
-    unwritable.wakeIfBelow();
+    congested.wakeIfBelow();
   }
 
   void removeWaiter(Runnable waiter) {
     high.removeWaiter(waiter);
     low.removeWaiter(waiter);
-    unwritable.removeWaiter(waiter);
+    congested.removeWaiter(waiter);
   }
 
   /**

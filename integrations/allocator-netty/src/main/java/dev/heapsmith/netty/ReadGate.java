@@ -62,13 +62,13 @@ final class ReadGate extends Connection implements ReadBuffers.Policy {
       return 0;
     }
     // The answers to a read must fit in the holes of a nearly full heap.
-    long bytes = occupancy.limit() / READS_PER_HEAP;
+    long fitting = occupancy.room() / (READS_PER_HEAP / 2);
     if (occupancy.low.isReached()) {
       // A decoder's buffer grows to fit its reads, and stays so while a byte is left in it.
-      long fitting = Math.min(account.bytes() / 8, occupancy.room() / (READS_PER_HEAP / 2));
-      bytes = Math.min(bytes, Math.max(OUTSIDE_BYTES, Long.highestOneBit(fitting)));
+      fitting = Math.min(fitting, account.bytes() / 8);
     }
-    return Math.clamp(bytes, 1, Integer.MAX_VALUE);
+    long bytes = Math.max(OUTSIDE_BYTES, Long.highestOneBit(Math.max(0, fitting)));
+    return Math.clamp(Math.min(bytes, occupancy.limit() / READS_PER_HEAP), 1, Integer.MAX_VALUE);
   }
 
   /** Decoders drop the bytes that they have consumed only at the end of a round of reads. */
@@ -90,8 +90,8 @@ final class ReadGate extends Connection implements ReadBuffers.Policy {
   }
 
   private Watermark watermark() {
-    if (!channel.isWritable()) {
-      return occupancy.unwritable;
+    if (isCongested()) {
+      return occupancy.congested;
     }
     return holdsMuch() ? occupancy.low : occupancy.high;
   }

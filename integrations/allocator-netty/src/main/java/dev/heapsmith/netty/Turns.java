@@ -78,7 +78,7 @@ final class Turns {
   boolean permits(@Nullable Turn turn) {
     return turn != null
         && hasRoomForTurn(turn.despiteUnsentBytes)
-        && (turn.despiteUnsentBytes || turn.connection.channel.isWritable());
+        && (turn.despiteUnsentBytes || !turn.connection.isCongested());
   }
 
   /**
@@ -104,7 +104,7 @@ final class Turns {
       return;
     }
     boolean refusedBefore = byHeap && refused.put(connection, now) != null;
-    if (!byHeap && connection.channel.isWritable()) {
+    if (!byHeap && !connection.isCongested()) {
       // It has met the reserve, and will need less of that to finish than one that starts anew.
       stopped.putFirst(connection, now);
     }
@@ -222,7 +222,7 @@ final class Turns {
           stopped.containsKey(connection)
               || of(connection) != null
               || now - connection.lastReadAt < IDLE_NANOS;
-      if (hasInput && !connection.slow && connection.channel.isWritable()) {
+      if (hasInput && !connection.slow && !connection.isCongested()) {
         bytes += connection.account.bytes();
       }
     }

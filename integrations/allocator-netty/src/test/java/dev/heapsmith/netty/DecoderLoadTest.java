@@ -49,6 +49,22 @@ record DecoderLoadTest(Transport transport) {
     assertAllSucceed(16 * MIB, 40, Protocol.LENGTH_FIELD, MIB);
   }
 
+  /** HTTP/2 writes during the handshake, and TLS holds that back until the handshake is read. */
+  @Test
+  void tlsServesInTheLittleRoomThatOthersHaveLeft() throws InterruptedException {
+    HeapConfig config = HeapConfig.builder("network").type("tlsf").maxSize(4 * MIB).build();
+    try (LimitedServer server = new LimitedServer(transport, config)) {
+      server.heap.malloc(4 * MIB - (360 << 10));
+      for (Protocol protocol : List.of(Protocol.HTTP2, Protocol.LINES, Protocol.HTTP)) {
+        try (Uploads uploads = new Uploads(server)) {
+          uploads.add(protocol, true, 100_000);
+          uploads.assertAllSucceed();
+        }
+        server.await("it is closed", server.connections::isEmpty);
+      }
+    }
+  }
+
   /** For a longer run, set {@code -Dmixes=100}. */
   static LongStream seeds() {
     return LongStream.range(0, Long.getLong("mixes", 3));
