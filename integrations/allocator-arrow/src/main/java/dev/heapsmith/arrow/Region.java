@@ -26,10 +26,10 @@ final class Region {
     }
   }
 
-  private final Extent memory;
   private final NavigableMap<Long, Gap> gapsByAddress = new TreeMap<>();
   private final NavigableSet<Gap> gapsBySize =
       new TreeSet<>(Comparator.comparingLong(Gap::size).thenComparingLong(Gap::address));
+  private Extent memory;
   private long usedBytes;
   private boolean isClosed;
 
@@ -38,8 +38,17 @@ final class Region {
     add(new Gap(memory.address(), memory.size()));
   }
 
-  boolean isBlockOfHeap() {
+  synchronized boolean isBlockOfHeap() {
     return memory.region() == null;
+  }
+
+  synchronized long size() {
+    return memory.size();
+  }
+
+  /** Follows its block to a new address. Only the holder of the whole region may call this. */
+  synchronized void moveTo(long address) {
+    memory = new Extent(address, memory.size(), null);
   }
 
   /** Returns null if no gap is large enough. */

@@ -9,6 +9,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.LongSupplier;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.memory.OutOfMemoryException;
 import org.jspecify.annotations.Nullable;
@@ -20,6 +21,9 @@ import org.jspecify.annotations.Nullable;
  * <p>An allocator gets a {@link Region} of the size that it reserves. Memory comes from the
  * allocator's own region, then from its ancestors', and then from the heap, which is the order in
  * which Arrow charges it. That goes for a buffer and for a descendant's region alike.
+ *
+ * <p>Arrow charges a buffer that exceeds a reservation only for the excess. So an unused region
+ * grows into such a buffer, and shrinks back when that is released.
  *
  * <p>A buffer that was transferred can outlive its allocator, and then keeps a whole block of the
  * heap as an orphan. Later allocators fill the orphans' gaps before their own regions, or each
@@ -130,16 +134,52 @@ final class Reservations {
    */
   Extent take(long size) {
     Extent extent = orphans.isEmpty() ? null : tryTake(size);
-    return extent != null ? extent : malloc(size);
+    return extent != null
+        ? extent
+        : new Extent(addressOrThrow(() -> heap.malloc(size, ALIGNMENT), size), size, null);
   }
 
-  private Extent malloc(long size) {
+  /** Like {@link #take(long)}, but grows an unused region of an allocator or its ancestors. */
+  Extent take(BufferAllocator allocator, long size) {
+    for (BufferAllocator each = allocator; each != null; each = each.getParentAllocator()) {
+      for (Region region : regions.getOrDefault(each, List.of())) {
+        Extent whole =
+            region.isBlockOfHeap() && region.size() < size ? region.tryTake(region.size()) : null;
+        if (whole != null) {
+          try {
+            return resize(region, whole, size);
+          } catch (Throwable refused) {
+            free(whole);
+            throw refused;
+          }
+        }
+      }
+    }
+    return take(size);
+  }
+
+  private Extent resize(Region region, Extent whole, long size) {
+    long address = addressOrThrow(() -> heap.realloc(whole.address(), size), size);
+    region.moveTo(address);
+    return new Extent(address, size, region);
+  }
+
+  private Extent shrink(Region region, Extent grown) {
     try {
-      long address = heap.malloc(size, ALIGNMENT);
+      return resize(region, grown, region.size());
+    } catch (OutOfMemoryException noRoomToMove) {
+      // The block stays as large as it is, and the region uses its start.
+      return new Extent(grown.address(), region.size(), region);
+    }
+  }
+
+  private long addressOrThrow(LongSupplier request, long size) {
+    try {
+      long address = request.getAsLong();
       if (address == 0) {
         throw new OutOfMemoryException(heap + " cannot allocate " + size + " bytes");
       }
-      return new Extent(address, size, null);
+      return address;
     } catch (HeapExhaustedException e) {
       throw new OutOfMemoryException(e.getMessage(), e);
     }
@@ -155,7 +195,8 @@ final class Reservations {
     if (region == null) {
       heap.free(extent.address());
     } else {
-      freeReturned(region, region.giveBack(extent));
+      freeReturned(
+          region, region.giveBack(extent.size() > region.size() ? shrink(region, extent) : extent));
     }
   }
 

@@ -51,10 +51,10 @@ final class ReservedRoom {
     if (accountant.getRoot().getAllocatedMemory() < heap.config().maxSize() / 4
         || unallocatedBytes(accountant) <= 0
         || isWithinReservation(accountant)) {
-      return backed.take(size);
+      return backed.take(accountant, size);
     }
     long reservedBefore = heap.stats().reservedBytes();
-    Extent extent = backed.take(size);
+    Extent extent = backed.take(accountant, size);
     long allowed = heap.config().maxSize() - unallocatedBytes(accountant);
     HeapStats now = heap.stats();
     // The rest of a new chunk counts too, as the reserved buffers may be too large for it.

@@ -108,6 +108,31 @@ class ReservationsTest {
   }
 
   @Test
+  void aBufferLargerThanTheReservationNeedsRoomOnlyForTheRest() {
+    try (BufferAllocator query = child(root, 32 * MIB);
+        BufferAllocator scan = child(query, 0)) {
+      try (ArrowBuf large = scan.buffer(48 * MIB)) {
+        large.setLong(large.capacity() - 8, 1);
+        takeAndRelease(root, 14 * MIB, 14 * MIB);
+      }
+      List<Long> others = fillHeap(100_000);
+      assertThat(others.size() * 100_000L).isGreaterThan(28 * MIB);
+      assertThatThrownBy(() -> query.buffer(48 * MIB)).isInstanceOf(OutOfMemoryException.class);
+      takeAndRelease(query, 32 * MIB, 32 * MIB);
+      others.forEach(heap::free);
+    }
+  }
+
+  @Test
+  void aBufferLargerThanTheReservationMayOutliveItsAllocator() {
+    ArrowBuf result;
+    try (BufferAllocator query = child(root, MIB)) {
+      result = transfer(query.buffer(3 * MIB), root);
+    }
+    result.close();
+  }
+
+  @Test
   void reservationsMayAddUpToTheLimit() {
     for (int count : new int[] {1, 3, 64}) {
       List<BufferAllocator> children =
