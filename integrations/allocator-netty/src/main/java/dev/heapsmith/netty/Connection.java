@@ -19,6 +19,9 @@ abstract class Connection {
   /** When it last passed bytes on to its handlers, by {@link System#nanoTime}. */
   volatile long lastReadAt = System.nanoTime();
 
+  /** Whether its peer has gone, and it stays open only to pass on what it has read. */
+  volatile boolean draining;
+
   /** Whether its peer was too slow to finish a message in a turn. The lock of Turns guards this. */
   boolean slow;
 
@@ -34,11 +37,18 @@ abstract class Connection {
   /** Has it read further outside the heap, to find out whether its peer has gone. */
   abstract void lookForEndOfInput();
 
+  /** Has it pass on what it has read, whether or not there is room, and so end its draining. */
+  abstract void stopDraining();
+
   /** Tells its handlers why, and closes it. */
   abstract void abort(Throwable cause);
 
   final boolean holdsMuch() {
-    return account.bytes() > Math.min(LITTLE, occupancy.limit() / LITTLE_PER_HEAP);
+    return isMuch(account.bytes());
+  }
+
+  final boolean isMuch(long bytes) {
+    return bytes > Math.min(LITTLE, occupancy.limit() / LITTLE_PER_HEAP);
   }
 
   /**

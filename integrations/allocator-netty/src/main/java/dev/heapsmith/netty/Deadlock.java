@@ -4,6 +4,7 @@ import static java.util.Comparator.comparingLong;
 
 import java.io.IOException;
 import java.util.Collection;
+import java.util.List;
 
 /**
  * Decides that stopped connections wait in vain, and makes room for them. Memory may come back
@@ -45,12 +46,24 @@ final class Deadlock {
     }
   }
 
-  /** The last way out, when the heap refuses a connection in its turn. */
-  void closeLargestHolderIfDue() {
+  /**
+   * The last way out, when the heap refuses a connection in its turn. Those whose peers have gone
+   * go first.
+   */
+  void closeSomeIfDue() {
     if (!hasLasted()) {
       return;
     }
     restartClock();
+    List<Connection> draining = open.stream().filter(connection -> connection.draining).toList();
+    if (draining.isEmpty()) {
+      closeLargestHolder();
+    } else {
+      draining.forEach(Connection::stopDraining);
+    }
+  }
+
+  private void closeLargestHolder() {
     Connection largest = open.stream().max(comparingLong(Connection::heldBytes)).orElseThrow();
     long held = largest.heldBytes();
     if (held == 0) {

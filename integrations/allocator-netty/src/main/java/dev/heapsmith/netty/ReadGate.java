@@ -1,10 +1,10 @@
 package dev.heapsmith.netty;
 
 import static dev.heapsmith.netty.ReadBuffers.OUTSIDE_BYTES;
+import static io.netty.channel.ChannelOption.ALLOW_HALF_CLOSURE;
 
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandlerContext;
-import io.netty.channel.ChannelOption;
 import io.netty.util.ReferenceCountUtil;
 import java.util.concurrent.RejectedExecutionException;
 import org.jspecify.annotations.Nullable;
@@ -77,10 +77,20 @@ final class ReadGate extends Connection implements ReadBuffers.Policy {
     return retired || !occupancy.low.isReached();
   }
 
-  /** The transport is about to close the channel, after which nothing could be answered. */
+  /**
+   * The transport is about to close the channel, and the backlog would then go on whether or not
+   * its decoder has room. So a channel that needs much stays open until the backlog is through.
+   */
   @Override
   public void inputEnded() {
-    if (!Boolean.TRUE.equals(channel.config().getOption(ChannelOption.ALLOW_HALF_CLOSURE))) {
+    if (Boolean.TRUE.equals(channel.config().getOption(ALLOW_HALF_CLOSURE))) {
+      return;
+    }
+    draining =
+        !backlog.isEmpty()
+            && isMuch(account.bytes() + backlog.bytes())
+            && channel.config().setOption(ALLOW_HALF_CLOSURE, true);
+    if (!draining) {
       retire();
     }
   }
@@ -167,6 +177,11 @@ final class ReadGate extends Connection implements ReadBuffers.Policy {
             readWhileBacklogHasRoom();
           }
         });
+  }
+
+  @Override
+  void stopDraining() {
+    onEventLoop(this::retire);
   }
 
   @Override
@@ -292,10 +307,12 @@ final class ReadGate extends Connection implements ReadBuffers.Policy {
     int bytes = Backlog.sizeOf(message);
     Account previous = Account.swapCurrent(account);
     try {
-      if (Backlog.isEndOfInput(message)) {
-        ctx.fireUserEventTriggered(message);
-      } else {
+      if (!Backlog.isEndOfInput(message)) {
         ctx.fireChannelRead(message);
+      } else if (draining) {
+        var _ = ctx.fireChannelReadComplete().close();
+      } else {
+        ctx.fireUserEventTriggered(message);
       }
     } finally {
       Account.swapCurrent(previous);

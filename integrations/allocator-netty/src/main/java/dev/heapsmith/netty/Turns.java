@@ -110,7 +110,7 @@ final class Turns {
     }
     end(own);
     if (refusedBefore && !connection.waitsForPeer()) {
-      deadlock.closeLargestHolderIfDue();
+      deadlock.closeSomeIfDue();
     }
   }
 

@@ -11,6 +11,7 @@ import dev.heapsmith.HeapErrorHandler;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelOption;
+import io.netty.channel.ChannelPipeline;
 import io.netty.handler.codec.FixedLengthFrameDecoder;
 import java.io.DataOutputStream;
 import java.io.IOException;
@@ -24,6 +25,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.Execution;
@@ -90,17 +92,19 @@ class StalledClientsTest {
 
   /** Opens an HTTP port, and counts the bytes that its decoders are given. */
   private SocketAddress listenForUploads(AtomicLong received) {
-    return server.listen(
-        pipeline ->
-            Protocol.HTTP.serve(
-                pipeline.addLast(
-                    "counter",
-                    Protocol.on(
-                        ByteBuf.class,
-                        (_, bytes) -> {
-                          received.addAndGet(bytes.readableBytes());
-                          pipeline.context("counter").fireChannelRead(bytes.retain());
-                        }))));
+    return server.listen(pipeline -> Protocol.HTTP.serve(count(pipeline, received)));
+  }
+
+  private static ChannelPipeline count(ChannelPipeline pipeline, AtomicLong received) {
+    return pipeline.addLast(
+        "counter",
+        Protocol.on(
+            ByteBuf.class,
+            (_, bytes) -> {
+              int size = bytes.readableBytes();
+              pipeline.context("counter").fireChannelRead(bytes.retain());
+              received.addAndGet(size);
+            }));
   }
 
   private void assertOthersAreServed(int size) throws InterruptedException {
@@ -153,10 +157,7 @@ class StalledClientsTest {
 
   @Test
   void aHeapThatAnEvictingCacheHasFilledStillServes() throws Exception {
-    Queue<Long> entries = new ConcurrentLinkedQueue<>();
-    for (long entry; (entry = server.heap.tryMalloc(10_000, 16)) != 0; ) {
-      entries.add(entry);
-    }
+    Queue<Long> entries = new ConcurrentLinkedQueue<>(fillTheHeap());
     HeapErrorHandler evictOldest =
         HeapErrorHandler.evicting(
             () -> {
@@ -208,32 +209,57 @@ class StalledClientsTest {
     return null;
   }
 
-  @Test
-  void framesOfClientsThatCloseAtOnceAllArrive() throws Exception {
-    int clients = 60;
-    int size = LIMIT / 17;
-    AtomicLong frames = new AtomicLong();
-    SocketAddress address =
-        server.listen(
-            pipeline ->
-                pipeline.addLast(
+  /** Opens a port for frames of one size, and counts the bytes that its decoders are given. */
+  private SocketAddress listenForFrames(int size, AtomicLong received, AtomicLong frames) {
+    return server.listen(
+        pipeline ->
+            count(pipeline, received)
+                .addLast(
                     new FixedLengthFrameDecoder(size),
                     Protocol.on(ByteBuf.class, (_, _) -> frames.incrementAndGet())));
-    for (int i = 0; i < clients; i++) {
-      var _ = send(connect(address), size / 2).get();
-    }
-    server.await("half of the heap is held", () -> server.usedBytes() >= LIMIT / 2);
-    for (Socket client : sockets) {
-      var _ =
-          threads.submit(
-              () -> {
-                try (client) {
-                  return send(client, size - size / 2).get();
-                }
-              });
-    }
-    server.await("all end", () -> frames.get() == clients || !server.errors.isEmpty());
+  }
+
+  @Test
+  void theEndOfAFrameWaitsForRoomAlthoughItsClientHasClosed() throws Exception {
+    int part = 256 << 10;
+    AtomicLong received = new AtomicLong();
+    AtomicLong frames = new AtomicLong();
+    Socket client = connect(listenForFrames(part + 1000, received, frames));
+    var _ = send(client, part);
+    server.await("the decoder's buffer is full", () -> received.get() == part);
+    List<Long> filler = fillTheHeap();
+    send(client, 1000).get();
+    client.close();
+    MILLISECONDS.sleep(100);
+    filler.forEach(server.heap::free);
+    server.awaitRecovery();
     assertThat(server.errors).isEmpty();
+    assertThat(frames).hasValue(1);
+  }
+
+  @Test
+  void manyClientsThatHaveLeftAFullHeapAreAllClosed() throws Exception {
+    int clients = 60;
+    int part = 16 << 10;
+    AtomicLong received = new AtomicLong();
+    SocketAddress address = listenForFrames(LIMIT, received, new AtomicLong());
+    for (int i = 0; i < clients; i++) {
+      send(connect(address), part).get();
+    }
+    server.await("each holds a part", () -> received.get() == (long) clients * part);
+    fillTheHeap();
+    for (Socket client : sockets) {
+      send(client, 1000).get();
+    }
+    closeClients();
+    server.await("all are closed", server.connections::isEmpty);
+    assertThat(server.errors).noneMatch(error -> error.toString().contains("holds the most"));
+  }
+
+  private List<Long> fillTheHeap() {
+    return Stream.generate(() -> server.heap.tryMalloc(10_000, 16))
+        .takeWhile(block -> block != 0)
+        .toList();
   }
 
   @Test
