@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * }
  *
  * <p>A channel stops when three quarters of {@code max-size} are used or the heap refuses a read,
- * and at one half if it is not writable or holds more than 32 KiB or 1/512 of the limit. Stopped
+ * and at one half if its socket is full or it holds more than 32 KiB or 1/512 of the limit. Stopped
  * channels take turns at reading on, so that their decoders can finish a message and free it. If
  * none can, the channel that holds most gets an {@link java.io.IOException} and is closed. If the
  * heap is closed, the channel closes at its next read.
