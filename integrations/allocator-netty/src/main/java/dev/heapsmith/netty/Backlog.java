@@ -38,9 +38,10 @@ final class Backlog {
     return messages.element();
   }
 
-  void addFirst(Object message) {
-    bytes += sizeOf(message);
-    messages.addFirst(message);
+  /** Puts a buffer with the same bytes in the first message's place. */
+  void replaceFirst(ByteBuf same) {
+    messages.remove();
+    messages.addFirst(same);
   }
 
   Object removeFirst() {

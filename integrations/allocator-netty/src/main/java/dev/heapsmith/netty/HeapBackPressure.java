@@ -21,6 +21,11 @@ import org.jspecify.annotations.Nullable;
  * heap is closed, the channel closes at its next read.
  */
 public final class HeapBackPressure extends ChannelDuplexHandler {
+  // The path of a read: ReadBuffers gives it a buffer, and the channel's ReadGate keeps that in a
+  // Backlog until two things hold. A Watermark of the Occupancy is not reached, or Turns has given
+  // the channel a Turn; and Admission finds room to decode it. What the handlers then allocate goes
+  // to the channel's Account. If nobody gets anywhere, Deadlock makes room.
+
   private final HeapByteBufAllocator allocator;
 
   // Null until this has been accepted into a pipeline.

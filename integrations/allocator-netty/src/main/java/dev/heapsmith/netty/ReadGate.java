@@ -17,11 +17,10 @@ import org.jspecify.annotations.Nullable;
  * from a read that the peer has gone.
  */
 final class ReadGate extends Connection implements ReadBuffers.Policy {
-  private static final int READS_PER_HEAP = 128;
   private static final int LONGEST_BACKLOG = 64 << 10;
 
   private final ChannelHandlerContext ctx;
-  private final HeapByteBufAllocator allocator;
+  private final Admission admission;
   private final Turns turns;
   private final Backlog backlog = new Backlog();
   private final Runnable waiter = this::resume;
@@ -36,7 +35,7 @@ final class ReadGate extends Connection implements ReadBuffers.Policy {
   private ReadGate(ChannelHandlerContext ctx, HeapByteBufAllocator allocator) {
     super(ctx.channel(), allocator);
     this.ctx = ctx;
-    this.allocator = allocator;
+    admission = new Admission(this, allocator);
     turns = allocator.turns;
   }
 
@@ -58,17 +57,7 @@ final class ReadGate extends Connection implements ReadBuffers.Policy {
     if (retired) {
       return Integer.MAX_VALUE;
     }
-    if (!backlog.isEmpty() || !mayRead(turns.of(this))) {
-      return 0;
-    }
-    // The answers to a read must fit in the holes of a nearly full heap.
-    long fitting = occupancy.room() / (READS_PER_HEAP / 2);
-    if (occupancy.low.isReached()) {
-      // A decoder's buffer grows to fit its reads, and stays so while a byte is left in it.
-      fitting = Math.min(fitting, account.bytes() / 8);
-    }
-    long bytes = Math.max(OUTSIDE_BYTES, Long.highestOneBit(Math.max(0, fitting)));
-    return Math.clamp(Math.min(bytes, occupancy.limit() / READS_PER_HEAP), 1, Integer.MAX_VALUE);
+    return backlog.isEmpty() && mayRead(turns.of(this)) ? admission.readSize() : 0;
   }
 
   /** Decoders drop the bytes that they have consumed only at the end of a round of reads. */
@@ -120,23 +109,6 @@ final class ReadGate extends Connection implements ReadBuffers.Policy {
       backlog.add(message);
       passOnWhatFits();
     }
-  }
-
-  /** An aggregator keeps each read's whole buffer, however little the read has put into it. */
-  private boolean isWasteful(Object message) {
-    return message instanceof ByteBuf bytes
-        && bytes.writableBytes() > bytes.capacity() / 8
-        && account.bytes() - bytes.capacity() > occupancy.limit() / READS_PER_HEAP;
-  }
-
-  private boolean isOutsideHeap(Object message) {
-    return message instanceof ByteBuf bytes && bytes.alloc() != allocator;
-  }
-
-  private boolean hasRoomToDecode(Object message) {
-    return !holdsMuch()
-        || !(message instanceof ByteBuf bytes)
-        || account.hasRoomToDecode(bytes.readableBytes());
   }
 
   void requestRead() {
@@ -229,7 +201,8 @@ final class ReadGate extends Connection implements ReadBuffers.Policy {
       while (!backlog.isEmpty()) {
         Turn turn = turns.of(this);
         boolean mayRead = mayRead(turn);
-        if (mayRead && tryPassOnFirst()) {
+        if (mayRead && admission.admitsFirst(backlog)) {
+          passOn(backlog.removeFirst());
           awaited = null;
         } else if (awaited != watermark()) {
           // Then look once more: room that was made just before this has woken nobody.
@@ -250,33 +223,6 @@ final class ReadGate extends Connection implements ReadBuffers.Policy {
     } finally {
       passingOn = false;
     }
-  }
-
-  /** Returns false if the heap has no room for the first message's bytes, or to decode them. */
-  private boolean tryPassOnFirst() {
-    if (isOutsideHeap(backlog.first()) || isWasteful(backlog.first())) {
-      tryCopyFirstIntoHeap();
-    }
-    if (isOutsideHeap(backlog.first()) || !hasRoomToDecode(backlog.first())) {
-      return false;
-    }
-    passOn(backlog.removeFirst());
-    return true;
-  }
-
-  private void tryCopyFirstIntoHeap() {
-    ByteBuf copy;
-    Account previous = Account.swapCurrent(account);
-    try {
-      copy = allocator.directBuffer(Backlog.sizeOf(backlog.first()));
-    } catch (OutOfMemoryError full) {
-      return;
-    } finally {
-      Account.swapCurrent(previous);
-    }
-    ByteBuf original = (ByteBuf) backlog.removeFirst();
-    backlog.addFirst(copy.writeBytes(original));
-    original.release();
   }
 
   /** Ends all waiting. There will be no later chance, so the backlog goes on outside the heap. */
