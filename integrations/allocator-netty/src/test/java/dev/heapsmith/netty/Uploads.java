@@ -53,7 +53,7 @@ final class Uploads implements AutoCloseable {
     byte[] text = new byte[size];
     new Random(1).nextBytes(text);
     for (int i = 0; i < size; i++) {
-      text[i] |= ' ';
+      text[i] = (byte) (text[i] | ' ');
     }
     return text;
   }
@@ -102,7 +102,7 @@ final class Uploads implements AutoCloseable {
 
   /** Sends all bodies, and asserts that each arrives unchanged. */
   void assertAllSucceed() throws InterruptedException {
-    Map<Client, List<Long>> expected = new IdentityHashMap<>();
+    IdentityHashMap<Client, List<Long>> expected = new IdentityHashMap<>();
     Random random = new Random(1);
     List<Runnable> starts = new ArrayList<>();
     for (Client client : clients) {
