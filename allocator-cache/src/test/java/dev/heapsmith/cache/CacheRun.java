@@ -302,8 +302,8 @@ final class CacheRun {
 
   private static void assertSameBytes(MemorySegment expected, byte[] found) {
     assertTrue(
-        expected == null || found == null
-            ? (expected == null) == (found == null)
+        (expected == null || found == null)
+            ? ((expected == null) == (found == null))
             : expected.mismatch(MemorySegment.ofArray(found)) < 0,
         "a value is not the latest put");
   }

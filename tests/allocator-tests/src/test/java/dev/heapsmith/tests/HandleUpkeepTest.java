@@ -19,6 +19,8 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Random;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
@@ -54,22 +56,40 @@ class HandleUpkeepTest {
 
   @Test
   void aThreadThatMeetsAMoveParksAndGoesOnAfterIt() {
-    CountingSource source = new CountingSource();
-    try (Handles handles = Handles.create(Configs.of("tlsf", 0).source(source).build())) {
-      long handle = handles.calloc(8);
-      handles.malloc(8);
-      Thread writer = Thread.ofPlatform().unstarted(() -> handles.set(JAVA_LONG, handle, 0, 7));
-      source.beforeEachCall(
-          () -> {
-            if (writer.getState() == Thread.State.NEW) {
-              writer.start();
-              Concurrently.await(
-                  "it parks", () -> LockSupport.getBlocker(writer) instanceof Waiters);
+    // With a user's source, a large block is copied to grow, which keeps it busy for a while.
+    try (Handles handles =
+        Handles.create(Configs.of("tlsf", 0).source(new CountingSource()).build())) {
+      long handle = handles.calloc(16 * MIB);
+      AtomicBoolean hasParked = new AtomicBoolean();
+      AtomicLong writes = new AtomicLong();
+      Thread writer =
+          Thread.ofPlatform()
+              .start(
+                  () -> {
+                    while (!hasParked.get()) {
+                      handles.set(JAVA_LONG, handle, 0, handles.get(JAVA_LONG, handle, 0) + 1);
+                      writes.incrementAndGet();
+                    }
+                  });
+      Concurrently.run(
+          2,
+          thread -> {
+            if (thread == 0) {
+              try {
+                Concurrently.await(
+                    "it parks", () -> LockSupport.getBlocker(writer) instanceof Waiters);
+              } finally {
+                hasParked.set(true);
+              }
+            }
+            while (!hasParked.get()) {
+              handles.realloc(handle, 64 * MIB);
+              handles.realloc(handle, 16 * MIB);
+              handles.trim();
             }
           });
-      handles.realloc(handle, 4 * MIB);
       Uninterruptibles.joinUninterruptibly(writer);
-      assertThat(handles.get(JAVA_LONG, handle, 0)).isEqualTo(7);
+      assertThat(handles.get(JAVA_LONG, handle, 0)).isEqualTo(writes.get());
     }
   }
 
