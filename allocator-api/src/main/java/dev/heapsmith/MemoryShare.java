@@ -2,6 +2,7 @@ package dev.heapsmith;
 
 import com.sun.management.OperatingSystemMXBean;
 import java.lang.management.ManagementFactory;
+import java.nio.file.Path;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -20,7 +21,9 @@ final class MemoryShare {
           "a share needs the module jdk.management, which this runtime lacks");
     }
     long total =
-        ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class).getTotalMemorySize();
+        Math.min(
+            ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class).getTotalMemorySize(),
+            Cgroups.memoryLimit(Path.of("/")));
     return (long) ((double) total * Double.parseDouble(share.group(1)) / 100);
   }
 }
