@@ -193,6 +193,16 @@ public final class Posix {
             || map(start, size, MAP_FIXED) == start);
   }
 
+  /**
+   * Takes the whole pages between two addresses of a file's shared mapping out of the process. The
+   * file keeps their contents. Returns whether there were any, and the system could do that.
+   */
+  public static boolean unload(long from, long to) {
+    long start = Alignments.up(from, PAGE);
+    long size = Alignments.down(to, PAGE) - start;
+    return AVAILABLE && size > 0 && advise(start, size, MADV_DONTNEED);
+  }
+
   private static boolean advise(long address, long size, int advice) {
     assert advice != MADV_DONTNEED || (address | size) % PAGE == 0;
     return LINUX && (int) call(MADVISE, address, size, advice, 0, 0) == 0;
@@ -229,8 +239,12 @@ public final class Posix {
   }
 
   private static boolean membarrier(int command) {
-    int number = ARCH.equals("aarch64") ? 283 : 324;
-    return AVAILABLE && LINUX && call(SYSCALL, number, command, 0, 0, 0) == 0;
+    return AVAILABLE && LINUX && syscall(324, 283, command, 0, 0, 0, 0) == 0;
+  }
+
+  /** Makes a call of Linux that not every C library has a function for, by its two numbers. */
+  static long syscall(int onX86, int onArm, long a, long b, long c, long d, long e) {
+    return call(SYSCALL, ARCH.equals("aarch64") ? onArm : onX86, a, b, c, d, e);
   }
 
   /**
@@ -254,8 +268,12 @@ public final class Posix {
   }
 
   static long call(MemorySegment function, long a, long b, long c, long d, long e) {
+    return call(function, a, b, c, d, e, 0);
+  }
+
+  private static long call(MemorySegment function, long a, long b, long c, long d, long e, long f) {
     try {
-      return (long) requireNonNull(CALL).invokeExact(function, a, b, c, d, e, 0L);
+      return (long) requireNonNull(CALL).invokeExact(function, a, b, c, d, e, f);
     } catch (Throwable failure) {
       throw Failures.rethrow(failure);
     }
