@@ -163,13 +163,21 @@ final class Contents {
     if (entry == null || !shard.isUnchangedSince(version) || hasExpired(entry)) {
       return NO_ANSWER;
     }
-    byte[] value = entry.copyOfValue();
+    byte[] value = confirmed(entry.copyOfValue());
     if (!shard.isUnchangedSince(version)) {
       return NO_ANSWER;
     } else if (isHit) {
       shard.noteHit(position, slot);
     }
     return value;
+  }
+
+  /** Throws if another program has written over the file from which something was just read. */
+  private <T> T confirmed(T read) {
+    if (records != null) {
+      records.confirm();
+    }
+    return read;
   }
 
   /** Returns what a function makes of a key's entry, which counts as no use of it. */
@@ -189,7 +197,7 @@ final class Contents {
               } else if (isHit) {
                 shard.noteHit(position, shard.slot(position));
               }
-              return Optional.of(reader.apply(entryIn(shard, position)));
+              return Optional.of(confirmed(reader.apply(entryIn(shard, position))));
             });
     removals.tell();
     return found;

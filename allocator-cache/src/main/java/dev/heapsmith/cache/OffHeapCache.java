@@ -12,7 +12,7 @@ import dev.heapsmith.HeapErrorHandler;
 import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.handles.Pin;
 import dev.heapsmith.handles.file.HeapFile;
-import dev.heapsmith.handles.file.Records;
+import dev.heapsmith.handles.file.Opening;
 import dev.heapsmith.handles.store.FileStores;
 import dev.heapsmith.handles.store.Store;
 import java.lang.foreign.MemorySegment;
@@ -59,7 +59,7 @@ public final class OffHeapCache implements AutoCloseable {
   private final @Nullable Duration usualLifetime;
   private final TypedCache<byte[], byte[]> unnamed;
 
-  private OffHeapCache(Store store, Builder builder) {
+  private OffHeapCache(Store store, Builder builder, long entriesInFile) {
     this.store = store;
     usualLifetime = builder.lifetime;
     Memory memory = store.blocks().memory();
@@ -79,7 +79,7 @@ public final class OffHeapCache implements AutoCloseable {
     long seed = file == null ? new SecureRandom().nextLong() : file.seed();
     contents = new Contents(store, seed, builder.clock, builder.listener);
     if (file != null) {
-      new Restoration(contents, file).run();
+      new Restoration(contents, file, entriesInFile).run();
     }
     puts = new Puts(contents);
     unnamed = typed(Codec.BYTES, Codec.BYTES);
@@ -146,7 +146,8 @@ public final class OffHeapCache implements AutoCloseable {
 
     /**
      * Keeps the cache in a file, which is created if need be. It comes back after a close, or a
-     * kill of the process. After the system has gone down with it open, it starts empty.
+     * kill of the process. It starts empty after the system has gone down with it open, or if the
+     * file is a copy that was made while it was open. Damage costs entries, and is logged.
      */
     @CanIgnoreReturnValue
     public Builder file(Path file) {
@@ -158,8 +159,9 @@ public final class OffHeapCache implements AutoCloseable {
      * Creates the cache.
      *
      * @throws HeapConfigException without a {@code max-size} of 32 KiB or more
-     * @throws java.io.UncheckedIOException if the file is open elsewhere, is damaged, or is no
-     *     cache's; it is left as it was
+     * @throws dev.heapsmith.handles.FileInUseException if the file stays open elsewhere
+     * @throws java.io.UncheckedIOException if the file is no cache's, and is left as it was; or if
+     *     it cannot be created or written
      */
     public OffHeapCache build() {
       checkLimit(config);
@@ -167,22 +169,27 @@ public final class OffHeapCache implements AutoCloseable {
       config.option(RESERVE).ifPresent(_ -> empty.option(RESERVE, 0));
       HeapConfig own = empty.build();
       if (file != null) {
-        FileStores.check(file, config);
-        HeapFile opened =
-            HeapFile.open(
-                file,
-                HeapFile.Content.CACHE,
-                HeapFile.IfUnsure.START_EMPTY,
-                _ -> (_, size, header) -> Entry.fits(header, size - Records.NAME));
-        return FileStores.open(opened, own, store -> new OffHeapCache(store, this));
+        return open(file, own);
       }
       Store store = new Store(own);
       try {
-        return new OffHeapCache(store, this);
+        return new OffHeapCache(store, this, 0);
       } catch (RuntimeException | Error e) {
         store.heap().close();
         throw e;
       }
+    }
+
+    private OffHeapCache open(Path path, HeapConfig own) {
+      EntryFormat format = new EntryFormat(config.maxSize(), clock.millis());
+      Opening opening = new Opening(path, format);
+      OffHeapCache cache =
+          FileStores.open(
+              opening, own, store -> new OffHeapCache(store, this, opening.blocksKept()));
+      long expired = Math.min(format.expired(), opening.blocksDropped());
+      cache.contents.expiries.add(expired);
+      cache.contents.evictions.add(opening.blocksDropped() - expired);
+      return cache;
     }
   }
 

@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.common.math.LongMath;
 import dev.heapsmith.handles.file.HeapFile;
-import dev.heapsmith.handles.file.Records;
 import java.math.RoundingMode;
 
 /** Builds the index of a file's entries, and then gives their blocks to the heap. */
@@ -12,24 +11,21 @@ final class Restoration {
   /** So many entries are entered together, and their cache misses overlap. */
   private static final int BATCH = 32;
 
-  /** A shard that has just split is nearly half full. */
-  private static final long MOST_INDEX_PER_ENTRY = Math.ceilDiv(Shard.BYTES, Shard.CROWDED / 2);
-
   /** The index grows in steps of this fraction, so that it takes no more than it had. */
   private static final int STEP_DIVISOR = 1024;
 
   private final Contents contents;
   private final HeapFile file;
+  private final long entries;
   private final long now;
   private final long[] addresses = new long[BATCH];
   private final long[] hashes = new long[BATCH];
   private int batched;
-  private long entries;
-  private long end;
 
-  Restoration(Contents contents, HeapFile file) {
+  Restoration(Contents contents, HeapFile file, long entries) {
     this.contents = contents;
     this.file = file;
+    this.entries = entries;
     now = contents.clock.millis();
   }
 
@@ -38,18 +34,12 @@ final class Restoration {
    * stays.
    */
   void run() {
-    long limit = contents.store.heap().config().maxSize();
-    file.packBelowLimit(0, (address, extent) -> keepsUnder(limit, address, extent));
-    entries =
-        entries > 0 || contents.evictions.sum() + contents.expiries.sum() > 0
-            ? entries
-            : file.census().blocks();
     splitAhead();
     file.restore(
-        (address, size, _) -> {
-          end = address + Records.footprint(size);
+        (address, _, _) -> {
           addresses[batched] = address;
-          hashes[batched++] = contents.hashes.of(contents.entryAt(address));
+          Entry entry = contents.entryAt(address);
+          hashes[batched++] = contents.hashes.of(entry);
           if (batched == BATCH) {
             enterBatch();
           }
@@ -58,20 +48,9 @@ final class Restoration {
     enterBatch();
     // Merges the shards whose entries had expired.
     contents.index.forEachLocked(_ -> {});
-    long extent = end - file.records().firstAddress();
     contents.store.restore(
-        extent - requireNonNull(contents.store.blocks().memory()).capacity(), (_, _, _) -> true);
-  }
-
-  /** Nothing tells yet which entries are worth more, so those stay that lie first. */
-  private boolean keepsUnder(long limit, long address, long extent) {
-    boolean keeps =
-        !hasExpired(address) && extent + Shard.BYTES + entries * MOST_INDEX_PER_ENTRY <= limit;
-    entries += keeps ? 1 : 0;
-    if (!keeps) {
-      countLoss(address);
-    }
-    return keeps;
+        file.extent() - requireNonNull(contents.store.blocks().memory()).capacity(),
+        (_, _, _) -> true);
   }
 
   private boolean hasExpired(long address) {
@@ -82,17 +61,18 @@ final class Restoration {
     (hasExpired(address) ? contents.expiries : contents.evictions).increment();
   }
 
-  /**
-   * Makes the shards that are sure to be needed while they are empty, as a split reads each key.
-   */
+  /** Makes shards while they are empty, as a split reads each key */
   private void splitAhead() {
-    int depth =
-        LongMath.log2(Math.max(1, Math.ceilDiv(entries, Shard.SLOTS)), RoundingMode.CEILING);
+    int depth = depthFor(Shard.SLOTS);
     for (int level = 0, left = (1 << depth) - 1; level < depth; level++) {
       for (long part = 0; part < 1 << level; part++) {
         boolean _ = contents.trySplit(part << 1 << (Long.SIZE - 1 - level), _ -> true, left--);
       }
     }
+  }
+
+  private int depthFor(int entriesInShard) {
+    return LongMath.log2(Math.max(1, Math.ceilDiv(entries, entriesInShard)), RoundingMode.CEILING);
   }
 
   private void enterBatch() {

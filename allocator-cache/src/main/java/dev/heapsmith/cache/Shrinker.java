@@ -284,7 +284,7 @@ final class Shrinker {
   private void limitFileTo(long bytes) {
     HeapFile file = contents.store.file();
     if (file != null) {
-      file.setLimit(bytes);
+      file.source().setOverdraft(bytes - limit());
     }
   }
 }

@@ -60,7 +60,7 @@ final class Upkeep {
       contents.removals.tell();
       shrinker.retry();
     } catch (IllegalStateException e) {
-      if (!store.isClosed()) {
+      if (!store.hasEnded()) {
         throw e;
       }
       timer.cancel();

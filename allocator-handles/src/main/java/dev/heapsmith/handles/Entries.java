@@ -18,9 +18,6 @@ final class Entries {
 
   static final int MOST = Integer.MAX_VALUE - EntryPages.SIZE;
 
-  /** More than the stashes can hold. */
-  static final int MOST_IN_HAND = 1 << 16;
-
   private static final int STASHES = 256;
   private static final int BATCH = 32;
 

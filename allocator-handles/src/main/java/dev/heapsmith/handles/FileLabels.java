@@ -5,7 +5,7 @@ import static com.google.common.base.Preconditions.checkArgument;
 import com.google.common.math.LongMath;
 import dev.heapsmith.core.front.InnerHeap;
 import dev.heapsmith.handles.file.HeapFile;
-import dev.heapsmith.handles.file.Packing;
+import dev.heapsmith.handles.file.Opening;
 import dev.heapsmith.handles.file.Records;
 import java.util.BitSet;
 
@@ -13,6 +13,34 @@ import java.util.BitSet;
 final class FileLabels implements Labels {
   /** The header's bound on the generations rises by this much at a time. */
   private static final int GENERATIONS_AHEAD = 1024;
+
+  /** Tells the blocks of handles from any others. */
+  static final Opening.Format FORMAT =
+      new Opening.Format() {
+        @Override
+        public HeapFile.Content content() {
+          return HeapFile.Content.HANDLES;
+        }
+
+        @Override
+        public boolean isSound(Records records, long address, long size, long key) {
+          return size >= leadFor(records.alignmentAt(address))
+              && key >>> Integer.SIZE != 0
+              && Integer.toUnsignedLong((int) key) < Entries.MOST;
+        }
+
+        // Keeps the first of two copies that a kill has left, and all other handles.
+        @Override
+        public Opening.Selection select(Records records) {
+          BitSet seen = new BitSet();
+          return (address, _) -> {
+            int index = (int) records.nameAt(address);
+            boolean isFirst = !seen.get(index);
+            seen.set(index);
+            return isFirst;
+          };
+        }
+      };
 
   private final InnerHeap blocks;
   private final HeapFile file;
@@ -36,32 +64,7 @@ final class FileLabels implements Labels {
     return generations == 0 ? 1 : generations;
   }
 
-  /** Returns what checks that a record is that of a handle. */
-  static Records.Visitor checkOf(Records records) {
-    // No more entries were ever in use than blocks fit, but for those that threads had in hand.
-    long most =
-        Math.min(Entries.MOST, records.memory().byteSize() / Records.LEAD + Entries.MOST_IN_HAND);
-    return (address, size, key) ->
-        size >= leadFor(records.alignmentAt(address))
-            && key >>> Integer.SIZE != 0
-            && Integer.toUnsignedLong((int) key) < most;
-  }
-
-  /** Returns what keeps the first of two copies that a kill has left, and all other handles. */
-  static Packing.Filter oneOfEachHandle(Records records) {
-    Records.Visitor isSound = checkOf(records);
-    BitSet seen = new BitSet();
-    return (address, _) -> {
-      long key = records.nameAt(address);
-      boolean keeps = isSound.visit(address, records.sizeAt(address), key) && !seen.get((int) key);
-      if (keeps) {
-        seen.set((int) key);
-      }
-      return keeps;
-    };
-  }
-
-  private static long leadFor(long alignment) {
+  static long leadFor(long alignment) {
     // A reader with no lock may find any alignment, and must stay within the mapping.
     return Math.clamp(alignment, Records.LEAD, Records.MOST_ALIGNMENT);
   }

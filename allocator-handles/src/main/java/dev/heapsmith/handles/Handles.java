@@ -15,6 +15,7 @@ import dev.heapsmith.core.source.Atomic;
 import dev.heapsmith.core.source.Bulk;
 import dev.heapsmith.core.sync.Headroom;
 import dev.heapsmith.handles.file.HeapFile;
+import dev.heapsmith.handles.file.Opening;
 import dev.heapsmith.handles.store.Compactor;
 import dev.heapsmith.handles.store.FileStores;
 import dev.heapsmith.handles.store.Store;
@@ -63,6 +64,7 @@ public final class Handles extends Accessors implements AutoCloseable {
   private final Map<Object, Handles> kinds;
 
   private final AtomicLong rootInMemory;
+
   private final long naturalAlignment;
   private final int kind;
 
@@ -76,7 +78,8 @@ public final class Handles extends Accessors implements AutoCloseable {
       FileLabels inFile = new FileLabels(store.blocks(), file);
       labels = inFile;
       table = new HandleTable(store, labels, file.seed(), inFile.firstGeneration());
-      table.restore(FileLabels.checkOf(file.records()));
+      table.restore(
+          (address, size, key) -> FileLabels.FORMAT.isSound(file.records(), address, size, key));
     }
     rootInMemory = new AtomicLong();
     compactor = new Compactor(store, table.moves());
@@ -108,45 +111,30 @@ public final class Handles extends Accessors implements AutoCloseable {
    * any moment, each handle that had been returned and not freed is valid, with its bytes.
    *
    * @param config of any strategy; it needs a {@code max-size}
-   * @throws java.io.UncheckedIOException if the file is open elsewhere, is damaged, is not one of
-   *     handles, or was open when the system went down; it is left as it was
+   * @throws FileInUseException if the file is open elsewhere
+   * @throws java.io.UncheckedIOException if the file is damaged, is not one of handles, was open
+   *     when the system went down, or was copied while it was open; or if the disk is too full. No
+   *     block is lost.
    * @throws HeapConfigException if its blocks do not fit the limit
    */
   public static Handles open(Path file, HeapConfig config) {
-    return open(file, config, HeapFile.IfUnsure.REFUSE);
+    return FileStores.open(new Opening(file, FileLabels.FORMAT), config, Handles::restored);
   }
 
   /**
    * Like {@link #open}, but takes whatever is left of a file that was open when the system went
-   * down, or has damaged records. Its header and its length must be right. Handles may then be
-   * missing, freed ones may be back, and bytes may be stale or zero.
+   * down or when it was copied, or that has damaged records. Its header and its length must be
+   * right. Handles may then be missing, freed ones may be back, and bytes may be stale or zero.
    */
   public static Handles salvage(Path file, HeapConfig config) {
-    return open(file, config, HeapFile.IfUnsure.SALVAGE);
+    return FileStores.open(
+        new Opening(file, FileLabels.FORMAT).salvaging(), config, Handles::restored);
   }
 
-  private static Handles open(Path path, HeapConfig config, HeapFile.IfUnsure ifUnsure) {
-    FileStores.check(path, config);
-    HeapFile file = HeapFile.open(path, HeapFile.Content.HANDLES, ifUnsure, FileLabels::checkOf);
-    long needed =
-        file.reachesBeyond(config.maxSize())
-            ? file.extentIfPacked(FileLabels.oneOfEachHandle(file.records()))
-            : 0;
-    if (needed > config.maxSize()) {
-      file.close();
-      throw new HeapConfigException(
-          "the blocks in %s take %s bytes, and max-size is %s"
-              .formatted(path, needed, config.maxSize()));
-    }
-    return FileStores.open(
-        file,
-        config,
-        store -> {
-          file.packBelowLimit(0, FileLabels.oneOfEachHandle(file.records()));
-          Handles handles = new Handles(store);
-          store.settle();
-          return handles;
-        });
+  private static Handles restored(Store store) {
+    Handles handles = new Handles(store);
+    store.settle();
+    return handles;
   }
 
   /** Returns the handle from which a program finds its others after a restart; 0 at first. */
@@ -393,6 +381,8 @@ public final class Handles extends Accessors implements AutoCloseable {
   /**
    * Gives all memory back, pinned blocks included, whose segments then throw. A file is forced to
    * the disk.
+   *
+   * @throws java.io.UncheckedIOException if that fails, now and at each further call
    */
   @Override
   public void close() {

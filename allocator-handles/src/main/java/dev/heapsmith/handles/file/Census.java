@@ -1,23 +1,40 @@
 package dev.heapsmith.handles.file;
 
-/** The figures of a file's blocks as they lay when it was opened. */
-public final class Census {
-  private long blocks;
-  private long bytes;
-  private long clearance = Long.MAX_VALUE;
-  private long extent;
+import java.io.IOException;
 
-  Census() {}
-
-  /** Counts the next block by rising offset. */
-  void add(long offset, long footprint) {
-    blocks++;
-    bytes += footprint;
-    clearance = Math.min(clearance, offset);
-    extent = offset + footprint;
+/** The figures of a file's blocks, from a pass that changes nothing. */
+final class Census {
+  /** Tells whether a record, which is sound in itself, describes a block of its owner's. */
+  interface Check {
+    boolean isSound(Records records, long address, long size, long name);
   }
 
-  public long blocks() {
+  private long blocks;
+  private long bytes;
+  private long extent;
+  private long damaged;
+
+  private Census() {}
+
+  static Census of(LockedFile file, Records records, Check check) throws IOException {
+    Census census = new Census();
+    records.scan(
+        file,
+        Header.MOST_CAPACITY,
+        (address, size, name) -> {
+          boolean isSound = check.isSound(records, address, size, name);
+          if (isSound) {
+            census.blocks++;
+            census.bytes += Records.footprint(size);
+            census.extent = address - records.firstAddress() + Records.footprint(size);
+          }
+          return isSound;
+        },
+        _ -> census.damaged++);
+    return census;
+  }
+
+  long blocks() {
     return blocks;
   }
 
@@ -25,13 +42,16 @@ public final class Census {
     return bytes;
   }
 
-  /** Returns the bytes below the first block. */
-  public long clearance() {
-    return clearance;
-  }
-
   /** Returns the bytes up to the end of the last block. */
   long extent() {
     return extent;
+  }
+
+  long damaged() {
+    return damaged;
+  }
+
+  void checkUndamaged() throws IOException {
+    Header.check(damaged == 0, damaged + " of its records are damaged");
   }
 }

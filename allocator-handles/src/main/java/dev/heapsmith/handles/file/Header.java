@@ -2,13 +2,13 @@ package dev.heapsmith.handles.file;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import com.google.common.hash.Hashing;
+import dev.heapsmith.Sizes;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.BitSet;
+import java.util.Optional;
 import java.util.zip.CRC32C;
 
 /**
@@ -17,34 +17,43 @@ import java.util.zip.CRC32C;
  *
  * @param seed random, and fixed for the file's life
  * @param capacity the bytes for blocks
- * @param boot names the run of the system in which the file was opened; {@link #CLOSED} once closed
- * @param checksum of the owner's words and the marks, once closed
+ * @param boot that of the file's {@link Origin}; {@link #CLOSED} once closed
+ * @param proof the identity of that origin; once closed, the checksum of the owner's words and the
+ *     marks
+ * @param ownerVersion a hash of the version of the application that has made the file, or 0
  */
-record Header(HeapFile.Content content, long seed, long capacity, long boot, long checksum) {
+record Header(
+    HeapFile.Content content, long seed, long capacity, long boot, long proof, long ownerVersion) {
   static final int PAGE = 4096;
   static final int VERSION = 1;
-  static final long CLOSED = 0;
+
+  /** The checksum of the bytes before it lies here. */
+  static final int OWN_SUM = 48;
 
   /** The owner's two words lie here, and change by a store each. */
   static final int WORDS = 64;
 
   static final int WORDS_END = WORDS + 2 * Long.BYTES;
 
-  /**
-   * The words that the checksums leave out: see {@link HeapFile#reachesBeyond} and {@link Slide}.
-   */
-  static final int REACH = WORDS_END;
-
-  static final int SLIDE = REACH + Long.BYTES;
+  /** See {@link Slide}. */
+  static final int SLIDE = 88;
 
   /** A mark stands for this many bytes, in which one block starts at most. */
   static final int CELL = 32;
 
   static final long MOST_CAPACITY = 1L << 40;
 
+  private static final long CLOSED = 0;
   private static final byte[] MAGIC = "\211HEAPSM\n".getBytes(ISO_8859_1);
-  private static final int SUMMED = 48;
-  private static final long UNKNOWN_BOOT = 1;
+  private static final int FORMAT = 8;
+  private static final int CONTENT = 12;
+  private static final int SEED = 16;
+  private static final int OWNER_VERSION = 112;
+
+  /** Returns that of a closed file with no room for blocks. */
+  static Header ofNew(HeapFile.Content content, long seed, long ownerVersion) {
+    return new Header(content, seed, 0, CLOSED, 0, ownerVersion);
+  }
 
   static boolean hasMagic(byte[] start) {
     return start.length >= MAGIC.length
@@ -52,27 +61,54 @@ record Header(HeapFile.Content content, long seed, long capacity, long boot, lon
   }
 
   static Header read(LockedFile file) throws IOException {
-    byte[] bytes = new byte[(int) Math.min(file.length(), PAGE)];
-    file.read(0, bytes, bytes.length);
+    byte[] bytes = startOf(file);
     check(hasMagic(bytes), "it is not a heap's file");
     check(bytes.length == PAGE, "it is cut short");
-    ByteBuffer in = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN).position(MAGIC.length);
-    int version = in.getInt();
+    ByteBuffer in = littleEndian(bytes);
     check(
-        version == VERSION,
+        in.getInt(FORMAT) == VERSION,
         "it has version "
-            + Integer.toUnsignedString(version)
+            + Integer.toUnsignedString(in.getInt(FORMAT))
             + " of the format, and this release reads "
             + VERSION);
-    HeapFile.Content content = in.getInt() == 0 ? HeapFile.Content.HANDLES : HeapFile.Content.CACHE;
-    Header header = new Header(content, in.getLong(), in.getLong(), in.getLong(), in.getLong());
+    Header header =
+        parse(bytes, in.getInt(CONTENT) == 0 ? HeapFile.Content.HANDLES : HeapFile.Content.CACHE);
     check(
-        Arrays.equals(header.bytes(), 0, WORDS, bytes, 0, WORDS)
+        Arrays.equals(header.page(), 0, WORDS, bytes, 0, WORDS)
             && Long.compareUnsigned(header.capacity, MOST_CAPACITY) <= 0
             && header.capacity % PAGE == 0,
         "its header is damaged");
-    check(file.length() >= header.end(), "it is cut short");
     return header;
+  }
+
+  /**
+   * Tells whether a file, however damaged, is known to be of this format and of a given content:
+   * its first bytes say so, as far as it has any, or its checksum does though one of their bits is
+   * flipped. No other file is ever overwritten.
+   */
+  static boolean isOurs(LockedFile file, HeapFile.Content content) throws IOException {
+    byte[] found = startOf(file);
+    byte[] expected = parse(Arrays.copyOf(found, PAGE), content).page();
+    int telling = Math.min(found.length, SEED);
+    BitSet flipped = BitSet.valueOf(Arrays.copyOf(found, WORDS));
+    flipped.xor(BitSet.valueOf(Arrays.copyOf(expected, WORDS)));
+    return Arrays.equals(found, 0, telling, expected, 0, telling) || flipped.cardinality() == 1;
+  }
+
+  private static byte[] startOf(LockedFile file) throws IOException {
+    byte[] bytes = new byte[(int) Math.min(file.length(), PAGE)];
+    file.read(0, bytes, bytes.length);
+    return bytes;
+  }
+
+  private static Header parse(byte[] page, HeapFile.Content content) {
+    ByteBuffer in = littleEndian(page).position(SEED);
+    return new Header(
+        content, in.getLong(), in.getLong(), in.getLong(), in.getLong(), in.getLong(OWNER_VERSION));
+  }
+
+  static ByteBuffer littleEndian(byte[] bytes) {
+    return ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
   }
 
   static void check(boolean holds, String otherwise) throws IOException {
@@ -81,14 +117,56 @@ record Header(HeapFile.Content content, long seed, long capacity, long boot, lon
     }
   }
 
-  /** Returns what lies before the owner's words. */
-  byte[] bytes() {
-    ByteBuffer out = ByteBuffer.allocate(WORDS).order(ByteOrder.LITTLE_ENDIAN);
+  /** Returns a file's first page, with nothing in the owner's words. */
+  byte[] page() {
+    byte[] page = new byte[PAGE];
+    ByteBuffer out = littleEndian(page);
     out.put(MAGIC).putInt(VERSION).putInt(content == HeapFile.Content.HANDLES ? 0 : 1);
-    out.putLong(seed).putLong(capacity).putLong(boot).putLong(checksum);
+    out.putLong(seed).putLong(capacity).putLong(boot).putLong(proof);
     CRC32C sum = new CRC32C();
-    sum.update(out.array(), 0, SUMMED);
-    return out.putLong(sum.getValue()).array();
+    sum.update(page, 0, OWN_SUM);
+    out.putLong(sum.getValue()).putLong(OWNER_VERSION, ownerVersion);
+    return page;
+  }
+
+  /** Writes what lies before the owner's words. */
+  void write(LockedFile file) throws IOException {
+    file.write(0, page(), WORDS);
+  }
+
+  Header withCapacity(long bytes) {
+    return new Header(content, seed, bytes, boot, proof, ownerVersion);
+  }
+
+  Header opened(Origin origin) {
+    return new Header(content, seed, capacity, origin.boot(), origin.identity(), ownerVersion);
+  }
+
+  /** Returns the header with which a file, as it is now, counts as closed. */
+  Header closed(LockedFile file) throws IOException {
+    CRC32C sum = new CRC32C();
+    LockedFile.Reader add = (_, bytes, count) -> sum.update(bytes, 0, count);
+    file.read(WORDS, WORDS_END, add);
+    file.read(marks(), end(), add);
+    return new Header(content, seed, capacity, CLOSED, sum.getValue(), ownerVersion);
+  }
+
+  boolean isClosed() {
+    return boot == CLOSED;
+  }
+
+  /** Returns why the file may not be as its last writer left it, if there is a reason. */
+  Optional<String> doubtAbout(LockedFile file) throws IOException {
+    return isClosed() ? Optional.empty() : new Origin(boot, proof).doubtAbout(file);
+  }
+
+  /** Throws if the file was closed, and its marks or its owner's words have changed since. */
+  void checkMarks(LockedFile file) throws IOException {
+    check(!isClosed() || capacity == 0 || equals(closed(file)), "its marks are damaged");
+  }
+
+  void checkCapacity() throws IOException {
+    check(capacity <= MOST_CAPACITY, "a file holds " + Sizes.format(MOST_CAPACITY) + " at most");
   }
 
   long marks() {
@@ -97,35 +175,5 @@ record Header(HeapFile.Content content, long seed, long capacity, long boot, lon
 
   long end() {
     return marks() + capacity / CELL;
-  }
-
-  /** Returns the checksum that the file has now. */
-  long sum(LockedFile file) throws IOException {
-    CRC32C sum = new CRC32C();
-    file.sum(sum, WORDS, WORDS_END);
-    file.sum(sum, marks(), end());
-    return sum.getValue();
-  }
-
-  /** Tells whether the page cache that had the file's last changes may have been lost. */
-  boolean mayLackPages() {
-    return boot != CLOSED && (boot == UNKNOWN_BOOT || boot != thisBoot());
-  }
-
-  /** Linux has a name for each of its runs. On macOS, the first process is as old as the run. */
-  static long thisBoot() {
-    try {
-      return Files.readString(Path.of("/proc/sys/kernel/random/boot_id"))
-          .transform(Header::bootNamed);
-    } catch (IOException notLinux) {
-      return ProcessHandle.of(1)
-          .flatMap(first -> first.info().startInstant())
-          .map(start -> bootNamed(start.toString()))
-          .orElse(UNKNOWN_BOOT);
-    }
-  }
-
-  private static long bootNamed(String name) {
-    return Hashing.farmHashFingerprint64().hashString(name, ISO_8859_1).asLong() | 2;
   }
 }

@@ -1,96 +1,141 @@
 package dev.heapsmith.handles.file;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.heapsmith.core.source.LinuxFile;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.nio.channels.AsynchronousFileChannel;
 import java.nio.channels.FileChannel;
 import java.nio.channels.OverlappingFileLockException;
-import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.zip.Checksum;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A file that one holder has at a time. All reads and writes go through {@link RandomAccessFile},
- * as an interrupt would close a channel, and so end the lock.
+ * as an interrupt would close a channel.
+ *
+ * <p>On Linux the lock is that of a {@link LinuxFile}. Elsewhere, and without native access, it is
+ * the JDK's. On POSIX that one ends when the process closes any descriptor of the file, so a second
+ * open must fail before it has one.
  */
 final class LockedFile implements Closeable {
-  private static final byte[] ZEROS = new byte[64 * 1024];
+  /** Bytes are read and written in pieces of this size. */
+  static final int PIECE = 64 * 1024;
 
-  /**
-   * By the system's name for each file. On POSIX, closing any descriptor of a file ends the
-   * process's lock on it. So a second open must fail before it has one.
-   */
+  private static final byte[] ZEROS = new byte[PIECE];
+
+  /** By the system's name for each file. */
   @GuardedBy("LockedFile.class")
-  private static final Map<Object, RandomAccessFile> OPEN = new HashMap<>();
+  private static final Map<Object, LockedFile> OPEN = new HashMap<>();
 
-  /** Those that met the lock of another copy of this class, and so can never be closed. */
+  /** Those that met the JDK's lock of another copy of this class, and so can never be closed. */
   @GuardedBy("LockedFile.class")
   private static final Map<Object, RandomAccessFile> KEPT = new HashMap<>();
+
+  /** Says that another holder has the file. */
+  static final class InUse extends IOException {
+    private static final long serialVersionUID = 1;
+
+    InUse(String process) {
+      super("it is open in " + process);
+    }
+  }
+
+  /** Is shown some of a file's bytes, which began at a position. */
+  interface Reader {
+    void accept(long position, byte[] bytes, int count) throws IOException;
+  }
+
+  /** With no link in it. */
+  final Path path;
+
+  /** Null where the lock is the JDK's. */
+  final @Nullable LinuxFile linux;
 
   private final Object key;
   private final RandomAccessFile file;
 
-  private LockedFile(Object key, RandomAccessFile file) {
+  private LockedFile(Path path, Object key, RandomAccessFile file, @Nullable LinuxFile linux) {
+    this.path = path;
     this.key = key;
     this.file = file;
+    this.linux = linux;
   }
 
-  /** Gives a path some contents, whole or not at all, unless it has a file by then. */
-  static void create(Path path, byte[] contents) throws IOException {
-    // A temporary file is its owner's alone.
-    Path draft = Files.createTempFile(path.toAbsolutePath().getParent(), "heapsmith", ".new");
-    try {
-      try (RandomAccessFile file = new RandomAccessFile(draft.toFile(), "rws")) {
-        file.write(contents);
+  static synchronized LockedFile open(Path given, boolean toWrite) throws IOException {
+    Path path = given.toRealPath();
+    while (true) {
+      LockedFile locked = lock(path, keyOf(path), toWrite);
+      boolean isCurrent = false;
+      try {
+        // The last holder may have put a smaller copy in the file's place before it let go.
+        isCurrent = locked.isAtItsPath();
+      } finally {
+        if (!isCurrent) {
+          locked.close();
+        }
       }
-      // A rename would replace a file that has appeared meanwhile.
-      Files.createLink(path, draft);
-    } catch (FileAlreadyExistsException ignored) {
-      // That one is opened.
-    } finally {
-      Files.delete(draft);
+      if (isCurrent) {
+        return locked;
+      }
     }
   }
 
-  static synchronized LockedFile open(Path path, boolean toWrite) throws IOException {
+  boolean isAtItsPath() throws IOException {
+    return key.equals(keyOf(path));
+  }
+
+  private static Object keyOf(Path path) throws IOException {
     BasicFileAttributes attributes = Files.readAttributes(path, BasicFileAttributes.class);
-    Object key = attributes.fileKey() != null ? attributes.fileKey() : path.toRealPath();
-    if (!attributes.isRegularFile()) {
-      throw new IOException("it is no regular file");
-    } else if (OPEN.containsKey(key)) {
-      throw new IOException("it is open in this process");
+    Header.check(attributes.isRegularFile(), "it is no regular file");
+    return attributes.fileKey() != null ? attributes.fileKey() : path;
+  }
+
+  private static synchronized LockedFile lock(Path path, Object key, boolean toWrite)
+      throws IOException {
+    if (OPEN.containsKey(key)) {
+      throw new InUse("this process");
     }
     RandomAccessFile file =
         KEPT.containsKey(key)
             ? KEPT.remove(key)
             : new RandomAccessFile(path.toFile(), toWrite ? "rw" : "r");
+    LinuxFile linux = LinuxFile.open(path, toWrite);
+    LockedFile locked = new LockedFile(path, key, file, linux);
+    OPEN.put(key, locked);
     try {
-      if (file.getChannel().tryLock(0, Long.MAX_VALUE, !toWrite) == null) {
-        throw new IOException("it is open in another process");
+      if (linux != null
+          ? !linux.tryLock()
+          : file.getChannel().tryLock(0, Long.MAX_VALUE, !toWrite) == null) {
+        throw new InUse("another process, or under another class loader");
       }
+      return locked;
     } catch (OverlappingFileLockException e) {
+      OPEN.remove(key);
       KEPT.put(key, file);
-      throw new IOException("it is open in this process", e);
+      throw new InUse("this process");
     } catch (IOException | RuntimeException e) {
-      file.close();
+      locked.close();
       throw e;
     }
-    OPEN.put(key, file);
-    return new LockedFile(key, file);
   }
 
   long length() throws IOException {
     return file.length();
   }
 
-  /** Maps the file's first bytes, and makes it as long. */
+  synchronized void setLength(long bytes) throws IOException {
+    file.setLength(bytes);
+  }
+
+  /** Maps the file's first bytes. */
   MemorySegment map(FileChannel.MapMode mode, long bytes, Arena arena) throws IOException {
     boolean interrupted = Thread.interrupted();
     try {
@@ -107,29 +152,24 @@ final class LockedFile implements Closeable {
     file.readFully(bytes, 0, count);
   }
 
-  synchronized void write(long position, byte[] bytes) throws IOException {
-    file.seek(position);
-    file.write(bytes);
-  }
-
-  /**
-   * Writes zeros, which takes disk space now: a store to a mapping could not report that it is
-   * full.
-   */
-  synchronized void zero(long from, long to) throws IOException {
-    file.seek(from);
-    for (long left = to - from; left > 0; left -= ZEROS.length) {
-      file.write(ZEROS, 0, (int) Math.min(left, ZEROS.length));
+  /** Reads a range, a piece at a time. */
+  void read(long from, long to, Reader reader) throws IOException {
+    byte[] piece = new byte[Math.clamp(to - from, 0, PIECE)];
+    for (long position = from; position < to; position += PIECE) {
+      int count = (int) Math.min(to - position, PIECE);
+      read(position, piece, count);
+      reader.accept(position, piece, count);
     }
   }
 
-  /** Adds some of the file's bytes to a checksum. */
-  void sum(Checksum checksum, long from, long to) throws IOException {
-    byte[] piece = new byte[ZEROS.length];
-    for (long position = from; position < to; position += piece.length) {
-      int count = (int) Math.min(to - position, piece.length);
-      read(position, piece, count);
-      checksum.update(piece, 0, count);
+  synchronized void write(long position, byte[] bytes, int count) throws IOException {
+    file.seek(position);
+    file.write(bytes, 0, count);
+  }
+
+  void zero(long from, long to) throws IOException {
+    for (long position = from; position < to; position += PIECE) {
+      write(position, ZEROS, (int) Math.min(to - position, PIECE));
     }
   }
 
@@ -137,13 +177,42 @@ final class LockedFile implements Closeable {
     file.getFD().sync();
   }
 
-  @Override
-  public void close() throws IOException {
-    close(key, file);
+  /** Forces the file's name to the disk. */
+  void syncFolder() throws IOException {
+    Path folder = path.resolveSibling(".");
+    if (!isPosix() || !Files.isReadable(folder)) {
+      return; // It cannot be opened.
+    }
+    // Unlike a FileChannel, this one is not closed by an interrupt.
+    try (AsynchronousFileChannel channel = AsynchronousFileChannel.open(folder)) {
+      channel.force(true);
+    }
   }
 
-  private static synchronized void close(Object key, RandomAccessFile file) throws IOException {
-    OPEN.remove(key, file);
-    file.close();
+  /**
+   * Closes the file on Windows, which renames or deletes no file that is open. So it also refuses
+   * that if another has opened the file since.
+   */
+  void allowRenameOrDelete() throws IOException {
+    if (!isPosix()) {
+      close();
+    }
+  }
+
+  boolean isPosix() {
+    return path.getFileSystem().supportedFileAttributeViews().contains("posix");
+  }
+
+  @Override
+  public void close() throws IOException {
+    close(this);
+  }
+
+  private static synchronized void close(LockedFile locked) throws IOException {
+    if (OPEN.remove(locked.key, locked)) {
+      try (LinuxFile _ = locked.linux) {
+        locked.file.close();
+      }
+    }
   }
 }

@@ -1,6 +1,5 @@
 package dev.heapsmith.handles.file;
 
-import static com.google.common.base.Preconditions.checkState;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
@@ -8,11 +7,16 @@ import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.source.Bits;
 import dev.heapsmith.core.source.Posix;
 import dev.heapsmith.core.source.Tabled;
+import java.io.IOException;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.lang.invoke.VarHandle;
+import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.channels.FileChannel;
 import java.util.function.LongConsumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The blocks of a mapped file: their marks, and the two words that each begins with.
@@ -63,13 +67,23 @@ public final class Records {
   /** Where the mark of address 0 would lie. */
   private final long markOfZero;
 
-  Records(MemorySegment memory, Header header) {
+  /** Null unless the file is a heap's source. */
+  private final @Nullable Tripwire tripwire;
+
+  Records(MemorySegment memory, Header header, @Nullable Tripwire tripwire) {
+    this.tripwire = tripwire;
     this.memory = memory;
     direct = memory.isMapped() ? memory : Posix.EVERYTHING;
     this.header = header;
     base = memory.address();
     seed = header.seed();
     markOfZero = base + header.marks() - (base + Header.PAGE) / Header.CELL;
+  }
+
+  /** Maps a file for one pass over its blocks. */
+  static Records map(LockedFile file, Header header, FileChannel.MapMode mode, Arena arena)
+      throws IOException {
+    return new Records(file.map(mode, header.end(), arena), header, null);
   }
 
   /** Returns the bytes that a block of a size takes up. */
@@ -97,13 +111,20 @@ public final class Records {
 
   /**
    * Throws {@link IllegalStateException} unless the calling thread's accesses so far have reached
-   * the file.
+   * the file, and no other program has written over it.
    */
   public void confirm() {
     // Closing the scope fences every thread. So it is enough that the compiler keeps this check
     // last, and HotSpot moves no access across a fence of any kind.
     VarHandle.acquireFence();
-    checkState(memory.scope().isAlive(), "the heap's file is closed");
+    if (tripwire != null && !isIntact()) {
+      throw tripwire.trip();
+    }
+  }
+
+  /** Tells whether {@link #confirm} would return. */
+  public boolean isIntact() {
+    return tripwire == null || tripwire.isIntact(direct);
   }
 
   private long wordAt(long address) {
@@ -126,7 +147,11 @@ public final class Records {
     return 1L << (wordAt(address) >>> SIZE_BITS & 0xF);
   }
 
-  private long recordOf(long size, long alignment, long name) {
+  MemorySegment bytesAfterName(long address) {
+    return memory.asSlice(address - base + LEAD, sizeAt(address) - LEAD);
+  }
+
+  static long recordOf(long seed, long size, long alignment, long name) {
     long facts = size | (long) Long.numberOfTrailingZeros(alignment) << SIZE_BITS;
     long mixed = (name ^ seed) * MIXER;
     long check = (((mixed ^ (mixed >>> Integer.SIZE)) + facts) * MIXER) >>> CHECK_SHIFT;
@@ -136,21 +161,21 @@ public final class Records {
   /** Tells whether the two words at an address agree, and allow a block there. */
   boolean isDescribed(long address) {
     long alignment = alignmentAt(address);
-    return wordAt(address) == recordOf(sizeAt(address), alignment, nameAt(address))
+    return wordAt(address) == recordOf(seed, sizeAt(address), alignment, nameAt(address))
         && alignment <= MOST_ALIGNMENT
         && address % alignment == 0;
   }
 
   /** Gives a block that has its name a size, by one store. The size counts from the record. */
   public void describe(long address, long size, long alignment) {
-    long record = recordOf(size, alignment, nameAt(address));
+    long record = recordOf(seed, size, alignment, nameAt(address));
     VarHandle.storeStoreFence();
     setWord(address, record);
     VarHandle.storeStoreFence();
     confirm();
   }
 
-  private long markAddress(long address) {
+  long markAddress(long address) {
     return markOfZero + Long.divideUnsigned(address, Header.CELL);
   }
 
@@ -161,7 +186,7 @@ public final class Records {
   /** Gives a block its name and its size, and has it exist. */
   public void create(long address, long name, long size, long alignment) {
     setWord(address + NAME, name);
-    setWord(address, recordOf(size, alignment, name));
+    setWord(address, recordOf(seed, size, alignment, name));
     mark(address);
   }
 
@@ -192,30 +217,41 @@ public final class Records {
   }
 
   /**
-   * Shows the blocks that are sound by rising address. Any other mark, and that of a block which
-   * the visitor refuses, goes to {@code refused}.
+   * Shows the blocks that are sound and end within some bytes, by rising address. Any other mark,
+   * and that of a block which the visitor refuses, goes to {@code refused}.
+   *
+   * <p>The marks are read from the file. Through the mapping they would all become resident, and on
+   * tmpfs a hole among them would take space.
    */
-  void scan(Visitor visitor, LongConsumer refused) {
-    long end = base + header.marks();
-    long free = firstAddress();
-    for (long offset = header.marks(); offset < header.end(); offset += Long.BYTES) {
-      for (long marks = memory.get(WORD, offset); marks != 0; ) {
-        int shift = Long.numberOfTrailingZeros(marks) & -Byte.SIZE;
-        byte mark = (byte) (marks >>> shift);
-        marks &= ~(0xFFL << shift);
-        long cell = offset - header.marks() + shift / Byte.SIZE;
-        long address = firstAddress() + cell * Header.CELL + (mark & 1L) * Alignments.GRANULE;
-        long size = sizeAt(address);
-        if (mark == markOf(address)
-            && isDescribed(address)
-            && address >= free
-            && footprint(size) <= end - address
-            && visitor.visit(address, size, nameAt(address))) {
-          free = address + footprint(size);
-        } else {
-          refused.accept(address);
-        }
-      }
-    }
+  void scan(LockedFile file, long bytes, Visitor visitor, LongConsumer refused) throws IOException {
+    long end = firstAddress() + Math.min(bytes, header.capacity());
+    long[] free = {firstAddress()};
+    file.read(
+        header.marks(),
+        header.end(),
+        (position, piece, count) -> {
+          ByteBuffer words = Header.littleEndian(piece);
+          for (int at = 0; at < count; at += Long.BYTES) {
+            for (long marks = words.getLong(at); marks != 0; ) {
+              int shift = Long.numberOfTrailingZeros(marks) & -Byte.SIZE;
+              byte mark = (byte) (marks >>> shift);
+              marks &= ~(0xFFL << shift);
+              long cell = position - header.marks() + at + shift / Byte.SIZE;
+              long address = firstAddress() + cell * Header.CELL + (mark & 1L) * Alignments.GRANULE;
+              if (mark == markOf(address)
+                  && address >= free[0]
+                  && isBlockWithin(address, end)
+                  && visitor.visit(address, sizeAt(address), nameAt(address))) {
+                free[0] = address + footprint(sizeAt(address));
+              } else {
+                refused.accept(address);
+              }
+            }
+          }
+        });
+  }
+
+  private boolean isBlockWithin(long address, long end) {
+    return address < end && isDescribed(address) && footprint(sizeAt(address)) <= end - address;
   }
 }

@@ -2,12 +2,16 @@ package dev.heapsmith.handles.file;
 
 import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.source.Bulk;
+import java.io.IOException;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
+import java.nio.channels.FileChannel;
 
 /**
- * Moves a block down, over its own bytes if need be. The header says how far it has come, so the
- * next open can finish what a kill has interrupted. Each step is safe to repeat.
+ * Finishes the move of a block down over its own bytes, which a kill has interrupted. An earlier
+ * release made such moves under a smaller limit, and noted in the header how far each had come.
+ * Each step is safe to repeat.
  */
 final class Slide {
   // Words of the header, each with its own check. TO is 0 unless a slide is under way.
@@ -20,45 +24,50 @@ final class Slide {
   private final Records records;
   private final MemorySegment file;
 
-  Slide(Records records) {
+  private Slide(Records records) {
     this.records = records;
     file = records.memory();
   }
 
-  /** Moves the block at an address to a lower one. No other block may lie in between. */
-  void run(long from, long to) {
-    Bulk.copy(file, from - file.address(), file, to - file.address(), Records.LEAD);
-    set(FROM, from - file.address());
-    set(DONE, Records.LEAD);
-    set(TO, to - file.address());
-    finish();
+  /** Finishes a file's slide, if it has one. Returns false if the note of it is damaged. */
+  static boolean finish(LockedFile file, Header header) throws IOException {
+    try (Arena arena = Arena.ofConfined()) {
+      Slide slide = new Slide(Records.map(file, header, FileChannel.MapMode.READ_WRITE, arena));
+      if (slide.word(TO) == 0) {
+        return true;
+      } else if (!slide.isSound(header)) {
+        return false;
+      }
+      slide.finish();
+      return true;
+    }
+  }
+
+  /** Clears the note, which may be a damaged one. */
+  static void forget(LockedFile file) throws IOException {
+    file.zero(TO, FROM);
   }
 
   /** Tells whether the header's words, which may be anything, are fit for {@link #finish}. */
-  boolean isSound(Header header) {
+  private boolean isSound(Header header) {
     long to = get(TO);
     long from = get(FROM);
     long done = get(DONE);
-    return word(TO) == 0
-        || (word(TO) == sealed(to)
-            && word(FROM) == sealed(from)
-            && word(DONE) == sealed(done)
-            && (to | from | done) % Alignments.GRANULE == 0
-            && Header.PAGE <= to
-            && to < from
-            && from < header.marks()
-            && records.isDescribed(file.address() + to)
-            && bytesAt(to) <= header.marks() - from
-            && Records.LEAD <= done
-            && done <= bytesAt(to));
+    return word(TO) == sealed(to)
+        && word(FROM) == sealed(from)
+        && word(DONE) == sealed(done)
+        && (to | from | done) % Alignments.GRANULE == 0
+        && Header.PAGE <= to
+        && to < from
+        && from < header.marks()
+        && records.isDescribed(file.address() + to)
+        && bytesAt(to) <= header.marks() - from
+        && Records.LEAD <= done
+        && done <= bytesAt(to);
   }
 
-  /** Finishes the slide that is under way, if one is. */
-  void finish() {
+  private void finish() {
     long to = get(TO);
-    if (to == 0) {
-      return;
-    }
     long from = get(FROM);
     // In this order, as the two may have one cell.
     records.erase(file.address() + from);
@@ -70,10 +79,6 @@ final class Slide {
       done += piece;
       set(DONE, done);
     }
-    forget();
-  }
-
-  void forget() {
     set(TO, 0);
   }
 

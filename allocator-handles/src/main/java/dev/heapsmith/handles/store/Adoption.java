@@ -61,7 +61,7 @@ final class Adoption {
 
   private void cutAt(long end) {
     if (!blocks.isEmpty()) {
-      heap.adopt(file.acquireAt(start, end), blocks, alignments);
+      heap.adopt(file.source().acquireAt(start, end), blocks, alignments);
       blocks.clear();
       alignments = 0;
       start = end;

@@ -1,20 +1,39 @@
 package dev.heapsmith.handles.store;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapConfigException;
 import dev.heapsmith.Heaps;
+import dev.heapsmith.MemorySource;
 import dev.heapsmith.Sizes;
+import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.front.InnerHeap;
+import dev.heapsmith.handles.file.FileSource;
 import dev.heapsmith.handles.file.HeapFile;
+import dev.heapsmith.handles.file.Opening;
 import dev.heapsmith.handles.file.Records;
-import java.nio.file.Path;
+import java.lang.foreign.MemorySegment;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** Makes the {@link Store} of a file. */
 public final class FileStores {
   private static final String BLOCK_SIZE = "block-size";
   private static final String RESERVE = "reserve";
+  private static final String HUGE_PAGES = "huge-pages";
+
+  private static final MemorySource NO_FILE_YET =
+      new MemorySource() {
+        @Override
+        public @Nullable MemorySegment acquire(long size, long alignment) {
+          return null;
+        }
+
+        @Override
+        public void release(MemorySegment chunk) {}
+      };
 
   private FileStores() {}
 
@@ -23,38 +42,51 @@ public final class FileStores {
    * Store#restore} before it allocates, and {@link Store#settle} when it has made all that it
    * derives. If anything is thrown, the file is closed.
    */
-  public static <T> T open(HeapFile file, HeapConfig config, Function<Store, T> owner) {
-    Heap heap = null;
-    try {
-      // It must take no memory before it has the file's blocks, nor refuse any of those.
-      HeapConfig.Builder empty =
-          roomy(Store.inner(config)).minSize(0).source(file).option("on-failure", "throw");
+  public static <T> T open(Opening opening, HeapConfig config, Function<Store, T> owner) {
+    checkFitsFile(
+        config.maxSize() != Long.MAX_VALUE && config.source().isEmpty(),
+        opening.path(),
+        "needs a max-size, and takes no source");
+    checkHugePages(config, opening.path());
 
-      config.option(RESERVE).ifPresent(_ -> empty.option(RESERVE, 0));
-      heap = Heaps.create(empty.build());
+    // The heap comes first, so that a bad configuration changes no file. It must take no memory
+    // before it has the file's blocks, nor refuse any of those.
+    HeapConfig.Builder empty =
+        roomy(Store.inner(config)).minSize(0).source(NO_FILE_YET).option("on-failure", "throw");
+    config.option(RESERVE).ifPresent(_ -> empty.option(RESERVE, 0));
+    Heap heap = Heaps.create(empty.build());
+    HeapFile file = null;
+    try {
       checkFitsFile(
-          new InnerHeap(heap).isBare(), file, "takes no decorator, such as debug or record");
-      file.begin(config.maxSize());
+          new InnerHeap(heap).isBare(),
+          opening.path(),
+          "takes no decorator, such as debug or record");
+      Heap inner = heap;
+      file = opening.open(() -> inner.config().maxSize());
+      FileSource source = file.source();
+      heap.reconfigure(change -> change.source(source));
 
       Store store = new Store(config, heap, file);
       heap = store.owned;
       store.blocks.onCopy(file.records()::move);
-      return owner.apply(store);
+      T made = owner.apply(store);
+      Memory memory = requireNonNull(store.blocks.memory());
+      source.giveBackWhile(() -> !memory.isClosed());
+      return made;
     } catch (Throwable e) {
-      try (Heap _ = heap) {
+      opening.deleteIfNew();
+      try (HeapFile _ = file;
+          Heap _ = heap) {
         throw e;
-      } finally {
-        file.close();
       }
     }
   }
 
-  /** Refuses, before a file is made, a configuration that none can have. */
-  public static void check(Path file, HeapConfig config) {
+  private static void checkHugePages(HeapConfig config, Object file) {
     checkFitsFile(
-        config.maxSize() != Long.MAX_VALUE && config.source().isEmpty(),
+        config.hugePages() != HeapConfig.HugePages.ALWAYS,
         file,
-        "needs a max-size, and takes no source");
+        "takes no huge-pages=always, as its file system chooses its pages");
   }
 
   private static void checkFitsFile(boolean holds, Object file, String otherwise) {
@@ -76,13 +108,16 @@ public final class FileStores {
     return roomy;
   }
 
-  /** Gives the file a configuration's limit, and returns what its heap is to follow. */
-  static HeapConfig reconfigure(HeapFile file, HeapConfig config) {
+  /** Checks a change of the configuration, and returns what the file's heap is to follow. */
+  static HeapConfig reconfigure(HeapFile file, long limitBefore, HeapConfig config) {
+    FileSource source = file.source();
+    // A cache whose disk was too full for its file to grow has a limit above the capacity.
     checkFitsFile(
-        config.maxSize() <= file.capacity(),
+        config.maxSize() <= Math.max(source.capacity(), limitBefore),
         file,
-        "must be opened again for a max-size above " + file.capacity());
-    file.setLimit(config.maxSize());
-    return roomy(Store.inner(config)).source(file).build();
+        "must be opened again for a max-size above " + source.capacity());
+    checkHugePages(config, file);
+    source.proposeLimit(config.maxSize());
+    return roomy(Store.inner(config)).source(source).build();
   }
 }

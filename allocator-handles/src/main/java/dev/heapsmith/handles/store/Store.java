@@ -66,7 +66,9 @@ public final class Store {
             heap,
             next -> {
               rule.accept(next);
-              return file == null ? inner(next) : FileStores.reconfigure(file, next);
+              return file == null
+                  ? inner(next)
+                  : FileStores.reconfigure(file, heap.config().maxSize(), next);
             },
             file);
     JmxDecorator jmx = new JmxDecorator();
@@ -178,6 +180,11 @@ public final class Store {
     return owned.isClosed();
   }
 
+  /** Tells whether it is closed, or another program has written over its file. */
+  public boolean hasEnded() {
+    return isClosed() || (records != null && !records.isIntact());
+  }
+
   public void checkOpen() {
     checkState(!isClosed(), "%s is closed", owned);
   }
@@ -189,6 +196,7 @@ public final class Store {
     }
     // The mapping outlasts the heap by as long as it takes to force it.
     checkOpen();
+    records.confirm();
     return records.memory();
   }
 

@@ -3,7 +3,9 @@ package dev.heapsmith.tests;
 import static dev.heapsmith.tests.Configs.KIB;
 import static dev.heapsmith.tests.Configs.MIB;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assumptions.assumeThat;
 
+import com.google.common.hash.Hashing;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.cache.OffHeapCache;
 import dev.heapsmith.handles.Handles;
@@ -12,6 +14,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -35,13 +38,14 @@ class FileFormatTest extends InAFile {
     for (Runnable open :
         List.<Runnable>of(
             () -> Handles.open(file, config("slab", MIB)), () -> cache("slab", MIB, 0))) {
-      assertRefused(new byte[0], "not a heap's", open);
       assertRefused(bytesOf(1, 10_000), "not a heap's", open);
       assertRefused(Arrays.copyOf(good, 100), "cut short", open);
-      assertRefused(Arrays.copyOf(good, good.length - 1), "cut short", open);
       assertRefused(later, "version 2", open);
     }
     assertRefused(good, "no cache", () -> cache("slab", MIB, 0));
+    Runnable open = () -> Handles.open(file, config("slab", MIB));
+    assertRefused(new byte[0], "not a heap's", open);
+    assertRefused(Arrays.copyOf(good, good.length - 1), "cut short", open);
   }
 
   @Test
@@ -78,15 +82,24 @@ class FileFormatTest extends InAFile {
     }
   }
 
-  @Test
-  void filesOfVersionOneOpenWhole() throws IOException {
-    Files.write(file, keptFile("handles-1"));
+  /** Returns a kept file as the release that wrote it would leave it, if it were killed now. */
+  private static byte[] killedNow(byte[] closed) throws IOException {
+    Path bootId = Path.of("/proc/sys/kernel/random/boot_id");
+    assumeThat(bootId).exists();
+    long boot = Hashing.farmHashFingerprint64().hashBytes(Files.readAllBytes(bootId)).asLong() | 2;
+    return ofNoKnownFile(leftOpen(closed, boot));
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void filesOfVersionOneOpenWhole(boolean wereKilled) throws IOException {
+    Files.write(file, wereKilled ? killedNow(keptFile("handles-1")) : keptFile("handles-1"));
     try (Handles handles = Handles.open(file, config("slab", 64 * KIB))) {
       assertThat(checkedSizes(handles).values())
           .containsExactlyInAnyOrderElementsOf(LongStream.range(0, 100).boxed().toList());
       assertThat(handles.sizeOf(handles.root())).isEqualTo(99);
     }
-    Files.write(file, keptFile("cache-1"));
+    Files.write(file, wereKilled ? killedNow(keptFile("cache-1")) : keptFile("cache-1"));
     try (OffHeapCache cache = cache("slab", 64 * KIB, 50)) {
       assertThat(checkedKeys(cache))
           .containsExactlyInAnyOrderElementsOf(
@@ -104,7 +117,7 @@ class FileFormatTest extends InAFile {
         name.startsWith("cache")
             ? cache("slab", 64 * KIB, 0)
             : Handles.open(file, config("slab", 64 * KIB))) {
-      killed = Files.readAllBytes(file);
+      killed = ofNoKnownFile(Files.readAllBytes(file));
     } catch (Exception e) {
       throw new AssertionError(e);
     }
@@ -126,10 +139,17 @@ class FileFormatTest extends InAFile {
         useAll(name, seed % 3 == 0);
       } catch (UncheckedIOException refused) {
         refusals++;
+        if (name.startsWith("cache")) {
+          assertThat(Arrays.mismatch(damaged, closed))
+              .as("the first bytes say whose file it is")
+              .isBetween(0, 15);
+        }
         assertThat(Arrays.equals(Files.readAllBytes(file), damaged)).isTrue();
       }
     }
-    assertThat(refusals).isBetween(100, 299);
+    if (name.startsWith("handles")) {
+      assertThat(refusals).isBetween(100, 299);
+    }
   }
 
   /** Overwrites each block, and finds that none has changed another. */
@@ -143,7 +163,7 @@ class FileFormatTest extends InAFile {
     }
     HeapConfig config = config("tlsf", 64 * KIB);
     try (Handles handles = salvage ? Handles.salvage(file, config) : Handles.open(file, config)) {
-      handles.forEach(handle -> filled(handles, handle));
+      fillAll(handles);
       assertThat(checkedSizes(handles)).hasSizeGreaterThan(90);
     }
   }

@@ -9,8 +9,9 @@ import com.google.common.primitives.Longs;
 import dev.heapsmith.HeapConfigException;
 import dev.heapsmith.cache.OffHeapCache;
 import dev.heapsmith.handles.Handles;
-import dev.heapsmith.handles.file.HeapFile;
+import dev.heapsmith.handles.file.Inspection;
 import dev.heapsmith.handles.file.Records;
+import dev.heapsmith.testkit.Concurrently;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -43,8 +44,7 @@ class FileLimitsTest extends InAFile {
     Set<Long> keys;
     try (OffHeapCache cache =
         OffHeapCache.builder(Configs.of(type, 9300).maxSize(8 * MIB).build()).file(file).build()) {
-      LongStream.range(0, 800)
-          .forEach(key -> cache.put(Longs.toByteArray(key), bytesOf(key, 9216)));
+      put(cache, 800, 9216);
       LongStream.range(0, 800)
           .filter(key -> key % 20 != 0)
           .forEach(key -> cache.remove(Longs.toByteArray(key)));
@@ -63,10 +63,7 @@ class FileLimitsTest extends InAFile {
   void aSmallerLimitKeepsWhatFitsIt() throws IOException {
     Map<Long, Long> live;
     try (Handles handles = Handles.open(file, config("slab", 16 * MIB))) {
-      long[] all =
-          LongStream.generate(() -> handles.tryMalloc(1000))
-              .takeWhile(handle -> handle != 0)
-              .toArray();
+      long[] all = mallocUntilFull(handles, 1000);
       assertThat(all.length * 1024L).isGreaterThan(15 * MIB);
       for (int i = 0; i < all.length; i++) {
         if (i % 8 == 0) {
@@ -99,16 +96,14 @@ class FileLimitsTest extends InAFile {
       Map<Long, Long> live;
       long used;
       try (Handles handles = Handles.open(file, config(type, 4 * MIB))) {
-        LongStream.generate(
-                () ->
-                    handles.tryMalloc(
-                        random.nextInt(16 << random.nextInt(11)),
-                        random.nextInt(50) == 0 ? 256 : 16))
-            .takeWhile(handle -> handle != 0)
-            .boxed()
-            .toList()
+        Arrays.stream(
+                untilRefused(
+                    () ->
+                        handles.tryMalloc(
+                            random.nextInt(16 << random.nextInt(11)),
+                            random.nextInt(50) == 0 ? 256 : 16)))
             .forEach(handle -> handles.free(random.nextBoolean() ? handle : 0));
-        handles.forEach(handle -> filled(handles, handle));
+        fillAll(handles);
         live = checkedSizes(handles);
         used = handles.stats().usedBytes();
       }
@@ -116,6 +111,37 @@ class FileLimitsTest extends InAFile {
         assertThat(checkedSizes(handles)).isEqualTo(live);
         assertThat(handles.stats().reservedBytes()).isLessThanOrEqualTo(used + used / 10);
       }
+    }
+  }
+
+  @Test
+  void noRequestFailsForALimitThatIsRefused() {
+    try (Handles handles = Handles.open(file, config("pool", 4 * MIB))) {
+      Concurrently.run(
+          2,
+          thread -> {
+            for (int round = 0; round < 1000; round++) {
+              if (thread == 0) {
+                assertThatThrownBy(
+                        () ->
+                            handles.reconfigure(
+                                change -> change.maxSize(KIB).option("reserve", 1000)))
+                    .hasMessageContaining("cannot reserve");
+              } else {
+                handles.free(handles.malloc(8));
+                handles.trim();
+              }
+            }
+          });
+    }
+  }
+
+  @Test
+  void aLimitAndAMinSizeRiseInOneChange() {
+    Handles.open(file, config("tlsf", 4 * MIB)).close();
+    try (Handles handles = Handles.open(file, config("tlsf", MIB))) {
+      handles.reconfigure(change -> change.maxSize(4 * MIB).minSize(3 * MIB));
+      assertThat(handles.stats().reservedBytes()).isGreaterThanOrEqualTo(3 * MIB);
     }
   }
 
@@ -146,7 +172,7 @@ class FileLimitsTest extends InAFile {
   /** Returns the file as a kill would leave it now. */
   private byte[] asIfKilled() throws IOException {
     try (Handles _ = Handles.open(file, config("tlsf", 8 * MIB))) {
-      return Files.readAllBytes(file);
+      return ofNoKnownFile(Files.readAllBytes(file));
     }
   }
 
@@ -197,7 +223,7 @@ class FileLimitsTest extends InAFile {
     killed.put(BLOCKS + (2 << 20), bytes, BLOCKS + 2048, 1 << 20);
     killed.put(MARKS_OF_8_MIB + (2 << 20) / 32, (byte) 0x5A);
     Files.write(file, bytes);
-    assertThat(HeapFile.inspect(file).blocks()).isEqualTo(2);
+    assertThat(Inspection.of(file).blocks()).isEqualTo(2);
     try (Handles handles = Handles.open(file, config("tlsf", MIB))) {
       assertThat(checkedSizes(handles)).containsOnlyKeys(handle);
     }
@@ -207,7 +233,7 @@ class FileLimitsTest extends InAFile {
   @ValueSource(strings = {"slab", "tlsf"})
   void aLowerLimitThatOnlyTheIndexLayBeyondCostsACacheNoMoreThanItsShare(String type) {
     try (OffHeapCache cache = cache(type, 16 * MIB, 0)) {
-      LongStream.range(0, 150_000).forEach(key -> cache.put(Longs.toByteArray(key), new byte[24]));
+      put(cache, 150_000, 24);
     }
     for (long limit = 4_000_000; limit > 2_000_000; limit -= 605_000) {
       try (OffHeapCache cache = cache(type, limit, 0)) {
@@ -221,7 +247,7 @@ class FileLimitsTest extends InAFile {
   void aCacheComesBackWholeUnderTheLimitThatItWasLoweredTo(String type) {
     long size;
     try (OffHeapCache cache = cache(type, 16 * MIB, 0)) {
-      LongStream.range(0, 300_000).forEach(key -> cache.put(Longs.toByteArray(key), new byte[8]));
+      put(cache, 300_000, 8);
       cache.setMaxSize(9 * MIB / 2);
       LongStream.range(0, 300_000).forEach(key -> cache.put(Longs.toByteArray(~key), new byte[8]));
       size = cache.size();
@@ -249,7 +275,7 @@ class FileLimitsTest extends InAFile {
   @Test
   void aMinSizeThatEndsAmongTheShardsCostsNoEntry() {
     try (OffHeapCache cache = cache("tlsf", 4 * MIB, 0)) {
-      LongStream.range(0, 50_000).forEach(key -> cache.put(Longs.toByteArray(key), new byte[8]));
+      put(cache, 50_000, 8);
     }
     long size;
     try (OffHeapCache cache = cache("tlsf", MIB, 0)) {
@@ -266,7 +292,7 @@ class FileLimitsTest extends InAFile {
   @CsvSource({"slab, 2", "tlsf, 2", "slab, 16", "tlsf, 16"})
   void aCacheThatHasComeBackKeepsItsShareOfALoweredLimit(String type, int divisor) {
     try (OffHeapCache cache = cache(type, 32 * MIB, 0)) {
-      LongStream.range(0, 70_000).forEach(key -> cache.put(Longs.toByteArray(key), new byte[500]));
+      put(cache, 70_000, 500);
     }
     try (OffHeapCache cache = cache(type, 32 * MIB, 0)) {
       long share = cache.size() / divisor;
@@ -278,7 +304,7 @@ class FileLimitsTest extends InAFile {
   @Test
   void aLimitThatLeavesACacheOnlyItsMinSizeDoesNotEmptyIt() {
     try (OffHeapCache cache = cache("slab min-size=256k", 2 * MIB, 0)) {
-      LongStream.range(0, 20_000).forEach(key -> cache.put(Longs.toByteArray(key), new byte[100]));
+      put(cache, 20_000, 100);
       cache.setMaxSize(MIB);
       assertThat(cache.size()).isGreaterThan(500);
       assertThat(cache.heap().stats().reservedBytes()).isLessThanOrEqualTo(MIB);

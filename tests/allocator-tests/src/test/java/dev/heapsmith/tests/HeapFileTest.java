@@ -14,6 +14,8 @@ import dev.heapsmith.cache.OffHeapCache;
 import dev.heapsmith.handles.Handles;
 import dev.heapsmith.handles.Pin;
 import dev.heapsmith.handles.file.HeapFile;
+import dev.heapsmith.handles.file.Inspection;
+import dev.heapsmith.handles.file.Opening;
 import dev.heapsmith.handles.file.Records;
 import dev.heapsmith.testkit.Concurrently;
 import java.io.IOException;
@@ -160,9 +162,8 @@ class HeapFileTest extends InAFile {
     long handle;
     try (Handles handles = Handles.open(file, config("tlsf", 64 * KIB))) {
       handle = filled(handles, handles.malloc(80));
-      LongStream.generate(() -> handles.tryMalloc(80))
-          .takeWhile(other -> other != 0)
-          .forEach(other -> filled(handles, other));
+      mallocUntilFull(handles, 80);
+      fillAll(handles);
     }
     try (Handles handles = Handles.open(file, config("tlsf min-alloc-size=128", 64 * KIB))) {
       assertThatThrownBy(() -> handles.realloc(handle, 8))
@@ -177,10 +178,7 @@ class HeapFileTest extends InAFile {
   @ValueSource(strings = {"slab", "tlsf"})
   void aFewBlocksAllOverAFileMakeWayForALargeOne(String type) {
     try (Handles handles = Handles.open(file, config(type, 8 * MIB))) {
-      long[] all =
-          LongStream.generate(() -> handles.tryMalloc(1000))
-              .takeWhile(handle -> handle != 0)
-              .toArray();
+      long[] all = mallocUntilFull(handles, 1000);
       for (int i = 0; i < all.length; i++) {
         handles.free(i % 1000 == 0 ? 0 : all[i]);
       }
@@ -194,10 +192,7 @@ class HeapFileTest extends InAFile {
     long[] counts = new long[2];
     for (int run = 0; run < 2; run++) {
       try (Handles handles = Handles.open(file, config)) {
-        long[] all =
-            LongStream.generate(() -> handles.tryMalloc(1))
-                .takeWhile(handle -> handle != 0)
-                .toArray();
+        long[] all = mallocUntilFull(handles, 1);
         counts[run] = handles.stats().liveBlocks();
         Arrays.stream(all, 0, all.length - 1).forEach(handles::free);
       }
@@ -259,7 +254,7 @@ class HeapFileTest extends InAFile {
   void aFullCacheOfTinyEntriesHasRoomForItsIndexAndThenForALargeValue(String type) {
     long size;
     try (OffHeapCache cache = cache(type, 8 * MIB, 0)) {
-      LongStream.range(0, 400_000).forEach(key -> cache.put(Longs.toByteArray(key), new byte[8]));
+      put(cache, 400_000, 8);
       size = cache.size();
     }
     try (OffHeapCache cache = cache(type, 8 * MIB, 0)) {
@@ -306,15 +301,29 @@ class HeapFileTest extends InAFile {
 
   @Test
   void anAccessThatTheCloseOvertakesThrows() {
-    HeapFile opened =
-        HeapFile.open(
-            file, HeapFile.Content.HANDLES, HeapFile.IfUnsure.REFUSE, _ -> (_, _, _) -> true);
-    opened.begin(MIB);
+    Opening.Format format =
+        new Opening.Format() {
+          @Override
+          public HeapFile.Content content() {
+            return HeapFile.Content.HANDLES;
+          }
+
+          @Override
+          public boolean isSound(Records records, long address, long size, long name) {
+            return true;
+          }
+
+          @Override
+          public Opening.Selection select(Records records) {
+            return (_, _) -> true;
+          }
+        };
+    HeapFile opened = new Opening(file, format).open(() -> MIB);
     Records records = opened.records();
     opened.close();
     assertThatThrownBy(() -> records.create(records.firstAddress(), 1, 32, 16))
         .isInstanceOf(IllegalStateException.class);
-    assertThat(HeapFile.inspect(file).blocks()).isZero();
+    assertThat(Inspection.of(file).blocks()).isZero();
   }
 
   @Test

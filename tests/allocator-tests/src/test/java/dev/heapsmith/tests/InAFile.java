@@ -23,6 +23,8 @@ import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
 import java.util.SplittableRandom;
+import java.util.function.LongSupplier;
+import java.util.stream.LongStream;
 import java.util.zip.CRC32C;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.io.TempDir;
@@ -30,6 +32,7 @@ import org.junit.jupiter.api.io.TempDir;
 /** What the tests of files share: a path, and contents that can be checked. */
 abstract class InAFile {
   private static final int BOOT = 32;
+  private static final int IDENTITY = 40;
   private static final int HEADER_SUM = 48;
 
   @TempDir Path folder;
@@ -53,6 +56,26 @@ abstract class InAFile {
   static long filled(Handles handles, long handle) {
     handles.write(handle, 0, bytesOf(handle, handles.sizeOf(handle)));
     return handle;
+  }
+
+  /** Returns the handles of as many blocks of a size as there is room for. */
+  static long[] mallocUntilFull(Handles handles, long size) {
+    return untilRefused(() -> handles.tryMalloc(size));
+  }
+
+  static long[] untilRefused(LongSupplier tryMalloc) {
+    return LongStream.generate(tryMalloc).takeWhile(handle -> handle != 0).toArray();
+  }
+
+  static void fillAll(Handles handles) {
+    handles.forEach(handle -> filled(handles, handle));
+  }
+
+  /** Puts the keys from 0 up, with values that {@link #checkedKeys} accepts. */
+  static void put(OffHeapCache cache, long count, int valueSize) {
+    for (long key = 0; key < count; key++) {
+      cache.put(Longs.toByteArray(key), bytesOf(key, valueSize));
+    }
   }
 
   static Map<Long, Long> checkedSizes(Handles handles) {
@@ -100,8 +123,21 @@ abstract class InAFile {
 
   /** Returns the file as it would be had it been left open in a given run of the system. */
   static byte[] leftOpen(byte[] closed, long boot) {
+    return withHeaderWord(closed, BOOT, boot);
+  }
+
+  /**
+   * Returns a file as an earlier release left it. That noted no identity of the file, so the bytes
+   * can be written anywhere and still count as those of a killed process.
+   */
+  static byte[] ofNoKnownFile(byte[] file) {
+    boolean isClosed = ByteBuffer.wrap(file).getLong(BOOT) == 0;
+    return isClosed ? file : withHeaderWord(file, IDENTITY, 0);
+  }
+
+  private static byte[] withHeaderWord(byte[] file, int offset, long word) {
     ByteBuffer header =
-        ByteBuffer.wrap(closed.clone()).order(ByteOrder.LITTLE_ENDIAN).putLong(BOOT, boot);
+        ByteBuffer.wrap(file.clone()).order(ByteOrder.LITTLE_ENDIAN).putLong(offset, word);
     CRC32C sum = new CRC32C();
     sum.update(header.array(), 0, HEADER_SUM);
     return header.putLong(HEADER_SUM, sum.getValue()).array();

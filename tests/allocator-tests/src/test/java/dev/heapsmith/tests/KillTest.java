@@ -14,7 +14,6 @@ import java.io.BufferedReader;
 import java.lang.foreign.Arena;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
@@ -48,8 +47,8 @@ class KillTest {
       for (int round = 0; round < KILLS; round++) {
         runAndKill(what, file, round, random);
         if (Files.exists(file)) {
-          // The next writer is to recover the file by itself.
-          Files.copy(file, copy, StandardCopyOption.REPLACE_EXISTING);
+          // The next writer is to recover the file by itself, so most checks get a copy.
+          Files.write(copy, InAFile.ofNoKnownFile(Files.readAllBytes(file)));
           found +=
               what.equals("cache")
                   ? checkCache(copy, journal, round)

@@ -4,6 +4,7 @@ import com.google.common.collect.ImmutableMap;
 import dev.heapsmith.cli.report.Text;
 import dev.heapsmith.cli.trace.Trace;
 import dev.heapsmith.handles.file.HeapFile;
+import dev.heapsmith.handles.file.Inspection;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -41,15 +42,15 @@ final class InspectCommand extends Subcommand {
   @Override
   String output() throws IOException {
     // A pipe can be read only once.
-    return Files.isRegularFile(file) && Files.isReadable(file) && HeapFile.isOne(file)
+    return Files.isRegularFile(file) && Files.isReadable(file) && Inspection.isHeapFile(file)
         ? ofHeap()
         : ofTrace();
   }
 
   private String ofHeap() throws IOException {
-    HeapFile.Summary heap;
+    Inspection heap;
     try {
-      heap = HeapFile.inspect(file);
+      heap = Inspection.of(file);
     } catch (UncheckedIOException e) {
       throw new IOException(e.getMessage(), e);
     }

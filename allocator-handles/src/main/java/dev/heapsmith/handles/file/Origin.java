@@ -1,0 +1,110 @@
+package dev.heapsmith.handles.file;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import com.google.common.hash.Hashing;
+import dev.heapsmith.core.source.LinuxFile;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.LongStream;
+
+/**
+ * Where a file was opened. What a killed process has left is whole only in the very pages that it
+ * wrote: in that run of the system, in that file, and on a disk that has stayed attached. A copy
+ * was read while its pages changed, and a disk has only those that the system got round to writing.
+ *
+ * @param boot names the run of the system
+ * @param identity three hashes, each 0 if it is unknown: of the device and the inode, of the file's
+ *     birth, and of the attachment of its disk
+ */
+record Origin(long boot, long identity) {
+  /** Matches no file. */
+  static final Origin UNKNOWN = new Origin(1, 0);
+
+  private static final long INODE = 0xFFFF_FF00_0000_0000L;
+  private static final long BIRTH = 0x0000_00FF_FFFF_0000L;
+  private static final long DISK = 0x0000_0000_0000_FFFFL;
+
+  /**
+   * A backup that is written over a file brings its own header, but leaves the file's extended
+   * attributes. So this one tells when a header that says "open" is not the last one written here.
+   */
+  private static final String CLOSED = "user.heapsmith.closed";
+
+  static Origin of(LockedFile file) throws IOException {
+    long identity = file.linux == null ? 0 : part(BIRTH, file.linux.birth());
+    if (file.isPosix()) {
+      Map<String, Object> unix = Files.readAttributes(file.path, "unix:dev,ino");
+      identity |= part(INODE, Optional.of(unix.get("dev") + " " + unix.get("ino")));
+      identity |= unix.get("dev") instanceof Long device ? part(DISK, attachmentOf(device)) : 0;
+    }
+    return new Origin(thisBoot(), identity);
+  }
+
+  /** Linux has a name for each of its runs. On macOS, the first process is as old as the run. */
+  private static long thisBoot() {
+    return read("/proc/sys/kernel/random/boot_id")
+        .or(
+            () ->
+                ProcessHandle.of(1)
+                    .flatMap(first -> first.info().startInstant())
+                    .map(Object::toString))
+        .map(name -> hash(name) | 2)
+        .orElse(UNKNOWN.boot);
+  }
+
+  /** Linux numbers each attachment of a disk. For a partition, that is in the folder above. */
+  private static Optional<String> attachmentOf(long device) {
+    long major = device >>> 8 & 0xFFF;
+    long minor = (device & 0xFF) | (device >>> 12 & 0xF_FF00);
+    String folder = "/sys/dev/block/" + major + ":" + minor;
+    return read(folder + "/diskseq").or(() -> read(folder + "/../diskseq"));
+  }
+
+  private static Optional<String> read(String file) {
+    try {
+      return Optional.of(Files.readString(Path.of(file)));
+    } catch (IOException notOnThisSystem) {
+      return Optional.empty();
+    }
+  }
+
+  private static long part(long mask, Optional<?> fact) {
+    return fact.map(it -> (hash(it.toString()) & mask) | Long.lowestOneBit(mask)).orElse(0L);
+  }
+
+  private static long hash(String text) {
+    return Hashing.farmHashFingerprint64().hashString(text, ISO_8859_1).asLong();
+  }
+
+  static void noteClosed(LockedFile file, boolean isClosed) {
+    if (file.linux != null) {
+      file.linux.setAttribute(CLOSED, isClosed);
+    }
+  }
+
+  /** Returns why a file that was left open here may not be whole, if there is a reason. */
+  Optional<String> doubtAbout(LockedFile file) throws IOException {
+    Origin now = of(file);
+    LinuxFile linux = file.linux;
+    if (boot == UNKNOWN.boot) {
+      return Optional.of("it was not closed properly");
+    } else if (boot != now.boot) {
+      return Optional.of("the system has gone down since it was last open");
+    } else if (LongStream.of(INODE, BIRTH, DISK).anyMatch(mask -> differs(now, mask))
+        // A writer that could not read the birth could not clear the attribute either.
+        || ((identity & BIRTH) != 0 && linux != null && linux.hasAttribute(CLOSED))) {
+      return Optional.of("it was copied while it was open, or its disk was detached");
+    }
+    return Optional.empty();
+  }
+
+  private boolean differs(Origin other, long mask) {
+    long own = identity & mask;
+    long others = other.identity & mask;
+    return own != 0 && others != 0 && own != others;
+  }
+}
