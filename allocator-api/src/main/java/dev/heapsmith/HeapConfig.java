@@ -310,6 +310,15 @@ public final class HeapConfig {
       return this;
     }
 
+    /**
+     * Unsets a key if its value came from {@code heapsmith.default.KEY}; for a heap that cannot
+     * take what is meant for all others.
+     */
+    public Builder skipDefault(String key) {
+      settings.computeIfPresent(Setting.keyOf(key), (_, own) -> own.inherited() ? null : own);
+      return this;
+    }
+
     /** Returns the configuration. A strategy's own keys are checked when a heap is created. */
     public HeapConfig build() {
       return new HeapConfig(this);

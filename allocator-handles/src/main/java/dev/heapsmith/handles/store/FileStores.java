@@ -10,10 +10,12 @@ import dev.heapsmith.MemorySource;
 import dev.heapsmith.Sizes;
 import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.front.InnerHeap;
+import dev.heapsmith.core.front.JmxDecorator;
 import dev.heapsmith.handles.file.FileSource;
 import dev.heapsmith.handles.file.HeapFile;
 import dev.heapsmith.handles.file.Opening;
 import dev.heapsmith.handles.file.Records;
+import dev.heapsmith.spi.HeapDecorator;
 import java.lang.foreign.MemorySegment;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -42,7 +44,8 @@ public final class FileStores {
    * Store#restore} before it allocates, and {@link Store#settle} when it has made all that it
    * derives. If anything is thrown, the file is closed.
    */
-  public static <T> T open(Opening opening, HeapConfig config, Function<Store, T> owner) {
+  public static <T> T open(Opening opening, HeapConfig given, Function<Store, T> owner) {
+    HeapConfig config = withoutDefaultsForMemory(given);
     checkFitsFile(
         config.maxSize() != Long.MAX_VALUE && config.source().isEmpty(),
         opening.path(),
@@ -80,6 +83,20 @@ public final class FileStores {
         throw e;
       }
     }
+  }
+
+  /** A setting for all heaps, such as {@code debug}, is no reason for a file not to open. */
+  private static HeapConfig withoutDefaultsForMemory(HeapConfig config) {
+    HeapConfig.Builder builder = config.toBuilder().skipDefault(HUGE_PAGES);
+    for (HeapDecorator decorator : Heaps.decorators()) {
+      if (!(decorator instanceof JmxDecorator)) {
+        builder.skipDefault(decorator.name());
+        if (config.type().equals(decorator.name())) {
+          builder.skipDefault("type");
+        }
+      }
+    }
+    return builder.build();
   }
 
   private static void checkHugePages(HeapConfig config, Object file) {

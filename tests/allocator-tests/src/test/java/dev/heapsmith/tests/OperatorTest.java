@@ -8,6 +8,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.common.primitives.Bytes;
 import com.google.common.primitives.Longs;
+import dev.heapsmith.HeapConfig;
+import dev.heapsmith.HeapConfigException;
 import dev.heapsmith.cache.OffHeapCache;
 import dev.heapsmith.handles.Handles;
 import dev.heapsmith.handles.file.HeapFile;
@@ -18,6 +20,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
@@ -147,6 +150,27 @@ class OperatorTest extends InAFile {
     Files.writeString(folder.resolve("heapsmith.new"), "a user's file");
     Handles.open(file, config("slab", MIB)).close();
     assertThat(folder.toFile().list()).containsExactlyInAnyOrder("a heap", "heapsmith.new");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"debug=true", "type=debug", "huge-pages=always"})
+  void aSettingThatNoFileTakesIsSkippedAsADefaultAndRefusedAsItsOwn(String setting) {
+    String[] parts = setting.split("=", 2);
+    HeapConfig own =
+        HeapConfig.load(
+            "f", Map.of("heapsmith.f.max-size", "1m", "heapsmith.f." + parts[0], parts[1]));
+    assertThatThrownBy(() -> Handles.open(file, own))
+        .isInstanceOf(HeapConfigException.class)
+        .hasMessageContaining(parts[0].equals("type") ? "debug" : parts[0]);
+    assertThat(file).doesNotExist();
+
+    HeapConfig shared =
+        HeapConfig.load(
+            "f", Map.of("heapsmith.f.max-size", "1m", "heapsmith.default." + parts[0], parts[1]));
+    try (OffHeapCache cache = OffHeapCache.builder(shared).file(file).build()) {
+      put(cache, 10, 100);
+      assertThat(checkedKeys(cache)).hasSize(10);
+    }
   }
 
   /** Returns the bytes of the file that the process has in memory. */
