@@ -117,6 +117,8 @@ public final class OffHeapCache implements AutoCloseable {
     private @Nullable Duration lifetime;
     private @Nullable Path file;
     private @Nullable RemovalListener listener;
+    private String version = "";
+    private Duration lockTimeout = Duration.ZERO;
     private InstantSource clock = InstantSource.system();
 
     private Builder(HeapConfig config) {
@@ -156,6 +158,27 @@ public final class OffHeapCache implements AutoCloseable {
     }
 
     /**
+     * Names the version of the application, for when its keys or values change their meaning. A
+     * file that was written under another version, or under none, starts empty.
+     */
+    @CanIgnoreReturnValue
+    public Builder version(String version) {
+      this.version = requireNonNull(version, "version");
+      return this;
+    }
+
+    /**
+     * Sets how long {@link #build} waits for another process to close the file. By default it does
+     * not wait. An interrupt ends the wait.
+     */
+    @CanIgnoreReturnValue
+    public Builder lockTimeout(Duration timeout) {
+      checkArgument(!timeout.isNegative(), "a lock timeout of %s is negative", timeout);
+      lockTimeout = timeout;
+      return this;
+    }
+
+    /**
      * Creates the cache.
      *
      * @throws HeapConfigException without a {@code max-size} of 32 KiB or more
@@ -182,7 +205,7 @@ public final class OffHeapCache implements AutoCloseable {
 
     private OffHeapCache open(Path path, HeapConfig own) {
       EntryFormat format = new EntryFormat(config.maxSize(), clock.millis());
-      Opening opening = new Opening(path, format);
+      Opening opening = new Opening(path, format).waitingFor(lockTimeout).ofVersion(version);
       OffHeapCache cache =
           FileStores.open(
               opening, own, store -> new OffHeapCache(store, this, opening.blocksKept()));
