@@ -2,7 +2,6 @@ package dev.heapsmith.cache;
 
 import com.google.common.collect.AbstractIterator;
 import com.google.common.collect.Iterators;
-import com.google.common.math.LongMath;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.handles.Pin;
@@ -16,7 +15,6 @@ import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Function;
 import java.util.function.Predicate;
@@ -56,8 +54,16 @@ final class Contents {
   /** Where an entry begins in its block. In a file, its header is the block's name. */
   final int lead;
 
+  private final long deadlineOfUndated;
+
   @SuppressWarnings("this-escape")
-  Contents(Store store, long seed, InstantSource clock, @Nullable RemovalListener listener) {
+  Contents(
+      Store store,
+      long seed,
+      InstantSource clock,
+      long deadlineOfUndated,
+      @Nullable RemovalListener listener) {
+    this.deadlineOfUndated = deadlineOfUndated;
     this.store = store;
     this.clock = clock;
     hashes = new KeyHash(seed);
@@ -84,7 +90,7 @@ final class Contents {
 
   Entry entryAt(long address) {
     MemorySegment memory = store.around(address);
-    return Entry.at(memory, address - memory.address() + lead);
+    return Entry.at(memory, address - memory.address() + lead, deadlineOfUndated);
   }
 
   Entry entryIn(Shard shard, int position) {
@@ -211,9 +217,7 @@ final class Contents {
 
   /** Returns the deadline of an entry that is written now. */
   long deadlineAfter(@Nullable Duration lifetime) {
-    return lifetime == null
-        ? Entry.NEVER
-        : LongMath.saturatedAdd(clock.millis(), TimeUnit.MILLISECONDS.convert(lifetime));
+    return lifetime == null ? Entry.NEVER : Deadlines.after(clock.millis(), lifetime);
   }
 
   /**
@@ -319,7 +323,8 @@ final class Contents {
       Loads.@Nullable Load load) {
     try {
       MemorySegment memory = store.around(address);
-      new Entry(memory, address - memory.address() + lead, header).write(deadline, key, value);
+      new Entry(memory, address - memory.address() + lead, header, Entry.NEVER)
+          .write(deadline, key, value);
       if (records != null) {
         records.describe(address, lead + Entry.sizeOf(header), Links.ALIGNMENT);
       }

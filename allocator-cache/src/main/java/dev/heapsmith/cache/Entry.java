@@ -18,16 +18,17 @@ import java.lang.foreign.MemorySegment;
  * </pre>
  *
  * @param offset of the header in the memory
+ * @param deadlineIfUndated what holds if the block has no deadline: see {@link Deadlines}
  */
-record Entry(MemorySegment memory, long offset, long header) {
+record Entry(MemorySegment memory, long offset, long header, long deadlineIfUndated) {
   static final long NEVER = Long.MAX_VALUE;
   static final int LONGEST_KEY = 0xFFFF;
   static final int LONGEST_VALUE = Integer.MAX_VALUE - 8;
 
   private static final long EXPIRES = 1L << 31;
 
-  static Entry at(MemorySegment memory, long offset) {
-    return new Entry(memory, offset, memory.get(JAVA_LONG_UNALIGNED, offset));
+  static Entry at(MemorySegment memory, long offset, long deadlineIfUndated) {
+    return new Entry(memory, offset, memory.get(JAVA_LONG_UNALIGNED, offset), deadlineIfUndated);
   }
 
   static long headerOf(int keyLength, int valueLength, long deadline) {
@@ -50,7 +51,7 @@ record Entry(MemorySegment memory, long offset, long header) {
   void write(long deadline, byte[] key, MemorySegment value) {
     memory.set(JAVA_LONG_UNALIGNED, offset, header);
     if (deadline != NEVER) {
-      memory.set(JAVA_LONG_UNALIGNED, offset + Long.BYTES, deadline);
+      setDeadline(deadline);
     }
     MemorySegment.copy(key, 0, memory, JAVA_BYTE, keyStart(), key.length);
     Bulk.copy(value, 0, memory, offset + valueOffset(header), value.byteSize());
@@ -66,7 +67,20 @@ record Entry(MemorySegment memory, long offset, long header) {
   }
 
   long deadline() {
-    return (header & EXPIRES) == 0 ? NEVER : memory.get(JAVA_LONG_UNALIGNED, offset + Long.BYTES);
+    return isDated() ? memory.get(JAVA_LONG_UNALIGNED, offset + Long.BYTES) : deadlineIfUndated;
+  }
+
+  boolean isDated() {
+    return (header & EXPIRES) != 0;
+  }
+
+  /** Changes the deadline of an entry that is dated. */
+  void setDeadline(long deadline) {
+    memory.set(JAVA_LONG_UNALIGNED, offset + Long.BYTES, deadline);
+  }
+
+  MemorySegment bytesAfterHeader() {
+    return memory.asSlice(offset + Long.BYTES, sizeOf(header) - Long.BYTES);
   }
 
   long keyStart() {

@@ -35,7 +35,7 @@ final class EntryFormat implements Opening.Format {
   public Opening.Selection select(Records records) {
     MemorySegment memory = records.memory();
     return (address, extent) -> {
-      Entry entry = Entry.at(memory, address - memory.address() + Records.NAME);
+      Entry entry = Entry.at(memory, address - memory.address() + Records.NAME, Entry.NEVER);
       boolean hasExpired = entry.deadline() <= now;
       boolean keeps = !hasExpired && extent + Shard.BYTES + kept * MOST_INDEX_PER_ENTRY <= limit;
       expired += hasExpired ? 1 : 0;

@@ -77,9 +77,10 @@ public final class OffHeapCache implements AutoCloseable {
     HeapFile file = store.file();
     // With the same seed, a file's named views find their keys, and its index needs no more room.
     long seed = file == null ? new SecureRandom().nextLong() : file.seed();
-    contents = new Contents(store, seed, builder.clock, builder.listener);
+    Deadlines deadlines = new Deadlines(file, usualLifetime, builder.clock.millis());
+    contents = new Contents(store, seed, builder.clock, deadlines.ofUndated(), builder.listener);
     if (file != null) {
-      new Restoration(contents, file, entriesInFile).run();
+      new Restoration(contents, file, deadlines, entriesInFile).run();
     }
     puts = new Puts(contents);
     unnamed = typed(Codec.BYTES, Codec.BYTES);
@@ -125,7 +126,10 @@ public final class OffHeapCache implements AutoCloseable {
       this.config = requireNonNull(config, "config");
     }
 
-    /** Sets the lifetime of entries that are given none. By default they do not expire. */
+    /**
+     * Sets the lifetime of entries that are given none. By default they do not expire. If a file's
+     * entries were put with none, or with a longer one of this kind, they get this one from now.
+     */
     @CanIgnoreReturnValue
     public Builder expireAfterWrite(Duration lifetime) {
       this.lifetime = checked(lifetime);
