@@ -1,6 +1,7 @@
 package dev.heapsmith.cache;
 
 import com.google.common.math.LongMath;
+import dev.heapsmith.handles.file.FileCopy;
 import dev.heapsmith.handles.file.HeapFile;
 import dev.heapsmith.handles.file.HeapFile.Word;
 import java.time.Duration;
@@ -60,5 +61,10 @@ final class Deadlines {
   void noteIn(HeapFile file) {
     file.write(Word.DEADLINE_OF_UNDATED, ofUndated);
     file.write(Word.USUAL_LIFETIME, usualLifetime);
+  }
+
+  void noteIn(FileCopy copy) {
+    copy.set(Word.DEADLINE_OF_UNDATED, ofUndated);
+    copy.set(Word.USUAL_LIFETIME, usualLifetime);
   }
 }

@@ -1,5 +1,6 @@
 package dev.heapsmith.cache;
 
+import dev.heapsmith.handles.file.FileCopy;
 import dev.heapsmith.handles.file.HeapFile;
 import dev.heapsmith.handles.file.Opening;
 import dev.heapsmith.handles.file.Records;
@@ -18,6 +19,13 @@ final class EntryFormat implements Opening.Format {
   EntryFormat(long limit, long now) {
     this.limit = limit;
     this.now = now;
+  }
+
+  /** Returns the entry, now that it is in the copy. */
+  static Entry add(Entry entry, FileCopy copy) {
+    long size = Records.NAME + Entry.sizeOf(entry.header());
+    copy.add(entry.header(), size, Links.ALIGNMENT, entry.bytesAfterHeader());
+    return entry;
   }
 
   @Override

@@ -58,6 +58,9 @@ public final class OffHeapCache implements AutoCloseable {
   private final Upkeep upkeep;
   private final @Nullable Duration usualLifetime;
   private final TypedCache<byte[], byte[]> unnamed;
+  private final Deadlines deadlines;
+  private final long seed;
+  private final String version;
 
   private OffHeapCache(Store store, Builder builder, long entriesInFile) {
     this.store = store;
@@ -76,8 +79,9 @@ public final class OffHeapCache implements AutoCloseable {
     memory.makeDivisible();
     HeapFile file = store.file();
     // With the same seed, a file's named views find their keys, and its index needs no more room.
-    long seed = file == null ? new SecureRandom().nextLong() : file.seed();
-    Deadlines deadlines = new Deadlines(file, usualLifetime, builder.clock.millis());
+    seed = file == null ? new SecureRandom().nextLong() : file.seed();
+    version = builder.version;
+    deadlines = new Deadlines(file, usualLifetime, builder.clock.millis());
     contents = new Contents(store, seed, builder.clock, deadlines.ofUndated(), builder.listener);
     if (file != null) {
       new Restoration(contents, file, deadlines, entriesInFile).run();
@@ -383,6 +387,32 @@ public final class OffHeapCache implements AutoCloseable {
   /** Like {@link #forEach}, but copies no value. */
   public void forEachKey(Consumer<byte[]> action) {
     unnamed.forEachKey(action);
+  }
+
+  /**
+   * Writes the entries to a closed file, which a cache of the same {@link Builder#version} opens.
+   * That works for a cache in memory too, and while other threads use it. Each entry is copied
+   * whole. One that comes or goes meanwhile may be left out, so pause the writers to get the state
+   * of one moment.
+   *
+   * <p>The file is no larger than its entries need, and is on the disk when this returns. It
+   * appears whole or not at all. It replaces an earlier file of a cache, and nothing else.
+   *
+   * @throws dev.heapsmith.handles.FileInUseException if the file that it would replace is open
+   * @throws java.io.UncheckedIOException if another kind of file is there, or the disk is full
+   */
+  public void copyTo(Path file) {
+    store.copyTo(
+        file,
+        HeapFile.Content.CACHE,
+        seed,
+        version,
+        copy -> {
+          deadlines.noteIn(copy);
+          contents
+              .keys(_ -> true)
+              .forEachRemaining(key -> contents.peek(key, entry -> EntryFormat.add(entry, copy)));
+        });
   }
 
   /** Returns how many entries there are, with those that have expired and are not yet dropped. */

@@ -70,6 +70,17 @@ final class Entries {
     }
   }
 
+  /** Returns a generation above that of each handle so far, for entries that began at 1. */
+  synchronized int nextGeneration() {
+    int next = firstGeneration;
+    for (int number = 0; number < pages.length; number++) {
+      long[] page = pages[number];
+      int ofPage = page == null ? nextGenerations[number] : EntryPages.nextGeneration(page) + 1;
+      next = Integer.compareUnsigned(ofPage, next) > 0 ? ofPage : next;
+    }
+    return next;
+  }
+
   /** Returns an index above all that are in use. */
   int end() {
     return (int) Math.min(Integer.MAX_VALUE, (long) pages.length << EntryPages.SHIFT);

@@ -95,6 +95,15 @@ final class HandleTable {
     return moves;
   }
 
+  Entries entries() {
+    return entries;
+  }
+
+  /** Returns the odd number that makes a handle of a key. */
+  long scatter() {
+    return scatter;
+  }
+
   int newKind() {
     long kind = kinds.incrementAndGet();
     checkState(kind <= MAX_KIND, "there are too many kinds");
@@ -306,7 +315,11 @@ final class HandleTable {
     return read(kind, handle, JAVA_BYTE, 0, 0, readSize);
   }
 
-  private long sizeAt(int index) {
+  long addressAt(int index) {
+    return addressIn(place(requireNonNull(entries.pageOf(index)), index));
+  }
+
+  long sizeAt(int index) {
     long[] page = requireNonNull(entries.pageOf(index));
     return entries.sizeIn(place(page, index), index);
   }

@@ -9,6 +9,7 @@ import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapConfigException;
 import dev.heapsmith.HeapStats;
 import dev.heapsmith.InvalidBlockException;
+import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.front.Accessors;
 import dev.heapsmith.core.front.Front;
 import dev.heapsmith.core.source.Atomic;
@@ -65,6 +66,9 @@ public final class Handles extends Accessors implements AutoCloseable {
 
   private final AtomicLong rootInMemory;
 
+  /** A bit for each alignment above 16 that has been asked for. */
+  private final AtomicLong alignments;
+
   private final long naturalAlignment;
   private final int kind;
 
@@ -82,6 +86,7 @@ public final class Handles extends Accessors implements AutoCloseable {
           (address, size, key) -> FileLabels.FORMAT.isSound(file.records(), address, size, key));
     }
     rootInMemory = new AtomicLong();
+    alignments = new AtomicLong();
     compactor = new Compactor(store, table.moves());
     kinds = new ConcurrentHashMap<>();
 
@@ -97,6 +102,7 @@ public final class Handles extends Accessors implements AutoCloseable {
     kinds = all.kinds;
 
     rootInMemory = all.rootInMemory;
+    alignments = all.alignments;
     naturalAlignment = all.naturalAlignment;
     this.kind = kind;
   }
@@ -135,6 +141,30 @@ public final class Handles extends Accessors implements AutoCloseable {
     Handles handles = new Handles(store);
     store.settle();
     return handles;
+  }
+
+  /**
+   * Writes all live blocks and the root to a closed file, which {@link #open} opens with the same
+   * handles. That works for handles in memory too, and while other threads use them. Each block is
+   * copied whole, except for writes through a pin. A block that comes or goes meanwhile may be left
+   * out, so pause the writers to get the state of one moment.
+   *
+   * <p>The file is no larger than its blocks need, and is on the disk when this returns. It appears
+   * whole or not at all. It replaces an earlier file of handles, and nothing else.
+   *
+   * @throws FileInUseException if the file that it would replace is open
+   * @throws java.io.UncheckedIOException if another kind of file is there, or the disk is full
+   */
+  public void copyTo(Path file) {
+    store.copyTo(
+        file,
+        HeapFile.Content.HANDLES,
+        table.scatter(),
+        "",
+        copy -> {
+          copy.set(HeapFile.Word.ROOT, root());
+          new HandleCopy(store, table, alignments).addTo(copy);
+        });
   }
 
   /** Returns the handle from which a program finds its others after a restart; 0 at first. */
@@ -192,7 +222,7 @@ public final class Handles extends Accessors implements AutoCloseable {
 
   /** Like {@link #tryMalloc(long)}, at a multiple of {@code alignment}. */
   public long tryMalloc(long size, long alignment) {
-    Front.checkRequest(size, alignment);
+    noteRequest(size, alignment);
     long address = compactor.tryTake(size, labels.bytesFor(size, alignment), alignment);
     return address == 0 ? 0 : table.add(kind, address, size, alignment);
   }
@@ -212,8 +242,15 @@ public final class Handles extends Accessors implements AutoCloseable {
     return table.add(kind, address, size, alignment);
   }
 
-  private long take(long size, long alignment) {
+  private void noteRequest(long size, long alignment) {
     Front.checkRequest(size, alignment);
+    if (alignment > Alignments.GRANULE && (alignments.get() & alignment) == 0) {
+      alignments.accumulateAndGet(alignment, (all, one) -> all | one);
+    }
+  }
+
+  private long take(long size, long alignment) {
+    noteRequest(size, alignment);
     return compactor.take(size, labels.bytesFor(size, alignment), alignment);
   }
 

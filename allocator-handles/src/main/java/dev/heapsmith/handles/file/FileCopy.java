@@ -8,6 +8,7 @@ import java.io.UncheckedIOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.channels.FileChannel;
+import java.nio.file.Files;
 import java.nio.file.Path;
 
 /** Writes a closed file from blocks that come one by one, and leaves no gaps between them. */
@@ -31,6 +32,32 @@ public final class FileCopy {
     this.file = file;
     this.header = header;
     firstPage = header.page();
+  }
+
+  /**
+   * Gives a path a file with the blocks that a function adds, on the disk; or leaves it as it was.
+   * It replaces only a file of the same content that nobody has open.
+   *
+   * @param version of the application, or empty
+   */
+  public static void write(
+      Path path, HeapFile.Content content, long seed, String version, Blocks blocks) {
+    Header header = Header.ofNew(content, seed, Opening.hashOf(version));
+    try (LockedFile former = Files.exists(path) ? LockedFile.open(path, true) : null) {
+      Header.check(
+          former == null || Header.isOurs(former, content), "a file of another kind is there");
+      Path target = former == null ? path : former.path;
+      Draft.deleteAbandonedBeside(target);
+      try (Draft draft = draft(target, header, blocks)) {
+        if (former != null) {
+          draft.replace(former);
+        } else {
+          Header.check(draft.createAs(path), "another file has appeared there");
+        }
+      }
+    } catch (IOException e) {
+      throw HeapFile.failure("copy to", path, e);
+    }
   }
 
   /** Returns a whole draft, which has the header's capacity if its blocks need no more. */

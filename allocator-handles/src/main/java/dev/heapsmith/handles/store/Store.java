@@ -14,9 +14,11 @@ import dev.heapsmith.core.front.JmxDecorator;
 import dev.heapsmith.core.monitor.HeapEvents;
 import dev.heapsmith.core.source.SystemSource;
 import dev.heapsmith.handles.Pin;
+import dev.heapsmith.handles.file.FileCopy;
 import dev.heapsmith.handles.file.HeapFile;
 import dev.heapsmith.handles.file.Records;
 import java.lang.foreign.MemorySegment;
+import java.nio.file.Path;
 import java.util.function.Consumer;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
@@ -154,6 +156,24 @@ public final class Store {
   /** Puts the whole configuration in force. */
   public void settle() {
     owned.reconfigure(_ -> {});
+  }
+
+  /** See {@link FileCopy#write}. There is no copy if the heap ends meanwhile. */
+  public void copyTo(
+      Path path, HeapFile.Content content, long seed, String version, FileCopy.Blocks blocks) {
+    checkOpen();
+    FileCopy.write(
+        path,
+        content,
+        seed,
+        version,
+        copy -> {
+          blocks.addTo(copy);
+          checkOpen();
+          if (records != null) {
+            records.confirm();
+          }
+        });
   }
 
   /** Returns the file, or null in memory. */
