@@ -65,9 +65,14 @@ final class Restoration {
     (hasExpired(address) ? contents.expiries : contents.evictions).increment();
   }
 
-  /** Makes shards while they are empty, as a split reads each key */
+  /**
+   * Makes shards while they are empty, as a split reads each key: those that are likely to be
+   * needed if the limit has room for them, and else only those that are sure to be.
+   */
   private void splitAhead() {
-    int depth = depthFor(Shard.SLOTS);
+    long room = contents.store.heap().config().maxSize() - file.extent();
+    int likely = depthFor(Shard.CROWDED);
+    int depth = (long) Shard.BYTES << likely <= room ? likely : depthFor(Shard.SLOTS);
     for (int level = 0, left = (1 << depth) - 1; level < depth; level++) {
       for (long part = 0; part < 1 << level; part++) {
         boolean _ = contents.trySplit(part << 1 << (Long.SIZE - 1 - level), _ -> true, left--);
