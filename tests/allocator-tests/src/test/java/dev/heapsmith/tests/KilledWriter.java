@@ -6,6 +6,8 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import com.google.common.primitives.Longs;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.cache.OffHeapCache;
+import dev.heapsmith.cache.RemovalCause;
+import dev.heapsmith.cache.RemovalListener;
 import dev.heapsmith.handles.Handles;
 import dev.heapsmith.testkit.Concurrently;
 import java.io.IOException;
@@ -15,6 +17,7 @@ import java.lang.invoke.VarHandle;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
 import java.util.SplittableRandom;
@@ -34,28 +37,31 @@ final class KilledWriter {
     HANDLE,
     VERSION,
     BEGUN_VERSION,
-    LAST_FREED
+    LAST_FREED,
+    HASH_OF_EVICTED
   }
 
   /** What was acknowledged, by cell. */
   @SuppressWarnings("EnumOrdinal")
   record Journal(MemorySegment words) {
+    private static final long WORDS = Word.values().length;
+
     static Journal in(Path file, Arena arena) throws IOException {
       try (FileChannel channel =
           FileChannel.open(
               file, StandardOpenOption.CREATE, StandardOpenOption.READ, StandardOpenOption.WRITE)) {
         return new Journal(
-            channel.map(FileChannel.MapMode.READ_WRITE, 0, 4L * CELLS * Long.BYTES, arena));
+            channel.map(FileChannel.MapMode.READ_WRITE, 0, WORDS * CELLS * Long.BYTES, arena));
       }
     }
 
     long get(int cell, Word word) {
-      return words.getAtIndex(JAVA_LONG, 4L * cell + word.ordinal());
+      return words.getAtIndex(JAVA_LONG, WORDS * cell + word.ordinal());
     }
 
     void set(int cell, Word word, long value) {
       VarHandle.fullFence();
-      words.setAtIndex(JAVA_LONG, 4L * cell + word.ordinal(), value);
+      words.setAtIndex(JAVA_LONG, WORDS * cell + word.ordinal(), value);
       VarHandle.fullFence();
     }
   }
@@ -88,7 +94,16 @@ final class KilledWriter {
     System.out.println("opening");
     ObjIntConsumer<RandomGenerator> step;
     if (args[0].equals("cache")) {
-      OffHeapCache cache = OffHeapCache.builder(config).file(file).build();
+      // A put that clears room evicts an entry for which no gap is wide enough.
+      RemovalListener noteEviction =
+          (key, value, cause) -> {
+            if (cause == RemovalCause.SIZE) {
+              journal.set(
+                  (int) Longs.fromByteArray(key), Word.HASH_OF_EVICTED, Arrays.hashCode(value));
+            }
+          };
+      OffHeapCache cache =
+          OffHeapCache.builder(config).file(file).removalListener(noteEviction).build();
       step = (random, cell) -> change(cache, journal, cell, random);
     } else {
       Handles handles = Handles.open(file, config);
