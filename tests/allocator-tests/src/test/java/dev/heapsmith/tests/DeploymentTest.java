@@ -1,0 +1,195 @@
+package dev.heapsmith.tests;
+
+import static dev.heapsmith.tests.Configs.MIB;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.heapsmith.cache.Codec;
+import dev.heapsmith.cache.OffHeapCache;
+import dev.heapsmith.handles.FileInUseException;
+import dev.heapsmith.testkit.Concurrently;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.concurrent.FutureTask;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.DisabledOnOs;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
+
+/** A cache's file from one process of a service to the next, by the recipes of the manual. */
+class DeploymentTest extends InAFile {
+  private static final byte[] PRICE = Codec.STRING.encode("price");
+
+  private Instant now = Instant.parse("2027-01-01T00:00:00Z");
+
+  private static OffHeapCache.Builder builder(Path file) {
+    return OffHeapCache.builder(config("slab", MIB)).file(file);
+  }
+
+  /** Stores a price, reads its own file as a backup would, and closes when its input ends. */
+  public static final class OldInstance {
+    private OldInstance() {}
+
+    public static void main(String[] args) throws IOException {
+      Path file = Path.of(args[0]);
+      try (OffHeapCache cache = builder(file).version(args[1]).build()) {
+        cache.put(PRICE, new byte[] {1});
+        Files.readAllBytes(file);
+        System.out.println("ready");
+        System.in.readAllBytes();
+        cache.put(PRICE, new byte[] {2});
+      }
+    }
+  }
+
+  private Process startOld(String version) throws IOException {
+    List<String> options = List.of(Programs.NATIVE_ACCESS, "-XX:TieredStopAtLevel=1");
+    Process old =
+        new ProcessBuilder(Programs.java(options, OldInstance.class, file.toString(), version))
+            .redirectError(ProcessBuilder.Redirect.INHERIT)
+            .start();
+    assertThat(old.inputReader(UTF_8).lines().anyMatch("ready"::equals)).isTrue();
+    return old;
+  }
+
+  @Test
+  @Tag("starts-a-jvm")
+  @EnabledOnOs(OS.LINUX)
+  void aNewProcessWaitsForTheOldAndServesWhatThatHeldLast() throws Exception {
+    Process old = startOld("1");
+    try {
+      OffHeapCache.Builder builder = builder(file).version("1");
+      assertThatThrownBy(builder::build)
+          .isInstanceOf(FileInUseException.class)
+          .hasMessageContainingAll(file.toString(), "another process");
+      assertThatThrownBy(builder.lockTimeout(Duration.ofMillis(30))::build)
+          .isInstanceOf(FileInUseException.class);
+      builder.lockTimeout(ChronoUnit.FOREVER.getDuration());
+      Thread.currentThread().interrupt();
+      assertThatThrownBy(builder::build).isInstanceOf(FileInUseException.class);
+      assertThat(Thread.interrupted()).isTrue();
+
+      FutureTask<OffHeapCache> next = new FutureTask<>(builder::build);
+      Thread waiter = Thread.ofPlatform().daemon().start(next);
+      Concurrently.await("it waits", () -> waiter.getState() == Thread.State.TIMED_WAITING);
+      old.getOutputStream().close();
+      try (OffHeapCache cache = next.get()) {
+        assertThat(cache.get(PRICE)).containsExactly(2);
+      }
+    } finally {
+      old.destroyForcibly().waitFor();
+    }
+  }
+
+  private OffHeapCache startBesideAnother(String instance) throws IOException {
+    OffHeapCache.Builder builder = builder(file).version(instance);
+    try {
+      return builder.build();
+    } catch (FileInUseException e) {
+      Files.delete(file);
+      return builder.build();
+    }
+  }
+
+  @Test
+  @Tag("starts-a-jvm")
+  @DisabledOnOs(OS.WINDOWS)
+  void instancesThatOverlapServeOnlyTheirOwnEntries() throws Exception {
+    Process old = startOld("a");
+    try {
+      try (OffHeapCache cache = startBesideAnother("b")) {
+        assertThat(cache.get(PRICE)).isNull();
+        cache.put(PRICE, new byte[] {3});
+        old.getOutputStream().close();
+        assertThat(old.waitFor()).isZero();
+      }
+      try (OffHeapCache restarted = startBesideAnother("b")) {
+        assertThat(restarted.get(PRICE)).containsExactly(3);
+      }
+      try (OffHeapCache next = startBesideAnother("c")) {
+        assertThat(next.get(PRICE)).isNull();
+      }
+    } finally {
+      old.destroyForcibly().waitFor();
+    }
+  }
+
+  @Test
+  void aFileAndItsCopyServeOnlyTheVersionThatWroteThem() {
+    Path copy = folder.resolve("copy");
+    try (OffHeapCache cache = builder(file).version("1").build()) {
+      cache.put(PRICE, new byte[] {1});
+      cache.copyTo(copy);
+    }
+    try (OffHeapCache cache = builder(copy).version("1").build()) {
+      assertThat(cache.get(PRICE)).containsExactly(1);
+    }
+    for (OffHeapCache.Builder other :
+        List.of(builder(copy), builder(file).version("2"), builder(file).version("1"))) {
+      try (OffHeapCache cache = other.build()) {
+        assertThat(cache.size()).isZero();
+        cache.put(PRICE, new byte[] {2});
+      }
+    }
+  }
+
+  @Test
+  void aForeignFileIsNotTakenForOneThatIsInUse() throws IOException {
+    Files.writeString(file, "a letter");
+    assertThatThrownBy(builder(file).version("1")::build)
+        .isExactlyInstanceOf(UncheckedIOException.class);
+    assertThat(file).hasContent("a letter");
+  }
+
+  private OffHeapCache withLifetime(@Nullable Duration lifetime) {
+    OffHeapCache.Builder builder = builder(file).clock(() -> now);
+    return (lifetime == null ? builder : builder.expireAfterWrite(lifetime)).build();
+  }
+
+  private List<String> keysAfter(long minutes, OffHeapCache cache) {
+    now = now.plus(Duration.ofMinutes(minutes));
+    return Stream.of("old", "own", "new")
+        .filter(key -> cache.get(Codec.STRING.encode(key)) != null)
+        .toList();
+  }
+
+  @Test
+  void oldEntriesGetALifetimeThatADeploymentAddsAndNoRestartRenewsIt() {
+    try (OffHeapCache cache = withLifetime(null)) {
+      cache.put(Codec.STRING.encode("old"), PRICE);
+      cache.put(Codec.STRING.encode("own"), PRICE, Duration.ofDays(1));
+    }
+    try (OffHeapCache cache = withLifetime(Duration.ofMinutes(5))) {
+      cache.put(Codec.STRING.encode("new"), PRICE, ChronoUnit.FOREVER.getDuration());
+      assertThat(keysAfter(4, cache)).containsExactly("old", "own", "new");
+    }
+    try (OffHeapCache cache = withLifetime(Duration.ofMinutes(5))) {
+      assertThat(keysAfter(0, cache)).containsExactly("old", "own", "new");
+      assertThat(keysAfter(1, cache)).containsExactly("own", "new");
+    }
+  }
+
+  @Test
+  void oldEntriesGetALifetimeThatADeploymentShortens() {
+    try (OffHeapCache cache = withLifetime(Duration.ofHours(1))) {
+      cache.put(Codec.STRING.encode("old"), PRICE);
+      cache.put(Codec.STRING.encode("own"), PRICE, Duration.ofDays(1));
+    }
+    try (OffHeapCache cache = withLifetime(Duration.ofMinutes(5))) {
+      assertThat(keysAfter(4, cache)).containsExactly("old", "own");
+    }
+    try (OffHeapCache cache = withLifetime(Duration.ofMinutes(5))) {
+      assertThat(keysAfter(1, cache)).containsExactly("own");
+    }
+  }
+}
