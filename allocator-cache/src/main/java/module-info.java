@@ -8,4 +8,7 @@ module dev.heapsmith.cache {
   requires org.slf4j;
 
   exports dev.heapsmith.cache;
+
+  provides dev.heapsmith.spi.HeapDecorator with
+      dev.heapsmith.cache.CacheKeys;
 }

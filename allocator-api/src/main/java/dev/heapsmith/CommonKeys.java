@@ -6,14 +6,10 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
-import java.util.concurrent.TimeUnit;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 
 /** The keys that every strategy takes. */
 final class CommonKeys {
   private static final long MAX_CHUNK = 1L << 40;
-  private static final Pattern DELAY = Pattern.compile("(\\d{1,9}(?:\\.\\d{1,9})?)\\h*([a-z]+)");
 
   /** The handlers that a file can name. */
   enum OnFailure implements HeapErrorHandler {
@@ -73,8 +69,7 @@ final class CommonKeys {
   static final Option<OnFailure> ON_FAILURE =
       Option.choice("on-failure", OnFailure.THROW, "throw or return-null");
   static final Option<Duration> PURGE_DELAY =
-      Option.of(
-          "purge-delay", "1s", "how long unused memory is kept, or never", CommonKeys::parseDelay);
+      Option.duration("purge-delay", "1s", "how long unused memory is kept, or never");
 
   static final List<Option<?>> ALL =
       List.of(
@@ -122,26 +117,5 @@ final class CommonKeys {
       throw new IllegalArgumentException("it must be above 0; write none for no limit");
     }
     return limit;
-  }
-
-  private static Duration parseDelay(String text) {
-    if (text.equalsIgnoreCase("never")) {
-      return HeapConfig.NEVER;
-    }
-    Matcher delay = DELAY.matcher(text.equals("0") ? "0s" : text.toLowerCase(Locale.ROOT));
-    TimeUnit unit =
-        switch (delay.matches() ? delay.group(2) : "") {
-          case "ns" -> TimeUnit.NANOSECONDS;
-          case "us" -> TimeUnit.MICROSECONDS;
-          case "ms" -> TimeUnit.MILLISECONDS;
-          case "s" -> TimeUnit.SECONDS;
-          case "m", "min" -> TimeUnit.MINUTES;
-          case "h" -> TimeUnit.HOURS;
-          default ->
-              throw new IllegalArgumentException(
-                  "write a delay like 250ms, 1s, 5min or 1h, or never");
-        };
-    double nanos = Double.parseDouble(delay.group(1)) * unit.toNanos(1);
-    return Duration.ofNanos(Math.min(Math.round(nanos), HeapConfig.NEVER.toNanos()));
   }
 }

@@ -41,7 +41,9 @@ final class Environment {
             .findAny()
             .map(known -> given.substring(0, given.lastIndexOf('-') + 1) + known)
             .orElse(given);
-    if (keys.contains(words)) {
+    // A key with no heap's name is a mistake to report, but a build may well name our own version
+    // so.
+    if (keys.contains(words) && !words.equals("version")) {
       return Optional.of(words);
     }
     Optional<String> ours =

@@ -15,6 +15,7 @@ final class ShippedJars {
           Map.entry("pool", new Plugin("allocator-pool", "pool/PoolProvider")),
           Map.entry("debug", new Plugin("allocator-debug", "debug/DebugProvider")),
           Map.entry("record", new Plugin("allocator-debug", "debug/RecordDecorator")),
+          Map.entry("file", new Plugin("allocator-cache", "cache/CacheKeys")),
           Map.entry("jmx", new Plugin("allocator-core", "core/front/JmxDecorator")));
 
   /** The candidates for the default, best first. */

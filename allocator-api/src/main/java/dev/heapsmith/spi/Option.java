@@ -3,10 +3,14 @@ package dev.heapsmith.spi;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapConfigException;
 import dev.heapsmith.Sizes;
+import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,6 +29,7 @@ public record Option<T>(
     String description,
     Function<String, T> parser,
     boolean isFixed) {
+  private static final Pattern DURATION = Pattern.compile("(\\d{1,9}(?:\\.\\d{1,9})?)\\h*([a-z]+)");
 
   /**
    * Declares an option.
@@ -61,6 +66,14 @@ public record Option<T>(
   /** Declares a whole number from 0 to {@code max}. */
   public static Option<Long> count(String key, long defaultValue, long max, String description) {
     return of(key, String.valueOf(defaultValue), description, text -> within(whole(text), 0, max));
+  }
+
+  /**
+   * Declares a time such as {@code 250ms} or {@code 5min}; {@code never} is {@link
+   * HeapConfig#NEVER}.
+   */
+  public static Option<Duration> duration(String key, String defaultValue, String description) {
+    return of(key, defaultValue, description, Option::parseDuration);
   }
 
   /** Returns this option as one that {@code reconfigure} refuses to change. */
@@ -116,6 +129,28 @@ public record Option<T>(
       throw new IllegalArgumentException("write a whole number, with digits only");
     }
     return Long.parseLong(text);
+  }
+
+  private static Duration parseDuration(String text) {
+    if (text.equalsIgnoreCase("never")) {
+      return HeapConfig.NEVER;
+    }
+    Matcher time = DURATION.matcher(text.equals("0") ? "0s" : text.toLowerCase(Locale.ROOT));
+    TimeUnit unit =
+        switch (time.matches() ? time.group(2) : "") {
+          case "ns" -> TimeUnit.NANOSECONDS;
+          case "us" -> TimeUnit.MICROSECONDS;
+          case "ms" -> TimeUnit.MILLISECONDS;
+          case "s" -> TimeUnit.SECONDS;
+          case "m", "min" -> TimeUnit.MINUTES;
+          case "h" -> TimeUnit.HOURS;
+          case "d" -> TimeUnit.DAYS;
+          default ->
+              throw new IllegalArgumentException(
+                  "write a time like 250ms, 1s, 5min or 1h, or never");
+        };
+    double nanos = Double.parseDouble(time.group(1)) * unit.toNanos(1);
+    return Duration.ofNanos(Math.min(Math.round(nanos), HeapConfig.NEVER.toNanos()));
   }
 
   private static long within(long value, long min, long max) {

@@ -116,18 +116,25 @@ public final class OffHeapCache implements AutoCloseable {
     return new Builder(config);
   }
 
-  /** Collects what a cache has beyond its heap's configuration. */
+  /**
+   * Collects what a cache has beyond its heap. Each setting overrides the configuration's key of
+   * that name.
+   */
   public static final class Builder {
     private final HeapConfig config;
     private @Nullable Duration lifetime;
     private @Nullable Path file;
     private @Nullable RemovalListener listener;
-    private String version = "";
-    private Duration lockTimeout = Duration.ZERO;
+    private String version;
+    private Duration lockTimeout;
     private InstantSource clock = InstantSource.system();
 
     private Builder(HeapConfig config) {
       this.config = requireNonNull(config, "config");
+      file = CacheKeys.FILE.in(config).orElse(null);
+      version = CacheKeys.VERSION.in(config);
+      lockTimeout = CacheKeys.LOCK_TIMEOUT.in(config);
+      lifetime = CacheKeys.lifetimeIn(config, CacheKeys.EXPIRE_AFTER_WRITE);
     }
 
     /**
@@ -198,6 +205,9 @@ public final class OffHeapCache implements AutoCloseable {
       checkLimit(config);
       HeapConfig.Builder empty = config.toBuilder().errorHandler(NO_HANDLER).minSize(0);
       config.option(RESERVE).ifPresent(_ -> empty.option(RESERVE, 0));
+      config
+          .option(CacheKeys.FILE.key())
+          .ifPresent(_ -> empty.option(CacheKeys.FILE.key(), CacheKeys.NO_FILE));
       HeapConfig own = empty.build();
       if (file != null) {
         return open(file, own);

@@ -220,6 +220,7 @@ class ConfigurationTest {
                 "HEAPSMITH_DEFAULT_PURGE_DELAY=5s",
                 "HEAPSMITH_PAGE_CACHE_CHUNKSIZE=1m",
                 "HEAPSMITH_SERVICE_HOST=x",
+                "HEAPSMITH_VERSION=0.1.0",
                 "HEAPSMITH_BAD_MAX_SIZE=much",
                 "HEAPSMITH_TYPO_MAX_SISE=1m"));
     command.addAll(
