@@ -131,11 +131,13 @@ class KillTest {
                       : Word.BEGUN_VERSION);
           assertThat(version != 0 && Arrays.equals(found, KilledWriter.bytesOf(version))).isTrue();
           live++;
-} else {
-long evicted = journal.get(cell, Word.HASH_OF_EVICTED);
-assertThat(List.of(journal.get(cell, Word.VERSION), journal.get(cell, Word.BEGUN_VERSION)))
-.as("a missing entry was removed or evicted")
-.anyMatch(each -> each == 0 || Arrays.hashCode(KilledWriter.bytesOf(each)) == evicted);
+        } else {
+          long evicted = journal.get(cell, Word.HASH_OF_EVICTED);
+          assertThat(
+                  List.of(journal.get(cell, Word.VERSION), journal.get(cell, Word.BEGUN_VERSION)))
+              .as("a missing entry was removed or evicted")
+              .anyMatch(
+                  each -> each == 0 || Arrays.hashCode(KilledWriter.bytesOf(each)) == evicted);
         }
         journal.set(cell, Word.VERSION, version);
         journal.set(cell, Word.BEGUN_VERSION, version);
