@@ -33,7 +33,7 @@ final class Clearance {
   }
 
   /**
-   * Returns a new block, or throws {@link Refusal}.
+   * Returns a new block, or throws {@code Refusal}.
    *
    * @param isPaid whether the policy has evicted its bytes already
    */

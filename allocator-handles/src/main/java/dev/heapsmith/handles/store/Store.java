@@ -142,12 +142,12 @@ public final class Store {
     return result;
   }
 
-  /** See {@link Front#withHandler}. */
+  /** Repeats an attempt for as long as the handler asks. Returns 0 if it gives up quietly. */
   public long withHandler(long size, LongSupplier attempt) {
     return owned.withHandler(size, attempt);
   }
 
-  /** See {@link Front#withoutHandler}. */
+  /** Makes an attempt once. If it is refused, counts a failure and returns 0. */
   @CanIgnoreReturnValue
   public long withoutHandler(long size, LongSupplier attempt) {
     return owned.withoutHandler(size, attempt);
