@@ -79,14 +79,21 @@ public final class LinuxFile implements AutoCloseable {
     }
   }
 
-  /** Returns the first offset from a given one on that has no disk space, or is past the end. */
+  /**
+   * Returns the first offset from a given one on that has no disk space, or else the file's end; or
+   * {@link Long#MAX_VALUE} if the system cannot tell.
+   */
   public long nextHole(long from) {
-    return Math.max(from, call("lseek", from, SEEK_HOLE, 0));
+    return seek(from, SEEK_HOLE);
   }
 
   /** Returns the first offset from a given one on that is in no hole, or {@link Long#MAX_VALUE}. */
   public long nextData(long from) {
-    long found = call("lseek", from, SEEK_DATA, 0);
+    return seek(from, SEEK_DATA);
+  }
+
+  private long seek(long from, int whence) {
+    long found = call("lseek", from, whence, 0);
     return found < 0 ? Long.MAX_VALUE : found;
   }
 

@@ -94,7 +94,7 @@ final class DiskSpace {
     List<Range> holes = new ArrayList<>();
     LinuxFile linux = file.linux;
     for (long at = from; linux != null && at < to; ) {
-      long start = linux.nextData(at) > at ? at : linux.nextHole(at);
+      long start = Math.min(linux.nextHole(at), to);
       at = Math.clamp(linux.nextData(start), Math.min(start + 1, to), to);
       if (start < at) {
         holes.add(new Range(start, at));
