@@ -72,7 +72,7 @@ final class Draft implements Closeable {
         && Files.isRegularFile(path, LinkOption.NOFOLLOW_LINKS);
   }
 
-  /** Gives it a path, unless that has a file by now. Returns whether it has. */
+  /** Gives it a path, unless that has a file by now. Returns whether the draft got the path. */
   boolean createAs(Path path) throws IOException {
     file.sync();
     try {
@@ -89,15 +89,17 @@ final class Draft implements Closeable {
   void replace(LockedFile former) throws IOException {
     file.sync();
     if (file.isPosix()) {
-      takeOver(Files.readAttributes(former.path, PosixFileAttributes.class));
+      takeOwnerAndPermissions(Files.readAttributes(former.path, PosixFileAttributes.class));
     }
+    // The lock is on the file and not on its path, which a newer instance may have taken.
+    Header.check(former.isAtItsPath(), "another file has appeared there");
     former.allowRenameOrDelete();
     file.allowRenameOrDelete();
     Files.move(file.path, former.path, StandardCopyOption.ATOMIC_MOVE);
     file.syncFolder();
   }
 
-  private void takeOver(PosixFileAttributes former) {
+  private void takeOwnerAndPermissions(PosixFileAttributes former) {
     PosixFileAttributeView own =
         Files.getFileAttributeView(file.path, PosixFileAttributeView.class);
     try {

@@ -46,13 +46,13 @@ public final class FileCopy {
     try (LockedFile former = Files.exists(path) ? LockedFile.open(path, true) : null) {
       Header.check(
           former == null || Header.isOurs(former, content), "a file of another kind is there");
-      Path target = former == null ? path : former.path;
+      Path target = former == null ? LockedFile.placeOf(path) : former.path;
       Draft.deleteAbandonedBeside(target);
       try (Draft draft = draft(target, header, blocks)) {
         if (former != null) {
           draft.replace(former);
         } else {
-          Header.check(draft.createAs(path), "another file has appeared there");
+          Header.check(draft.createAs(target), "another file has appeared there");
         }
       }
     } catch (IOException e) {

@@ -31,11 +31,11 @@ final class LockedFile implements Closeable {
 
   private static final byte[] ZEROS = new byte[PIECE];
 
-  /** By the system's name for each file. */
+  /** By {@link #keyOf}, which is the same for all the paths of a file. */
   @GuardedBy("LockedFile.class")
   private static final Map<Object, LockedFile> OPEN = new HashMap<>();
 
-  /** Those that met the JDK's lock of another copy of this class, and so can never be closed. */
+  /** Files that another class loader has locked. To close one would end that lock. */
   @GuardedBy("LockedFile.class")
   private static final Map<Object, RandomAccessFile> KEPT = new HashMap<>();
 
@@ -86,6 +86,15 @@ final class LockedFile implements Closeable {
         return locked;
       }
     }
+  }
+
+  /** Returns where the file of a path lies or is to be created, which a link may say. */
+  static Path placeOf(Path path) throws IOException {
+    // Of a circle of links, neither "exists" nor "notExists" holds.
+    if (Files.isSymbolicLink(path) && Files.notExists(path)) {
+      return placeOf(path.resolveSibling(Files.readSymbolicLink(path)));
+    }
+    return Files.isSymbolicLink(path) ? path.toRealPath() : path;
   }
 
   boolean isAtItsPath() throws IOException {

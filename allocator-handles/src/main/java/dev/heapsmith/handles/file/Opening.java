@@ -11,6 +11,7 @@ import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.security.SecureRandom;
 import java.time.Duration;
@@ -67,8 +68,10 @@ public final class Opening {
   private Duration lockTimeout = Duration.ZERO;
   private long ownerVersion;
 
-  /** Whether this has created the file, and nobody else has had it. */
-  private boolean isNew;
+  private boolean hasCreated;
+
+  /** The file, if this has created it and nobody else has had it. */
+  private @Nullable LockedFile newFile;
 
   private long blocksFound;
   private long blocksKept;
@@ -109,20 +112,13 @@ public final class Opening {
   /** Creates the file or opens it, with no block beyond its heap's limit. */
   public HeapFile open(LongSupplier heapsLimit) {
     try {
-      Draft.deleteAbandonedBeside(Files.exists(path) ? path.toRealPath() : path);
-      boolean hasCreated = false;
-      if (!Files.exists(path) && !salvages) {
-        try (Draft draft = Draft.beside(path)) {
-          draft.file.write(0, newHeader().page(), Header.PAGE);
-          hasCreated = draft.createAs(path);
-        }
-      }
+      Draft.deleteAbandonedBeside(LockedFile.placeOf(path));
       HeapFile opened = null;
       while (opened == null) {
         LockedFile file = lock();
         try {
           // Another process may have found the new file first, and filled it.
-          isNew = hasCreated && file.length() == Header.PAGE;
+          newFile = hasCreated && file.length() == Header.PAGE ? file : null;
           opened = openOrReplace(file, heapsLimit);
         } catch (Throwable e) {
           deleteIfNew();
@@ -151,13 +147,24 @@ public final class Opening {
 
   /** Has an open that fails leave the disk as it was. The file must still be locked. */
   public void deleteIfNew() {
+    LockedFile file = newFile;
+    newFile = null;
     try {
-      if (isNew) {
-        isNew = false;
-        Files.delete(path);
+      if (file != null && file.isAtItsPath()) {
+        Files.delete(file.path);
       }
     } catch (IOException e) {
       log.debug("{} stays, with no block in it", path, e);
+    }
+  }
+
+  private void createIfAbsent() throws IOException {
+    if (!Files.exists(path) && !salvages) {
+      Path place = LockedFile.placeOf(path);
+      try (Draft draft = Draft.beside(place)) {
+        draft.file.write(0, newHeader().page(), Header.PAGE);
+        hasCreated = draft.createAs(place);
+      }
     }
   }
 
@@ -165,12 +172,20 @@ public final class Opening {
     return Header.ofNew(format.content(), new SecureRandom().nextLong(), ownerVersion);
   }
 
-  /** The system's own wait for a lock can be neither timed nor interrupted. */
+  /**
+   * Polls, as the system's own wait for a lock can be neither timed nor interrupted. The holder may
+   * delete the file meanwhile.
+   */
   private LockedFile lock() throws IOException {
     long start = System.nanoTime();
     while (true) {
+      createIfAbsent();
       try {
         return LockedFile.open(path, true);
+      } catch (NoSuchFileException e) {
+        if (salvages || Files.exists(path)) {
+          throw e;
+        }
       } catch (LockedFile.InUse e) {
         Duration waited = Duration.ofNanos(System.nanoTime() - start);
         if (waited.compareTo(lockTimeout) >= 0 || Thread.currentThread().isInterrupted()) {
