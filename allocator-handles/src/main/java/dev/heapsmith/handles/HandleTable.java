@@ -132,12 +132,12 @@ final class HandleTable {
   }
 
   /** Enters the handles of the store's file. Of two blocks that a move has left, either will do. */
-  void restore(Records.Visitor isSound) {
+  void restore() {
     store.restore(
         0,
         (address, size, key) -> {
-          long[] page = isSound.visit(address, size, key) ? entries.pageToRestore((int) key) : null;
-          if (page == null || (state(page, (int) key) & LIVE) != 0) {
+          long[] page = entries.pageToRestore((int) key);
+          if ((state(page, (int) key) & LIVE) != 0) {
             return false;
           }
           entries.setPlace(page, (int) key, address, size - labels.leadAt(address));

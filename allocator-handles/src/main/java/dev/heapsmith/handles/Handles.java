@@ -82,8 +82,7 @@ public final class Handles extends Accessors implements AutoCloseable {
       FileLabels inFile = new FileLabels(store.blocks(), file);
       labels = inFile;
       table = new HandleTable(store, labels, file.seed(), inFile.firstGeneration());
-      table.restore(
-          (address, size, key) -> FileLabels.FORMAT.isSound(file.records(), address, size, key));
+      table.restore();
     }
     rootInMemory = new AtomicLong();
     alignments = new AtomicLong();

@@ -43,7 +43,7 @@ public final class HeapFile implements AutoCloseable {
   private final Mapping mapping;
   private final Records records;
   private final FileSource source;
-
+  private final Census.Check check;
   private final long extent;
 
   /** Why the file can never count as closed. */
@@ -60,12 +60,14 @@ public final class HeapFile implements AutoCloseable {
       Mapping mapping,
       DiskSpace space,
       long extent,
-      LongSupplier limit)
+      LongSupplier limit,
+      Census.Check check)
       throws IOException {
     this.file = file;
     this.header = header;
     this.extent = extent;
     this.mapping = mapping;
+    this.check = check;
     Slide.forget(file);
     Origin.noteClosed(file, false);
     header.write(file);
@@ -109,7 +111,12 @@ public final class HeapFile implements AutoCloseable {
   /** Shows the blocks by rising address, and erases those that are damaged or refused. */
   public void restore(Records.Visitor visitor) {
     try {
-      records.scan(file, extent, visitor, records::erase);
+      records.scan(
+          file,
+          extent,
+          (address, size, name) ->
+              check.isSound(records, address, size, name) && visitor.visit(address, size, name),
+          records::erase);
     } catch (IOException e) {
       throw failure("open", file.path, e);
     }

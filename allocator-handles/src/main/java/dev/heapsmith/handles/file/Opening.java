@@ -217,7 +217,7 @@ public final class Opening {
       blocksKept = extent < census.extent() ? eraseBeyond(file, header, extent) : census.blocks();
       Header opened = withCapacity(header, space, extent, limit).opened(Origin.of(file));
       mapping = mapping.isOpen() ? mapping : Mapping.of(file, opened);
-      return new HeapFile(file, opened, mapping, space, extent, heapsLimit);
+      return new HeapFile(file, opened, mapping, space, extent, heapsLimit, format::isSound);
     } catch (Throwable e) {
       mapping.close();
       throw e;

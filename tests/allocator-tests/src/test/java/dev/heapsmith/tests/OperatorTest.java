@@ -12,9 +12,11 @@ import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapConfigException;
 import dev.heapsmith.cache.OffHeapCache;
 import dev.heapsmith.handles.Handles;
+import dev.heapsmith.handles.file.FileCopy;
 import dev.heapsmith.handles.file.HeapFile;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -142,6 +144,18 @@ class OperatorTest extends InAFile {
     for (int length : new int[] {0, 100, good.length - 1}) {
       assertThat(keysIn(Arrays.copyOf(good, length))).isEmpty();
     }
+  }
+
+  @Test
+  void anEntryThatOutgrowsItsBlockIsDroppedThoughItsRecordPassesTheCheck() throws IOException {
+    long keyOf8Bytes = 8L << Integer.SIZE;
+    FileCopy.Blocks blocks =
+        copy -> {
+          copy.add(keyOf8Bytes | 1000, 24, 16, MemorySegment.ofArray(Longs.toByteArray(1)));
+          copy.add(keyOf8Bytes, 24, 16, MemorySegment.ofArray(Longs.toByteArray(2)));
+        };
+    FileCopy.write(file, HeapFile.Content.CACHE, 1, "", blocks);
+    assertThat(keysIn(Files.readAllBytes(file))).containsExactly(2L);
   }
 
   @Test
