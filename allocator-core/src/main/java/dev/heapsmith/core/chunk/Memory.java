@@ -537,7 +537,8 @@ public final class Memory {
         work.run();
       }
     } catch (IllegalStateException e) {
-      if (!closed) {
+      // A source may have unmapped its memory, as an overwritten file does. Callers learn of that.
+      if (!closed && chunks().stream().allMatch(chunk -> chunk.memory().scope().isAlive())) {
         throw e;
       }
     }

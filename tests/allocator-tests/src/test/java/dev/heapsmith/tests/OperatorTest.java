@@ -8,9 +8,11 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.common.primitives.Bytes;
 import com.google.common.primitives.Longs;
+import com.google.common.util.concurrent.Uninterruptibles;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.HeapConfigException;
 import dev.heapsmith.cache.OffHeapCache;
+import dev.heapsmith.core.sync.PurgeTimer;
 import dev.heapsmith.handles.Handles;
 import dev.heapsmith.handles.file.FileCopy;
 import dev.heapsmith.handles.file.HeapFile;
@@ -19,6 +21,8 @@ import java.io.UncheckedIOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -106,6 +110,21 @@ class OperatorTest extends InAFile {
     try (Handles restored = Handles.open(file, config("slab", MIB))) {
       assertThat(restored.get(JAVA_LONG, handle, 0)).isZero();
     }
+  }
+
+  @Test
+  @EnabledOnOs(OS.LINUX)
+  void theTimerDoesNotWarnOfHandlesThatWereOverwritten() throws IOException {
+    HeapConfig config =
+        HeapConfig.builder("f").maxSize(16 * MIB).purgeDelay(Duration.ofMillis(100)).build();
+    Handles handles = Handles.open(file, config);
+    long[] all = LongStream.range(0, 300).map(_ -> handles.calloc(20_000)).toArray();
+    Arrays.stream(all, 0, all.length - 1).forEach(handles::free);
+    Files.write(file, new byte[64], StandardOpenOption.WRITE);
+    assertThatThrownBy(handles::root).hasMessageContaining("written over");
+    Runnable someTicks = () -> Uninterruptibles.sleepUninterruptibly(Duration.ofMillis(400));
+    assertThat(Logs.of(PurgeTimer.class, someTicks)).isEmpty();
+    assertThatThrownBy(handles::close).hasMessageContaining("written over");
   }
 
   /** Returns the keys that a cache finds in some bytes, and checks that it logs its loss. */
