@@ -22,7 +22,7 @@ final class HandleCopy {
   private final HandleTable table;
   private final AtomicLong alignments;
 
-  /** Takes a bit for each alignment that has been asked for. */
+  /** {@code alignments} has a bit set for each alignment that has been asked for. */
   HandleCopy(Store store, HandleTable table, AtomicLong alignments) {
     this.store = store;
     this.table = table;
@@ -48,7 +48,8 @@ final class HandleCopy {
   private LongStream byAddress(long[] handles) {
     long[] order = Arrays.stream(handles).map(handle -> readIfLive(handle, ADDRESS)).toArray();
     LongSummaryStatistics all = Arrays.stream(order).filter(at -> at != 0).summaryStatistics();
-    // Each number becomes the top bits of a block's offset, above the position of its handle.
+    // To sort with no boxing, each long holds a block's offset above its position in `handles`.
+    // The offset loses its lowest bits if the two do not fit.
     int positionBits = Integer.SIZE - Integer.numberOfLeadingZeros(handles.length);
     int cut =
         Math.max(0, positionBits + 1 - Long.numberOfLeadingZeros(all.getMax() - all.getMin()));
@@ -86,7 +87,8 @@ final class HandleCopy {
   }
 
   /**
-   * In memory no block has a record, so it is the largest that a block may have been asked with.
+   * A block in memory does not record its alignment. So it gets the largest one that any block was
+   * asked with and that divides its address.
    */
   private long alignmentOf(long block) {
     HeapFile file = store.file();

@@ -328,13 +328,13 @@ public final class Opening {
     return extent[0];
   }
 
-  /** Returns the bytes of blocks that stay, for which there is space. */
+  /** Returns the extent that has disk space: all that was found, unless a cache must cut it. */
   private long takeDiskSpace(
       LockedFile file, Header header, DiskSpace space, long found, long limit) throws IOException {
     long wanted = Math.min(found, limit);
     for (long extent = wanted; ; extent -= Math.ceilDiv(extent, PARTS_TO_GIVE_UP)) {
       if (extent < found) {
-        // A block may lose its last pages now, and its mark only when there is space to erase that.
+        // Blocks lose their pages before their marks, so a kill in between must void the file.
         header.opened(Origin.UNKNOWN).write(file);
       }
       space.giveBackAbove(header, extent);
