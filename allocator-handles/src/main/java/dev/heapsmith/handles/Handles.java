@@ -146,7 +146,11 @@ public final class Handles extends Accessors implements AutoCloseable {
    * Writes all live blocks and the root to a closed file, which {@link #open} opens with the same
    * handles. That works for handles in memory too, and while other threads use them. Each block is
    * copied whole, except for writes through a pin. A block that comes or goes meanwhile may be left
-   * out, so pause the writers to get the state of one moment.
+   * out.
+   *
+   * <p><b>If blocks hold each other's handles, pause all writers until this returns.</b> Blocks are
+   * copied at different moments, so the copy may otherwise hold handles of blocks that it lacks,
+   * and {@code open} cannot tell.
    *
    * <p>The file is no larger than its blocks need, and is on the disk when this returns. It appears
    * whole or not at all. It replaces an earlier file of handles, and nothing else.

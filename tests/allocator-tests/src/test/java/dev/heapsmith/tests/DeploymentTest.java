@@ -42,7 +42,7 @@ class DeploymentTest extends InAFile {
 
     public static void main(String[] args) throws IOException {
       Path file = Path.of(args[0]);
-      try (OffHeapCache cache = builder(file).version(args[1]).build()) {
+      try (OffHeapCache cache = builder(file).version("1").build()) {
         cache.put(PRICE, new byte[] {1});
         Files.readAllBytes(file);
         System.out.println("ready");
@@ -52,10 +52,10 @@ class DeploymentTest extends InAFile {
     }
   }
 
-  private Process startOld(String version) throws IOException {
+  private static Process startOld(Path file) throws IOException {
     List<String> options = List.of(Programs.NATIVE_ACCESS, "-XX:TieredStopAtLevel=1");
     Process old =
-        new ProcessBuilder(Programs.java(options, OldInstance.class, file.toString(), version))
+        new ProcessBuilder(Programs.java(options, OldInstance.class, file.toString()))
             .redirectError(ProcessBuilder.Redirect.INHERIT)
             .start();
     assertThat(old.inputReader(UTF_8).lines().anyMatch("ready"::equals)).isTrue();
@@ -66,7 +66,7 @@ class DeploymentTest extends InAFile {
   @Tag("starts-a-jvm")
   @EnabledOnOs(OS.LINUX)
   void aNewProcessWaitsForTheOldAndServesWhatThatHeldLast() throws Exception {
-    Process old = startOld("1");
+    Process old = startOld(file);
     try {
       OffHeapCache.Builder builder = builder(file).version("1");
       assertThatThrownBy(builder::build)
@@ -91,36 +91,45 @@ class DeploymentTest extends InAFile {
     }
   }
 
-  private OffHeapCache startBesideAnother(String instance) throws IOException {
-    OffHeapCache.Builder builder = builder(file).version(instance);
-    try {
-      return builder.build();
-    } catch (FileInUseException e) {
-      Files.delete(file);
-      return builder.build();
-    }
+  private Path fileOf(String instance) {
+    return folder.resolve("prices-" + instance);
+  }
+
+  private OffHeapCache start(String instance) {
+    return builder(fileOf(instance)).version("1").build();
   }
 
   @Test
   @Tag("starts-a-jvm")
   @DisabledOnOs(OS.WINDOWS)
-  void instancesThatOverlapServeOnlyTheirOwnEntries() throws Exception {
-    Process old = startOld("a");
-    try {
-      try (OffHeapCache cache = startBesideAnother("b")) {
-        assertThat(cache.get(PRICE)).isNull();
-        cache.put(PRICE, new byte[] {3});
-        old.getOutputStream().close();
-        assertThat(old.waitFor()).isZero();
-      }
-      try (OffHeapCache restarted = startBesideAnother("b")) {
-        assertThat(restarted.get(PRICE)).containsExactly(3);
-      }
-      try (OffHeapCache next = startBesideAnother("c")) {
-        assertThat(next.get(PRICE)).isNull();
+  void instancesThatOverlapKeepTheirOwnEntriesThoughTheOldOneRestarts() throws Exception {
+    Process old = startOld(fileOf("old"));
+    try (OffHeapCache cache = start("new")) {
+      assertThat(cache.get(PRICE)).isNull();
+      cache.put(PRICE, new byte[] {3});
+      // Unlike the process's own method, this leaves its input open until it is dead.
+      old.toHandle().destroyForcibly();
+      old.waitFor();
+      try (OffHeapCache restarted = start("old")) {
+        assertThat(restarted.get(PRICE)).containsExactly(1);
       }
     } finally {
       old.destroyForcibly().waitFor();
+    }
+    try (OffHeapCache restarted = start("new")) {
+      assertThat(restarted.get(PRICE)).containsExactly(3);
+    }
+  }
+
+  @Test
+  void aNewInstanceServesABackupAsItWasTaken() {
+    try (OffHeapCache cache = start("old")) {
+      cache.put(PRICE, new byte[] {1});
+      cache.copyTo(fileOf("new"));
+      cache.remove(PRICE);
+    }
+    try (OffHeapCache restored = start("new")) {
+      assertThat(restored.get(PRICE)).containsExactly(1);
     }
   }
 
