@@ -133,6 +133,19 @@ class ReservationsTest {
   }
 
   @Test
+  void aTransferredBufferTakesOnlyItsOwnBytesOfTheReservationUntilItIsReleased() {
+    try (BufferAllocator query = child(root, 4 * MIB)) {
+      List<Long> others = fillHeap(100_000);
+      try (ArrowBuf _ = transfer(query.buffer(64), root)) {
+        assertThatThrownBy(() -> query.buffer(4 * MIB)).isInstanceOf(OutOfMemoryException.class);
+        takeAndRelease(query, 4 * MIB - 64, 64);
+      }
+      takeAndRelease(query, 4 * MIB, 4 * MIB);
+      others.forEach(heap::free);
+    }
+  }
+
+  @Test
   void reservationsMayAddUpToTheLimit() {
     for (int count : new int[] {1, 3, 64}) {
       List<BufferAllocator> children =
