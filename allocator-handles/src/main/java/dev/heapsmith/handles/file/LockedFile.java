@@ -107,16 +107,25 @@ final class LockedFile implements Closeable {
     return attributes.fileKey() != null ? attributes.fileKey() : path;
   }
 
-  private static synchronized LockedFile lock(Path path, Object key, boolean toWrite)
-      throws IOException {
+  static synchronized LockedFile lock(Path path, Object key, boolean toWrite) throws IOException {
     if (OPEN.containsKey(key)) {
       throw new InUse("this process");
     }
-    RandomAccessFile file =
-        KEPT.containsKey(key)
-            ? KEPT.remove(key)
-            : new RandomAccessFile(path.toFile(), toWrite ? "rw" : "r");
     LinuxFile linux = LinuxFile.open(path, toWrite);
+    RandomAccessFile file;
+    try {
+      // Mode "rw" would create a file that has just been deleted. By descriptor there is no race.
+      Path existing =
+          linux != null && Files.exists(linux.path()) ? linux.path() : path.toRealPath();
+      file =
+          KEPT.containsKey(key)
+              ? KEPT.remove(key)
+              : new RandomAccessFile(existing.toFile(), toWrite ? "rw" : "r");
+    } catch (IOException e) {
+      try (linux) {
+        throw e;
+      }
+    }
     LockedFile locked = new LockedFile(path, key, file, linux);
     OPEN.put(key, locked);
     try {
