@@ -8,6 +8,7 @@ import dev.heapsmith.HeapExhaustedException;
 import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.front.InnerHeap;
+import dev.heapsmith.handles.file.HeapFile;
 import dev.heapsmith.handles.store.Store;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.atomic.LongAdder;
@@ -128,7 +129,8 @@ final class Puts {
               add.accept(clearance.take(bytes, isSure));
             });
       } catch (Refusal refusal) {
-        throw exhausted(bytes, refusal);
+        HeapFile file = store.file();
+        throw exhausted(bytes, file == null ? refusal : file.source().blame(refusal));
       }
     }
   }

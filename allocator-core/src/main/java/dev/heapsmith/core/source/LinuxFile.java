@@ -27,6 +27,7 @@ public final class LinuxFile implements AutoCloseable {
   private static final short F_WRLCK = 1;
   private static final short F_UNLCK = 2;
   private static final int SIZEOF_FLOCK = 32;
+  private static final int ENXIO = 6;
   private static final int SEEK_DATA = 3;
   private static final int SEEK_HOLE = 4;
   private static final int FALLOC_FL_PUNCH_HOLE_KEEP_SIZE = 0x2 | 0x1;
@@ -57,6 +58,11 @@ public final class LinuxFile implements AutoCloseable {
     }
   }
 
+  /** Returns a path that leads to this very file, even once it is deleted, if /proc is mounted. */
+  public Path path() {
+    return Path.of("/proc/self/fd/" + descriptor);
+  }
+
   /**
    * Locks the file, unless another has a lock on it. This lock belongs to the descriptor. The JDK's
    * belongs to the process, and ends when that closes any descriptor of the file. The two kinds
@@ -84,16 +90,25 @@ public final class LinuxFile implements AutoCloseable {
    * {@link Long#MAX_VALUE} if the system cannot tell.
    */
   public long nextHole(long from) {
-    return seek(from, SEEK_HOLE);
+    long found = call("lseek", from, SEEK_HOLE, 0);
+    return found < 0 ? Long.MAX_VALUE : found;
   }
 
-  /** Returns the first offset from a given one on that is in no hole, or {@link Long#MAX_VALUE}. */
-  public long nextData(long from) {
-    return seek(from, SEEK_DATA);
-  }
-
-  private long seek(long from, int whence) {
-    long found = call("lseek", from, whence, 0);
+  /**
+   * Returns the first offset from a given one on that is in no hole, or {@link Long#MAX_VALUE} if
+   * there is none.
+   *
+   * @throws IOException if the system cannot tell, as data must never pass for a hole
+   */
+  public long nextData(long from) throws IOException {
+    long found = call("lseek", from, SEEK_DATA, 0);
+    if (found < 0) {
+      // Only now, as it takes long to link a call that keeps errno.
+      found = Errno.call(Posix.find("lseek"), descriptor, from, SEEK_DATA);
+    }
+    if (found < 0 && found != -ENXIO) {
+      throw new IOException("the search for its data has failed with errno " + -found);
+    }
     return found < 0 ? Long.MAX_VALUE : found;
   }
 

@@ -2,7 +2,9 @@ package dev.heapsmith.core.source;
 
 import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import java.io.IOException;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
@@ -15,6 +17,7 @@ class LinuxFileTest {
   void aFileSystemThatCannotSeekHolesHasNone() {
     try (LinuxFile file = requireNonNull(LinuxFile.open(Path.of("/proc/self/status"), false))) {
       assertThat(file.nextHole(0)).isEqualTo(Long.MAX_VALUE);
+      assertThatThrownBy(() -> file.nextData(0)).isInstanceOf(IOException.class);
     }
   }
 }

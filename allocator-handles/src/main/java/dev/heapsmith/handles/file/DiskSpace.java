@@ -64,12 +64,13 @@ final class DiskSpace {
    * beyond the former marks, which count until the header is written.
    */
   void grow(Header before, Header after, long extent) throws IOException {
-    // Cuts off what an earlier try has left, if it was killed.
-    file.setLength(before.end());
+    // A killed try, or a cache that starts empty, leaves bytes beyond the end.
+    long length = file.length();
     try {
       file.setLength(after.end());
       takeUnused(Math.max(before.end(), Alignments.down(after.marks(), unit)), after.end());
       takeInUse(after, extent);
+      file.zero(after.marks(), Math.min(length, after.end()));
       long distance = after.marks() - before.marks();
       file.read(
           before.marks(),
@@ -78,7 +79,11 @@ final class DiskSpace {
       file.sync();
     } catch (IOException e) {
       file.setLength(before.end());
-      throw e;
+      if (length <= before.end()) {
+        throw e;
+      }
+      // The space of those bytes may be enough.
+      grow(before, after, extent);
     }
   }
 
@@ -90,12 +95,12 @@ final class DiskSpace {
   }
 
   /** Finds none where the system cannot tell. */
-  private List<Range> holesIn(long from, long to) {
+  private List<Range> holesIn(long from, long to) throws IOException {
     List<Range> holes = new ArrayList<>();
     LinuxFile linux = file.linux;
     for (long at = from; linux != null && at < to; ) {
-      long start = Math.min(linux.nextHole(at), to);
-      at = Math.clamp(linux.nextData(start), Math.min(start + 1, to), to);
+      long start = linux.nextHole(at);
+      at = start < to ? Math.clamp(linux.nextData(start), start + 1, to) : to;
       if (start < at) {
         holes.add(new Range(start, at));
       }
@@ -107,7 +112,8 @@ final class DiskSpace {
   private void fill(List<Range> holes) throws IOException {
     long bytes = holes.stream().mapToLong(hole -> hole.to - hole.from).sum();
     File disk = file.path.toFile();
-    // A file system with no fixed size reports none.
+    // The usable space leaves out what ext4 reserves for root. A disk of no fixed size has no
+    // total.
     if (bytes > disk.getUsableSpace() && disk.getTotalSpace() > 0) {
       throw new IOException("its disk has no space for another " + Sizes.format(bytes));
     }

@@ -1,11 +1,17 @@
 package dev.heapsmith.handles.file;
 
+import static java.util.Objects.requireNonNull;
+
 import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.heapsmith.AllocationFailure;
+import dev.heapsmith.Sizes;
+import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.source.Contiguous;
 import dev.heapsmith.core.source.Posix;
 import dev.heapsmith.core.source.RegionSource;
 import dev.heapsmith.core.source.Tabled;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.lang.foreign.MemorySegment;
 import java.util.function.BooleanSupplier;
 import java.util.function.LongSupplier;
@@ -51,6 +57,13 @@ public final class FileSource implements Tabled, Contiguous {
 
   @GuardedBy("this")
   private boolean isClosed;
+
+  /** Why the last try to take disk space failed, if it did. */
+  @GuardedBy("this")
+  private @Nullable IOException shortage;
+
+  @GuardedBy("this")
+  private boolean hasWarned;
 
   /** Takes a file that has disk space for some bytes of blocks. */
   FileSource(
@@ -129,9 +142,37 @@ public final class FileSource implements Tabled, Contiguous {
     if (offset > taken) {
       Header.check(!isClosed && records.isIntact(), "it is closed, or was overwritten");
       long end = Math.min(space.roundUp(offset), header.marks());
-      space.takeUnused(taken, end);
+      try {
+        space.takeUnused(taken, end);
+      } catch (IOException e) {
+        shortage = e;
+        if (!hasWarned) {
+          hasWarned = true;
+          log.warn(
+              "{} is held at {}, below its limit: {}", this, Sizes.format(taken), e.getMessage());
+        }
+        throw e;
+      }
+      shortage = null;
       taken = end;
     }
+  }
+
+  /**
+   * Returns a refusal that names the disk in place of the limit, if that holds the file below it.
+   */
+  public synchronized Refusal blame(Refusal refusal) {
+    if (shortage == null
+        || refusal.reason() != AllocationFailure.Reason.LIMIT
+        || taken >= Header.PAGE + Math.min(limit(), header.capacity())) {
+      return refusal;
+    }
+    UncheckedIOException cause = HeapFile.failure("extend", file.path, shortage);
+    return new Refusal(
+        AllocationFailure.Reason.SOURCE,
+        refusal.alignment(),
+        requireNonNull(cause.getMessage()),
+        cause);
   }
 
   /** Takes disk space for all the bytes, as far as the limit allows, or for none. */

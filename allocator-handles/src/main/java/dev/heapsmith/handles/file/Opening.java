@@ -183,7 +183,7 @@ public final class Opening {
       try {
         return LockedFile.open(path, true);
       } catch (NoSuchFileException e) {
-        if (salvages || Files.exists(path)) {
+        if (salvages) {
           throw e;
         }
       } catch (LockedFile.InUse e) {
@@ -258,10 +258,9 @@ public final class Opening {
         throw e;
       }
       log.warn("{} starts empty: {}", path, e.getMessage());
-      // In this order, no kill leaves the old blocks under a header that counts them.
+      // This header counts no block. The rest of the file stays, and so keeps its disk space.
       Header header = newHeader();
       file.write(0, header.page(), Header.PAGE);
-      file.setLength(Header.PAGE);
       return header;
     }
   }
@@ -375,9 +374,13 @@ public final class Opening {
       space.grow(header, grown, extent);
       return grown;
     } catch (IOException e) {
-      if (!isCache || before == 0) {
+      if (before == 0) {
         throw e;
       }
+      Header.check(
+          isCache,
+          "it cannot grow from %s to a max-size of %s: %s"
+              .formatted(Sizes.format(before), Sizes.format(limit), e.getMessage()));
       log.warn("{} stays at {}: {}", path, Sizes.format(before), e.getMessage());
       return header;
     }

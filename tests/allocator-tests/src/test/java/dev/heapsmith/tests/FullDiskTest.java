@@ -55,6 +55,9 @@ class FullDiskTest extends InAFile {
       cases.put("handles' copy", Cases::withNoRoomForACopyHandlesLoseNothing);
       cases.put("cache's copy", Cases::withNoRoomACacheKeepsWhatLiesWithinItsLimit);
       cases.put("give back", Cases::anEmptiedCacheGivesItsDiskSpaceBack);
+      cases.put("blame", Cases::aRefusalNamesTheDiskAndNotTheLimit);
+      cases.put("version", Cases::aCacheThatStartsEmptyKeepsItsDiskSpace);
+      cases.put("larger limit", Cases::withNoRoomToGrowHandlesLoseNothing);
       for (Map.Entry<String, Executable> each : cases.entrySet()) {
         try {
           each.getValue().execute();
@@ -78,6 +81,7 @@ class FullDiskTest extends InAFile {
 
     private static void fillDisk() throws IOException {
       try (RandomAccessFile junk = new RandomAccessFile(JUNK.toFile(), "rw")) {
+        junk.seek(junk.length());
         for (int piece : new int[] {1 << 20, 4096}) {
           assertThatThrownBy(
                   () -> {
@@ -200,6 +204,48 @@ class FullDiskTest extends InAFile {
         assertThat(cache.heap().stats().reservedBytes()).isLessThanOrEqualTo(4 * MIB);
       }
       assertNoDraft();
+    }
+
+    static void aRefusalNamesTheDiskAndNotTheLimit() throws IOException {
+      try (OffHeapCache cache = cache(20 * MIB)) {
+        put(cache, 8000, 1000);
+        fillDisk();
+        put(cache, 12_000, 1001);
+        assertThatThrownBy(() -> cache.put(new byte[8], new byte[12 << 20]))
+            .hasMessageContainingAll("SOURCE", "its disk has no space")
+            .hasMessageNotContaining("max-size");
+      }
+    }
+
+    static void aCacheThatStartsEmptyKeepsItsDiskSpace() throws IOException {
+      try (OffHeapCache cache = cache(16 * MIB)) {
+        put(cache, 2000, 4000);
+      }
+      fillDisk();
+      try (OffHeapCache cache =
+          OffHeapCache.builder(config("slab", 16 * MIB)).file(FILE).version("2").build()) {
+        assertThat(cache.size()).isZero();
+        fillDisk();
+        put(cache, 1900, 4000);
+        assertThat(checkedKeys(cache)).hasSize(1900);
+      }
+      // The marks for a far larger limit need that space.
+      try (OffHeapCache cache = cache(160 * MIB)) {
+        assertThat(cache.size()).isZero();
+      }
+    }
+
+    static void withNoRoomToGrowHandlesLoseNothing() throws IOException {
+      try (Handles handles = Handles.open(FILE, config("slab", 16 * MIB))) {
+        LongStream.range(0, 1000).forEach(_ -> filled(handles, handles.malloc(4000)));
+      }
+      fillDisk();
+      assertThatThrownBy(() -> Handles.open(FILE, config("slab", 256 * MIB)))
+          .isInstanceOf(UncheckedIOException.class)
+          .hasMessageContainingAll("max-size", "16MiB", "no space");
+      try (Handles handles = Handles.open(FILE, config("slab", 16 * MIB))) {
+        assertThat(checkedSizes(handles)).hasSize(1000);
+      }
     }
 
     static void anEmptiedCacheGivesItsDiskSpaceBack() {
