@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.heapsmith.cache.Codec;
 import dev.heapsmith.cache.OffHeapCache;
 import dev.heapsmith.handles.FileInUseException;
+import dev.heapsmith.handles.file.HeapFile;
 import dev.heapsmith.testkit.Concurrently;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -150,6 +151,18 @@ class DeploymentTest extends InAFile {
         cache.put(PRICE, new byte[] {2});
       }
     }
+  }
+
+  /** Its marks then lie where the former entries did. */
+  @Test
+  void aNewVersionWithASmallerLimitFindsNothingOfTheOldFile() throws IOException {
+    try (OffHeapCache cache = cache("slab", 4 * MIB, 0)) {
+      put(cache, 3000, 1000);
+    }
+    builder(file).version("2").build().close();
+    Runnable reopen = () -> builder(file).version("2").build().close();
+    assertThat(Logs.of(HeapFile.class, reopen)).isEmpty();
+    assertThat(Files.size(file)).isLessThan(2 * MIB);
   }
 
   @Test

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.heapsmith.HeapExhaustedException;
 import dev.heapsmith.cache.OffHeapCache;
 import dev.heapsmith.handles.Handles;
+import dev.heapsmith.handles.file.HeapFile;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.io.UncheckedIOException;
@@ -56,6 +57,7 @@ class FullDiskTest extends InAFile {
       cases.put("cache's copy", Cases::withNoRoomACacheKeepsWhatLiesWithinItsLimit);
       cases.put("give back", Cases::anEmptiedCacheGivesItsDiskSpaceBack);
       cases.put("blame", Cases::aRefusalNamesTheDiskAndNotTheLimit);
+      cases.put("no space", Cases::anEmptyCacheOnAFullDiskHasOnlyItsMinSize);
       cases.put("version", Cases::aCacheThatStartsEmptyKeepsItsDiskSpace);
       cases.put("larger limit", Cases::withNoRoomToGrowHandlesLoseNothing);
       for (Map.Entry<String, Executable> each : cases.entrySet()) {
@@ -210,10 +212,28 @@ class FullDiskTest extends InAFile {
       try (OffHeapCache cache = cache(20 * MIB)) {
         put(cache, 8000, 1000);
         fillDisk();
-        put(cache, 12_000, 1001);
+        assertThat(Logs.of(HeapFile.class, () -> put(cache, 12_000, 1001))).hasSize(1);
         assertThatThrownBy(() -> cache.put(new byte[8], new byte[12 << 20]))
             .hasMessageContainingAll("SOURCE", "its disk has no space")
             .hasMessageNotContaining("max-size");
+      }
+    }
+
+    static void anEmptyCacheOnAFullDiskHasOnlyItsMinSize() throws IOException {
+      try (OffHeapCache cache = cache(16 * MIB)) {
+        fillDisk();
+        assertThatThrownBy(() -> put(cache, 1, 4000)).hasMessageContaining("disk has no space");
+        Files.delete(JUNK);
+        Programs.run(List.of("sync", "-f", DISK.toString()));
+        put(cache, 1, 4000);
+      }
+      try (OffHeapCache cache =
+          OffHeapCache.builder(config("slab min-size=4m", 16 * MIB)).file(FILE).build()) {
+        cache.clear();
+        cache.heap().trim();
+        fillDisk();
+        put(cache, 4000, 4000);
+        assertThat(checkedKeys(cache)).hasSizeGreaterThan(900);
       }
     }
 
