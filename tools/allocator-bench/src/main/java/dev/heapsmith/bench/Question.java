@@ -51,6 +51,7 @@ record Question(String subject, String workload, List<String> rivals) {
                     "zeroed",
                     "realloc",
                     "large")),
+            on("slab", List.of("yardstick"), SMALL_BLOCKS),
             on("slab", critical, List.of("virtual-blocking")),
             on("slab-segment", List.of("mimalloc"), SMALL_BLOCKS),
             on("slab-mixed", critical, List.of("churn", "fixed-64")),

@@ -60,6 +60,7 @@ public final class Peers {
         yield count -> new HandleSlots(handles, count);
       }
       case "lwjgl" -> LwjglSlots.factory();
+      case "yardstick" -> YardstickSlots::new;
       case "arena" -> ArenaSlots::new;
       case "direct-buffers" -> count -> new BufferSlots(null, count);
       default -> on(heap(name), name);
