@@ -44,14 +44,10 @@ abstract class Bias {
    * What the owner's fast paths work on, while they may; and else a stand-in on which they all
    * fail. So they need no flag.
    */
-  volatile long[] biased;
+  volatile long[] biased = Stacks.NONE;
 
-  final long[] standIn;
-
-  Bias(long carrier, long[] standIn) {
+  Bias(long carrier) {
     this.carrier = carrier;
-    this.standIn = standIn;
-    biased = standIn;
   }
 
   private static VarHandle field(String name, Class<?> type) {
@@ -86,7 +82,7 @@ abstract class Bias {
 
   /** Returns whether an owner on another thread may not have seen it yet. */
   final synchronized boolean drop() {
-    biased = standIn;
+    biased = Stacks.NONE;
     return carrier != 0 || (owner != null && owner != Thread.currentThread() && owner.isAlive());
   }
 

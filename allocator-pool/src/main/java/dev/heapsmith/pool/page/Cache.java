@@ -2,52 +2,32 @@ package dev.heapsmith.pool.page;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.heapsmith.core.block.IdleRule;
 import dev.heapsmith.core.block.Usage;
 import dev.heapsmith.core.chunk.HeldChunk;
 import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.monitor.Profiler;
 import dev.heapsmith.core.source.Tables;
-import java.util.stream.LongStream;
+import java.util.Arrays;
 
 /**
  * A stack of free slots for each size class, and the pages that they come from. It belongs to one
  * platform thread or one carrier of virtual threads, whose fast paths take no lock. All else runs
  * under its monitor.
  *
- * <pre>
- * stacks[class]     countdown: 32 | index of the top: 16 | room left: 8 | table of the marks: 8
- * stacks[bottom]    EMPTY, the top of an empty stack
- * stacks[bottom + 1 ...]   addresses, oldest first; inverted if their page is not flat
- *
- * allocations = granted - (countdown + 1)
- * live blocks = drawn from the pages - slots on the stacks
- * </pre>
- *
- * <p>So one addition keeps a stack and all its counts, and one test of a sign finds an empty stack,
- * a page that is not flat, and a block that the profiler wants. The stacks hold addresses and not
- * pages, because storing a reference costs a collector's write barrier.
+ * <p>A stack that overflows doubles its depth, while the thread's share of the idle memory allows.
+ * So a program that frees and allocates in bursts stays on the fast paths. At each tick of the
+ * timer, all stacks start again from their first depth.
  */
 final class Cache extends Bias {
-  private static final long EMPTY = -1;
-  private static final int ROOM_SHIFT = 8;
-  private static final int TOP_SHIFT = 16;
-  private static final int COUNTDOWN_SHIFT = 32;
-  private static final long ROOM_MASK = 0xFFL << ROOM_SHIFT;
-  private static final long PUSH = (1L << TOP_SHIFT) - (1L << ROOM_SHIFT);
-  private static final long ALLOCATION = (1L << COUNTDOWN_SHIFT) + PUSH;
   private static final long MAX_GRANT = 1 << 30;
   private static final int STACK_BYTES = 256 * 1024;
   static final int MIN_DEPTH = 8;
-  private static final int USUAL_DEPTH = 70;
+  private static final int USUAL_DEPTH = 64;
+  private static final int MAX_DEPTH = 1 << 16;
 
-  /** The smallest slots come in bursts, and a deep stack of them hoards little. */
-  private static final int DEEP_STACK_BYTES = 32 * 1024;
-
-  private static final int MAX_DEPTH = 254;
-
-  /** Every class's stack in it is both empty and full. */
-  private static final long[] NO_STACKS =
-      LongStream.generate(() -> -1L << COUNTDOWN_SHIFT).limit(Byte.MAX_VALUE).toArray();
+  /** A refill of more slots would push the first of them out of the processor's nearest cache. */
+  private static final int MAX_REFILL = 512;
 
   private final int id = Marks.newId();
   private final PageOwner pages;
@@ -60,70 +40,37 @@ final class Cache extends Bias {
    */
   private boolean damaged;
 
-  private final long[] stacks;
+  private final Stacks stacks;
   private final SizeClasses classes;
   private final Memory memory;
   private final Depot depot;
   private final Profiler profiler;
   private final Usage counted = new Usage();
-  private final int[] bottoms;
-  private final long[] granted;
 
   /** By class: whether the block after the countdown is a sample. */
   private final boolean[] sampleIsDue;
 
+  /** The bytes of slots that the stacks can hold beyond their first depths. */
+  private long deepenedBytes;
+
   Cache(long carrier, SizeClasses classes, Memory memory, Depot depot, Profiler profiler) {
-    super(carrier, NO_STACKS);
+    super(carrier);
     this.classes = classes;
     this.memory = memory;
     this.depot = depot;
     this.profiler = profiler;
     int count = classes.count();
     pages = new PageOwner(this, id, count);
-    granted = new long[count];
-    sampleIsDue = new boolean[count];
-    bottoms = new int[count + 1];
-    bottoms[0] = count;
-    for (int sizeClass = 0; sizeClass < count; sizeClass++) {
-      int depth =
-          sizeClass == SizeClasses.NONE
-              ? 0
-              : depthFor(classes.stride(sizeClass), classes.offersRanges() ? MIN_DEPTH : 1);
-      bottoms[sizeClass + 1] = bottoms[sizeClass] + 1 + depth;
-    }
-    stacks = new long[bottoms[count]];
-    clear();
-  }
 
-  private static int depthFor(long stride, int least) {
-    return Math.clamp(
-        DEEP_STACK_BYTES / stride, Math.clamp(STACK_BYTES / stride, least, USUAL_DEPTH), MAX_DEPTH);
+    sampleIsDue = new boolean[count];
+    stacks = new Stacks(classes);
   }
 
   /** Forgets the stacks and the counts. */
   private void clear() {
-    for (int sizeClass = 0; sizeClass < granted.length; sizeClass++) {
-      stacks[sizeClass] =
-          -1L << COUNTDOWN_SHIFT
-              | (long) bottoms[sizeClass] << TOP_SHIFT
-              | (long) depth(sizeClass) << ROOM_SHIFT
-              | Math.max(0, Marks.tableFor(classes.stride(sizeClass)));
-      stacks[bottoms[sizeClass]] = EMPTY;
-      granted[sizeClass] = 0;
-      sampleIsDue[sizeClass] = false;
-    }
-  }
-
-  private int depth(int sizeClass) {
-    return bottoms[sizeClass + 1] - bottoms[sizeClass] - 1;
-  }
-
-  private static int top(long word) {
-    return (int) word >>> TOP_SHIFT;
-  }
-
-  private int count(int sizeClass) {
-    return top(stacks[sizeClass]) - bottoms[sizeClass];
+    stacks.clear();
+    Arrays.fill(sampleIsDue, false);
+    deepenedBytes = 0;
   }
 
   // The owner's fast paths. They return 0 or false if more work is needed. Whatever is thrown, they
@@ -137,7 +84,7 @@ final class Cache extends Bias {
       return address;
     } catch (Throwable e) {
       damaged = true;
-      biased = standIn;
+      biased = Stacks.NONE;
       inside = 0;
       throw e;
     }
@@ -151,7 +98,7 @@ final class Cache extends Bias {
       return freed;
     } catch (Throwable e) {
       damaged = true;
-      biased = standIn;
+      biased = Stacks.NONE;
       inside = 0;
       throw e;
     }
@@ -159,10 +106,10 @@ final class Cache extends Bias {
 
   private long pop(long[] stacks, int sizeClass) {
     long word = stacks[sizeClass];
-    long entry = stacks[top(word)];
+    long entry = stacks[Stacks.top(word)];
     if ((word | entry) >= 0) {
       Tables.setMark(entry, (int) word, Marks.live(entry));
-    } else if (word >= 0 && entry != EMPTY) {
+    } else if (word >= 0 && entry != Stacks.EDGE) {
       entry = ~entry;
       SlotPage page = SlotPage.findRecent(memory, entry);
       if (page == null) {
@@ -172,7 +119,7 @@ final class Cache extends Bias {
     } else {
       return 0;
     }
-    stacks[sizeClass] = word - ALLOCATION;
+    stacks[sizeClass] = word - Stacks.ALLOCATION;
     return entry;
   }
 
@@ -184,7 +131,7 @@ final class Cache extends Bias {
     if (Tables.covers(address) && Tables.cell(address, Marks.OWNER) == id) {
       int detail = Tables.cell(address, Marks.OWNER + 1);
       if (Tables.mark(address, detail) != Marks.live(address)
-          || !stack(stacks, Marks.valueIn(detail), address)) {
+          || !Stacks.push(stacks, Marks.valueIn(detail), address)) {
         return false;
       }
       Tables.setMark(address, detail, Marks.FREE);
@@ -195,20 +142,11 @@ final class Cache extends Bias {
   }
 
   private boolean push(long[] stacks, SlotPage page, long address) {
-    if (page.owner != pages || !stack(stacks, page.sizeClass, page.isFlat() ? address : ~address)) {
+    if (page.owner != pages
+        || !Stacks.push(stacks, page.sizeClass, page.isFlat() ? address : ~address)) {
       return false;
     }
     page.setMark(address, Marks.FREE);
-    return true;
-  }
-
-  private static boolean stack(long[] stacks, int sizeClass, long entry) {
-    long word = stacks[sizeClass];
-    if ((word & ROOM_MASK) == 0) {
-      return false;
-    }
-    stacks[top(word) + 1] = entry;
-    stacks[sizeClass] = word + PUSH;
     return true;
   }
 
@@ -220,7 +158,7 @@ final class Cache extends Bias {
    * carrier.
    */
   private boolean enter() {
-    BIASED.setRelease(this, standIn);
+    BIASED.setRelease(this, Stacks.NONE);
     if (carrier != 0) {
       if (!isOwnedByCaller()) {
         return false;
@@ -231,6 +169,8 @@ final class Cache extends Bias {
     if (askedToTidy) {
       askedToTidy = false;
       spillAll();
+      stacks.flatten();
+      deepenedBytes = 0;
       depot.takeBack(pages, count(), PageOwner.IN_USE | PageOwner.UNUSED, false, memory.tick() - 1);
     }
     return true;
@@ -245,12 +185,12 @@ final class Cache extends Bias {
   }
 
   private void leave() {
-    if (pages.emptyBytes() > depot.idleShare()) {
+    if (pages.emptyBytes() > Math.max(0, depot.idleShare() - deepenedBytes)) {
       handOver(PageOwner.UNUSED);
     }
     damaged = false;
     if (!depot.isRecalling()) {
-      BIASED.setRelease(this, stacks);
+      BIASED.setRelease(this, stacks.array());
     }
   }
 
@@ -258,14 +198,15 @@ final class Cache extends Bias {
   synchronized long allocate(int sizeClass) {
     if (!enter()) {
       return 0;
-    } else if (count(sizeClass) == 0 && !refill(sizeClass)) {
+    } else if (stacks.count(sizeClass) == 0 && !refill(sizeClass)) {
       leave();
       return 0;
     }
-    boolean isSample = stacks[sizeClass] < 0 && restartCountdown(sizeClass);
-    long address = addressIn(stacks[top(stacks[sizeClass])]);
+    long[] array = stacks.array();
+    boolean isSample = array[sizeClass] < 0 && restartCountdown(sizeClass);
+    long address = addressIn(array[Stacks.top(array[sizeClass])]);
     pageOf(address).setMark(address, isSample ? Marks.WATCHED : Marks.live(address));
-    stacks[sizeClass] -= ALLOCATION;
+    array[sizeClass] -= Stacks.ALLOCATION;
     leave();
     if (isSample) {
       profiler.sample(address, classes.usable(sizeClass));
@@ -276,13 +217,11 @@ final class Cache extends Bias {
   /** Counts down to the profiler's next sample. Returns whether the next block is one. */
   private boolean restartCountdown(int sizeClass) {
     boolean isSample = false;
-    while (stacks[sizeClass] < 0) {
+    while (stacks.array()[sizeClass] < 0) {
       isSample = sampleIsDue[sizeClass];
       long skipped = profiler.blocksToSkip(classes.usable(sizeClass));
-      long grant = Math.min(skipped, MAX_GRANT) + (isSample ? 1 : 0);
+      stacks.grant(sizeClass, Math.min(skipped, MAX_GRANT) + (isSample ? 1 : 0));
       sampleIsDue[sizeClass] = skipped <= MAX_GRANT;
-      stacks[sizeClass] += grant << COUNTDOWN_SHIFT;
-      granted[sizeClass] += grant;
     }
     return isSample;
   }
@@ -306,17 +245,34 @@ final class Cache extends Bias {
       depot.lend(page, pages, count());
     }
     boolean isOurs = page.owner == pages && Marks.isLive(page.markAt(address));
-    if (isOurs) {
-      if (count(page.sizeClass) == depth(page.sizeClass)) {
-        spill(page.sizeClass, Math.ceilDiv(depth(page.sizeClass), 2));
-      }
-      push(stacks, page, address);
+    while (isOurs && !push(stacks.array(), page, address)) {
+      makeRoom(page.sizeClass);
     }
     leave();
     return isOurs;
   }
 
+  /** Deepens a full stack, or else spills half of it. */
+  private void makeRoom(int sizeClass) {
+    int depth = stacks.depth(sizeClass);
+    long stride = classes.stride(sizeClass);
+    if (depth == 0) {
+      int least = classes.offersRanges() ? MIN_DEPTH : 1;
+      stacks.deepen(sizeClass, Math.clamp(STACK_BYTES / stride, least, USUAL_DEPTH));
+    } else if (depth < MAX_DEPTH
+        && deepenedBytes + depth * stride <= Math.min(depot.idleShare(), IdleRule.FLOOR)) {
+      stacks.deepen(sizeClass, 2 * depth);
+      deepenedBytes += depth * stride;
+    } else {
+      spill(sizeClass, Math.ceilDiv(depth, 2));
+    }
+  }
+
   private boolean refill(int sizeClass) {
+    if (stacks.depth(sizeClass) == 0) {
+      makeRoom(sizeClass);
+    }
+    int batch = Math.min(MAX_REFILL, Math.ceilDiv(stacks.depth(sizeClass), 2));
     SlotPage page = pages.openPage(sizeClass, PageOwner.EMPTY);
     // Only now: the longer remote frees wait, the fewer cache lines cross over for each.
     int collected = page == null ? pages.collect(sizeClass) : 0;
@@ -324,29 +280,32 @@ final class Cache extends Bias {
     // would be back here after a few calls.
     if (page == null
         && (collected == 0
-            || (collected < 2 * depth(sizeClass) && pages.ownedBytes(sizeClass) < STACK_BYTES))) {
-      page = depot.lendOpenPage(sizeClass, pages, count());
+            || (collected < 4 * batch && pages.ownedBytes(sizeClass) < STACK_BYTES))) {
+      depot.lendOpenPage(sizeClass, pages, count());
     }
-    page = page != null ? page : pages.openPage(sizeClass, PageOwner.EMPTY);
-    if (page != null) {
-      int count = Math.min(page.available, Math.ceilDiv(depth(sizeClass), 2));
-      page.takeSlots(stacks, bottoms[sizeClass] + 1, count);
+    int missing = batch;
+    // From the top down, so that the first page's slots serve first.
+    while (missing > 0 && (page = pages.openPage(sizeClass, PageOwner.EMPTY)) != null) {
+      int count = Math.min(page.available, missing);
+      missing -= count;
+      page.takeSlots(stacks.array(), stacks.oldest(sizeClass) + missing, count);
       page.used = true;
-      stacks[sizeClass] += count * PUSH;
       pages.noteDrawn(page, count);
     }
-    return page != null;
+    stacks.keep(sizeClass, stacks.oldest(sizeClass) + missing, batch - missing);
+    return missing < batch;
   }
 
   /** Gives a stack's oldest slots back to their pages. */
   private void spill(int sizeClass, int count) {
-    int oldest = bottoms[sizeClass] + 1;
+    long[] array = stacks.array();
+    int oldest = stacks.oldest(sizeClass);
     HeldChunk chunk = null;
     for (int i = oldest, end = oldest + count; i < end; ) {
-      long slot = addressIn(stacks[i]);
+      long slot = addressIn(array[i]);
       chunk = chunk != null && chunk.contains(slot) ? chunk : requireNonNull(memory.find(slot));
       SlotPage page = (SlotPage) requireNonNull(chunk.runAt(slot));
-      int given = page.giveSlots(stacks, i, end);
+      int given = page.giveSlots(array, i, end);
       i += given;
       page.used = true;
       if (page.available == given || page.isEmpty()) {
@@ -354,15 +313,14 @@ final class Cache extends Bias {
       }
     }
     pages.noteDrawn(sizeClass, -count);
-    stacks[sizeClass] -= count * PUSH;
-    System.arraycopy(stacks, oldest + count, stacks, oldest, count(sizeClass));
+    stacks.keep(sizeClass, oldest + count, stacks.count(sizeClass) - count);
   }
 
   private void spillAll() {
     pages.collect();
-    for (int sizeClass = 1; sizeClass < granted.length; sizeClass++) {
-      if (count(sizeClass) > 0) {
-        spill(sizeClass, count(sizeClass));
+    for (int sizeClass = 1; sizeClass < classes.count(); sizeClass++) {
+      if (stacks.count(sizeClass) > 0) {
+        spill(sizeClass, stacks.count(sizeClass));
       }
     }
   }
@@ -394,7 +352,7 @@ final class Cache extends Bias {
   /** Has the owner's next call give up the pages that have gone unused. */
   synchronized void askToTidy() {
     askedToTidy = true;
-    biased = standIn;
+    biased = Stacks.NONE;
   }
 
   /**
@@ -413,7 +371,7 @@ final class Cache extends Bias {
   synchronized boolean tryToClaim() {
     boolean isFree = owner == null || isAbandoned();
     if (isFree) {
-      biased = standIn;
+      biased = Stacks.NONE;
       owner = Thread.currentThread();
     }
     return isFree;
@@ -428,18 +386,11 @@ final class Cache extends Bias {
     depot.report(pages, count());
   }
 
-  /**
-   * Counts the calls so far. The owner may be on a fast path, so each stack's word is read once.
-   */
+  /** Counts the calls so far. */
   private Usage count() {
     counted.clear();
-    for (int sizeClass = 1; sizeClass < granted.length; sizeClass++) {
-      long word = stacks[sizeClass];
-      long live = pages.drawn(sizeClass) - (top(word) - bottoms[sizeClass]);
-      counted.add(
-          granted[sizeClass] - (word >> COUNTDOWN_SHIFT) - 1,
-          live,
-          live * classes.usable(sizeClass));
+    for (int sizeClass = 1; sizeClass < classes.count(); sizeClass++) {
+      stacks.addTo(counted, sizeClass, pages.drawn(sizeClass));
     }
     return counted;
   }

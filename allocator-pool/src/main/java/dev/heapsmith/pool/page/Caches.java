@@ -48,11 +48,10 @@ final class Caches {
   /** Returns the calling thread's cache, or null if it has none. */
   static @Nullable Cache own(@Nullable Cache[] table) {
     Thread thread = Thread.currentThread();
-    if (thread.isVirtual()) {
-      return ofCarrier(table);
-    }
     Cache cache = table[placeOf(thread)];
-    return cache != null && cache.owner == thread ? cache : null;
+    return cache != null && cache.owner == thread
+        ? cache
+        : thread.isVirtual() ? ofCarrier(table) : null;
   }
 
   private static @Nullable Cache ofCarrier(@Nullable Cache[] table) {

@@ -39,6 +39,8 @@ final class Depot {
 
   private static final long LEAST_SHARE = 256 * 1024;
 
+  private static final int TURNOVERS_TO_THRASH = 2;
+
   private final int heapId;
   private final Memory memory;
   private final Space space;
@@ -71,6 +73,10 @@ final class Depot {
 
   @GuardedBy("this")
   private boolean changing;
+
+  /** The bytes of the pages dissolved since {@link #takeThrashing} last said so. */
+  @GuardedBy("this")
+  private long dissolvedBytes;
 
   /** While this is set, no cache gets a page or its bias. */
   private volatile boolean recalling;
@@ -272,7 +278,9 @@ final class Depot {
   }
 
   /** Frees a run that is on no list. */
+  @GuardedBy("this")
   private void dissolve(Run run, long unusedSince) {
+    dissolvedBytes += run.bytes;
     if (run instanceof SlotPage page) {
       page.dissolve();
     }
@@ -283,6 +291,16 @@ final class Depot {
   private void collect(int sizeClass) {
     int slots = pages.collect(sizeClass);
     usage.add(0, -slots, -slots * classes.usable(sizeClass));
+  }
+
+  /**
+   * Tells whether the heap's memory has been carved and dissolved several times over. If so, it
+   * counts anew.
+   */
+  synchronized boolean takeThrashing() {
+    boolean thrashes = dissolvedBytes > TURNOVERS_TO_THRASH * memory.reservedBytes();
+    dissolvedBytes = thrashes ? 0 : dissolvedBytes;
+    return thrashes;
   }
 
   /** Dissolves the empty pages; with {@code onlyOverdue}, those unused for the purge delay. */
@@ -380,8 +398,8 @@ final class Depot {
     usage.sample(usage.bytes() + space.usedBytes());
   }
 
-  /** Gives a cache a page with a free slot, or returns null. */
-  synchronized @Nullable SlotPage lendOpenPage(int sizeClass, PageOwner owner, Usage counts) {
+  /** Gives a cache a page with a free slot, if there is room for one. */
+  synchronized void lendOpenPage(int sizeClass, PageOwner owner, Usage counts) {
     memory.checkCallable();
     beginChange();
     book(owner, counts);
@@ -390,7 +408,6 @@ final class Depot {
       lend(page, owner);
     }
     endChange();
-    return page;
   }
 
   /** Gives a cache a given page, if it can be spared. */

@@ -31,15 +31,10 @@ public final class PagedHeap extends BlockHeap {
   private final Memory memory;
   private final Slots slots;
 
-  /**
-   * The table's entry for one busy platform thread, one load closer. A reader checks the owner, so
-   * a stale one is a miss.
-   */
-  private @Nullable Cache favourite;
-
   // Out of line, so that the fast paths stay small enough to be inlined.
   private final OutOfLine slowMalloc = new OutOfLine(size -> super.malloc(size));
-  private final OutOfLine slowTake = new OutOfLine(this::takeSlowly);
+  private final OutOfLine slowTake =
+      new OutOfLine((size, alignment) -> super.take(size, alignment));
 
   private final OutOfLine slowResize =
       new OutOfLine((address, size) -> super.resize(address, size));
@@ -80,38 +75,32 @@ public final class PagedHeap extends BlockHeap {
     if (address != 0) {
       return address;
     }
+
     // A refusal takes long to leave each frame that is not inlined.
     return slots.isShort() ? super.take(size, alignment) : slowTake.apply(size, alignment);
   }
 
-  private long takeSlowly(long size, long alignment) {
-    long address = super.take(size, alignment);
-    Cache former = favourite;
-    if (!Thread.currentThread().isVirtual()
-        && (former == null || former.isIdle() || !former.ownsPages() || former.isAbandoned())) {
-      favourite = Caches.own(caches);
-    }
-    return address;
-  }
-
-  private @Nullable Cache ownCache() {
-    Cache cache = favourite;
-    return cache != null && cache.owner == Thread.currentThread() ? cache : Caches.own(caches);
-  }
-
   private long takeFast(long size) {
-    Cache cache = ownCache();
+    Cache cache = Caches.own(caches);
     return cache != null && Long.compareUnsigned(size, largestInTable) <= 0
-        ? cache.tryAllocate(classes[SizeClasses.indexOf(size)])
+        ? cache.tryAllocate(classOf(size))
         : 0;
+  }
+
+  private int classOf(long size) {
+    return classes[SizeClasses.indexOf(size)];
   }
 
   @Override
   public void free(long address) {
-    Cache cache = ownCache();
-    if (cache == null || !cache.tryFree(address)) {
+    if (!freeFast(address)) {
       slowFree.apply(address);
     }
+  }
+
+  private boolean freeFast(long address) {
+    Cache cache = Caches.own(caches);
+    return cache != null && cache.tryFree(address);
   }
 
   @Override
@@ -123,10 +112,16 @@ public final class PagedHeap extends BlockHeap {
       return address;
     }
     long target =
-        oldSize != 0 && size > oldSize && !slots.hasAlignedBlocks()
-            ? takeFast(Math.min(Memory.withSlack(size), Math.max(size, largestInTable)))
-            : 0;
-    return target != 0 ? move(address, target, oldSize) : slowResize.apply(address, size);
+        oldSize == 0 || slots.hasAlignedBlocks()
+            ? 0
+            : size > oldSize
+                ? takeFast(Math.min(Memory.withSlack(size), Math.max(size, largestInTable)))
+                : oldSize <= largestInTable && classOf(size) != classOf(oldSize)
+                    ? takeFast(size)
+                    : 0;
+    return target != 0
+        ? move(address, target, Math.min(size, oldSize))
+        : slowResize.apply(address, size);
   }
 
   /** Returns the size of a live slot of a flat page, or else 0. */

@@ -160,9 +160,15 @@ final class Slots implements Blocks, Hoarder {
 
   @Override
   public long takeToGrow(long size, long alignment) {
-    return size > SizeClasses.TABLE_LIMIT && classes.offersRanges()
-        ? ranges.takeToGrow(size, alignment)
-        : take(size, alignment);
+    if (size <= SizeClasses.TABLE_LIMIT || !classes.offersRanges()) {
+      return take(size, alignment);
+    }
+    // A slot keeps its slack, whereas the gap above a range may go to the next request.
+    long room = Math.max(size, Memory.withSlack(size));
+    int sizeClass = classes.classOf(room, alignment);
+    return sizeClass != SizeClasses.NONE && earnsPages(sizeClass)
+        ? take(room, alignment)
+        : ranges.takeToGrow(size, alignment);
   }
 
   /**
@@ -438,7 +444,12 @@ final class Slots implements Blocks, Hoarder {
   public void giveUp(Need need) {
     switch (need) {
       case TIME -> recall.fromIdleThreads();
-      case REUSE -> recall.fromCallerAndDeadThreads();
+      case REUSE -> {
+        if (isBetterToGrow()) {
+          return;
+        }
+        recall.fromCallerAndDeadThreads();
+      }
       case GROWTH -> {
         // The ranges apply the rule next, to these counts.
         usage();
@@ -458,6 +469,18 @@ final class Slots implements Blocks, Hoarder {
     if (need == Need.TIME || need == Need.TRIM) {
       depot.pagesToPurge(need == Need.TIME).forEach(this::purgeHoles);
     }
+  }
+
+  /**
+   * A program that repeats itself would carve and dissolve the same pages for ever. Once it has
+   * done so for a while, the heap keeps them and grows, as far as the idle rule allows.
+   */
+  private boolean isBetterToGrow() {
+    if (!depot.takeThrashing()) {
+      return false;
+    }
+    usage();
+    return space.excessInRuns() <= 0;
   }
 
   private void keepToTheIdleRule(boolean isShort) {

@@ -1,0 +1,149 @@
+package dev.heapsmith.pool.page;
+
+import dev.heapsmith.core.block.Usage;
+import java.util.Arrays;
+
+/**
+ * A cache's stacks of free slots, one for each size class in use. They share one array, so that a
+ * fast path reaches any of them with one load. A stack that deepens moves to the array's free end.
+ *
+ * <pre>
+ * array[class]             countdown: 32 | index of the top: 24 | table of the marks: 8
+ * array[bottom]            EDGE
+ * array[bottom + 1 ...]    addresses, oldest first; inverted if their page is not flat
+ * array[bottom + depth + 1]  EDGE
+ * </pre>
+ *
+ * <p>So one addition pops a slot and counts the allocation, and one test of a sign finds an empty
+ * stack, a page that is not flat, and a block that the profiler wants. The stacks hold addresses
+ * and not pages, because storing a reference costs a collector's write barrier.
+ */
+final class Stacks {
+  static final long EDGE = -1;
+  private static final int TOP_SHIFT = 8;
+  private static final int COUNTDOWN_SHIFT = 32;
+  private static final long PUSH = 1L << TOP_SHIFT;
+  static final long ALLOCATION = (1L << COUNTDOWN_SHIFT) + PUSH;
+
+  /** The bottom of a stack of no depth, which is both empty and full. The classes lie below it. */
+  private static final int NO_STACK = Byte.MAX_VALUE;
+
+  /** An array in which no class has a stack. It is never written. */
+  static final long[] NONE = new long[NO_STACK + 2];
+
+  static {
+    Arrays.fill(NONE, EDGE);
+    Arrays.fill(NONE, 0, NO_STACK, -1L << COUNTDOWN_SHIFT | NO_STACK * PUSH);
+  }
+
+  private final SizeClasses classes;
+  private final int[] bottoms;
+  private final int[] depths;
+
+  /** By class: the sum of what its countdown was raised by. */
+  private final long[] granted;
+
+  private long[] array = NONE;
+  private int end;
+
+  Stacks(SizeClasses classes) {
+    this.classes = classes;
+    bottoms = new int[classes.count()];
+    depths = new int[classes.count()];
+    granted = new long[classes.count()];
+    clear();
+  }
+
+  /** Forgets the stacks and the counts. */
+  void clear() {
+    array = NONE;
+    end = NONE.length;
+    Arrays.fill(bottoms, NO_STACK);
+    Arrays.fill(depths, 0);
+    Arrays.fill(granted, 0);
+  }
+
+  static int top(long word) {
+    return (int) word >>> TOP_SHIFT;
+  }
+
+  /** Returns false if the stack is full. */
+  static boolean push(long[] array, int sizeClass, long entry) {
+    long word = array[sizeClass] + PUSH;
+    if (array[top(word)] == EDGE) {
+      return false;
+    }
+    array[top(word)] = entry;
+    array[sizeClass] = word;
+    return true;
+  }
+
+  long[] array() {
+    return array;
+  }
+
+  /** Returns the index of a stack's oldest entry. */
+  int oldest(int sizeClass) {
+    return bottoms[sizeClass] + 1;
+  }
+
+  int depth(int sizeClass) {
+    return depths[sizeClass];
+  }
+
+  int count(int sizeClass) {
+    return top(array[sizeClass]) - bottoms[sizeClass];
+  }
+
+  /** Makes some entries, from an index up, all that a stack holds. */
+  void keep(int sizeClass, int from, int count) {
+    System.arraycopy(array, from, array, oldest(sizeClass), count);
+    array[sizeClass] += (count - count(sizeClass)) * PUSH;
+  }
+
+  void deepen(int sizeClass, int depth) {
+    int bottom = end;
+    end += depth + 2;
+    if (end > array.length) {
+      array = Arrays.copyOf(array, end + end / 2);
+    }
+    Arrays.fill(array, bottom, end, 0);
+    array[bottom] = EDGE;
+    array[end - 1] = EDGE;
+    System.arraycopy(array, oldest(sizeClass), array, bottom + 1, count(sizeClass));
+    array[sizeClass] |= Math.max(0, Marks.tableFor(classes.stride(sizeClass)));
+    move(sizeClass, bottom, depth);
+  }
+
+  private void move(int sizeClass, int bottom, int depth) {
+    array[sizeClass] += (bottom - bottoms[sizeClass]) * PUSH;
+    bottoms[sizeClass] = bottom;
+    depths[sizeClass] = depth;
+  }
+
+  /** Takes every stack's depth away. All are empty. The array shrinks if it was mostly unused. */
+  void flatten() {
+    array = array == NONE || end < array.length / 4 ? Arrays.copyOf(array, end) : array;
+    for (int sizeClass = 1; sizeClass < depths.length; sizeClass++) {
+      move(sizeClass, NO_STACK, 0);
+    }
+    end = NONE.length;
+  }
+
+  /** Lets the fast path make some more allocations of a class. */
+  void grant(int sizeClass, long allocations) {
+    array[sizeClass] += allocations << COUNTDOWN_SHIFT;
+    granted[sizeClass] += allocations;
+  }
+
+  /**
+   * Adds a class's allocations and live blocks to some counts, given the slots drawn from its
+   * pages. The owner may be on a fast path, so the word is read once.
+   */
+  void addTo(Usage counts, int sizeClass, long drawn) {
+    long word = array[sizeClass];
+    long live = drawn - (top(word) - bottoms[sizeClass]);
+    counts.add(
+        granted[sizeClass] - (word >> COUNTDOWN_SHIFT) - 1, live, live * classes.usable(sizeClass));
+  }
+}
