@@ -128,13 +128,9 @@ final class Cache extends Bias {
    * room.
    */
   private boolean push(long[] stacks, long address) {
-    if (Tables.covers(address) && Tables.cell(address, Marks.OWNER) == id) {
-      int detail = Tables.cell(address, Marks.OWNER + 1);
-      if (Tables.mark(address, detail) != Marks.live(address)
-          || !Stacks.push(stacks, Marks.valueIn(detail), address)) {
-        return false;
-      }
-      Tables.setMark(address, detail, Marks.FREE);
+    long cell = Tables.cell(address, Marks.OWNER);
+    if (Marks.isLiveIn(cell, id, address) && Stacks.push(stacks, Marks.valueIn(cell), address)) {
+      Tables.setMark(address, (int) cell, Marks.FREE);
       return true;
     }
     SlotPage page = SlotPage.findLiveNotFlat(memory, address);
@@ -341,7 +337,6 @@ final class Cache extends Bias {
   /** Gives up every page, none of which has been used since a tick. The bias has been revoked. */
   synchronized void surrender(long since) {
     beginChange();
-    askedToTidy = false;
     spillAll();
     depot.takeBack(pages, count(), PageOwner.ANY, true, since);
     depot.forget(pages);
@@ -365,6 +360,11 @@ final class Cache extends Bias {
   /** With no lock, this is a hint. */
   boolean ownsPages() {
     return pages.ownsPages();
+  }
+
+  /** Tells whether the timer has emptied this, and the owner has made no call since. */
+  boolean isDormant() {
+    return isIdle() && !ownsPages();
   }
 
   /** Becomes the calling thread's, if it is new or its owner has died. */

@@ -116,7 +116,7 @@ final class Caches {
 
   private boolean isVacant(int place) {
     Cache rival = table[place];
-    return rival == null || rival.isAbandoned();
+    return rival == null || rival.isAbandoned() || rival.isDormant();
   }
 
   /**
@@ -128,11 +128,11 @@ final class Caches {
     if (!isVacant(place)) {
       return null;
     }
-    Cache cache = preferred != null ? preferred : table[place];
+    Cache cache = preferred;
     int count = 0;
     for (int i = 0; cache == null && i < TABLE_LENGTH; i++) {
-      Cache other = table[i];
-      count += other == null ? 0 : 1;
+      Cache other = table[(place + i) % TABLE_LENGTH];
+      count += other == null || other.isDormant() ? 0 : 1;
       cache = other != null && other.isAbandoned() ? other : null;
     }
     if (cache == null && (hasEarned || count < GIVEN_AT_ONCE)) {
@@ -156,11 +156,15 @@ final class Caches {
     return own();
   }
 
-  /** Drops the caches that own no page, if their threads are dead or {@code idleToo}. */
-  synchronized void dropUnused(boolean idleToo) {
+  /**
+   * Drops the caches that own no page, if their threads are dead or, as carriers, may be. A live
+   * thread keeps its own: a fast path that first finds none makes the JVM compile its callers
+   * again.
+   */
+  synchronized void dropUnused() {
     for (int i = 0; i < TABLE_LENGTH; i++) {
       Cache cache = table[i];
-      if (cache != null && !cache.ownsPages() && (idleToo || cache.isAbandoned())) {
+      if (cache != null && !cache.ownsPages() && (cache.carrier != 0 || cache.isAbandoned())) {
         table[i] = null;
       }
     }

@@ -39,8 +39,6 @@ final class Depot {
 
   private static final long LEAST_SHARE = 256 * 1024;
 
-  private static final int TURNOVERS_TO_THRASH = 2;
-
   private final int heapId;
   private final Memory memory;
   private final Space space;
@@ -74,9 +72,8 @@ final class Depot {
   @GuardedBy("this")
   private boolean changing;
 
-  /** The bytes of the pages dissolved since {@link #takeThrashing} last said so. */
   @GuardedBy("this")
-  private long dissolvedBytes;
+  private final Thrashing thrashing;
 
   /** While this is set, no cache gets a page or its bias. */
   private volatile boolean recalling;
@@ -100,6 +97,7 @@ final class Depot {
     this.classes = classes;
     alignments = new AtomicLongArray(classes.count());
     homeless = new long[classes.count()];
+    thrashing = new Thrashing(classes.count());
     pages = new PageOwner(null, 0, classes.count());
   }
 
@@ -272,6 +270,7 @@ final class Depot {
     SlotPage page =
         new SlotPage(run, sizeClass, classes.stride(sizeClass), classes.usable(sizeClass));
     page.publish(heapId);
+    thrashing.noteCarved(page);
     page.freeSince = memory.tick();
     pages.adopt(page);
     return page;
@@ -280,9 +279,10 @@ final class Depot {
   /** Frees a run that is on no list. */
   @GuardedBy("this")
   private void dissolve(Run run, long unusedSince) {
-    dissolvedBytes += run.bytes;
+
     if (run instanceof SlotPage page) {
       page.dissolve();
+      thrashing.noteDissolved(page);
     }
     space.freeRun(run, unusedSince);
   }
@@ -293,14 +293,9 @@ final class Depot {
     usage.add(0, -slots, -slots * classes.usable(sizeClass));
   }
 
-  /**
-   * Tells whether the heap's memory has been carved and dissolved several times over. If so, it
-   * counts anew.
-   */
-  synchronized boolean takeThrashing() {
-    boolean thrashes = dissolvedBytes > TURNOVERS_TO_THRASH * memory.reservedBytes();
-    dissolvedBytes = thrashes ? 0 : dissolvedBytes;
-    return thrashes;
+  /** See {@link Thrashing#takeShortfall}. */
+  synchronized long takeShortfall() {
+    return thrashing.takeShortfall(memory.reservedBytes());
   }
 
   /** Dissolves the empty pages; with {@code onlyOverdue}, those unused for the purge delay. */

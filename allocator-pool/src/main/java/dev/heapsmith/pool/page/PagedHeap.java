@@ -36,8 +36,7 @@ public final class PagedHeap extends BlockHeap {
   private final OutOfLine slowTake =
       new OutOfLine((size, alignment) -> super.take(size, alignment));
 
-  private final OutOfLine slowResize =
-      new OutOfLine((address, size) -> super.resize(address, size));
+  private final OutOfLine resize = new OutOfLine(this::resizeOutOfLine);
   private final OutOfLine slowFree =
       new OutOfLine(
           address -> {
@@ -105,6 +104,11 @@ public final class PagedHeap extends BlockHeap {
 
   @Override
   protected long resize(long address, long size) {
+    return resize.apply(address, size);
+  }
+
+  // Inlined, a move would use up half of what the compiler inlines into one caller.
+  private long resizeOutOfLine(long address, long size) {
     long oldSize = flatSizeOf(address);
     SlotPage page = oldSize == 0 ? SlotPage.findLiveNotFlat(memory, address) : null;
     oldSize = page != null ? page.usable : oldSize;
@@ -121,18 +125,13 @@ public final class PagedHeap extends BlockHeap {
                     : 0;
     return target != 0
         ? move(address, target, Math.min(size, oldSize))
-        : slowResize.apply(address, size);
+        : super.resize(address, size);
   }
 
   /** Returns the size of a live slot of a flat page, or else 0. */
   private long flatSizeOf(long address) {
-    if (Tables.covers(address) && Tables.cell(address, Marks.HEAP) == id) {
-      int detail = Tables.cell(address, Marks.HEAP + 1);
-      if (Tables.mark(address, detail) == Marks.live(address)) {
-        return Marks.valueIn(detail);
-      }
-    }
-    return 0;
+    long cell = Tables.cell(address, Marks.HEAP);
+    return Marks.isLiveIn(cell, id, address) ? Marks.valueIn(cell) : 0;
   }
 
   @Override

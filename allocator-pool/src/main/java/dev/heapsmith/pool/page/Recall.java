@@ -29,17 +29,14 @@ final class Recall {
       own.shed(PageOwner.UNUSED);
     }
     if (depot.borrowers().stream().anyMatch(Cache::isAbandoned)) {
-      recall(Cache::isAbandoned, memory.tick(), () -> caches.dropUnused(false));
+      recall(Cache::isAbandoned, memory.tick(), caches::dropUnused);
     }
   }
 
   /** Empties the caches that have been idle since the last call, and has the busy ones tidy up. */
   void fromIdleThreads() {
     if (!depot.borrowers().isEmpty()) {
-      recall(
-          cache -> cache.isIdle() || cache.isAbandoned(),
-          memory.tick() - 1,
-          () -> caches.dropUnused(true));
+      recall(cache -> cache.isIdle() || cache.isAbandoned(), memory.tick() - 1, caches::dropUnused);
       depot.borrowers().forEach(Cache::askToTidy);
     }
   }

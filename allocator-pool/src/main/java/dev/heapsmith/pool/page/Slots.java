@@ -460,7 +460,7 @@ final class Slots implements Blocks, Hoarder {
           recall.all(() -> {});
         }
       }
-      case TRIM -> recall.all(() -> caches.dropUnused(false));
+      case TRIM -> recall.all(caches::dropUnused);
     }
     depot.dissolveEmpty(need == Need.TIME);
     if ((need == Need.REUSE || need == Need.SHORTAGE) && memory.reservedBytes() > IdleRule.FLOOR) {
@@ -471,16 +471,14 @@ final class Slots implements Blocks, Hoarder {
     }
   }
 
-  /**
-   * A program that repeats itself would carve and dissolve the same pages for ever. Once it has
-   * done so for a while, the heap keeps them and grows, as far as the idle rule allows.
-   */
+  /** A heap that thrashes grows and keeps its pages, if the idle rule has room for them all. */
   private boolean isBetterToGrow() {
-    if (!depot.takeThrashing()) {
+    long shortfall = depot.takeShortfall();
+    if (shortfall == 0) {
       return false;
     }
     usage();
-    return space.excessInRuns() <= 0;
+    return space.excessInRuns() + shortfall <= 0;
   }
 
   private void keepToTheIdleRule(boolean isShort) {
