@@ -97,7 +97,7 @@ final class Depot {
     this.classes = classes;
     alignments = new AtomicLongArray(classes.count());
     homeless = new long[classes.count()];
-    thrashing = new Thrashing(classes.count());
+    thrashing = new Thrashing(space, classes.count());
     pages = new PageOwner(null, 0, classes.count());
   }
 
@@ -391,6 +391,7 @@ final class Depot {
     owner.booked.clear();
     owner.booked.add(counts, 1);
     usage.sample(usage.bytes() + space.usedBytes());
+    thrashing.noteLive(usage.bytes());
   }
 
   /** Gives a cache a page with a free slot, if there is room for one. */

@@ -1,5 +1,6 @@
 package dev.heapsmith.pool.page;
 
+import dev.heapsmith.core.block.Space;
 import java.util.Arrays;
 import java.util.stream.LongStream;
 
@@ -14,10 +15,17 @@ final class Thrashing {
   /** By class: the bytes of pages that were dissolved, and have not been carved again. */
   private final long[] lacking;
 
+  private final Space space;
   private long dissolvedBytes;
+  private long peakLiveBytes;
 
-  Thrashing(int sizeClasses) {
+  Thrashing(Space space, int sizeClasses) {
+    this.space = space;
     lacking = new long[sizeClasses];
+  }
+
+  void noteLive(long bytes) {
+    peakLiveBytes = Math.max(peakLiveBytes, bytes);
   }
 
   void noteDissolved(SlotPage page) {
@@ -37,9 +45,12 @@ final class Thrashing {
     if (dissolvedBytes <= TURNOVERS * heapBytes) {
       return 0;
     }
+    // The idle rule samples the live bytes when room runs out, which may be long before their peak.
+    space.setLiveInRuns(peakLiveBytes);
     long shortfall = LongStream.of(lacking).sum();
     Arrays.fill(lacking, 0);
     dissolvedBytes = 0;
+    peakLiveBytes = 0;
     return shortfall;
   }
 }
