@@ -15,19 +15,18 @@ import java.util.Arrays;
  * platform thread or one carrier of virtual threads, whose fast paths take no lock. All else runs
  * under its monitor.
  *
- * <p>A stack that overflows doubles its depth, while the thread's share of the idle memory allows.
- * So a program that frees and allocates in bursts stays on the fast paths. At each tick of the
- * timer, all stacks start again from their first depth.
+ * <p>A stack that overflows, or that a refill finds enough slots for, doubles its depth while the
+ * thread's share of the idle memory allows. So a program that frees and allocates in bursts stays
+ * on the fast paths. At each tick of the timer, all stacks start again from their first depth.
  */
 final class Cache extends Bias {
   private static final long MAX_GRANT = 1 << 30;
   private static final int STACK_BYTES = 256 * 1024;
   static final int MIN_DEPTH = 8;
   private static final int USUAL_DEPTH = 64;
-  private static final int MAX_DEPTH = 1 << 16;
 
-  /** A refill of more slots would push the first of them out of the processor's nearest cache. */
-  private static final int MAX_REFILL = 512;
+  /** Deeper stacks gain nothing, and take longer to empty. */
+  private static final int MAX_DEPTH = 4096;
 
   private final int id = Marks.newId();
   private final PageOwner pages;
@@ -130,7 +129,7 @@ final class Cache extends Bias {
   private boolean push(long[] stacks, long address) {
     long cell = Tables.cell(address, Marks.OWNER);
     if (Marks.isLiveIn(cell, id, address) && Stacks.push(stacks, Marks.valueIn(cell), address)) {
-      Tables.setMark(address, (int) cell, Marks.FREE);
+      Tables.setMark(address, Marks.tableIn(cell), Marks.FREE);
       return true;
     }
     SlotPage page = SlotPage.findLiveNotFlat(memory, address);
@@ -242,33 +241,34 @@ final class Cache extends Bias {
     }
     boolean isOurs = page.owner == pages && Marks.isLive(page.markAt(address));
     while (isOurs && !push(stacks.array(), page, address)) {
-      makeRoom(page.sizeClass);
+      if (!deepen(page.sizeClass)) {
+        spill(page.sizeClass, Math.ceilDiv(stacks.depth(page.sizeClass), 2));
+      }
     }
     leave();
     return isOurs;
   }
 
-  /** Deepens a full stack, or else spills half of it. */
-  private void makeRoom(int sizeClass) {
+  /** Gives a stack its first depth, or doubles it. Returns false if it may grow no further. */
+  private boolean deepen(int sizeClass) {
     int depth = stacks.depth(sizeClass);
     long stride = classes.stride(sizeClass);
     if (depth == 0) {
       int least = classes.offersRanges() ? MIN_DEPTH : 1;
       stacks.deepen(sizeClass, Math.clamp(STACK_BYTES / stride, least, USUAL_DEPTH));
-    } else if (depth < MAX_DEPTH
+    } else if (2 * depth <= MAX_DEPTH
         && deepenedBytes + depth * stride <= Math.min(depot.idleShare(), IdleRule.FLOOR)) {
       stacks.deepen(sizeClass, 2 * depth);
       deepenedBytes += depth * stride;
-    } else {
-      spill(sizeClass, Math.ceilDiv(depth, 2));
     }
+    return stacks.depth(sizeClass) > depth;
   }
 
   private boolean refill(int sizeClass) {
     if (stacks.depth(sizeClass) == 0) {
-      makeRoom(sizeClass);
+      deepen(sizeClass);
     }
-    int batch = Math.min(MAX_REFILL, Math.ceilDiv(stacks.depth(sizeClass), 2));
+    int batch = Math.ceilDiv(stacks.depth(sizeClass), 2);
     SlotPage page = pages.openPage(sizeClass, PageOwner.EMPTY);
     // Only now: the longer remote frees wait, the fewer cache lines cross over for each.
     int collected = page == null ? pages.collect(sizeClass) : 0;
@@ -289,6 +289,9 @@ final class Cache extends Bias {
       pages.noteDrawn(page, count);
     }
     stacks.keep(sizeClass, stacks.oldest(sizeClass) + missing, batch - missing);
+    if (missing == 0) {
+      deepen(sizeClass);
+    }
     return missing < batch;
   }
 

@@ -7,8 +7,8 @@ import java.util.concurrent.atomic.AtomicInteger;
  * What a slot's mark says, and what a cell's two words say. The marks are the truth about slots.
  *
  * <pre>
- * HEAP     the heap's id: 32  | usable bytes: 24 | table of the marks: 8
- * OWNER    the cache's id: 32 | size class: 24   | table of the marks: 8
+ * HEAP     usable bytes: 24 | table of the marks: 8 | the heap's id: 32
+ * OWNER    size class: 24   | table of the marks: 8 | the cache's id: 32
  * </pre>
  */
 final class Marks {
@@ -42,20 +42,25 @@ final class Marks {
     return IDS.getAndAdd(2);
   }
 
-  /** Returns a word of a cell. Its low half also serves as the table. */
+  /** Returns a word of a cell. */
   static long cell(int id, long value, int table) {
-    return (long) id << Integer.SIZE | value << Byte.SIZE | table;
+    return (value << Byte.SIZE | table) << Integer.SIZE | Integer.toUnsignedLong(id);
   }
 
   /**
    * Tells whether an address's cell has an id, and a live slot that is not watched starts there.
    */
   static boolean isLiveIn(long cell, int id, long address) {
-    return (int) (cell >>> Integer.SIZE) == id && Tables.mark(address, (int) cell) == live(address);
+    return (int) cell == id && Tables.mark(address, tableIn(cell)) == live(address);
+  }
+
+  /** The bits above the table stay, as {@link Tables} ignores them. */
+  static int tableIn(long cell) {
+    return (int) (cell >>> Integer.SIZE);
   }
 
   static int valueIn(long cell) {
-    return (int) cell >>> Byte.SIZE;
+    return (int) (cell >>> (Integer.SIZE + Byte.SIZE));
   }
 
   /** Returns the table in which no two slots of a stride share a mark; below 0 if there is none. */
