@@ -20,13 +20,10 @@ import java.util.Arrays;
  * on the fast paths. At each tick of the timer, all stacks start again from their first depth.
  */
 final class Cache extends Bias {
-  private static final long MAX_GRANT = 1 << 30;
+
   private static final int STACK_BYTES = 256 * 1024;
   static final int MIN_DEPTH = 8;
   private static final int USUAL_DEPTH = 64;
-
-  /** Deeper stacks gain nothing, and take longer to empty. */
-  private static final int MAX_DEPTH = 4096;
 
   private final int id = Marks.newId();
   private final PageOwner pages;
@@ -108,7 +105,7 @@ final class Cache extends Bias {
     long entry = stacks[Stacks.top(word)];
     if ((word | entry) >= 0) {
       Tables.setMark(entry, (int) word, Marks.live(entry));
-    } else if (word >= 0 && entry != Stacks.EDGE) {
+    } else if (word >= 0 && entry != Stacks.EMPTY) {
       entry = ~entry;
       SlotPage page = SlotPage.findRecent(memory, entry);
       if (page == null) {
@@ -215,8 +212,8 @@ final class Cache extends Bias {
     while (stacks.array()[sizeClass] < 0) {
       isSample = sampleIsDue[sizeClass];
       long skipped = profiler.blocksToSkip(classes.usable(sizeClass));
-      stacks.grant(sizeClass, Math.min(skipped, MAX_GRANT) + (isSample ? 1 : 0));
-      sampleIsDue[sizeClass] = skipped <= MAX_GRANT;
+      stacks.grant(sizeClass, Math.min(skipped, Stacks.MAX_GRANT) + (isSample ? 1 : 0));
+      sampleIsDue[sizeClass] = skipped <= Stacks.MAX_GRANT;
     }
     return isSample;
   }
@@ -256,7 +253,7 @@ final class Cache extends Bias {
     if (depth == 0) {
       int least = classes.offersRanges() ? MIN_DEPTH : 1;
       stacks.deepen(sizeClass, Math.clamp(STACK_BYTES / stride, least, USUAL_DEPTH));
-    } else if (2 * depth <= MAX_DEPTH
+    } else if (2 * depth <= Stacks.MAX_DEPTH
         && deepenedBytes + depth * stride <= Math.min(depot.idleShare(), IdleRule.FLOOR)) {
       stacks.deepen(sizeClass, 2 * depth);
       deepenedBytes += depth * stride;

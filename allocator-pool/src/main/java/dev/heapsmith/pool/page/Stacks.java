@@ -8,10 +8,9 @@ import java.util.Arrays;
  * fast path reaches any of them with one load. A stack that deepens moves to the array's free end.
  *
  * <pre>
- * array[class]             countdown: 32 | index of the top: 24 | table of the marks: 8
- * array[bottom]            EDGE
+ * array[class]             countdown: 24 | index of the top: 20 | room left: 14 | table of the marks: 6
+ * array[bottom]            EMPTY, the top of an empty stack
  * array[bottom + 1 ...]    addresses, oldest first; inverted if their page is not flat
- * array[bottom + depth + 1]  EDGE
  * </pre>
  *
  * <p>So one addition pops a slot and counts the allocation, and one test of a sign finds an empty
@@ -19,21 +18,28 @@ import java.util.Arrays;
  * and not pages, because storing a reference costs a collector's write barrier.
  */
 final class Stacks {
-  static final long EDGE = -1;
-  private static final int TOP_SHIFT = 8;
-  private static final int COUNTDOWN_SHIFT = 32;
-  private static final long PUSH = 1L << TOP_SHIFT;
+  /** Deeper stacks gain nothing, and take longer to empty. */
+  static final int MAX_DEPTH = 4096;
+
+  static final long MAX_GRANT = 1 << 22;
+  static final long EMPTY = -1;
+
+  private static final int TOP_SHIFT = 20;
+  private static final long ROOM = 1 << 6;
+  private static final long TOP = 1 << TOP_SHIFT;
+  private static final int COUNTDOWN_SHIFT = 40;
+  private static final long PUSH = TOP - ROOM;
   static final long ALLOCATION = (1L << COUNTDOWN_SHIFT) + PUSH;
 
   /** The bottom of a stack of no depth, which is both empty and full. The classes lie below it. */
   private static final int NO_STACK = Byte.MAX_VALUE;
 
   /** An array in which no class has a stack. It is never written. */
-  static final long[] NONE = new long[NO_STACK + 2];
+  static final long[] NONE = new long[NO_STACK + 1];
 
   static {
-    Arrays.fill(NONE, EDGE);
-    Arrays.fill(NONE, 0, NO_STACK, -1L << COUNTDOWN_SHIFT | NO_STACK * PUSH);
+    Arrays.fill(NONE, -1L << COUNTDOWN_SHIFT | NO_STACK * TOP);
+    NONE[NO_STACK] = EMPTY;
   }
 
   private final SizeClasses classes;
@@ -64,17 +70,17 @@ final class Stacks {
   }
 
   static int top(long word) {
-    return (int) word >>> TOP_SHIFT;
+    return (int) (word >>> TOP_SHIFT) & ((1 << (COUNTDOWN_SHIFT - TOP_SHIFT)) - 1);
   }
 
   /** Returns false if the stack is full. */
   static boolean push(long[] array, int sizeClass, long entry) {
-    long word = array[sizeClass] + PUSH;
-    if (array[top(word)] == EDGE) {
+    long word = array[sizeClass];
+    if ((word & (TOP - ROOM)) == 0) {
       return false;
     }
-    array[top(word)] = entry;
-    array[sizeClass] = word;
+    array[top(word + PUSH)] = entry;
+    array[sizeClass] = word + PUSH;
     return true;
   }
 
@@ -103,20 +109,18 @@ final class Stacks {
 
   void deepen(int sizeClass, int depth) {
     int bottom = end;
-    end += depth + 2;
+    end += 1 + depth;
     if (end > array.length) {
       array = Arrays.copyOf(array, end + end / 2);
     }
-    Arrays.fill(array, bottom, end, 0);
-    array[bottom] = EDGE;
-    array[end - 1] = EDGE;
+    array[bottom] = EMPTY;
     System.arraycopy(array, oldest(sizeClass), array, bottom + 1, count(sizeClass));
     array[sizeClass] |= Math.max(0, Marks.tableFor(classes.stride(sizeClass)));
     move(sizeClass, bottom, depth);
   }
 
   private void move(int sizeClass, int bottom, int depth) {
-    array[sizeClass] += (bottom - bottoms[sizeClass]) * PUSH;
+    array[sizeClass] += (bottom - bottoms[sizeClass]) * TOP + (depth - depths[sizeClass]) * ROOM;
     bottoms[sizeClass] = bottom;
     depths[sizeClass] = depth;
   }
