@@ -2,7 +2,7 @@ package dev.heapsmith.core.source;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
-import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
+import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 
 import dev.heapsmith.core.Alignments;
 import java.lang.invoke.VarHandle;
@@ -16,7 +16,7 @@ import java.util.concurrent.ThreadLocalRandom;
  * resident.
  *
  * <pre>
- * address &gt;&gt;&gt; 12 &lt;&lt; 4    a cell: two words for each 4 KiB, which say whose slots start there
+ * address &gt;&gt;&gt; 12 &lt;&lt; 4    a cell: four ints for each 4 KiB, which say whose slots start there
  * address &gt;&gt;&gt; shift      a mark: one byte for each slot, where 3 &lt;= shift &lt;= 7 suits the slot's size
  * </pre>
  *
@@ -95,19 +95,17 @@ public final class Tables {
     return AVAILABLE && Long.compareUnsigned(address - START, width) < 0;
   }
 
-  /** Reads one of the two words of any address's cell. Outside the window they are 0. */
-  public static long cell(long address, int word) {
-    return covers(address)
-        ? Posix.EVERYTHING.get(JAVA_LONG_UNALIGNED, cellOffset(address, word))
-        : 0;
+  /** Reads one of the four ints of an address's cell. */
+  public static int cell(long address, int index) {
+    return Posix.EVERYTHING.get(JAVA_INT_UNALIGNED, cellOffset(address, index));
   }
 
-  public static void setCell(long address, int word, long value) {
-    Posix.EVERYTHING.set(JAVA_LONG_UNALIGNED, cellOffset(address, word), value);
+  public static void setCell(long address, int index, int value) {
+    Posix.EVERYTHING.set(JAVA_INT_UNALIGNED, cellOffset(address, index), value);
   }
 
-  private static long cellOffset(long address, int word) {
-    return (address >>> CELL_SHIFT << 4) + (long) word * Long.BYTES;
+  private static long cellOffset(long address, int index) {
+    return (address >>> CELL_SHIFT << 4) + (long) index * Integer.BYTES;
   }
 
   /** Returns what the methods on marks take for the table of a shift. Only its low 6 bits count. */

@@ -100,42 +100,52 @@ final class Cache extends Bias {
     }
   }
 
-  private long pop(long[] stacks, int sizeClass) {
-    long word = stacks[sizeClass];
-    long entry = stacks[Stacks.top(word)];
-    if ((word | entry) >= 0) {
-      Tables.setMark(entry, (int) word, Marks.live(entry));
-    } else if (word >= 0 && entry != Stacks.EMPTY) {
-      entry = ~entry;
-      SlotPage page = SlotPage.findRecent(memory, entry);
-      if (page == null) {
-        return 0;
-      }
-      page.setMark(entry, Marks.live(entry));
-    } else {
+  private long pop(long[] array, int sizeClass) {
+    long word = array[sizeClass];
+    long entry = array[Stacks.top(word)];
+    if ((word | entry) < 0) {
+      return popNotFlat(array, sizeClass);
+    }
+    Tables.setMark(entry, (int) word, Marks.live(entry));
+    array[sizeClass] = word - Stacks.ALLOCATION;
+    return entry;
+  }
+
+  // It reads the stack again. If pop needed its values after a call, it would spill them every
+  // time.
+  private long popNotFlat(long[] array, int sizeClass) {
+    long word = array[sizeClass];
+    long address = ~array[Stacks.top(word)];
+    SlotPage page = word >= 0 && address > 0 ? SlotPage.findRecent(memory, address) : null;
+    if (page == null) {
       return 0;
     }
-    stacks[sizeClass] = word - Stacks.ALLOCATION;
-    return entry;
+    page.setMark(address, Marks.live(address));
+    array[sizeClass] = word - Stacks.ALLOCATION;
+    return address;
   }
 
   /**
    * Frees an address, if it is a live slot of this cache's that is found at once, and there is
    * room.
    */
-  private boolean push(long[] stacks, long address) {
-    long cell = Tables.cell(address, Marks.OWNER);
-    if (Marks.isLiveIn(cell, id, address) && Stacks.push(stacks, Marks.valueIn(cell), address)) {
-      Tables.setMark(address, Marks.tableIn(cell), Marks.FREE);
+  private boolean push(long[] array, long address) {
+    if (Tables.covers(address) && Tables.cell(address, Marks.OWNER) == id) {
+      int detail = Tables.cell(address, Marks.OWNER + 1);
+      if (Tables.mark(address, detail) != Marks.live(address)
+          || !Stacks.push(array, Marks.valueIn(detail), address)) {
+        return false;
+      }
+      Tables.setMark(address, detail, Marks.FREE);
       return true;
     }
     SlotPage page = SlotPage.findLiveNotFlat(memory, address);
-    return page != null && push(stacks, page, address);
+    return page != null && push(array, page, address);
   }
 
-  private boolean push(long[] stacks, SlotPage page, long address) {
+  private boolean push(long[] array, SlotPage page, long address) {
     if (page.owner != pages
-        || !Stacks.push(stacks, page.sizeClass, page.isFlat() ? address : ~address)) {
+        || !Stacks.push(array, page.sizeClass, page.isFlat() ? address : ~address)) {
       return false;
     }
     page.setMark(address, Marks.FREE);

@@ -4,11 +4,11 @@ import dev.heapsmith.core.source.Tables;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
- * What a slot's mark says, and what a cell's two words say. The marks are the truth about slots.
+ * What a slot's mark says, and what a cell's four ints say. The marks are the truth about slots.
  *
  * <pre>
- * HEAP     usable bytes: 24 | table of the marks: 8 | the heap's id: 32
- * OWNER    size class: 24   | table of the marks: 8 | the cache's id: 32
+ * HEAP      the heap's id      HEAP + 1     usable bytes: 24 | table of the marks: 8
+ * OWNER     the cache's id     OWNER + 1    size class: 24   | table of the marks: 8
  * </pre>
  */
 final class Marks {
@@ -21,7 +21,7 @@ final class Marks {
   static final int WATCHED = 2;
 
   static final int HEAP = 0;
-  static final int OWNER = 1;
+  static final int OWNER = 2;
   static final long MAX_USABLE = (1 << 24) - 1;
 
   private static final AtomicInteger IDS = new AtomicInteger(1);
@@ -42,25 +42,13 @@ final class Marks {
     return IDS.getAndAdd(2);
   }
 
-  /** Returns a word of a cell. */
-  static long cell(int id, long value, int table) {
-    return (value << Byte.SIZE | table) << Integer.SIZE | Integer.toUnsignedLong(id);
+  /** Returns the int that follows an id in a cell. It also serves as the table. */
+  static int detail(long value, int table) {
+    return (int) value << Byte.SIZE | table;
   }
 
-  /**
-   * Tells whether an address's cell has an id, and a live slot that is not watched starts there.
-   */
-  static boolean isLiveIn(long cell, int id, long address) {
-    return (int) cell == id && Tables.mark(address, tableIn(cell)) == live(address);
-  }
-
-  /** The bits above the table stay, as {@link Tables} ignores them. */
-  static int tableIn(long cell) {
-    return (int) (cell >>> Integer.SIZE);
-  }
-
-  static int valueIn(long cell) {
-    return (int) (cell >>> (Integer.SIZE + Byte.SIZE));
+  static int valueIn(int detail) {
+    return detail >>> Byte.SIZE;
   }
 
   /** Returns the table in which no two slots of a stride share a mark; below 0 if there is none. */

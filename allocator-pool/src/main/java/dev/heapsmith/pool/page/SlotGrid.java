@@ -114,12 +114,14 @@ abstract class SlotGrid extends Run {
         : MARK.compareAndSet(marks, PADDING + slotAt(slotAddress), (byte) expected, (byte) mark);
   }
 
-  /** Writes one word of the cells in which a slot starts, if this page is flat. */
-  void setCells(int word, int id, long value) {
+  /** Writes one half of the cells in which a slot starts, if this page is flat. */
+  void setCells(int half, int id, long value) {
     if (marks == null) {
+
       long step = Math.max(stride, Run.CELL);
       for (long address = start; covers(address); address += step) {
-        Tables.setCell(address, word, Marks.cell(id, value, table));
+        Tables.setCell(address, half + 1, Marks.detail(value, table));
+        Tables.setCell(address, half, id);
       }
     }
   }

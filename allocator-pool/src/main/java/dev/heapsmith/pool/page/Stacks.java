@@ -22,7 +22,7 @@ final class Stacks {
   static final int MAX_DEPTH = 4096;
 
   static final long MAX_GRANT = 1 << 22;
-  static final long EMPTY = -1;
+  private static final long EMPTY = -1;
 
   private static final int TOP_SHIFT = 20;
   private static final long ROOM = 1 << 6;
