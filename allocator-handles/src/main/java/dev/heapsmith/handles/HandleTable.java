@@ -19,6 +19,7 @@ import dev.heapsmith.Heap;
 import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.front.InnerHeap;
+import dev.heapsmith.core.source.Bits;
 import dev.heapsmith.core.source.Posix;
 import dev.heapsmith.core.source.Tables;
 import dev.heapsmith.core.sync.Waiters;
@@ -280,8 +281,7 @@ final class HandleTable {
     long[] page = entries.pageOf(index);
 
     long movesBefore = moves.count();
-    long state = page == null ? 0 : state(page, index);
-    if (page != null && matches(state, key) && (state & BUSY) == 0 && isOfKind(state, kind)) {
+    if (page != null && isReadable(page, key, kind)) {
       try {
         long place = place(page, index);
         long size = entries.sizeIn(place, index);
@@ -305,6 +305,42 @@ final class HandleTable {
     return write(kind, handle, layout, offset, bytes, key, 0, access);
   }
 
+  /**
+   * Like {@link #read}, for one value. It serves the usual case in so little code that the compiler
+   * inlines it, and then knows the layout.
+   */
+  long get(int kind, long handle, ValueLayout layout, int bytes, long offset) {
+    long key = handle * gather;
+    long[] page = entries.pageOf((int) key);
+    long movesBefore = moves.count();
+    if (page != null && records == null && isReadable(page, key, kind)) {
+      // One word has an address and its size, so even a stale one stays within the heap's memory.
+      long place = place(page, (int) key);
+      long block = addressIn(place);
+      if (offset >= 0
+          && offset <= EntryPages.narrowSizeIn(place) - bytes
+          && Tables.covers(block)
+          && blocks.needsNoScope()) {
+        try {
+          long bits = Bits.get(Posix.EVERYTHING, layout, bytes, block + offset);
+          if (isUndisturbed(page, key, movesBefore)) {
+            return bits;
+          }
+        } catch (IllegalArgumentException misaligned) {
+          // The address may be another block's, which the way below finds out.
+        } finally {
+          reachabilityFence(this);
+        }
+      }
+    }
+    return read(kind, handle, layout, offset, bytes, Access.GET);
+  }
+
+  private boolean isReadable(long[] page, long key, int kind) {
+    long state = state(page, (int) key);
+    return matches(state, key) && (state & BUSY) == 0 && isOfKind(state, kind);
+  }
+
   private boolean isUndisturbed(long[] page, long key, long movesBefore) {
     VarHandle.loadLoadFence();
     return matches(state(page, (int) key), key) && moves.count() == movesBefore;
@@ -326,9 +362,13 @@ final class HandleTable {
 
   InvalidBlockException stale(long handle) {
     store.checkOpen();
+    // Readers that race with evictions get here often, and a format is slow.
     return new InvalidBlockException(
-        "%s has no block for handle 0x%x: it was freed, or is of another heap or kind%s"
-            .formatted(store.heap(), handle, sites == null ? "" : sites.describe(handle)));
+        store.heap()
+            + " has no block for handle 0x"
+            + Long.toHexString(handle)
+            + ": it was freed, or is of another heap or kind"
+            + (sites == null ? "" : sites.describe(handle)));
   }
 
   // Ends and pins.

@@ -304,7 +304,7 @@ public final class Handles extends Accessors implements AutoCloseable {
 
   @Override
   protected long getBits(ValueLayout layout, int bytes, long handle, long offset) {
-    return table.read(kind, handle, layout, offset, bytes, Access.GET);
+    return table.get(kind, handle, layout, bytes, offset);
   }
 
   @Override

@@ -1,10 +1,13 @@
 package dev.heapsmith.handles;
 
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
+import static java.lang.ref.Reference.reachabilityFence;
 
 import com.google.common.math.LongMath;
 import dev.heapsmith.Heap;
 import dev.heapsmith.core.front.InnerHeap;
+import dev.heapsmith.core.source.Posix;
+import dev.heapsmith.core.source.Tables;
 
 /** The labels of a heap in memory: a block's last four usable bytes hold the index of its entry. */
 final class Trailers implements Labels {
@@ -44,7 +47,14 @@ final class Trailers implements Labels {
   @Override
   public void follow(long address, int index) {
     if (exist()) {
-      heap.set(JAVA_INT_UNALIGNED, address, heap.sizeOf(address) - bytes, index);
+      long offset = heap.sizeOf(address) - bytes;
+      // That has checked the block. A second check would cost a handle's malloc a tenth.
+      if (blocks.needsNoScope() && Tables.covers(address)) {
+        Posix.EVERYTHING.set(JAVA_INT_UNALIGNED, address + offset, index);
+        reachabilityFence(this);
+      } else {
+        heap.set(JAVA_INT_UNALIGNED, address, offset, index);
+      }
     }
   }
 
