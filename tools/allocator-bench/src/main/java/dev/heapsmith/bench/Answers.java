@@ -31,6 +31,12 @@ record Answers(List<Question> questions, Map<String, Series> series) {
         + fastestVariant(question, rival).map(variant -> memoryNote(question, variant)).orElse("");
   }
 
+  private double slowestLaunch(Question question) {
+    return fastestVariant(question, question.rivals().getFirst())
+        .map(variant -> seriesOf(question).slowestLaunch(question.subject(), variant))
+        .orElse(Double.NaN);
+  }
+
   private String memoryNote(Question question, String peer) {
     double ratio = seriesOf(question).residentOverLive(peer);
     return Double.isNaN(ratio) ? "" : " (" + Markdown.number(ratio, 2) + ")";
@@ -48,7 +54,8 @@ record Answers(List<Question> questions, Map<String, Series> series) {
             Collectors.joining(
                 "\n",
                 "",
-                "\nIn brackets: that allocator's peak resident bytes over peak live bytes.\n"));
+                "\nIn brackets: that allocator's peak resident bytes over peak live bytes.\n"
+                    + "The slowest launch is given over the median one, both beside the first rival.\n"));
   }
 
   private String table(List<String> rivals, Collection<Question> asked) {
@@ -57,7 +64,8 @@ record Answers(List<Question> questions, Map<String, Series> series) {
             List.of(
                 Markdown.row(
                     "Times as fast as",
-                    Stream.concat(rivals.stream(), Stream.of("our ns", "live MiB")))));
+                    Stream.concat(
+                        rivals.stream(), Stream.of("our ns", "live MiB", "slowest launch")))));
     Multimaps.index(asked, Question::subject)
         .asMap()
         .forEach(
@@ -71,7 +79,8 @@ record Answers(List<Question> questions, Map<String, Series> series) {
                             Stream.of(
                                 Markdown.number(seriesOf(question).nanos(subject), 1)
                                     + memoryNote(question, subject),
-                                Markdown.mebibytes(seriesOf(question).peakLiveBytes())))));
+                                Markdown.mebibytes(seriesOf(question).peakLiveBytes()),
+                                Markdown.number(slowestLaunch(question), 2)))));
               }
               List<Question> small =
                   its.stream()
@@ -91,7 +100,7 @@ record Answers(List<Question> questions, Map<String, Series> series) {
                                                     .mapToDouble(
                                                         question -> speedup(question, rival))),
                                             2)),
-                            Stream.of("", ""))));
+                            Stream.of("", "", ""))));
               }
             });
     return Markdown.table(rows);

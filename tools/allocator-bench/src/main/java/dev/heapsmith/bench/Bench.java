@@ -34,7 +34,6 @@ import picocli.CommandLine.Command;
       Soak.class
     })
 public final class Bench implements Callable<Integer> {
-  private static final int LAUNCHES = 3;
 
   @CommandLine.Option(names = "--workload", split = ",", description = "Time only these.")
   List<String> workloads = new ArrayList<>();
@@ -50,8 +49,13 @@ public final class Bench implements Callable<Integer> {
       description = "What to time against them. May be repeated. The default is slab.")
   List<String> subjects = new ArrayList<>();
 
-  @CommandLine.Option(names = "--quick", description = "Launch each JVM once, not three times.")
+  @CommandLine.Option(names = "--quick", description = "Launch each JVM once.")
   boolean quick;
+
+  @CommandLine.Option(
+      names = "--launches",
+      description = "How often to launch each JVM. The default is 3.")
+  int launches = 3;
 
   @CommandLine.Option(
       names = "--histogram",
@@ -110,6 +114,9 @@ public final class Bench implements Callable<Integer> {
     if (histogram != null ? !Files.isReadable(histogram) : workloads.contains("histogram")) {
       throw new IOException("the histogram workload needs --histogram and a file that can be read");
     }
+    if (launches < 1) {
+      throw new IOException("--launches must be 1 or more");
+    }
     Jvms jvms = jvms();
     List<Question> questions = questions();
     Map<String, Series> series = new HashMap<>();
@@ -122,7 +129,7 @@ public final class Bench implements Callable<Integer> {
               jvms,
               asked.getKey(),
               asked.getValue().stream().flatMap(Question::peers).distinct().toList(),
-              quick ? 1 : LAUNCHES));
+              quick ? 1 : launches));
     }
     Answers answers = new Answers(questions, series);
     System.out.print(answers.text());

@@ -52,6 +52,7 @@ record Question(String subject, String workload, List<String> rivals) {
                     "realloc",
                     "large")),
             on("slab", List.of("yardstick"), SMALL_BLOCKS),
+            on("slab", List.of("mimalloc-critical", "yardstick"), Workloads.HELD_OUT_TRACES),
             on("slab", critical, List.of("virtual-blocking")),
             on("slab-segment", List.of("mimalloc"), SMALL_BLOCKS),
             on("slab-mixed", critical, List.of("churn", "fixed-64")),
@@ -74,6 +75,7 @@ record Question(String subject, String workload, List<String> rivals) {
             on("slab-buffers", List.of("direct-buffers"), List.of("churn")),
             on("netty-on-slab", List.of("netty-adaptive"), List.of("bytebuf")),
             on("handles", List.of("netty-adaptive"), List.of("churn", "fixed-64", "two-threads")),
+            on("handles", List.of("slab"), List.of("reads")),
             on("handles-limited", List.of("netty-adaptive"), List.of("churn", "fixed-64")),
             on(
                 "handles-in-file",

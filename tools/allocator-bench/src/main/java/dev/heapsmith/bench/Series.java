@@ -1,5 +1,7 @@
 package dev.heapsmith.bench;
 
+import com.google.common.math.Quantiles;
+import com.google.common.primitives.Doubles;
 import dev.heapsmith.bench.workloads.Workloads;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -36,6 +38,13 @@ record Series(List<Match> matches, double peakLiveBytes) {
   /** Returns how many times as fast one is as a rival. */
   double speedup(String subject, String rival) {
     return geometricMean(matches.stream().mapToDouble(match -> match.speedup(subject, rival)));
+  }
+
+  /** Returns the speedup of the slowest launch over that of the median one. */
+  double slowestLaunch(String subject, String rival) {
+    double[] speedups =
+        matches.stream().mapToDouble(match -> match.speedup(subject, rival)).toArray();
+    return Doubles.min(speedups) / Quantiles.median().compute(speedups);
   }
 
   /** Returns the rival that one leads by the least, among those that played. */

@@ -51,12 +51,8 @@ public final class Peers {
     }
     return switch (name) {
       case "object-pool" -> ObjectPoolSlots.factory();
-      case "handles", "handles-limited" -> {
-        Handles handles = Handles.create(config(name.equals("handles") ? "slab" : LIMITED));
-        yield count -> new HandleSlots(handles, count);
-      }
-      case "handles-in-file" -> {
-        Handles handles = Reopening.inScratchFile(file -> Handles.open(file, config(LIMITED)));
+      case "handles", "handles-limited", "handles-in-file" -> {
+        Handles handles = handles(name);
         yield count -> new HandleSlots(handles, count);
       }
       case "lwjgl" -> LwjglSlots.factory();
@@ -74,6 +70,12 @@ public final class Peers {
     return name.contains("-segment")
         ? count -> new HeapSlots.BySegment(heap, count)
         : count -> new HeapSlots(heap, count);
+  }
+
+  public static Handles handles(String name) {
+    return name.equals("handles-in-file")
+        ? Reopening.inScratchFile(file -> Handles.open(file, config(LIMITED)))
+        : Handles.create(config(name.equals("handles") ? "slab" : LIMITED));
   }
 
   public static Heap heap(String name) {

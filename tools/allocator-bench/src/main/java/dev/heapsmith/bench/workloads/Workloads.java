@@ -21,6 +21,9 @@ public final class Workloads {
   /** The sample traces that are timed. */
   public static final List<String> TRACES = List.of("sqlite", "jq", "cc1", "perl", "python");
 
+  /** Traces that no setting was chosen on. They show whether a gain carries over. */
+  public static final List<String> HELD_OUT_TRACES = List.of("lua", "ruby");
+
   /** Those whose memory is measured: also two small programs that ask for many sizes. */
   public static final List<String> MEMORY_TRACES =
       Stream.concat(TRACES.stream(), Stream.of("make", "awk")).toList();
@@ -35,6 +38,7 @@ public final class Workloads {
       Map.ofEntries(
           Map.entry("arena", peer -> new Arenas(Arenas.of(peer), 1)),
           Map.entry("arena-two-threads", peer -> onTwoThreads(Arenas.of(peer))),
+          Map.entry("reads", Reads::new),
           Map.entry("bytebuf", peer -> new Messages(Peers.netty(peer))),
           Map.entry("vectors", peer -> new Vectors(Peers.arrow(peer))),
           Map.entry("evicting", peer -> new FullCache(Peers.heap(peer), 0)),
