@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import dev.heapsmith.core.block.IdleRule;
 import dev.heapsmith.core.block.Usage;
-import dev.heapsmith.core.chunk.HeldChunk;
 import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.monitor.Profiler;
 import dev.heapsmith.core.source.Tables;
@@ -20,7 +19,6 @@ import java.util.Arrays;
  * on the fast paths. At each tick of the timer, all stacks start again from their first depth.
  */
 final class Cache extends Bias {
-
   private static final int STACK_BYTES = 256 * 1024;
   static final int MIN_DEPTH = 8;
   private static final int USUAL_DEPTH = 64;
@@ -55,10 +53,8 @@ final class Cache extends Bias {
     this.memory = memory;
     this.depot = depot;
     this.profiler = profiler;
-    int count = classes.count();
-    pages = new PageOwner(this, id, count);
-
-    sampleIsDue = new boolean[count];
+    pages = new PageOwner(this, id, classes.count());
+    sampleIsDue = new boolean[classes.count()];
     stacks = new Stacks(classes);
   }
 
@@ -111,8 +107,7 @@ final class Cache extends Bias {
     return entry;
   }
 
-  // It reads the stack again. If pop needed its values after a call, it would spill them every
-  // time.
+  // It reads the stack again: values that pop needed after a call would not stay in registers.
   private long popNotFlat(long[] array, int sizeClass) {
     long word = array[sizeClass];
     long address = ~array[Stacks.top(word)];
@@ -187,6 +182,7 @@ final class Cache extends Bias {
   }
 
   private void leave() {
+    // Deep stacks and empty pages draw on the same share.
     if (pages.emptyBytes() > Math.max(0, depot.idleShare() - deepenedBytes)) {
       handOver(PageOwner.UNUSED);
     }
@@ -296,6 +292,7 @@ final class Cache extends Bias {
       pages.noteDrawn(page, count);
     }
     stacks.keep(sizeClass, stacks.oldest(sizeClass) + missing, batch - missing);
+    // The pages had more to give, so a longer batch would have saved a refill.
     if (missing == 0) {
       deepen(sizeClass);
     }
@@ -306,11 +303,9 @@ final class Cache extends Bias {
   private void spill(int sizeClass, int count) {
     long[] array = stacks.array();
     int oldest = stacks.oldest(sizeClass);
-    HeldChunk chunk = null;
+
     for (int i = oldest, end = oldest + count; i < end; ) {
-      long slot = addressIn(array[i]);
-      chunk = chunk != null && chunk.contains(slot) ? chunk : requireNonNull(memory.find(slot));
-      SlotPage page = (SlotPage) requireNonNull(chunk.runAt(slot));
+      SlotPage page = pageOf(addressIn(array[i]));
       int given = page.giveSlots(array, i, end);
       i += given;
       page.used = true;

@@ -166,9 +166,14 @@ final class Slots implements Blocks, Hoarder {
     // A slot keeps its slack, whereas the gap above a range may go to the next request.
     long room = Math.max(size, Memory.withSlack(size));
     int sizeClass = classes.classOf(room, alignment);
-    return sizeClass != SizeClasses.NONE && earnsPages(sizeClass)
-        ? take(room, alignment)
-        : ranges.takeToGrow(size, alignment);
+    if (sizeClass == SizeClasses.NONE || !earnsPages(sizeClass)) {
+      return ranges.takeToGrow(size, alignment);
+    }
+    try {
+      return take(room, alignment);
+    } catch (Refusal noRoomToSpare) {
+      return ranges.take(size, alignment);
+    }
   }
 
   /**
