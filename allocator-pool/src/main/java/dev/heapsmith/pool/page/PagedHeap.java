@@ -135,14 +135,12 @@ public final class PagedHeap extends BlockHeap {
     if (size <= oldSize && Slots.isGoodFit(size, oldSize)) {
       return address;
     }
+    boolean changesClass =
+        size > oldSize || (oldSize <= largestInTable && classOf(size) != classOf(oldSize));
     long target =
-        oldSize == 0 || slots.hasAlignedBlocks()
-            ? 0
-            : size > oldSize
-                ? takeFast(Math.min(Memory.withSlack(size), Math.max(size, largestInTable)))
-                : oldSize <= largestInTable && classOf(size) != classOf(oldSize)
-                    ? takeFast(size)
-                    : 0;
+        oldSize != 0 && changesClass && !slots.hasAlignedBlocks()
+            ? takeFast(size > oldSize ? Memory.withSlack(size) : size)
+            : 0;
     return target != 0
         ? move(address, target, Math.min(size, oldSize))
         : super.resize(address, size);

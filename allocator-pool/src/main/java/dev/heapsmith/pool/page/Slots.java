@@ -160,20 +160,19 @@ final class Slots implements Blocks, Hoarder {
 
   @Override
   public long takeToGrow(long size, long alignment) {
-    if (size <= SizeClasses.TABLE_LIMIT || !classes.offersRanges()) {
-      return take(size, alignment);
-    }
     // A slot keeps its slack, whereas the gap above a range may go to the next request.
     long room = Math.max(size, Memory.withSlack(size));
     int sizeClass = classes.classOf(room, alignment);
-    if (sizeClass == SizeClasses.NONE || !earnsPages(sizeClass)) {
-      return ranges.takeToGrow(size, alignment);
+    if (sizeClass != SizeClasses.NONE && !isShort() && earnsPages(sizeClass)) {
+      try {
+        return take(room, alignment);
+      } catch (Refusal noRoomToSpare) {
+        // The block does without.
+      }
     }
-    try {
-      return take(room, alignment);
-    } catch (Refusal noRoomToSpare) {
-      return ranges.take(size, alignment);
-    }
+    return size > SizeClasses.TABLE_LIMIT && classes.offersRanges()
+        ? ranges.takeToGrow(size, alignment)
+        : take(size, alignment);
   }
 
   /**
