@@ -36,7 +36,7 @@ public interface Blocks {
   long resize(long address, long size, boolean desperate);
 
   /** Like {@link #take}, for a block that has grown to this size and may well grow again. */
-  long takeToGrow(long size, long alignment);
+  long takeToGrow(long oldSize, long size, long alignment);
 
   /**
    * Chooses the pages and chunks near a block that {@link #takeBetter} is to empty. A round of

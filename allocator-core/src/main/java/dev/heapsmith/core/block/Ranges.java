@@ -82,7 +82,7 @@ public final class Ranges implements Blocks, Hoarder {
 
   // Takes the slack too and then frees it, so that a gap lies right above the block.
   @Override
-  public long takeToGrow(long size, long alignment) {
+  public long takeToGrow(long oldSize, long size, long alignment) {
     long room = size > CHEAP_TO_COPY ? memory.withSlackUnderLimit(size) : size;
     if (room == size) {
       return take(size, alignment);

@@ -75,7 +75,9 @@ public abstract class BlockHeap extends Front {
     long alignment = blocks.alignmentOf(address);
     try {
       long target =
-          size > oldSize ? blocks.takeToGrow(size, alignment) : blocks.take(size, alignment);
+          size > oldSize
+              ? blocks.takeToGrow(oldSize, size, alignment)
+              : blocks.take(size, alignment);
       return move(address, target, Math.min(oldSize, size));
     } catch (Refusal refusal) {
       // Caches have been drained since the first try, which may have freed the memory above.

@@ -139,7 +139,7 @@ public final class PagedHeap extends BlockHeap {
         size > oldSize || (oldSize <= largestInTable && classOf(size) != classOf(oldSize));
     long target =
         oldSize != 0 && changesClass && !slots.hasAlignedBlocks()
-            ? takeFast(size > oldSize ? Memory.withSlack(size) : size)
+            ? takeFast(Slots.slotSizeFor(oldSize, size))
             : 0;
     return target != 0
         ? move(address, target, Math.min(size, oldSize))

@@ -159,9 +159,9 @@ final class Slots implements Blocks, Hoarder {
   }
 
   @Override
-  public long takeToGrow(long size, long alignment) {
+  public long takeToGrow(long oldSize, long size, long alignment) {
     // A slot keeps its slack, whereas the gap above a range may go to the next request.
-    long room = Math.max(size, Memory.withSlack(size));
+    long room = slotSizeFor(oldSize, size);
     int sizeClass = classes.classOf(room, alignment);
     if (sizeClass != SizeClasses.NONE && !isShort() && earnsPages(sizeClass)) {
       try {
@@ -171,7 +171,7 @@ final class Slots implements Blocks, Hoarder {
       }
     }
     return size > SizeClasses.TABLE_LIMIT && classes.offersRanges()
-        ? ranges.takeToGrow(size, alignment)
+        ? ranges.takeToGrow(oldSize, size, alignment)
         : take(size, alignment);
   }
 
@@ -303,6 +303,14 @@ final class Slots implements Blocks, Hoarder {
             || isGoodFit(size, page.usable)
             || classes.classOf(size, alignmentOf(address)) == page.sizeClass;
     return size <= page.usable && stays ? address : 0;
+  }
+
+  /**
+   * Returns the bytes to ask of a slot for a block that moves. One that doubles gets no slack, as
+   * its next growth would not fit anyway.
+   */
+  static long slotSizeFor(long oldSize, long size) {
+    return size > oldSize && size / 2 < oldSize ? Memory.withSlack(size) : size;
   }
 
   /** Tells whether a slot is worth keeping for a block of a new size that fits. */
