@@ -48,6 +48,9 @@ final class Slots implements Blocks, Hoarder {
    */
   private static final int CLASSES_ABOVE = 2;
 
+  /** A block creeps if it grows by no more than this fraction, the step between two classes. */
+  private static final int CREEP_DIVISOR = 8;
+
   final int heapId = Marks.newId();
 
   private final Memory memory;
@@ -163,7 +166,7 @@ final class Slots implements Blocks, Hoarder {
     // A slot keeps its slack, whereas the gap above a range may go to the next request.
     long room = slotSizeFor(oldSize, size);
     int sizeClass = classes.classOf(room, alignment);
-    if (sizeClass != SizeClasses.NONE && !isShort() && earnsPages(sizeClass)) {
+    if (room > size && sizeClass != SizeClasses.NONE && !isShort() && earnsPages(sizeClass)) {
       try {
         return take(room, alignment);
       } catch (Refusal noRoomToSpare) {
@@ -307,10 +310,13 @@ final class Slots implements Blocks, Hoarder {
 
   /**
    * Returns the bytes to ask of a slot for a block that moves. One that doubles gets no slack, as
-   * its next growth would not fit anyway.
+   * its next growth would not fit anyway. Nor does one that creeps: the steps between classes serve
+   * it, and a slot's slack stays resident.
    */
   static long slotSizeFor(long oldSize, long size) {
-    return size > oldSize && size / 2 < oldSize ? Memory.withSlack(size) : size;
+    return size - oldSize > oldSize / CREEP_DIVISOR && size / 2 < oldSize
+        ? Memory.withSlack(size)
+        : size;
   }
 
   /** Tells whether a slot is worth keeping for a block of a new size that fits. */
