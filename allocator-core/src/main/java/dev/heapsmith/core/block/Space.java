@@ -567,6 +567,13 @@ public final class Space {
     idle.setLiveInRuns(bytes);
   }
 
+  /**
+   * Tells the idle rule of a recent peak of the live bytes, which its own samples may have missed.
+   */
+  public synchronized void notePeak(long liveBytes) {
+    idle.rule.sample(liveBytes, memory.tick());
+  }
+
   /** Returns the idle bytes that the rule allows. With no lock, it is a hint. */
   @SuppressWarnings("GuardedBy")
   public long idleAllowance() {

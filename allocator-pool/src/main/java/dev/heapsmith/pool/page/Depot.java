@@ -75,6 +75,12 @@ final class Depot {
   @GuardedBy("this")
   private final Thrashing thrashing;
 
+  /**
+   * The most live bytes that were booked since the heap last thrashed, or the timer last ticked.
+   */
+  @GuardedBy("this")
+  private long recentPeakBytes;
+
   /** While this is set, no cache gets a page or its bias. */
   private volatile boolean recalling;
 
@@ -97,7 +103,7 @@ final class Depot {
     this.classes = classes;
     alignments = new AtomicLongArray(classes.count());
     homeless = new long[classes.count()];
-    thrashing = new Thrashing(space, classes.count());
+    thrashing = new Thrashing(classes.count());
     pages = new PageOwner(null, 0, classes.count());
   }
 
@@ -270,7 +276,7 @@ final class Depot {
     SlotPage page =
         new SlotPage(run, sizeClass, classes.stride(sizeClass), classes.usable(sizeClass));
     page.publish(heapId);
-    thrashing.noteCarved(page);
+    thrashing.noteCarved(sizeClass, page.bytes);
     page.freeSince = memory.tick();
     pages.adopt(page);
     return page;
@@ -279,10 +285,9 @@ final class Depot {
   /** Frees a run that is on no list. */
   @GuardedBy("this")
   private void dissolve(Run run, long unusedSince) {
-
     if (run instanceof SlotPage page) {
       page.dissolve();
-      thrashing.noteDissolved(page);
+      thrashing.noteDissolved(page.sizeClass, page.bytes);
     }
     space.freeRun(run, unusedSince);
   }
@@ -295,13 +300,21 @@ final class Depot {
 
   /** See {@link Thrashing#takeShortfall}. */
   synchronized long takeShortfall() {
-    return thrashing.takeShortfall(memory.reservedBytes());
+    long shortfall = thrashing.takeShortfall(memory.reservedBytes());
+    if (shortfall > 0) {
+      // The idle rule samples the live bytes when room runs out, which may be long before their
+      // peak.
+      space.notePeak(recentPeakBytes);
+      recentPeakBytes = 0;
+    }
+    return shortfall;
   }
 
   /** Dissolves the empty pages; with {@code onlyOverdue}, those unused for the purge delay. */
   synchronized void dissolveEmpty(boolean onlyOverdue) {
     memory.checkCallable();
     beginChange();
+    recentPeakBytes = onlyOverdue ? 0 : recentPeakBytes;
     for (int sizeClass = 1; sizeClass < classes.count() && pages.hasPosts(); sizeClass++) {
       collect(sizeClass);
     }
@@ -391,7 +404,7 @@ final class Depot {
     owner.booked.clear();
     owner.booked.add(counts, 1);
     usage.sample(usage.bytes() + space.usedBytes());
-    thrashing.noteLive(usage.bytes());
+    recentPeakBytes = Math.max(recentPeakBytes, usage.bytes() + space.usedBytes());
   }
 
   /** Gives a cache a page with a free slot, if there is room for one. */

@@ -309,12 +309,13 @@ final class Slots implements Blocks, Hoarder {
   }
 
   /**
-   * Returns the bytes to ask of a slot for a block that moves. One that doubles gets no slack, as
-   * its next growth would not fit anyway. Nor does one that creeps: the steps between classes serve
-   * it, and a slot's slack stays resident.
+   * Returns the bytes to ask of a slot for a block that moves. One that grows by more than the
+   * slack gets none, as its next growth would not fit anyway. Nor does one that creeps: the steps
+   * between classes serve it, and a slot's slack stays resident.
    */
   static long slotSizeFor(long oldSize, long size) {
-    return size - oldSize > oldSize / CREEP_DIVISOR && size / 2 < oldSize
+    long growth = size - oldSize;
+    return growth > oldSize / CREEP_DIVISOR && size <= Memory.withSlack(oldSize)
         ? Memory.withSlack(size)
         : size;
   }

@@ -1,6 +1,5 @@
 package dev.heapsmith.pool.page;
 
-import dev.heapsmith.core.block.Space;
 import java.util.Arrays;
 import java.util.stream.LongStream;
 
@@ -15,26 +14,19 @@ final class Thrashing {
   /** By class: the bytes of pages that were dissolved, and have not been carved again. */
   private final long[] lacking;
 
-  private final Space space;
   private long dissolvedBytes;
-  private long peakLiveBytes;
 
-  Thrashing(Space space, int sizeClasses) {
-    this.space = space;
+  Thrashing(int sizeClasses) {
     lacking = new long[sizeClasses];
   }
 
-  void noteLive(long bytes) {
-    peakLiveBytes = Math.max(peakLiveBytes, bytes);
+  void noteDissolved(int sizeClass, long bytes) {
+    lacking[sizeClass] += bytes;
+    dissolvedBytes += bytes;
   }
 
-  void noteDissolved(SlotPage page) {
-    lacking[page.sizeClass] += page.bytes;
-    dissolvedBytes += page.bytes;
-  }
-
-  void noteCarved(SlotPage page) {
-    lacking[page.sizeClass] = Math.max(0, lacking[page.sizeClass] - page.bytes);
+  void noteCarved(int sizeClass, long bytes) {
+    lacking[sizeClass] = Math.max(0, lacking[sizeClass] - bytes);
   }
 
   /**
@@ -45,12 +37,11 @@ final class Thrashing {
     if (dissolvedBytes <= TURNOVERS * heapBytes) {
       return 0;
     }
-    // The idle rule samples the live bytes when room runs out, which may be long before their peak.
-    space.setLiveInRuns(peakLiveBytes);
+
     long shortfall = LongStream.of(lacking).sum();
     Arrays.fill(lacking, 0);
     dissolvedBytes = 0;
-    peakLiveBytes = 0;
+
     return shortfall;
   }
 }
