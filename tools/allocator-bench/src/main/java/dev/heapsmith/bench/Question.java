@@ -53,7 +53,7 @@ record Question(String subject, String workload, List<String> rivals) {
                     "large")),
             on("slab", List.of("yardstick"), SMALL_BLOCKS),
             on("slab", List.of("mimalloc-critical", "yardstick"), Workloads.HELD_OUT_TRACES),
-            on("slab", critical, List.of("virtual-blocking")),
+            on("slab", critical, List.of("virtual-blocking", "large-caller")),
             on("slab-segment", List.of("mimalloc"), SMALL_BLOCKS),
             on("slab-mixed", critical, List.of("churn", "fixed-64")),
             // Beside slower rivals a round would outlast the purge delay, which mimalloc is spared.

@@ -89,6 +89,7 @@ public final class Workloads {
   private static Workload create(String name, Slots.Factory allocator) {
     return switch (name) {
       case "churn" -> Churn.standard(allocator, SLOTS, 1);
+      case "large-caller" -> new LargeCaller(allocator, SLOTS);
       case "churn-1m" -> Churn.standard(allocator, 1_000_000, 1);
       case "churn-10m" -> Churn.standard(allocator, 10_000_000, 1);
       case "large" -> large(allocator, 1);
