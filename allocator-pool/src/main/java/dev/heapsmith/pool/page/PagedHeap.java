@@ -31,15 +31,10 @@ public final class PagedHeap extends BlockHeap {
   private final Memory memory;
   private final Slots slots;
 
-  /**
-   * The table's entry for one busy platform thread, one load closer. A reader checks the owner, so
-   * a stale one is a miss.
-   */
-  private @Nullable Cache favourite;
-
   // Out of line, so that the fast paths stay small enough to be inlined.
   private final OutOfLine slowMalloc = new OutOfLine(size -> super.malloc(size));
-  private final OutOfLine slowTake = new OutOfLine(this::takeSlowly);
+  private final OutOfLine slowTake =
+      new OutOfLine((size, alignment) -> super.take(size, alignment));
 
   private final OutOfLine resize = new OutOfLine(this::resizeOutOfLine);
   private final OutOfLine slowFree =
@@ -84,23 +79,8 @@ public final class PagedHeap extends BlockHeap {
     return slots.isShort() ? super.take(size, alignment) : slowTake.apply(size, alignment);
   }
 
-  private long takeSlowly(long size, long alignment) {
-    long address = super.take(size, alignment);
-    Cache former = favourite;
-    if (!Thread.currentThread().isVirtual()
-        && (former == null || former.isIdle() || !former.ownsPages() || former.isAbandoned())) {
-      favourite = Caches.own(caches);
-    }
-    return address;
-  }
-
-  private @Nullable Cache ownCache() {
-    Cache cache = favourite;
-    return cache != null && cache.owner == Thread.currentThread() ? cache : Caches.own(caches);
-  }
-
   private long takeFast(long size) {
-    Cache cache = ownCache();
+    Cache cache = Caches.own(caches);
     return cache != null && Long.compareUnsigned(size, largestInTable) <= 0
         ? cache.tryAllocate(classOf(size))
         : 0;
@@ -118,7 +98,7 @@ public final class PagedHeap extends BlockHeap {
   }
 
   private boolean freeFast(long address) {
-    Cache cache = ownCache();
+    Cache cache = Caches.own(caches);
     return cache != null && cache.tryFree(address);
   }
 
