@@ -15,6 +15,8 @@ import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.source.Atomic;
 import dev.heapsmith.core.source.Bits;
 import dev.heapsmith.core.source.Bulk;
+import dev.heapsmith.core.source.Posix;
+import dev.heapsmith.core.source.Tables;
 import dev.heapsmith.core.sync.Headroom;
 import dev.heapsmith.core.sync.Turn;
 import java.lang.foreign.Arena;
@@ -197,8 +199,15 @@ public abstract class Front extends Accessors implements CopyingAllocator {
   }
 
   private MemorySegment zeroed(long address, long from, long size) {
-    clear(address, from, size - from);
-    return segment(address).asSlice(0, size);
+    MemorySegment block = segment(address).asSlice(0, size);
+    // That has checked the block. A second check would cost a small one a tenth.
+    if (size <= SMALL_CLEARING && base == this && !mayBeUnmapped() && Tables.covers(address)) {
+      Bulk.clear(Posix.EVERYTHING, address + from, size - from);
+      reachabilityFence(this);
+    } else {
+      clear(address, from, size - from);
+    }
+    return block;
   }
 
   @Override

@@ -1,5 +1,6 @@
 package dev.heapsmith.pool.page;
 
+import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.heapsmith.Heap;
@@ -8,6 +9,7 @@ import dev.heapsmith.Heaps;
 import dev.heapsmith.testkit.Concurrently;
 import java.lang.reflect.Field;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Phaser;
@@ -72,6 +74,17 @@ class CachesTest {
   void virtualThreadsShareTheirCarriers() {
     Concurrently.run(Thread.ofVirtual(), 2000, _ -> churn(10));
     assertThat(depot.borrowers().size()).isBetween(1, Runtime.getRuntime().availableProcessors());
+  }
+
+  @Test
+  void aRepeatedBurstNeedsNoRefillOrSpill() {
+    int burst = Stacks.MAX_DEPTH / 2;
+    for (int round = 0; round < 3; round++) {
+      Stream.generate(() -> heap.malloc(64)).limit(burst).toList().forEach(heap::free);
+    }
+    Cache cache = requireNonNull(Caches.own(slots.cacheTable()));
+    List<Long> blocks = Stream.generate(() -> cache.tryAllocate(1)).limit(burst).toList();
+    assertThat(blocks).doesNotContain(0L).allMatch(cache::tryFree);
   }
 
   @Test
