@@ -69,6 +69,16 @@ public final class Ranges implements Blocks, Hoarder {
     return address;
   }
 
+  /** Returns a block in the chunks that the heap holds, however slow the search, or else 0. */
+  public long takeFromAnyHole(long size, long alignment) {
+    long address =
+        space.take(footprint(size), Math.max(alignment, Alignments.GRANULE), Effort.DESPERATE);
+    if (address != 0) {
+      profiler.offer(address, footprint(size));
+    }
+    return address;
+  }
+
   private long search(long bytes, long alignment) {
     try (Search search = memory.search(bytes, alignment)) {
       long address = 0;

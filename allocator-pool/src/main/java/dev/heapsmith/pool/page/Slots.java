@@ -112,7 +112,7 @@ final class Slots implements Blocks, Hoarder {
     }
     ranges.releaseExcessIfDue();
     long address = takeHeld(sizeClass, alignment, Effort.USUAL, false);
-    return address != 0 ? address : search(sizeClass, alignment);
+    return address != 0 ? address : search(size, sizeClass, alignment);
   }
 
   // A stack of large slots is short, and a page for one more is dear. Three stacks are seldom all
@@ -141,7 +141,7 @@ final class Slots implements Blocks, Hoarder {
         || ++requests[sizeClass] >= REQUESTS_TO_EARN_PAGES;
   }
 
-  private long search(int sizeClass, long alignment) {
+  private long search(long size, int sizeClass, long alignment) {
     long bytes = Alignments.up(classes.stride(sizeClass), Alignments.GRANULE);
     try (Search search = memory.search(bytes, Math.max(alignment, classes.alignment()))) {
       long address = 0;
@@ -153,6 +153,13 @@ final class Slots implements Blocks, Hoarder {
                 alignment,
                 Effort.of(search),
                 search.isDesperate() || search.hasFetched());
+        if (address == 0
+            && search.isDesperate()
+            && classes.offersRanges()
+            && ranges.footprint(size) < bytes) {
+          // The holes that blocks of this size have left as ranges are smaller than their class.
+          address = ranges.takeFromAnyHole(size, alignment);
+        }
       }
       return address;
     }
