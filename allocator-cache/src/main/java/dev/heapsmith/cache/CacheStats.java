@@ -7,5 +7,7 @@ package dev.heapsmith.cache;
  * @param misses those that found none, whether or not a loader then made one
  * @param evictions entries that went to make room
  * @param expiries entries that went at the end of their lifetimes
+ * @param evictedBytes the memory that the evictions freed
  */
-public record CacheStats(long hits, long misses, long puts, long evictions, long expiries) {}
+public record CacheStats(
+    long hits, long misses, long puts, long evictions, long expiries, long evictedBytes) {}

@@ -60,13 +60,14 @@ final class Clearance {
     if (address != 0 || spans == null) {
       return address;
     }
-    moves.clear(spans, true);
+    // A large put has made places already, by paying for its bytes.
+    moves.moveOut(spans, bytes <= quota.batch() ? width : 0);
     // That is enough, unless the strategy rounds sizes or the source gives its memory to others.
     // Further rounds only evict, from ever wider spans, so they end.
     while ((address = moves.tryToTake(bytes)) == 0
         && !isSourceKeeping(held - memory.reservedBytes(), bytes)) {
       spans = choose(width, bytes);
-      if (spans == null || !(moves.clear(spans, false) || width < memory.reservedBytes())) {
+      if (spans == null || !(moves.evictAll(spans) || width < memory.reservedBytes())) {
         return moves.tryToTake(bytes);
       }
       width = Math.max(width, Math.min(width + width / 2, memory.reservedBytes()));

@@ -2,6 +2,7 @@ package dev.heapsmith.cache;
 
 import com.google.common.collect.AbstractIterator;
 import com.google.common.collect.Iterators;
+import com.google.common.collect.Lists;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.handles.Pin;
@@ -9,9 +10,9 @@ import dev.heapsmith.handles.file.HeapFile;
 import dev.heapsmith.handles.file.Records;
 import dev.heapsmith.handles.store.Store;
 import java.lang.foreign.MemorySegment;
-import java.time.Duration;
-import java.time.InstantSource;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
@@ -41,11 +42,13 @@ final class Contents {
   final Pins pins;
   final Loads loads = new Loads();
   final KeyHash hashes;
-  final InstantSource clock;
+  final Lifetimes lifetimes;
+  final Expiry expiry;
   final LongAdder size = new LongAdder();
   final LongAdder hits = new LongAdder();
   final LongAdder misses = new LongAdder();
   final LongAdder evictions = new LongAdder();
+  final LongAdder evictedBytes = new LongAdder();
   final LongAdder expiries = new LongAdder();
 
   /** Null in memory. */
@@ -57,24 +60,21 @@ final class Contents {
   private final long deadlineOfUndated;
 
   @SuppressWarnings("this-escape")
-  Contents(
-      Store store,
-      long seed,
-      InstantSource clock,
-      long deadlineOfUndated,
-      @Nullable RemovalListener listener) {
-    this.deadlineOfUndated = deadlineOfUndated;
+  Contents(Store store, long seed, Lifetimes lifetimes, @Nullable RemovalListener listener) {
+    deadlineOfUndated = lifetimes.ofUndated();
     this.store = store;
-    this.clock = clock;
+    this.lifetimes = lifetimes;
     hashes = new KeyHash(seed);
     unnamed = KeySpace.unnamed(seed);
     HeapFile file = store.file();
     records = file == null ? null : file.records();
     lead = file == null ? 0 : Records.NAME;
-    index = new Index(store, new Shard.Tally(size, this::erase));
+    HitDensity policy = new HitDensity();
+    expiry = new Expiry(this);
+    index = new Index(store, new Shard.Shared(size, this::erase, policy, expiry.alarms));
     pins = new Pins(store, index);
     writers = new Writers(store);
-    evictor = new Evictor(this);
+    evictor = new Evictor(this, policy);
     removals = new Removals(listener, unnamed, writers);
   }
 
@@ -85,7 +85,8 @@ final class Contents {
 
   /** Returns the bytes to ask of the heap for an entry. */
   long blockSizeFor(long header) {
-    return records == null ? Entry.sizeOf(header) : Records.footprint(lead + Entry.sizeOf(header));
+    long bytes = lead + Entry.sizeOf(header) + lifetimes.trailerBytes();
+    return records == null ? bytes : Records.footprint(bytes);
   }
 
   Entry entryAt(long address) {
@@ -97,9 +98,9 @@ final class Contents {
     return entryAt(Links.address(shard.slot(position)));
   }
 
-  private boolean hasExpired(Entry entry) {
-    long deadline = entry.deadline();
-    return deadline != Entry.NEVER && deadline <= clock.millis();
+  void prefetchHeader(long address) {
+    MemorySegment memory = store.around(address);
+    Prefetch.at(memory, address - memory.address() + lead);
   }
 
   /**
@@ -131,16 +132,38 @@ final class Contents {
   /** Returns the position of a key that has not expired. It drops one that has. */
   private int findLive(Shard shard, long hash, byte[] key) {
     int position = find(shard, LOCKED, hash, key);
-    if (position != Shard.ABSENT && hasExpired(entryIn(shard, position))) {
+    if (position != Shard.ABSENT && lifetimes.hasExpired(entryIn(shard, position))) {
       expire(shard, position);
       return Shard.ABSENT;
     }
     return position;
   }
 
+  /** Returns copies of the keys' values, or nulls. It fetches memory for several keys at once. */
+  List<byte @Nullable []> getAll(List<byte[]> keys) {
+    List<byte @Nullable []> values = new ArrayList<>(keys.size());
+    long[] batch = new long[Prefetch.BATCH];
+    for (List<byte[]> some : Lists.partition(keys, Prefetch.BATCH)) {
+      for (int i = 0; i < some.size(); i++) {
+        batch[i] = hashes.of(some.get(i));
+      }
+      Prefetch.entries(batch, some.size(), index, store);
+      for (int i = 0; i < some.size(); i++) {
+        values.add(get(batch[i], some.get(i), true));
+      }
+    }
+    int found = values.size() - Collections.frequency(values, null);
+    hits.add(found);
+    misses.add((long) values.size() - found);
+    return values;
+  }
+
   /** Returns a copy of a key's value, or null. */
   byte @Nullable [] get(byte[] key, boolean isHit) {
-    long hash = hashes.of(key);
+    return get(hashes.of(key), key, isHit);
+  }
+
+  private byte @Nullable [] get(long hash, byte[] key, boolean isHit) {
     byte[] value;
     try {
       value = getWithoutLock(hash, key, isHit);
@@ -166,14 +189,17 @@ final class Contents {
     }
     long slot = shard.slot(position);
     Entry entry = shard.isUnchangedSince(version) ? entryAt(Links.address(slot)) : null;
-    if (entry == null || !shard.isUnchangedSince(version) || hasExpired(entry)) {
+    if (entry == null
+        || !shard.isUnchangedSince(version)
+        || lifetimes.hasExpired(entry)
+        || (isHit && lifetimes.needsRenewal(entry))) {
       return NO_ANSWER;
     }
     byte[] value = confirmed(entry.copyOfValue());
     if (!shard.isUnchangedSince(version)) {
       return NO_ANSWER;
     } else if (isHit) {
-      shard.noteHit(position, slot);
+      shard.noteRead(position, slot);
     }
     return value;
   }
@@ -201,7 +227,7 @@ final class Contents {
               if (position == Shard.ABSENT) {
                 return Optional.empty();
               } else if (isHit) {
-                shard.noteHit(position, shard.slot(position));
+                noteRead(shard, position);
               }
               return Optional.of(confirmed(reader.apply(entryIn(shard, position))));
             });
@@ -209,15 +235,15 @@ final class Contents {
     return found;
   }
 
+  private void noteRead(Shard shard, int position) {
+    shard.noteRead(position, shard.slot(position));
+    lifetimes.renew(entryIn(shard, position));
+  }
+
   /** Counts a read as a hit or a miss. */
   <T> @Nullable T counted(@Nullable T found) {
     (found == null ? misses : hits).increment();
     return found;
-  }
-
-  /** Returns the deadline of an entry that is written now. */
-  long deadlineAfter(@Nullable Duration lifetime) {
-    return lifetime == null ? Entry.NEVER : Deadlines.after(clock.millis(), lifetime);
   }
 
   /**
@@ -244,7 +270,7 @@ final class Contents {
                       next = shard.end();
                       return Arrays.stream(shard.slots())
                           .mapToObj(slot -> entryAt(Links.address(slot)))
-                          .filter(entry -> !hasExpired(entry))
+                          .filter(entry -> !lifetimes.hasExpired(entry))
                           .map(Entry::copyOfKey)
                           .toList();
                     });
@@ -302,7 +328,7 @@ final class Contents {
           }
           long address = Links.address(shard.slot(position));
           if (!pins.isLeaving(address)) {
-            shard.noteHit(position, shard.slot(position));
+            noteRead(shard, position);
             pin[0] = pins.pin(hash, address, entryAt(address).value(), regardless);
           } else if (regardless) {
             // It has come after the chunk was emptied, as in a pool, which has no fences.
@@ -319,14 +345,19 @@ final class Contents {
       long header,
       byte[] key,
       MemorySegment value,
-      long deadline,
+      long written,
       Loads.@Nullable Load load) {
+    long deadline = lifetimes.deadlineAfterUse(written);
     try {
       MemorySegment memory = store.around(address);
-      new Entry(memory, address - memory.address() + lead, header, Entry.NEVER)
-          .write(deadline, key, value);
+      Entry entry = new Entry(memory, address - memory.address() + lead, header, Entry.NEVER);
+      entry.write(deadline, key, value);
+      if (lifetimes.trailerBytes() > 0) {
+        entry.setTrailer(written);
+      }
       if (records != null) {
-        records.describe(address, lead + Entry.sizeOf(header), Links.ALIGNMENT);
+        records.describe(
+            address, lead + Entry.sizeOf(header) + lifetimes.trailerBytes(), Links.ALIGNMENT);
       }
     } catch (RuntimeException e) {
       store.free(address);
@@ -340,13 +371,10 @@ final class Contents {
 
   private boolean link(Shard shard, long hash, byte[] key, long address, long deadline) {
     int position = find(shard, LOCKED, hash, key);
-    if (position == Shard.ABSENT
-        && shard.isFull()
-        && evictor.evictFrom(shard, 1, Long.MAX_VALUE) == 0) {
-      // Every entry here is pinned. This one leaves the index, and its pin stays valid.
-      evict(shard, shard.chooseVictim());
+    if (position == Shard.ABSENT && shard.isFull()) {
+      evictor.freeSlot(shard);
     }
-    shard.earliestDeadline = Math.min(shard.earliestDeadline, deadline);
+    shard.deadlines.add(deadline, Links.tagOf(hash));
     // A kill before the former value is erased leaves both. The put has not finished, so either
     // will do.
     if (records != null) {
@@ -354,11 +382,11 @@ final class Contents {
       records.mark(address);
     }
     if (position == Shard.ABSENT) {
-      shard.admit(hash, address);
+      shard.admit(hash, History.NEW, address);
     } else {
       long former = shard.slot(position);
       shard.leaving = Links.address(former);
-      shard.setSlot(position, Links.withAddress(former, address));
+      shard.setSlot(position, Links.of(hash, History.afterWrite(Links.history(former)), address));
       release(shard, RemovalCause.REPLACED);
     }
     return true;
@@ -370,8 +398,8 @@ final class Contents {
     if (shard.isFull() || find(shard, LOCKED, hash, entry.copyOfKey()) != Shard.ABSENT) {
       return false;
     }
-    shard.earliestDeadline = Math.min(shard.earliestDeadline, entry.deadline());
-    shard.admit(hash, address);
+    shard.deadlines.add(entry.deadline(), Links.tagOf(hash));
+    shard.admit(hash, History.RESTORED, address);
     return true;
   }
 
@@ -398,9 +426,14 @@ final class Contents {
     expiries.increment();
   }
 
-  void evict(Shard shard, int position) {
+  /** Returns the bytes of the entry's block. */
+  @CanIgnoreReturnValue
+  long evict(Shard shard, int position) {
+    long bytes = store.sizeIfLive(Links.address(shard.slot(position)));
     drop(shard, position, RemovalCause.SIZE);
     evictions.increment();
+    evictedBytes.add(bytes);
+    return bytes;
   }
 
   void drop(Shard shard, int position, RemovalCause cause) {
@@ -415,7 +448,8 @@ final class Contents {
     erase(address);
     shard.leaving = 0;
     if (removals.areHeard()) {
-      removals.note(entryAt(address), hasExpired(entryAt(address)) ? RemovalCause.EXPIRED : cause);
+      removals.note(
+          entryAt(address), lifetimes.hasExpired(entryAt(address)) ? RemovalCause.EXPIRED : cause);
     }
     pins.release(address);
   }

@@ -15,10 +15,11 @@ import java.lang.foreign.MemorySegment;
  * deadline   milliseconds since 1970, only if it EXPIRES
  * key        padded to eight bytes, so that a pinned value is aligned
  * value
+ * trailer    only under expireAfterAccess: see {@link Lifetimes}
  * </pre>
  *
  * @param offset of the header in the memory
- * @param deadlineIfUndated what holds if the block has no deadline: see {@link Deadlines}
+ * @param deadlineIfUndated what holds if the block has no deadline: see {@link Lifetimes}
  */
 record Entry(MemorySegment memory, long offset, long header, long deadlineIfUndated) {
   static final long NEVER = Long.MAX_VALUE;
@@ -79,8 +80,21 @@ record Entry(MemorySegment memory, long offset, long header, long deadlineIfUnda
     memory.set(JAVA_LONG_UNALIGNED, offset + Long.BYTES, deadline);
   }
 
-  MemorySegment bytesAfterHeader() {
-    return memory.asSlice(offset + Long.BYTES, sizeOf(header) - Long.BYTES);
+  long trailer() {
+    return memory.get(JAVA_LONG_UNALIGNED, offset + sizeOf(header));
+  }
+
+  void setTrailer(long deadline) {
+    memory.set(JAVA_LONG_UNALIGNED, offset + sizeOf(header), deadline);
+  }
+
+  /** Returns that of the header. */
+  long address() {
+    return memory.address() + offset;
+  }
+
+  MemorySegment bytesAfterHeader(int trailerBytes) {
+    return memory.asSlice(offset + Long.BYTES, sizeOf(header) - Long.BYTES + trailerBytes);
   }
 
   long keyStart() {

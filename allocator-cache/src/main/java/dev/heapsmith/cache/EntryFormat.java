@@ -22,9 +22,9 @@ final class EntryFormat implements Opening.Format {
   }
 
   /** Returns the entry, now that it is in the copy. */
-  static Entry add(Entry entry, FileCopy copy) {
-    long size = Records.NAME + Entry.sizeOf(entry.header());
-    copy.add(entry.header(), size, Links.ALIGNMENT, entry.bytesAfterHeader());
+  static Entry add(Entry entry, int trailerBytes, FileCopy copy) {
+    MemorySegment rest = entry.bytesAfterHeader(trailerBytes);
+    copy.add(entry.header(), Records.LEAD + rest.byteSize(), Links.ALIGNMENT, rest);
     return entry;
   }
 

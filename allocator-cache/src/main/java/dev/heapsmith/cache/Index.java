@@ -35,14 +35,14 @@ final class Index {
    */
   private volatile Shard[] directory;
 
-  Index(Store store, Shard.Tally tally) {
+  Index(Store store, Shard.Shared shared) {
     this.store = store;
     memory = new IndexMemory(store);
     MemorySegment place = memory.nextPlace(1);
     if (place == null) {
       throw new HeapConfigException(store.heap() + " has no memory for its index");
     }
-    directory = new Shard[] {new Shard(tally, place, 0, 0)};
+    directory = new Shard[] {new Shard(shared, place, 0, 0)};
     memory.add(directory[0]);
   }
 

@@ -4,29 +4,24 @@ package dev.heapsmith.cache;
  * What a shard's slot holds: the link to an entry, or 0.
  *
  * <pre>
- * tag: 16 | hits: 2 | ON_TRIAL | AGED | address / 16: 44
+ * tag: 14 | history: 6 | address / 16: 44
  * </pre>
  *
- * <p>The tag is the low end of the key's hash.
+ * <p>The tag is the low end of the key's hash. {@link History} is what eviction goes by.
  */
 final class Links {
   static final int ALIGNMENT = 16;
-  static final long ONE_HIT = 1L << 46;
-  static final long HITS = 3 * ONE_HIT;
+  static final int TAG_BITS = 14;
 
-  /** Set until the entry has shown that it is wanted. */
-  static final long ON_TRIAL = 1L << 45;
-
-  /** Set once eviction has passed over an entry on trial. */
-  static final long AGED = 1L << 44;
-
-  private static final long ADDRESS = AGED - 1;
-  private static final int TAG_SHIFT = 48;
+  private static final int TAG_SHIFT = Long.SIZE - TAG_BITS;
+  private static final int HISTORY_SHIFT = 44;
+  private static final long HISTORY = (History.COUNT - 1L) << HISTORY_SHIFT;
+  private static final long ADDRESS = (1L << HISTORY_SHIFT) - 1;
 
   private Links() {}
 
-  static long of(long hash, long address) {
-    return withAddress(hash << TAG_SHIFT, address);
+  static long of(long hash, int history, long address) {
+    return withAddress(withHistory(hash << TAG_SHIFT, history), address);
   }
 
   static long withAddress(long slot, long address) {
@@ -37,11 +32,19 @@ final class Links {
     return (slot & ADDRESS) * ALIGNMENT;
   }
 
+  static long withHistory(long slot, int history) {
+    return (slot & ~HISTORY) | (long) history << HISTORY_SHIFT;
+  }
+
+  static int history(long slot) {
+    return (int) ((slot & HISTORY) >>> HISTORY_SHIFT);
+  }
+
   static int tag(long slot) {
     return (int) (slot >>> TAG_SHIFT);
   }
 
   static int tagOf(long hash) {
-    return (char) hash;
+    return (int) hash & ((1 << TAG_BITS) - 1);
   }
 }

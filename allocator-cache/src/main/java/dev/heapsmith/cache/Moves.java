@@ -19,7 +19,7 @@ import java.util.stream.LongStream;
 
 /**
  * Moves entries, or evicts those that cannot be moved. An entry's key says which shard has its
- * address. The caller is {@linkplain Writers#alone alone}.
+ * address. The caller is {@linkplain Writers#alone alone}, except in {@link #compact}.
  */
 final class Moves {
   private final Contents contents;
@@ -33,12 +33,34 @@ final class Moves {
   }
 
   /**
-   * Takes every entry out of some spans. One moves if it may, and a place is at hand. Returns
-   * whether any was there.
+   * Moves every entry out of some spans, or evicts it if no place is at hand.
+   *
+   * @param allowance the bytes that the policy may evict to make such places. Without that, the
+   *     entries that happen to lie in the way would go, and those that are worth least could stay
+   *     for ever.
    */
-  boolean clear(List<Span> spans, boolean mayMove) {
+  void moveOut(List<Span> spans, long allowance) {
+    long most = contents.evictedBytes.sum() + allowance;
     try (Room room = blocks.fence(spans)) {
-      return takeOut(room, address -> mayMove && tryToMoveNearby(address)) > 0;
+      takeOut(
+          room,
+          address ->
+              tryToMoveNearby(address)
+                  || (tryToEvictFor(address, most) && tryToMoveNearby(address)));
+    }
+  }
+
+  private boolean tryToEvictFor(long address, long mostEvictedBytes) {
+    long size = store.sizeIfLive(address);
+    return blocks.canClearRoom()
+        && contents.evictedBytes.sum() + size <= mostEvictedBytes
+        && contents.evictor.evict(size, Long.MAX_VALUE);
+  }
+
+  /** Evicts every entry in some spans, and returns whether any was there. */
+  boolean evictAll(List<Span> spans) {
+    try (Room room = blocks.fence(spans)) {
+      return takeOut(room, _ -> false) > 0;
     }
   }
 
@@ -61,6 +83,33 @@ final class Moves {
     } finally {
       held.forEach(store::free);
     }
+  }
+
+  /** Moves entries out of sparse pages and chunks, and gives those back. Puts go on meanwhile. */
+  void compact() {
+    blocks.replanCompaction();
+    long hash = 0;
+    do {
+      long from = hash;
+      // The seat keeps a copy that is half made from being taken for a leak.
+      hash =
+          contents.writers.together(
+              () -> store.timed(() -> contents.index.locked(from, this::compact)));
+    } while (hash != 0);
+    blocks.heap().trim();
+  }
+
+  /** Returns the hash after the shard's last. */
+  private long compact(Shard shard) {
+    for (int position = 0; position < Shard.SLOTS; position++) {
+      long slot = shard.slot(position);
+      if (slot != 0 && !contents.pins.holds(Links.address(slot))) {
+        shard.setSlot(
+            position,
+            Links.withAddress(slot, store.counted(Links.address(slot), blocks.heap()::relocate)));
+      }
+    }
+    return shard.end();
   }
 
   /**

@@ -20,6 +20,7 @@ import java.nio.file.Path;
 import java.security.SecureRandom;
 import java.time.Duration;
 import java.time.InstantSource;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
@@ -55,10 +56,14 @@ public final class OffHeapCache implements AutoCloseable {
   private final Contents contents;
 
   private final Puts puts;
+
+  /** The timer holds it weakly. */
+  @SuppressWarnings("UnusedVariable")
   private final Upkeep upkeep;
+
   private final @Nullable Duration usualLifetime;
   private final TypedCache<byte[], byte[]> unnamed;
-  private final Deadlines deadlines;
+
   private final long seed;
   private final String version;
 
@@ -81,10 +86,10 @@ public final class OffHeapCache implements AutoCloseable {
     // With the same seed, a file's named views find their keys, and its index needs no more room.
     seed = file == null ? new SecureRandom().nextLong() : file.seed();
     version = builder.version;
-    deadlines = new Deadlines(file, usualLifetime, builder.clock.millis());
-    contents = new Contents(store, seed, builder.clock, deadlines.ofUndated(), builder.listener);
+    Lifetimes lifetimes = new Lifetimes(builder.clock, file, usualLifetime, builder.afterAccess);
+    contents = new Contents(store, seed, lifetimes, builder.listener);
     if (file != null) {
-      new Restoration(contents, file, deadlines, entriesInFile).run();
+      new Restoration(contents, file, entriesInFile).run();
     }
     puts = new Puts(contents);
     unnamed = typed(Codec.BYTES, Codec.BYTES);
@@ -97,7 +102,7 @@ public final class OffHeapCache implements AutoCloseable {
               config.minSize(builder.config.minSize());
               builder.config.option(RESERVE).ifPresent(blocks -> config.option(RESERVE, blocks));
             });
-    upkeep = new Upkeep(contents, puts.shrinker);
+    upkeep = new Upkeep(contents, puts.shrinker, new Moves(contents));
   }
 
   private static void checkChange(HeapConfig next) {
@@ -123,6 +128,7 @@ public final class OffHeapCache implements AutoCloseable {
   public static final class Builder {
     private final HeapConfig config;
     private @Nullable Duration lifetime;
+    private @Nullable Duration afterAccess;
     private @Nullable Path file;
     private @Nullable RemovalListener listener;
     private String version;
@@ -135,6 +141,7 @@ public final class OffHeapCache implements AutoCloseable {
       version = CacheKeys.VERSION.in(config);
       lockTimeout = CacheKeys.LOCK_TIMEOUT.in(config);
       lifetime = CacheKeys.lifetimeIn(config, CacheKeys.EXPIRE_AFTER_WRITE);
+      afterAccess = CacheKeys.lifetimeIn(config, CacheKeys.EXPIRE_AFTER_ACCESS);
     }
 
     /**
@@ -144,6 +151,16 @@ public final class OffHeapCache implements AutoCloseable {
     @CanIgnoreReturnValue
     public Builder expireAfterWrite(Duration lifetime) {
       this.lifetime = checked(lifetime);
+      return this;
+    }
+
+    /**
+     * Has an entry expire when it has been neither read nor written for some time, or at the end of
+     * its lifetime if that comes first. Each entry takes 16 bytes more than one that never expires.
+     */
+    @CanIgnoreReturnValue
+    public Builder expireAfterAccess(Duration idleTime) {
+      afterAccess = checked(idleTime);
       return this;
     }
 
@@ -277,7 +294,7 @@ public final class OffHeapCache implements AutoCloseable {
   }
 
   private void put(byte[] key, MemorySegment value, @Nullable Duration lifetime) {
-    puts.put(key, value, contents.deadlineAfter(lifetime), null);
+    puts.put(key, value, contents.lifetimes.deadlineAfter(lifetime), null);
   }
 
   /** A key that is too long stays so, and is not copied whole. */
@@ -293,6 +310,14 @@ public final class OffHeapCache implements AutoCloseable {
   /** Like {@link #get(byte[])}, for a key in a segment. */
   public byte @Nullable [] get(MemorySegment key) {
     return get(bytesOf(key));
+  }
+
+  /**
+   * Returns copies of the keys' values in their order, with null for each miss. It is faster than a
+   * {@code get} of each, and no more atomic.
+   */
+  public List<byte @Nullable []> getAll(List<byte[]> keys) {
+    return contents.getAll(List.copyOf(keys));
   }
 
   /**
@@ -418,10 +443,16 @@ public final class OffHeapCache implements AutoCloseable {
         seed,
         version,
         copy -> {
-          deadlines.noteIn(copy);
+          contents.lifetimes.noteIn(copy);
           contents
               .keys(_ -> true)
-              .forEachRemaining(key -> contents.peek(key, entry -> EntryFormat.add(entry, copy)));
+              .forEachRemaining(
+                  key ->
+                      contents.peek(
+                          key,
+                          entry ->
+                              EntryFormat.add(
+                                  entry, contents.lifetimes.trailerBytes(entry), copy)));
         });
   }
 
@@ -436,8 +467,7 @@ public final class OffHeapCache implements AutoCloseable {
    */
   public void cleanUp() {
     store.checkOpen();
-    long now = contents.clock.millis();
-    contents.index.forEachLocked(shard -> upkeep.sweep(shard, now));
+    contents.expiry.dropAllDue();
     contents.removals.tellAndWait();
   }
 
@@ -479,7 +509,8 @@ public final class OffHeapCache implements AutoCloseable {
         contents.misses.sum(),
         puts.count.sum(),
         contents.evictions.sum(),
-        contents.expiries.sum());
+        contents.expiries.sum(),
+        contents.evictedBytes.sum());
   }
 
   /**

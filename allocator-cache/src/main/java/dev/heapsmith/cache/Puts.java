@@ -69,16 +69,17 @@ final class Puts {
         Entry.LONGEST_KEY);
     long size = key.length + value.byteSize();
     checkSize(size);
-    long header = Entry.headerOf(key.length, (int) value.byteSize(), deadline);
+    long header =
+        Entry.headerOf(
+            key.length, (int) value.byteSize(), contents.lifetimes.deadlineAfterUse(deadline));
     long hash = contents.hashes.of(key);
     contents.index.shardOf(hash).prefetch(hash);
     place(
+        hash,
         size,
         contents.blockSizeFor(header),
         address -> contents.add(address, hash, header, key, value, deadline, load));
-    if (contents.index.shardOf(hash).isCrowded()) {
-      growIndex(hash);
-    }
+
     count.increment();
     contents.removals.tell();
   }
@@ -99,7 +100,7 @@ final class Puts {
     return exhausted(bytes, new Refusal(AllocationFailure.Reason.TOO_LARGE, Links.ALIGNMENT, why));
   }
 
-  private void place(long size, long bytes, LongConsumer add) {
+  private void place(long hash, long size, long bytes, LongConsumer add) {
     boolean isSmall = bytes <= quota.batch();
     long largestBlock =
         isSmall ? blocks.blockLimit() : Math.min(blocks.blockLimit(), memory.refreshCapacity());
@@ -111,10 +112,19 @@ final class Puts {
     boolean isSure =
         (isSmall || !memory.isFrozen())
             && bytes <= contents.pins.largestSureRequest(memory.capacity());
+    // Afterwards, the index might grow at the new entry's expense.
+    if (contents.index.shardOf(hash).isCrowded()
+        && !contents.trySplit(hash, Shard::isCrowded, Integer.MAX_VALUE)
+        && isSure) {
+      makeRoomToSplit(hash);
+    }
     if (isSure) {
       quota.payFor(bytes);
     }
     boolean isPlaced = (isSure || quota.room() >= bytes) && tryToPlace(bytes, add);
+    while (!isPlaced && contents.expiry.dropDue(Math.max(bytes, quota.batch())) > 0) {
+      isPlaced = tryToPlace(bytes, add);
+    }
     if (!isPlaced && isSmall && isWorthEvicting(bytes)) {
       evictor.evict(quota.batch());
       isPlaced = tryToPlace(bytes, add);
@@ -180,13 +190,12 @@ final class Puts {
   }
 
   /**
-   * Splits a crowded shard. If the limit has no room for that, the entries give up a chunk, but
-   * only if they fit in the others. Otherwise the shard fills up, each new entry in it evicts
-   * another, and the bytes that this frees pay for a later split.
+   * Splits a crowded shard for which the limit has no room. The entries give up a chunk, but only
+   * if they fit in the others. Otherwise the shard fills up, each new entry in it evicts another,
+   * and the bytes that this frees pay for a later split.
    */
-  private void growIndex(long hash) {
-    if (!contents.trySplit(hash, Shard::isCrowded, Integer.MAX_VALUE)
-        && quota.hadRoomFor(contents.index.nextSlabBytes())) {
+  private void makeRoomToSplit(long hash) {
+    if (quota.hadRoomFor(contents.index.nextSlabBytes())) {
       writers.alone(
           () -> {
             if (contents.index.shardOf(hash).isCrowded()

@@ -16,19 +16,17 @@ final class Restoration {
 
   private final Contents contents;
   private final HeapFile file;
-  private final Deadlines deadlines;
   private final long entries;
   private final long now;
   private final long[] addresses = new long[BATCH];
   private final long[] hashes = new long[BATCH];
   private int batched;
 
-  Restoration(Contents contents, HeapFile file, Deadlines deadlines, long entries) {
+  Restoration(Contents contents, HeapFile file, long entries) {
     this.contents = contents;
     this.file = file;
-    this.deadlines = deadlines;
     this.entries = entries;
-    now = contents.clock.millis();
+    now = contents.lifetimes.now();
   }
 
   /**
@@ -41,7 +39,7 @@ final class Restoration {
         (address, _, _) -> {
           addresses[batched] = address;
           Entry entry = contents.entryAt(address);
-          deadlines.shorten(entry);
+          contents.lifetimes.shorten(entry);
           hashes[batched++] = contents.hashes.of(entry);
           if (batched == BATCH) {
             enterBatch();
@@ -49,7 +47,7 @@ final class Restoration {
           return true;
         });
     enterBatch();
-    deadlines.noteIn(file);
+    contents.lifetimes.noteIn(file);
     // Merges the shards whose entries had expired.
     contents.index.forEachLocked(_ -> {});
     contents.store.restore(

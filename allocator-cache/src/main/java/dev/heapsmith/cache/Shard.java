@@ -1,10 +1,5 @@
 package dev.heapsmith.cache;
 
-import static dev.heapsmith.cache.Links.AGED;
-import static dev.heapsmith.cache.Links.HITS;
-import static dev.heapsmith.cache.Links.ONE_HIT;
-import static dev.heapsmith.cache.Links.ON_TRIAL;
-import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
@@ -15,6 +10,7 @@ import java.lang.invoke.ConstantBootstraps;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.util.Arrays;
+import java.util.NavigableSet;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -29,19 +25,14 @@ import org.jspecify.annotations.Nullable;
  * each change. A reader takes no lock, and checks afterwards that the {@linkplain #version version}
  * has not changed. An {@link Error} that cuts a change short leaves the version odd, and the next
  * thread to take the lock repairs the slots.
- *
- * <p>It chooses victims as S3-FIFO does, with two clock hands in place of the queues. A new entry
- * is on trial, and goes soon unless it is hit. Then it leaves a ghost, and if its key comes back
- * while that lasts, it is spared a second trial. Any other entry lasts a round of its hand for each
- * hit.
  */
 final class Shard {
   static final int SLOTS = 1024;
 
-  /** The slots, and then a byte of ghost for each. */
-  static final int BYTES = SLOTS * (Long.BYTES + 1);
+  static final int SLOT_BYTES = SLOTS * Long.BYTES;
 
-  private static final int GHOSTS_AT = SLOTS * Long.BYTES;
+  /** The slots, and then the {@link Ghosts}. */
+  static final int BYTES = SLOT_BYTES + Ghosts.BYTES;
 
   static final int ABSENT = -1;
 
@@ -55,11 +46,11 @@ final class Shard {
   private static final VarHandle VERSION =
       ConstantBootstraps.fieldVarHandle(
           MethodHandles.lookup(), "version", VarHandle.class, Shard.class, int.class);
-  private static final int TRIAL_SHARE = 10;
 
-  // A hand sweeps runs of slots, far apart. Going straight round would crowd the slots ahead of it.
-  private static final int RUN = 16;
-  private static final int RUN_STRIDE = 39 * RUN;
+  /**
+   * The policy learns from this many shards. More would only make threads contend for its counts.
+   */
+  private static final int SAMPLED_SHARDS = 32;
 
   /** The lowest hash that it covers. */
   final long first;
@@ -67,14 +58,13 @@ final class Shard {
   /** How many of a hash's bits it takes to find it. */
   int depth;
 
-  /** No entry expires before this. */
-  long earliestDeadline = Entry.NEVER;
+  final ExpiryQueue deadlines;
 
   // During a change in a file: the entries whose marks a repair must erase, unless a slot has them.
   long arriving;
   long leaving;
 
-  private final Tally tally;
+  private final Shared shared;
 
   /** Its part of the {@link IndexMemory}. */
   private MemorySegment memory;
@@ -85,24 +75,26 @@ final class Shard {
   /** What a rebuild is putting into the slots, or null. */
   private long @Nullable [] rebuilding;
 
-  /** The count of entries that the tally has. */
+  /** Its part of the shared count of entries. */
   private int reported;
 
   private boolean isRetired;
   private boolean hasGhosts;
   private int count;
-  private int onTrial;
-  private int trialHand;
-  private int mainHand;
 
   /** What all shards of a cache share. */
-  record Tally(LongAdder entries, LongConsumer erase) {}
+  record Shared(
+      LongAdder entries,
+      LongConsumer erase,
+      HitDensity policy,
+      NavigableSet<ExpiryQueue.Alarm> alarms) {}
 
-  Shard(Tally tally, MemorySegment memory, long first, int depth) {
-    this.tally = tally;
+  Shard(Shared shared, MemorySegment memory, long first, int depth) {
+    this.shared = shared;
     this.memory = memory;
     this.first = first;
     this.depth = depth;
+    deadlines = new ExpiryQueue(shared.alarms, first);
     Bulk.clear(memory, 0, BYTES);
   }
 
@@ -116,7 +108,7 @@ final class Shard {
     }
     T result = covers(hash) ? action.apply(this) : null;
     if (count != reported) {
-      tally.entries.add(count - reported);
+      shared.entries.add(count - reported);
       reported = count;
     }
     arriving = 0;
@@ -138,11 +130,12 @@ final class Shard {
   /** A change that was cut short may have left a slot twice, or out of its place. None is lost. */
   private void repair() {
     if (!isRetired) {
+      deadlines.reset(Long.MIN_VALUE);
       rebuild(rebuilding != null ? rebuilding : Arrays.stream(slots()).distinct().toArray());
       for (long address : new long[] {arriving, leaving}) {
         if (address != 0
             && Arrays.stream(slots()).noneMatch(slot -> Links.address(slot) == address)) {
-          tally.erase.accept(address);
+          shared.erase.accept(address);
         }
       }
       arriving = 0;
@@ -152,9 +145,9 @@ final class Shard {
 
   private void rebuild(long[] slots) {
     rebuilding = slots;
-    Bulk.clear(memory, 0, GHOSTS_AT);
+    Bulk.clear(memory, 0, SLOT_BYTES);
     count = 0;
-    onTrial = 0;
+
     for (long slot : slots) {
       insert(slot);
     }
@@ -199,12 +192,19 @@ final class Shard {
     memory.set(JAVA_LONG_UNALIGNED, (long) position * Long.BYTES, slot);
   }
 
-  /** Counts a hit of a slot's entry, with or without the lock. One that races a change is lost. */
-  void noteHit(int position, long slot) {
-    if ((slot & Links.HITS) != Links.HITS) {
-      boolean _ =
-          (boolean) SLOT.compareAndSet(memory, (long) position * Long.BYTES, slot, slot + ONE_HIT);
+  /** Counts a read of a slot's entry, with or without the lock. One that races a change is lost. */
+  void noteRead(int position, long slot) {
+    int history = Links.history(slot);
+    long next = Links.withHistory(slot, History.afterRead(history));
+    if (next != slot
+        && (boolean) SLOT.compareAndSet(memory, (long) position * Long.BYTES, slot, next)
+        && isSampled()) {
+      shared.policy.countRead(history);
     }
+  }
+
+  private boolean isSampled() {
+    return Long.rotateLeft(first, depth) < SAMPLED_SHARDS;
   }
 
   static int home(int tag) {
@@ -221,7 +221,7 @@ final class Shard {
     try {
       Prefetch.at(memory, (long) home * Long.BYTES);
       if (hasGhosts) {
-        Prefetch.at(memory, GHOSTS_AT + home);
+        Prefetch.at(memory, Ghosts.offsetOf(hash));
       }
     } catch (IllegalStateException ignored) {
       // The shard has just moved, and its former memory has gone.
@@ -238,22 +238,32 @@ final class Shard {
     return ABSENT;
   }
 
-  /** Adds an entry whose key is absent. */
-  void admit(long hash, long address) {
+  /** Returns the address of an entry that has just had a hash's tag, or 0. It takes no lock. */
+  long likelyAddress(long hash) {
+    int seen = version();
     int tag = Links.tagOf(hash);
-    boolean hasGhost = hasGhosts && memory.get(JAVA_BYTE, ghostOffset(tag)) == ghostOf(tag);
-    if (hasGhost) {
-      memory.set(JAVA_BYTE, ghostOffset(tag), (byte) 0);
+    for (int position = home(tag); ; position = next(position)) {
+      long slot = slot(position);
+      if (slot == 0 || !isUnchangedSince(seen)) {
+        return 0;
+      } else if (Links.tag(slot) == tag) {
+        return Links.address(slot);
+      }
     }
-    insert(Links.of(hash, address) | (hasGhost ? 0 : ON_TRIAL));
   }
 
-  private static long ghostOffset(int tag) {
-    return GHOSTS_AT + (long) home(tag);
+  /** Adds an entry whose key is absent. A ghost of the key overrides the given history. */
+  void admit(long hash, int history, long address) {
+    int ghost = hasGhosts ? Ghosts.take(memory, hash) : Ghosts.NONE;
+    if (ghost != Ghosts.NONE && isSampled()) {
+      shared.policy.countRead(ghost);
+    }
+    insert(Links.of(hash, ghost == Ghosts.NONE ? history : History.afterRead(ghost), address));
   }
 
-  private static byte ghostOf(int tag) {
-    return (byte) (1 + tag / SLOTS);
+  void addGhost(long hash, int history) {
+    hasGhosts = true;
+    Ghosts.add(memory, hash, history);
   }
 
   private void insert(long slot) {
@@ -263,12 +273,11 @@ final class Shard {
     }
     setSlot(position, slot);
     count++;
-    onTrial += (slot & ON_TRIAL) == 0 ? 0 : 1;
   }
 
   /** Empties a slot, and moves up those that had to pass it. */
   void delete(int position) {
-    onTrial -= (slot(position) & ON_TRIAL) == 0 ? 0 : 1;
+
     count--;
     int hole = position;
     for (int at = next(hole); slot(at) != 0; at = next(at)) {
@@ -280,32 +289,36 @@ final class Shard {
     setSlot(hole, 0);
   }
 
-  /** Returns the position of the entry to evict next. There must be an entry. */
-  int chooseVictim() {
-    while (true) {
-      boolean isTrial = onTrial * TRIAL_SHARE > count;
-      int hand = isTrial ? trialHand++ : mainHand++;
-      int position =
-          home((hand >>> Integer.numberOfTrailingZeros(RUN)) * RUN_STRIDE + (hand & (RUN - 1)));
+  /**
+   * Ages a range of slots by one round, and copies those that hold entries into an array from an
+   * offset on. Returns the offset after them.
+   */
+  int age(int from, int to, long round, long[] copies, int offset) {
+    int firstAgeKept = History.firstAgeKeptIn(round);
+    int end = offset;
+    for (int position = from; position < to; position++) {
+      // Empty slots come at random, so a branch would be mispredicted half of the time.
       long slot = slot(position);
-      if (slot == 0 || ((slot & ON_TRIAL) != 0) != isTrial) {
-        continue;
-      }
-      if (isTrial && (slot & HITS) != 0) {
-        setSlot(position, slot & ~(HITS | ON_TRIAL | AGED));
-        onTrial--;
-      } else if (isTrial && (slot & AGED) == 0) {
-        setSlot(position, slot | AGED);
-      } else if ((slot & HITS) != 0) {
-        setSlot(position, slot - ONE_HIT);
-      } else {
-        if (isTrial) {
-          hasGhosts = true;
-          memory.set(JAVA_BYTE, ghostOffset(Links.tag(slot)), ghostOf(Links.tag(slot)));
-        }
-        return position;
-      }
+      long ifInUse = (slot | -slot) >> 63;
+      copies[end] =
+          Links.withHistory(slot, History.aged(Links.history(slot), firstAgeKept)) & ifInUse;
+      setSlot(position, copies[end]);
+      end -= (int) ifInUse;
     }
+    if (isSampled()) {
+      Arrays.stream(copies, offset, end)
+          .forEach(slot -> shared.policy.countExposure(Links.history(slot)));
+      Ghosts.age(memory, from, to, firstAgeKept, shared.policy);
+    }
+    return end;
+  }
+
+  /** Returns the slots that have a tag. */
+  long[] slotsWith(int tag) {
+    return IntStream.iterate(home(tag), position -> slot(position) != 0, Shard::next)
+        .mapToLong(this::slot)
+        .filter(slot -> Links.tag(slot) == tag)
+        .toArray();
   }
 
   /** Returns the slots that hold entries. */
@@ -318,7 +331,7 @@ final class Shard {
    */
   void split(MemorySegment place, LongUnaryOperator hashOfAddress, Consumer<Shard> publish) {
     LongStream.Builder toLower = LongStream.builder();
-    Shard upper = new Shard(tally, place, first | Long.MIN_VALUE >>> depth, depth + 1);
+    Shard upper = new Shard(shared, place, first | Long.MIN_VALUE >>> depth, depth + 1);
     for (long slot : slots()) {
       if (hashOfAddress.applyAsLong(Links.address(slot)) << depth < 0) {
         upper.insert(slot);
@@ -327,10 +340,10 @@ final class Shard {
       }
     }
     long[] lower = toLower.build().toArray();
-    upper.earliestDeadline = earliestDeadline;
+    upper.deadlines.reset(deadlines.earliest());
     upper.hasGhosts = hasGhosts;
     upper.reported = upper.count;
-    MemorySegment.copy(memory, GHOSTS_AT, place, GHOSTS_AT, SLOTS);
+    MemorySegment.copy(memory, SLOT_BYTES, place, SLOT_BYTES, Ghosts.BYTES);
     publish.accept(upper);
     depth++;
     reported -= count - lower.length;
@@ -340,9 +353,9 @@ final class Shard {
   /** Undoes {@link #split}. Both shards are locked. */
   void merge(Shard upper, Consumer<Shard> publish) {
     long[] both = Longs.concat(slots(), upper.slots());
+    deadlines.reset(Math.min(deadlines.earliest(), upper.deadlines.earliest()));
     rebuilding = both;
     depth--;
-    earliestDeadline = Math.min(earliestDeadline, upper.earliestDeadline);
     upper.isRetired = true;
     upper.count = 0;
     publish.accept(this);

@@ -94,10 +94,17 @@ final class Shrinker {
         isMet = leaving.isEmpty() && memory.chunks().stream().noneMatch(this::isSurplus);
       }
     } finally {
-      ceiling = isMet && limit == limit() ? limit : Math.max(ceiling, limit);
+      noteAttempt(limit, isMet);
       if (!isMet) {
         isDelayed = true;
       }
+    }
+  }
+
+  /** An attempt by the timer says nothing of a limit that has been set since. */
+  private synchronized void noteAttempt(long limit, boolean isMet) {
+    if (limit == limit()) {
+      ceiling = isMet ? limit : Math.max(ceiling, limit);
     }
   }
 

@@ -9,6 +9,7 @@ import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.Iterator;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentMap;
@@ -27,11 +28,7 @@ import org.jspecify.annotations.Nullable;
 public final class TypedCache<K, V> {
   /** An entry's value and deadline, as they were at one moment. */
   @SuppressWarnings("ArrayRecordComponent") // It is never compared.
-  private record Snapshot(byte[] value, long deadline) {
-    Snapshot(Entry entry) {
-      this(entry.copyOfValue(), entry.deadline());
-    }
-  }
+  private record Snapshot(byte[] value, long deadline) {}
 
   private final Contents contents;
   private final Puts puts;
@@ -73,7 +70,7 @@ public final class TypedCache<K, V> {
     puts.put(
         stored(key),
         MemorySegment.ofArray(values.encode(value)),
-        contents.deadlineAfter(lifetime),
+        contents.lifetimes.deadlineAfter(lifetime),
         null);
   }
 
@@ -85,6 +82,13 @@ public final class TypedCache<K, V> {
   /** See {@link OffHeapCache#get(byte[])}. */
   public @Nullable V get(K key) {
     return decoded(contents.counted(contents.get(stored(key), true)));
+  }
+
+  /** See {@link OffHeapCache#getAll}. */
+  public List<@Nullable V> getAll(List<K> keys) {
+    return contents.getAll(keys.stream().map(this::stored).toList()).stream()
+        .<@Nullable V>map(this::decoded)
+        .toList();
   }
 
   /**
@@ -119,7 +123,8 @@ public final class TypedCache<K, V> {
     byte[] bytes = value == null ? null : values.encode(value);
     try {
       if (bytes != null) {
-        puts.put(name, MemorySegment.ofArray(bytes), contents.deadlineAfter(lifetime), load);
+        puts.put(
+            name, MemorySegment.ofArray(bytes), contents.lifetimes.deadlineAfter(lifetime), load);
       }
     } catch (HeapExhaustedException ignored) {
       // The caller has asked for the value, and gets it even if it cannot be kept.
@@ -142,15 +147,26 @@ public final class TypedCache<K, V> {
         name,
         false,
         load -> {
-          Snapshot before = contents.peek(name, Snapshot::new).orElse(null);
+          Snapshot before =
+              contents
+                  .peek(
+                      name,
+                      entry ->
+                          new Snapshot(
+                              entry.copyOfValue(), contents.lifetimes.writtenDeadline(entry)))
+                  .orElse(null);
           // The function gets bytes of its own, as it may change them in place.
           V value = change.apply(before == null ? null : values.decode(before.value.clone()));
           byte[] bytes = value == null ? null : values.encode(value);
           if (bytes == null) {
             contents.remove(name, load);
           } else if (before == null || renewsLifetime) {
-            puts.put(name, MemorySegment.ofArray(bytes), contents.deadlineAfter(lifetime), load);
-          } else if (!Arrays.equals(bytes, before.value)) {
+            puts.put(
+                name,
+                MemorySegment.ofArray(bytes),
+                contents.lifetimes.deadlineAfter(lifetime),
+                load);
+          } else if (!Arrays.equals(bytes, before.value) || contents.lifetimes.trailerBytes() > 0) {
             puts.put(name, MemorySegment.ofArray(bytes), before.deadline, load);
           }
           result.set(value);
@@ -169,7 +185,7 @@ public final class TypedCache<K, V> {
     return contents
         .peek(stored(key), Entry::deadline)
         .filter(deadline -> deadline != Entry.NEVER)
-        .map(deadline -> Duration.ofMillis(Math.max(0, deadline - contents.clock.millis())));
+        .map(deadline -> Duration.ofMillis(Math.max(0, deadline - contents.lifetimes.now())));
   }
 
   /** See {@link OffHeapCache#remove(byte[])}. */

@@ -1,85 +1,92 @@
 package dev.heapsmith.cache;
 
-import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import static java.util.Objects.requireNonNull;
+
+import dev.heapsmith.HeapStats;
+import dev.heapsmith.core.block.IdleRule;
+import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.sync.PurgeTimer;
 import dev.heapsmith.handles.store.Store;
+import java.io.UncheckedIOException;
 import java.time.Duration;
 
-/** The timer's work: it drops expired entries, and goes on with a limit that pins have delayed. */
+/**
+ * The timer's work. It drops expired entries, goes on with a limit that pins have delayed, and
+ * moves entries together when those that have left were so scattered that their memory could not go
+ * back.
+ */
 final class Upkeep {
-  /** With ticks as below, expiry costs a few percent of a processor at most. */
-  private static final int SHARDS_SWEPT_PER_TICK = 128;
-
   private static final Duration TICK = Duration.ofMillis(250);
 
-  private final Shrinker shrinker;
-
   private final Contents contents;
-  private final Index index;
+  private final Shrinker shrinker;
+  private final Moves moves;
   private final Store store;
-
+  private final Memory memory;
+  private final IdleRule idleRule = new IdleRule();
   private final PurgeTimer.Task<Upkeep> timer;
 
-  /** The timer's own. */
-  private long nextToSweep;
+  /** The idle bytes that the last compaction could not free, which start no other. */
+  private long stubbornBytes;
 
   @SuppressWarnings("this-escape")
-  Upkeep(Contents contents, Shrinker shrinker) {
-    this.shrinker = shrinker;
+  Upkeep(Contents contents, Shrinker shrinker, Moves moves) {
     this.contents = contents;
-    index = contents.index;
+    this.shrinker = shrinker;
+    this.moves = moves;
     store = contents.store;
+    memory = requireNonNull(store.blocks().memory());
     timer = PurgeTimer.every(TICK, this, Upkeep::onTick);
   }
 
-  /** Drops a locked shard's entries that have expired. Returns whether it had to look at them. */
-  @CanIgnoreReturnValue
-  boolean sweep(Shard shard, long now) {
-    if (shard.earliestDeadline > now) {
-      return false;
-    }
-    long earliest = Entry.NEVER;
-    for (int position = 0; position < Shard.SLOTS; ) {
-      long deadline =
-          shard.slot(position) == 0 ? Entry.NEVER : contents.entryIn(shard, position).deadline();
-      if (deadline <= now) {
-        contents.expire(shard, position);
-      } else {
-        earliest = Math.min(earliest, deadline);
-        position++;
-      }
-    }
-    shard.earliestDeadline = earliest;
-    return true;
-  }
-
   private void onTick() {
-
     try {
-      sweepSome();
-      contents.removals.tell();
+      store.checkOpen();
+      contents.expiry.dropAllDue();
       shrinker.retry();
+      contents.removals.tell();
+      compactIfIdle();
     } catch (IllegalStateException e) {
       if (!store.hasEnded()) {
         throw e;
       }
       timer.cancel();
-      // A parent heap closes only the entries' heap, and not that of the index.
-      store.heap().close();
+      closeIndex();
     }
   }
 
-  private void sweepSome() {
-    store.checkOpen();
-    long now = contents.clock.millis();
-    int swept = 0;
-    do {
-      // With no lock this is a hint, which spares the readers of a shard in which nothing is due.
-      Shard shard = index.shardOf(nextToSweep);
-      if (shard.earliestDeadline <= now && index.locked(nextToSweep, due -> sweep(due, now))) {
-        swept++;
-      }
-      nextToSweep = shard.end();
-    } while (nextToSweep != 0 && swept < SHARDS_SWEPT_PER_TICK);
+  /** A parent heap closes only the entries' heap, and not that of the index. */
+  private void closeIndex() {
+    try {
+      store.heap().close();
+    } catch (UncheckedIOException ignored) {
+      // The file has been overwritten, which each call on the cache reports.
+    }
+  }
+
+  private void compactIfIdle() {
+    long live = store.blocks().usage().bytes();
+    idleRule.sample(live, memory.tick());
+    long mostIdle = memory.reservedBytes() - Math.max(live, memory.config().minSize());
+    stubbornBytes = Math.clamp(mostIdle, 0, stubbornBytes);
+    // Compaction would close the chunks to which a lowered limit moves entries.
+    if (memory.isFrozen()
+        || memory.isAboveLimit()
+        || idleRule.excess(mostIdle - stubbornBytes, live) <= 0) {
+      return;
+    }
+    long idle = idleBytes();
+    for (long before = Long.MAX_VALUE;
+        idle < before && idleRule.excess(idle, live) > 0;
+        idle = idleBytes()) {
+      before = idle;
+      moves.compact();
+    }
+    stubbornBytes = Math.max(0, memory.reservedBytes() - live);
+  }
+
+  private long idleBytes() {
+    HeapStats stats = store.blocks().heap().stats();
+    return stats.residentBytes() - stats.usedBytes();
   }
 }

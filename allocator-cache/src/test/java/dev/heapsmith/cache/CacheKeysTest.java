@@ -50,7 +50,7 @@ class CacheKeysTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"expireAfterWrite"})
+  @ValueSource(strings = {"expireAfterWrite", "expireAfterAccess"})
   void aLifetimeIsAKey(String key) {
     try (OffHeapCache cache =
         OffHeapCache.builder(config(key, "2d")).clock(InstantSource.fixed(Instant.EPOCH)).build()) {

@@ -29,6 +29,7 @@ import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -62,7 +63,7 @@ class OffHeapCacheTest {
     now.set(Long.MAX_VALUE / 2);
     assertThat(cache.pin(key(2))).isNull();
     assertThat(cache.get(key(3))).isNotNull();
-    assertThat(cache.stats()).isEqualTo(new CacheStats(3, 2, 3, 0, 2));
+    assertThat(cache.stats()).isEqualTo(new CacheStats(3, 2, 3, 0, 2, 0));
   }
 
   @Test
@@ -175,7 +176,7 @@ class OffHeapCacheTest {
             .map(Codec.STRING::encode)
             .toList();
     assertThat(keys.stream().map(Arrays::hashCode).distinct()).hasSize(1);
-    assertThat(keys.stream().map(key -> Links.tagOf(hashes.of(key))).distinct())
+    assertThat(keys.stream().map(key -> (char) hashes.of(key)).distinct())
         .hasSizeGreaterThan(14_000);
     assertThat(new KeyHash(2).of(keys.getFirst())).isNotEqualTo(hashes.of(keys.getFirst()));
   }
@@ -191,6 +192,16 @@ class OffHeapCacheTest {
     Map<String, Long> all = new HashMap<>();
     counts.forEach(all::put);
     assertThat(all).isEqualTo(Map.of("größe", 7L));
+  }
+
+  @Test
+  void getAllAnswersInOrderWithNullForAMiss() {
+    TypedCache<Long, Long> squares = cache.typed("squares", Codec.LONG, Codec.LONG);
+    LongStream.range(0, 50).forEach(number -> squares.put(2 * number, 4 * number * number));
+    List<Long> keys = LongStream.range(0, 100).boxed().toList().reversed();
+    assertThat(squares.getAll(keys))
+        .isEqualTo(keys.stream().map(key -> key % 2 == 0 ? key * key : null).toList());
+    assertThat(List.of(cache.stats().hits(), cache.stats().misses())).containsExactly(50L, 50L);
   }
 
   @Test

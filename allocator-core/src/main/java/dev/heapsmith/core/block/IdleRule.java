@@ -24,7 +24,7 @@ public final class IdleRule {
   private long peakTick;
 
   /** Takes note of live bytes that have just been counted. */
-  void sample(long live, long tick) {
+  public void sample(long live, long tick) {
     if (live >= peak || Memory.isOverdue(peakTick, tick)) {
       peak = live;
       peakTick = tick;
@@ -45,7 +45,7 @@ public final class IdleRule {
   }
 
   /** Returns the idle bytes that are too many; 0 or less if none are. */
-  long excess(long idle, long live) {
+  public long excess(long idle, long live) {
     long needed = Math.max(live, peak);
     return idle + live - needed - allowanceFor(needed);
   }

@@ -27,7 +27,8 @@ public final class HeapFile implements AutoCloseable {
     ROOT(0),
     GENERATIONS(1),
     DEADLINE_OF_UNDATED(0),
-    USUAL_LIFETIME(1);
+    USUAL_LIFETIME(1),
+    CLOCK_LEAD(7);
 
     final int offset;
 

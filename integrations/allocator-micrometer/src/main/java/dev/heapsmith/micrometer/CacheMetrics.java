@@ -85,6 +85,11 @@ public final class CacheMetrics implements MeterBinder {
           .description("Entries that went at the end of their lifetimes")
           .tags(getTagsWithCacheName())
           .register(registry);
+      FunctionCounter.builder(
+              "cache.eviction.weight", cache, it -> (double) it.stats().evictedBytes())
+          .description("The bytes that evictions have freed")
+          .tags(getTagsWithCacheName())
+          .register(registry);
       new HeapMetrics(cache.heap(), tags).bindTo(registry);
     }
   }
