@@ -3,7 +3,9 @@ package dev.heapsmith.bench;
 import dev.heapsmith.bench.caches.Footprint;
 import dev.heapsmith.bench.caches.HitRates;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.stream.IntStream;
@@ -15,13 +17,51 @@ import picocli.CommandLine.Command;
 final class CacheBench implements Callable<Integer> {
   @CommandLine.ParentCommand Bench bench;
 
+  @CommandLine.Parameters(
+      paramLabel = "TRACE",
+      description = "Count only the hits on these: a key's number on each line, gzipped or not.")
+  List<Path> traces = new ArrayList<>();
+
+  @CommandLine.Option(
+      names = "--entries",
+      split = ",",
+      description = "The sizes of cache for traces. The default is 2%% and 20%% of a trace's keys.")
+  List<Integer> entries = new ArrayList<>();
+
   @Override
   public Integer call() throws IOException {
+    List<List<String>> rows = new ArrayList<>();
+    rows.add(List.of("Hits, %", "entries", "ours", "LRU", "Caffeine"));
+    if (traces.isEmpty()) {
+      printFootprints();
+      for (double exponent : new double[] {0.8, 0.99}) {
+        addRows(rows, "Zipf " + exponent, HitRates.zipf(exponent), List.of(14_000, 112_000));
+      }
+    }
+    for (Path trace : traces) {
+      long[] requests = HitRates.read(trace);
+      int keys = (int) Arrays.stream(requests).distinct().count();
+      addRows(
+          rows,
+          String.valueOf(trace.getFileName()),
+          requests,
+          entries.isEmpty() ? List.of(keys / 50, keys / 5) : entries);
+    }
+    System.out.print(Markdown.table(rows));
+    return 0;
+  }
+
+  private static void addRows(
+      List<List<String>> rows, String label, long[] requests, List<Integer> sizes) {
+    sizes.forEach(size -> rows.add(row(label, HitRates.measure(requests, size))));
+  }
+
+  private void printFootprints() throws IOException {
     List<List<String>> rows = new ArrayList<>();
     rows.add(
         List.of(
             "Full, of 16 and about 100 bytes", "entries", "bytes more for each", "Java heap, MiB"));
-    for (String peer : List.of("cache-on-slab", "cache-on-tlsf", "ohc-crc32c")) {
+    for (String peer : List.of("cache-on-slab", "cache-on-tlsf", "ohc-crc32c", "ehcache")) {
       for (String limit : List.of("20", "160", "1000")) {
         rows.add(
             row(
@@ -30,18 +70,6 @@ final class CacheBench implements Callable<Integer> {
       }
     }
     System.out.println(Markdown.table(rows));
-    rows = new ArrayList<>();
-    rows.add(List.of("Hits, %", "entries", "ours", "LRU", "Caffeine"));
-    for (double exponent : new double[] {0.8, 0.99}) {
-      for (long mebibytes : new long[] {2, 16}) {
-        rows.add(
-            row(
-                "Zipf " + exponent + ", " + mebibytes + " MiB",
-                HitRates.measure(exponent, mebibytes << 20)));
-      }
-    }
-    System.out.print(Markdown.table(rows));
-    return 0;
   }
 
   /** The first figure is a count. */

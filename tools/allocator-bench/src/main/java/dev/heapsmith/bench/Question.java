@@ -82,8 +82,8 @@ record Question(String subject, String workload, List<String> rivals) {
             on("arrow-on-slab", List.of("arrow"), List.of("vectors")),
             on(
                 "cache-on-slab",
-                List.of("ohc", "caffeine"),
-                List.of("cache-gets", "cache-gets-two-threads", "cache-full")))
+                List.of("ohc", "ehcache", "caffeine"),
+                List.of("cache-gets", "cache-gets-two-threads", "cache-get-all", "cache-full")))
         .flatMap(List::stream)
         .toList();
   }

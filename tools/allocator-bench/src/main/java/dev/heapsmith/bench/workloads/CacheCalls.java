@@ -1,8 +1,10 @@
 package dev.heapsmith.bench.workloads;
 
+import static com.google.common.base.Preconditions.checkState;
 import static java.util.Objects.requireNonNull;
 
 import dev.heapsmith.bench.caches.CachePeer;
+import java.util.Arrays;
 import java.util.SplittableRandom;
 import java.util.random.RandomGenerator;
 import java.util.stream.Stream;
@@ -17,10 +19,7 @@ final class CacheCalls {
 
   /** Nine gets to a put, at random among a million entries of about 100 bytes that all fit. */
   static Workload mostlyGets(String peer, int threads) {
-    CachePeer cache = CachePeer.open(peer, 512 << 20, MILLION);
-    for (int number = 0; number < MILLION; number++) {
-      cache.put().accept(CachePeer.key(number), new byte[80 + number % 41]);
-    }
+    CachePeer cache = filled(peer);
     return threads == 1
         ? mostlyGets(cache, 1)
         : new TwoThreads(() -> mostlyGets(cache, 1), () -> mostlyGets(cache, 2));
@@ -36,6 +35,29 @@ final class CacheCalls {
         } else {
           requireNonNull(cache.get().apply(key), "an entry is missing");
         }
+      }
+      return BATCH;
+    };
+  }
+
+  private static CachePeer filled(String peer) {
+    CachePeer cache = CachePeer.open(peer, 512 << 20, MILLION);
+    for (int number = 0; number < MILLION; number++) {
+      cache.put().accept(CachePeer.key(number), new byte[80 + number % 41]);
+    }
+    return cache;
+  }
+
+  /** Gets of 32 keys at a time, among the same million. Each key counts as a call. */
+  static Workload bulkGets(String peer) {
+    CachePeer cache = filled(peer);
+    RandomGenerator random = new SplittableRandom(1);
+    byte[][] keys = new byte[32][];
+    return () -> {
+      for (int i = 0; i < BATCH; i += keys.length) {
+        Arrays.setAll(keys, _ -> CachePeer.key(random.nextInt(MILLION)));
+        checkState(
+            !cache.getAll().apply(Arrays.asList(keys)).contains(null), "an entry is missing");
       }
       return BATCH;
     };

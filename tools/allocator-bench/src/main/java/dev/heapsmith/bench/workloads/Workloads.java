@@ -43,6 +43,7 @@ public final class Workloads {
           Map.entry("crowd-1200", peer -> new Crowd(() -> Peers.heap(peer), 1200)),
           Map.entry("cache-gets", peer -> CacheCalls.mostlyGets(peer, 1)),
           Map.entry("cache-gets-two-threads", peer -> CacheCalls.mostlyGets(peer, 2)),
+          Map.entry("cache-get-all", CacheCalls::bulkGets),
           Map.entry("cache-full", CacheCalls::fullPuts));
 
   private Workloads() {}
