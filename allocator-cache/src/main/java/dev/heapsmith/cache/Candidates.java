@@ -31,6 +31,10 @@ final class Candidates {
     return slots.length;
   }
 
+  int count() {
+    return count;
+  }
+
   /** Ages a range of a locked shard's slots by one round, and adds their entries. */
   void addAged(Shard shard, int from, int to, long round, HitDensity policy) {
     if (count + to - from > slots.length) {
@@ -66,5 +70,17 @@ final class Candidates {
     int candidate = firstOfRank[lowestRank];
     firstOfRank[lowestRank] = next[candidate];
     return slots[candidate];
+  }
+
+  /** Returns the addresses of the first candidates, with 0 for each that is lacking. */
+  long[] peek(int most) {
+    long[] addresses = new long[most];
+    int found = 0;
+    for (int rank = lowestRank; rank < History.COUNT && found < most; rank++) {
+      for (int at = firstOfRank[rank]; at != END && found < most; at = next[at]) {
+        addresses[found++] = Links.address(slots[at]);
+      }
+    }
+    return addresses;
   }
 }

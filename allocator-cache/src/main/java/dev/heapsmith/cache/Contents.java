@@ -349,6 +349,9 @@ final class Contents {
       Loads.@Nullable Load load) {
     long deadline = lifetimes.deadlineAfterUse(written);
     try {
+      // The slot arrives while the block is written. Any earlier, taking the block would wait for
+      // it.
+      index.shardOf(hash).prefetch(hash);
       MemorySegment memory = store.around(address);
       Entry entry = new Entry(memory, address - memory.address() + lead, header, Entry.NEVER);
       entry.write(deadline, key, value);
@@ -363,6 +366,8 @@ final class Contents {
       store.free(address);
       throw e;
     }
+    // The slot arrives while the stores above drain, for which the lock would wait.
+    index.shardOf(hash).prefetch(hash);
     if (!index.locked(
         hash, shard -> loads.end(key, load) && link(shard, hash, key, address, deadline))) {
       store.free(address);

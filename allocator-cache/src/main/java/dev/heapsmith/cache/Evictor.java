@@ -35,8 +35,6 @@ final class Evictor {
   /** The {@link Candidates} of a step are used again if they have room for no more. */
   private static final int MOST_ENTRIES_KEPT = 8 * Shard.SLOTS;
 
-
-
   private final Contents contents;
   private final Index index;
   private final Memory memory;
@@ -119,6 +117,9 @@ final class Evictor {
       long rest = width - passed;
       passed += index.locked(place << -PLACE_BITS, shard -> pass(shard, place, rest, candidates));
     }
+    Prefetch.blocks(
+        candidates.peek(Math.min(candidates.count() / ROUNDS_PER_TURNOVER, 2 * Prefetch.BATCH)),
+        contents.store);
     long freed = 0;
     while (freed < bytes && candidates.hasNext()) {
       long left = bytes - freed;
@@ -166,7 +167,7 @@ final class Evictor {
     long slot = shard.slot(position);
     long size = contents.store.sizeIfLive(Links.address(slot));
     // Small entries leave a ghost only now and then, so ghosts last a turnover whatever the sizes.
-    long bytesPerGhost = (heldBytes() >>> shard.depth)  / Ghosts.COUNT;
+    long bytesPerGhost = (heldBytes() >>> shard.depth) / Ghosts.COUNT;
     if (size > ThreadLocalRandom.current().nextLong(bytesPerGhost + 1)) {
       shard.addGhost(contents.hashes.of(contents.entryIn(shard, position)), Links.history(slot));
     }

@@ -55,6 +55,24 @@ final class Prefetch {
     }
   }
 
+  /**
+   * Fetches what the eviction of some entries will read: their keys, and the heap's records of
+   * them.
+   */
+  static void blocks(long[] addresses, Store store) {
+    try {
+      for (long address : addresses) {
+        MemorySegment memory = store.around(address);
+        at(memory, address - memory.address());
+      }
+      for (long address : addresses) {
+        long _ = store.sizeIfLive(address);
+      }
+    } catch (InvalidBlockException | IllegalStateException | IndexOutOfBoundsException ignored) {
+      // An entry has been freed.
+    }
+  }
+
   /** Fetches the two lines after a block's first, within its page, which is sure to be mapped. */
   static void after(MemorySegment memory, long address) {
     long last =

@@ -39,7 +39,7 @@ final class Puts {
   private final InnerHeap blocks;
   private final Memory memory;
   private final Writers writers;
-  private final Evictor evictor;
+
   private final Quota quota;
   private final Moves moves;
   private final Clearance clearance;
@@ -52,7 +52,7 @@ final class Puts {
     blocks = store.blocks();
     memory = requireNonNull(blocks.memory());
     writers = contents.writers;
-    evictor = contents.evictor;
+
     quota = new Quota(contents);
     moves = new Moves(contents);
     clearance = new Clearance(contents, quota, moves);
@@ -73,7 +73,7 @@ final class Puts {
         Entry.headerOf(
             key.length, (int) value.byteSize(), contents.lifetimes.deadlineAfterUse(deadline));
     long hash = contents.hashes.of(key);
-    contents.index.shardOf(hash).prefetch(hash);
+
     place(
         hash,
         size,
@@ -126,7 +126,7 @@ final class Puts {
       isPlaced = tryToPlace(bytes, add);
     }
     if (!isPlaced && isSmall && isWorthEvicting(bytes)) {
-      evictor.evict(quota.batch());
+      quota.widenMargin();
       isPlaced = tryToPlace(bytes, add);
     }
     if (!isPlaced) {

@@ -17,6 +17,15 @@ final class Quota {
   /** This fraction of the limit stays free, so that most puts find a place at once. */
   private static final int SPARE_DIVISOR = 128;
 
+  /**
+   * Entries of many sizes need more to spare, as each size needs holes of its own. So each small
+   * put that finds no place frees a batch more from then on, up to this fraction of the limit.
+   */
+  private static final int MARGIN_DIVISOR = 32;
+
+  /** The margin shrinks by a batch in this many counts. */
+  private static final int COUNTS_PER_BATCH_OF_MARGIN = 1024;
+
   /** Small puts evict this fraction of the limit at a time, for those that follow. */
   private static final int BATCH_DIVISOR = 512;
 
@@ -33,6 +42,9 @@ final class Quota {
 
   /** The bytes that more entries could have had, at the last count. */
   private volatile long lastRoom;
+
+  /** The bytes that puts keep free beyond the spare. A lost update only delays its change. */
+  private long margin;
 
   Quota(Contents contents) {
     blocks = contents.store.blocks();
@@ -59,6 +71,12 @@ final class Quota {
     return lastRoom >= bytes;
   }
 
+  /** Evicts a batch for a small put that has found no place, and keeps that much more free. */
+  void widenMargin() {
+    margin += batch();
+    evictor.evict(batch());
+  }
+
   /** Evicts what a new entry of some bytes needs, and never more than those and two batches. */
   void payFor(long bytes) {
     if (credit.addAndGet(-bytes) < 0) {
@@ -67,6 +85,12 @@ final class Quota {
       credit.set(batch);
       long room = room() - bytes - batch;
       lastRoom = room;
+      margin =
+          Math.clamp(
+              margin - batch / COUNTS_PER_BATCH_OF_MARGIN,
+              0,
+              Math.max(0, memory.capacity() / MARGIN_DIVISOR));
+      room -= margin;
       if (room > 0) {
         // Only half, as blocks are larger than what is asked for.
         credit.addAndGet(room / 2);
