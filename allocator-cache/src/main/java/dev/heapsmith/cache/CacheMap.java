@@ -131,6 +131,11 @@ final class CacheMap<K, V> extends AbstractMap<K, V> implements ConcurrentMap<K,
   }
 
   @Override
+  public boolean isEmpty() {
+    return !cache.keys().hasNext();
+  }
+
+  @Override
   public Set<K> keySet() {
     return new View<>(cache::keys, key -> key, this::containsKey, key -> cache.remove((K) key));
   }

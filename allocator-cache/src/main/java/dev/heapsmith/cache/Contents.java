@@ -349,9 +349,6 @@ final class Contents {
       Loads.@Nullable Load load) {
     long deadline = lifetimes.deadlineAfterUse(written);
     try {
-      // The slot arrives while the block is written. Any earlier, taking the block would wait for
-      // it.
-      index.shardOf(hash).prefetch(hash);
       MemorySegment memory = store.around(address);
       Entry entry = new Entry(memory, address - memory.address() + lead, header, Entry.NEVER);
       entry.write(deadline, key, value);

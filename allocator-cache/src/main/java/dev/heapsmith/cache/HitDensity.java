@@ -91,7 +91,7 @@ final class HitDensity {
       double prior =
           (age == History.OLDEST ? PRIOR[0] : PRIOR[frequency])
               / (rounds + History.roundsAt(age) / 2.0);
-      readChance[age] = Math.min(1, reads[first + age] / (exposure[first + age] + 2) + prior);
+      readChance[age] = Math.min(1, countedChance(first + age) + prior);
       unreadChance[age] = Math.pow(1 - readChance[age], History.roundsAt(age));
     }
     for (int age = 1; age < History.AGES; age++) {
@@ -103,5 +103,13 @@ final class HitDensity {
         densities[first + age] = Math.max(densities[first + age], (1 - unread) / rounds);
       }
     }
+  }
+
+  /**
+   * Returns the reads per round, less their standard error. A few may be false matches of ghosts,
+   * and must not make the entries of a scan look better than those in use.
+   */
+  private double countedChance(int history) {
+    return Math.max(0, reads[history] - Math.sqrt(reads[history])) / (exposure[history] + 1);
   }
 }
