@@ -35,7 +35,9 @@
     <module>integrations/allocator-arrow-default</module>
     <module>integrations/allocator-micrometer</module>
     <module>integrations/allocator-spark</module>
+    <module>integrations/allocator-spring</module>
     <module>examples/spark</module>
+    <module>examples/spring</module>
     <module>examples/buddy</module>
     <module>examples/programs</module>
     <module>tests/manual</module>
@@ -50,6 +52,7 @@
     <netty.version>4.2.21.Final</netty.version>
     <spark.version>4.2.1</spark.version>
     <spark.jvm.options>--add-opens=java.base/java.nio=ALL-UNNAMED --add-opens=java.base/sun.nio.ch=ALL-UNNAMED --add-opens=java.base/java.lang.invoke=ALL-UNNAMED --add-opens=java.base/java.util=ALL-UNNAMED --sun-misc-unsafe-memory-access=allow</spark.jvm.options>
+    <spring-boot.version>4.0.4</spring-boot.version>
     <jmh.version>1.37</jmh.version>
     <!-- What a module adds to the command line of its tests. -->
     <test.jvm.options />

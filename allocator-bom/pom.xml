@@ -75,6 +75,11 @@
       </dependency>
       <dependency>
         <groupId>dev.heapsmith</groupId>
+        <artifactId>allocator-spring</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.heapsmith</groupId>
         <artifactId>allocator-cache</artifactId>
         <version>${project.version}</version>
       </dependency>

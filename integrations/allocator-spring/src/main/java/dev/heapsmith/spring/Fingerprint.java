@@ -1,0 +1,223 @@
+package dev.heapsmith.spring;
+
+import static com.google.common.base.Preconditions.checkArgument;
+
+import com.google.common.hash.HashCode;
+import com.google.common.hash.HashFunction;
+import com.google.common.hash.Hasher;
+import com.google.common.hash.Hashing;
+import java.io.Serializable;
+import java.lang.reflect.Array;
+import java.lang.reflect.Field;
+import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
+import java.math.BigDecimal;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.time.LocalDateTime;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.SortedSet;
+import java.util.UUID;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import org.springframework.cache.interceptor.SimpleKey;
+import org.springframework.objenesis.SpringObjenesis;
+import org.springframework.util.ObjectUtils;
+import org.springframework.util.ReflectionUtils;
+import org.springframework.util.SerializationUtils;
+
+/**
+ * Hashes an object by its classes and contents, alike in every run of the JVM. Each part is written
+ * with its type and length, so different objects give the hash function different input.
+ */
+enum Fingerprint {
+  /** Stands for a key, so it follows {@code equals}, and nobody can find two that collide. */
+  KEY(Hashing.sha256()),
+  /** Shows whether a decoded value is all that the original was. */
+  VALUE(Hashing.murmur3_128());
+
+  private static final int MAX_DEPTH = 200;
+  private static final SpringObjenesis INSTANTIATOR = new SpringObjenesis();
+
+  /** Collections whose fields hold nothing but their elements. */
+  private static final Pattern PLAIN_COLLECTION =
+      Pattern.compile("(com\\.google\\.common|org\\.hibernate|kotlin)\\.");
+
+  /** A collection counts by its kind, as in {@code equals}, whatever class implements that. */
+  private enum Kind {
+    NULL,
+    LIST,
+    SET,
+    MAP,
+    ENTRY,
+    OBJECT
+  }
+
+  private final HashFunction function;
+
+  Fingerprint(HashFunction function) {
+    this.function = function;
+  }
+
+  /** Returns the hash, or throws {@link IllegalArgumentException} at a part that it cannot read. */
+  HashCode of(Object object) {
+    return hash(object, 0);
+  }
+
+  private HashCode hash(@Nullable Object object, int depth) {
+    Hasher out = function.newHasher();
+    write(object, out, depth);
+    return out.hash();
+  }
+
+  private void write(@Nullable Object object, Hasher out, int depth) {
+    Kind kind = kindOf(object);
+    out.putInt(kind.name().hashCode());
+    if (object == null) {
+      return;
+    }
+    checkArgument(depth < MAX_DEPTH, "%s is part of a cycle, or lies too deep", object.getClass());
+    switch (object) {
+      case Set<?> set -> writeUnordered(set, out, depth + 1);
+      case Map<?, ?> map -> writeUnordered(map.entrySet(), out, depth + 1);
+      case Collection<?> list -> writeAll(list.toArray(), out, depth + 1);
+      case Map.Entry<?, ?> entry ->
+          writeAll(new Object[] {entry.getKey(), entry.getValue()}, out, depth + 1);
+      default -> writeSingle(object, out, depth + 1);
+    }
+    if (this == VALUE && (object instanceof Collection || object instanceof Map)) {
+      writeCollectionState(object, out, depth + 1);
+    } else if (kind == Kind.LIST) {
+      // A queue is not equal to a list of the same elements.
+      write(object instanceof List ? List.class : object.getClass(), out, depth + 1);
+    }
+  }
+
+  private static Kind kindOf(@Nullable Object object) {
+    return switch (object) {
+      case null -> Kind.NULL;
+      case Set<?> _ -> Kind.SET;
+      case Map<?, ?> _ -> Kind.MAP;
+      case Collection<?> _ -> Kind.LIST;
+      case Map.Entry<?, ?> _ -> Kind.ENTRY;
+      default -> Kind.OBJECT;
+    };
+  }
+
+  private void writeAll(@Nullable Object[] elements, Hasher out, int depth) {
+    out.putInt(elements.length);
+    for (Object element : elements) {
+      write(element, out, depth);
+    }
+  }
+
+  private void writeUnordered(Set<?> elements, Hasher out, int depth) {
+    out.putInt(elements.size());
+    elements.stream()
+        .map(element -> hash(element, depth).asBytes())
+        .sorted(Arrays::compare)
+        .forEachOrdered(out::putBytes);
+  }
+
+  /** Writes what a collection has beside its elements, which a codec is likely to drop. */
+  private void writeCollectionState(Object collection, Hasher out, int depth) {
+    out.putBoolean(
+        (collection instanceof SortedSet<?> set && set.comparator() != null)
+            || (collection instanceof SortedMap<?, ?> map && map.comparator() != null));
+    List<Field> fields = ClassShape.of(collection.getClass()).fields();
+    if (!fields.isEmpty()
+        && !PLAIN_COLLECTION.matcher(collection.getClass().getName()).lookingAt()) {
+      writeFields(collection, fields, out, depth);
+    }
+  }
+
+  private void writeSingle(Object object, Hasher out, int depth) {
+    Class<?> type =
+        object instanceof Enum<?> constant ? constant.getDeclaringClass() : object.getClass();
+    ClassShape shape = ClassShape.of(type);
+    out.putBytes(shape.id().asBytes());
+    switch (object) {
+      case String text -> out.putInt(text.length()).putUnencodedChars(text);
+      case Long _, Integer _, Short _, Byte _ -> out.putLong(((Number) object).longValue());
+      case Double _, Float _ ->
+          out.putLong(Double.doubleToLongBits(((Number) object).doubleValue()));
+      case Boolean flag -> out.putBoolean(flag);
+      case Character letter -> out.putChar(letter);
+      case byte[] bytes -> out.putInt(bytes.length).putBytes(bytes);
+      case Enum<?> constant -> write(constant.name(), out, depth);
+      case Class<?> named -> write(named.getName(), out, depth);
+      case Method method -> write(method.toGenericString(), out, depth);
+      case Optional<?> optional -> write(optional.orElse(null), out, depth);
+      // Serialization would do for these too, but is far slower.
+      case UUID id ->
+          out.putLong(id.getMostSignificantBits()).putLong(id.getLeastSignificantBits());
+      case BigDecimal number ->
+          write(number.unscaledValue().toByteArray(), out.putInt(number.scale()), depth);
+      case Instant time -> out.putLong(time.getEpochSecond()).putInt(time.getNano());
+      case LocalDate date -> out.putLong(date.toEpochDay());
+      case LocalDateTime time ->
+          out.putLong(time.toLocalDate().toEpochDay()).putLong(time.toLocalTime().toNanoOfDay());
+      case Object array when type.isArray() ->
+          writeAll(ObjectUtils.toObjectArray(array), out, depth);
+      default -> writeState(object, shape, out, depth);
+    }
+  }
+
+  private void writeState(Object object, ClassShape shape, Hasher out, int depth) {
+    checkArgument(
+        this == VALUE || shape.hasEquals(), "%s does not override equals", object.getClass());
+    if (shape.isOpaque()) {
+      checkArgument(
+          object instanceof Serializable, "the state of %s cannot be read", object.getClass());
+      // These bytes are only hashed, and never read back.
+      write(SerializationUtils.serialize(object), out, depth);
+    } else if (this == VALUE || object instanceof Record || object instanceof SimpleKey) {
+      writeFields(object, shape.fields(), out, depth);
+    } else {
+      Object essence = essenceOf(object, shape.fields());
+      shape.fields().forEach(field -> write(ReflectionUtils.getField(field, essence), out, depth));
+    }
+  }
+
+  private void writeFields(Object object, List<Field> fields, Hasher out, int depth) {
+    for (Field field : fields) {
+      if (!Modifier.isTransient(field.getModifiers())) {
+        write(ReflectionUtils.getField(field, object), out, depth);
+      }
+    }
+  }
+
+  /**
+   * Returns a copy of a key, with every field cleared that its {@code equals} ignores. Otherwise an
+   * eviction by an equal key, such as an entity after an update, would miss the entry.
+   */
+  private static Object essenceOf(Object key, List<Field> fields) {
+    Object copy = INSTANTIATOR.newInstance(key.getClass());
+    fields.forEach(
+        field -> ReflectionUtils.setField(field, copy, ReflectionUtils.getField(field, key)));
+    for (Field field : fields) {
+      Object zero = Array.get(Array.newInstance(field.getType(), 1), 0);
+      ReflectionUtils.setField(field, copy, zero);
+      if (!areEqual(key, copy)) {
+        ReflectionUtils.setField(field, copy, ReflectionUtils.getField(field, key));
+      }
+    }
+    checkArgument(
+        areEqual(key, copy), "a copy of a %s is not equal to it", key.getClass().getName());
+    return copy;
+  }
+
+  private static boolean areEqual(Object key, Object copy) {
+    try {
+      return key.equals(copy);
+    } catch (RuntimeException needsTheClearedField) {
+      return false;
+    }
+  }
+}
