@@ -1,5 +1,7 @@
 package dev.heapsmith.spring;
 
+import static java.util.Objects.requireNonNull;
+
 import com.google.common.hash.HashCode;
 import com.google.common.hash.Hashing;
 import java.lang.reflect.Field;
@@ -8,6 +10,7 @@ import java.lang.reflect.Modifier;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import org.springframework.cache.interceptor.SimpleKey;
 import org.springframework.util.ReflectionUtils;
 
 /**
@@ -17,8 +20,14 @@ import org.springframework.util.ReflectionUtils;
  * @param fields its instance fields, apart from those that the JDK declares
  * @param isOpaque whether it has state in fields that the JDK declares, which cannot be read
  * @param hasEquals whether it overrides {@code equals}
+ * @param comparesAllFields whether its {@code equals} is known to ignore no field
  */
-record ClassShape(HashCode id, List<Field> fields, boolean isOpaque, boolean hasEquals) {
+record ClassShape(
+    HashCode id,
+    List<Field> fields,
+    boolean isOpaque,
+    boolean hasEquals,
+    boolean comparesAllFields) {
   private static final ClassValue<ClassShape> SHAPES =
       new ClassValue<>() {
         @Override
@@ -46,15 +55,18 @@ record ClassShape(HashCode id, List<Field> fields, boolean isOpaque, boolean has
           .append(':')
           .append(field.getGenericType().getTypeName());
     }
-    Method equals = ReflectionUtils.findMethod(type, "equals", Object.class);
+    Method equals = requireNonNull(ReflectionUtils.findMethod(type, "equals", Object.class));
+    // The compiler makes a record's equals final, and people hardly ever do.
+    boolean isPlainRecord = type.isRecord() && Modifier.isFinal(equals.getModifiers());
     return new ClassShape(
         Hashing.sha256().hashUnencodedChars(description),
         List.copyOf(fields),
         isOpaque,
-        equals != null && equals.getDeclaringClass() != Object.class);
+        equals.getDeclaringClass() != Object.class,
+        isPlainRecord || type == SimpleKey.class);
   }
 
-  private static boolean isOfJdk(Class<?> type) {
+  static boolean isOfJdk(Class<?> type) {
     ClassLoader loader = type.getClassLoader();
     return loader == null || loader == ClassLoader.getPlatformClassLoader();
   }

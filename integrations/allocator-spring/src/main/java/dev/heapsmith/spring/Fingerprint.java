@@ -7,27 +7,32 @@ import com.google.common.hash.HashFunction;
 import com.google.common.hash.Hasher;
 import com.google.common.hash.Hashing;
 import java.io.Serializable;
-import java.lang.reflect.Array;
 import java.lang.reflect.Field;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.math.BigDecimal;
+import java.nio.charset.Charset;
+import java.nio.file.Path;
+import java.sql.Timestamp;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.util.Arrays;
 import java.util.Collection;
+import java.util.Currency;
+import java.util.Date;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalDouble;
+import java.util.OptionalInt;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.SortedSet;
 import java.util.UUID;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
-import org.springframework.cache.interceptor.SimpleKey;
-import org.springframework.objenesis.SpringObjenesis;
 import org.springframework.util.ObjectUtils;
 import org.springframework.util.ReflectionUtils;
 import org.springframework.util.SerializationUtils;
@@ -43,7 +48,7 @@ enum Fingerprint {
   VALUE(Hashing.murmur3_128());
 
   private static final int MAX_DEPTH = 200;
-  private static final SpringObjenesis INSTANTIATOR = new SpringObjenesis();
+  private static final int NANOS_PER_MILLI = 1_000_000;
 
   /** Collections whose fields hold nothing but their elements. */
   private static final Pattern PLAIN_COLLECTION =
@@ -137,9 +142,15 @@ enum Fingerprint {
     }
   }
 
+  @SuppressWarnings("JavaUtilDate")
   private void writeSingle(Object object, Hasher out, int depth) {
     Class<?> type =
-        object instanceof Enum<?> constant ? constant.getDeclaringClass() : object.getClass();
+        switch (object) {
+          case Enum<?> constant -> constant.getDeclaringClass();
+          // A key from JDBC is of a subclass, and equals the plain date that later evicts it.
+          case Date _ when this == KEY && ClassShape.isOfJdk(object.getClass()) -> Date.class;
+          default -> object.getClass();
+        };
     ClassShape shape = ClassShape.of(type);
     out.putBytes(shape.id().asBytes());
     switch (object) {
@@ -154,6 +165,11 @@ enum Fingerprint {
       case Class<?> named -> write(named.getName(), out, depth);
       case Method method -> write(method.toGenericString(), out, depth);
       case Optional<?> optional -> write(optional.orElse(null), out, depth);
+      case Currency _, Charset _, Path _, OptionalInt _, OptionalLong _, OptionalDouble _ ->
+          write(object.toString(), out, depth);
+      case Date date when ClassShape.isOfJdk(type) ->
+          out.putLong(date.getTime())
+              .putInt(date instanceof Timestamp exact ? exact.getNanos() % NANOS_PER_MILLI : 0);
       // Serialization would do for these too, but is far slower.
       case UUID id ->
           out.putLong(id.getMostSignificantBits()).putLong(id.getLeastSignificantBits());
@@ -177,11 +193,10 @@ enum Fingerprint {
           object instanceof Serializable, "the state of %s cannot be read", object.getClass());
       // These bytes are only hashed, and never read back.
       write(SerializationUtils.serialize(object), out, depth);
-    } else if (this == VALUE || object instanceof Record || object instanceof SimpleKey) {
+    } else if (this == VALUE || shape.comparesAllFields()) {
       writeFields(object, shape.fields(), out, depth);
     } else {
-      Object essence = essenceOf(object, shape.fields());
-      shape.fields().forEach(field -> write(ReflectionUtils.getField(field, essence), out, depth));
+      writeAll(KeyFields.comparedByEquals(object, shape.fields()), out, depth);
     }
   }
 
@@ -190,34 +205,6 @@ enum Fingerprint {
       if (!Modifier.isTransient(field.getModifiers())) {
         write(ReflectionUtils.getField(field, object), out, depth);
       }
-    }
-  }
-
-  /**
-   * Returns a copy of a key, with every field cleared that its {@code equals} ignores. Otherwise an
-   * eviction by an equal key, such as an entity after an update, would miss the entry.
-   */
-  private static Object essenceOf(Object key, List<Field> fields) {
-    Object copy = INSTANTIATOR.newInstance(key.getClass());
-    fields.forEach(
-        field -> ReflectionUtils.setField(field, copy, ReflectionUtils.getField(field, key)));
-    for (Field field : fields) {
-      Object zero = Array.get(Array.newInstance(field.getType(), 1), 0);
-      ReflectionUtils.setField(field, copy, zero);
-      if (!areEqual(key, copy)) {
-        ReflectionUtils.setField(field, copy, ReflectionUtils.getField(field, key));
-      }
-    }
-    checkArgument(
-        areEqual(key, copy), "a copy of a %s is not equal to it", key.getClass().getName());
-    return copy;
-  }
-
-  private static boolean areEqual(Object key, Object copy) {
-    try {
-      return key.equals(copy);
-    } catch (RuntimeException needsTheClearedField) {
-      return false;
     }
   }
 }

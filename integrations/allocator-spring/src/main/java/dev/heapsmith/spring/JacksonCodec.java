@@ -32,6 +32,7 @@ final class JacksonCodec implements ValueCodec {
             .addModule(
                 new SimpleModule("heapsmith")
                     .addAbstractTypeMapping(Set.class, LinkedHashSet.class))
+            .addModule(new SealedTypes())
             .build();
   }
 

@@ -12,17 +12,25 @@ import dev.heapsmith.spring.Shop.Item;
 import dev.heapsmith.spring.Shop.Page;
 import java.io.IOException;
 import java.math.BigDecimal;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
+import java.sql.Timestamp;
 import java.time.Duration;
+import java.time.Instant;
 import java.time.OffsetDateTime;
+import java.time.ZoneId;
 import java.time.ZonedDateTime;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Currency;
+import java.util.Date;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.Callable;
@@ -52,6 +60,20 @@ import reactor.core.publisher.Mono;
 class LikeCaffeineTest {
   private static final Item TEA = new Item("tea", 250);
   private static final Item JAM = new Item("jam", 400);
+
+  record Row(long id, String note) {
+    @Override
+    public boolean equals(Object other) {
+      return other instanceof Row row && row.id == id;
+    }
+
+    @Override
+    public int hashCode() {
+      return Long.hashCode(id);
+    }
+  }
+
+  record Order(List<Shop.Payment> payments, Shop.Payment refund, ZoneId zone) {}
 
   @Nested
   class OnHeapsmith extends Behaviour {
@@ -317,6 +339,15 @@ class LikeCaffeineTest {
               new Entity("2", 0),
               Locale.UK,
               Locale.US,
+              new Row(1, ""),
+              new Row(2, ""),
+              Currency.getInstance("EUR"),
+              Currency.getInstance("USD"),
+              StandardCharsets.UTF_8,
+              Path.of("UTF-8"),
+              OptionalInt.of(1),
+              Timestamp.from(Instant.ofEpochSecond(0, 1)),
+              Timestamp.from(Instant.ofEpochSecond(0, 2)),
               Duration.ofDays(1));
       keys.forEach(key -> direct.put(key, keys.indexOf(key)));
       assertThat(keys)
@@ -324,10 +355,15 @@ class LikeCaffeineTest {
     }
 
     @Test
+    @SuppressWarnings("JavaUtilDate")
     void equalKeysMeet() {
       Map.of(
               new Entity("1", 1),
               new Entity("1", 2),
+              new Row(1, "before"),
+              new Row(1, "after"),
+              new java.sql.Date(5),
+              new Date(5),
               List.of(1, 2),
               new ArrayList<>(List.of(1, 2)),
               new LinkedHashSet<>(List.of(1, 2)),
@@ -351,6 +387,8 @@ class LikeCaffeineTest {
               TimeUnit.DAYS,
               new BigDecimal("1.50"),
               List.of(JAM),
+              OptionalInt.of(7),
+              new Order(List.of(new Shop.Card("1")), new Shop.Card("2"), ZoneId.of("Europe/Paris")),
               Set.of(7L),
               new TreeMap<>(Map.of(7L, List.of(TEA))),
               OffsetDateTime.parse("2027-01-04T10:00+02:00"),

@@ -1,0 +1,65 @@
+package dev.heapsmith.spring;
+
+import static com.google.common.base.Preconditions.checkArgument;
+
+import com.google.common.base.Defaults;
+import java.lang.reflect.Field;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.springframework.beans.BeanUtils;
+import org.springframework.objenesis.SpringObjenesis;
+import org.springframework.util.ReflectionUtils;
+
+/**
+ * Finds the fields that a key's {@code equals} uses, by clearing each in a copy. If the others were
+ * hashed too, an eviction by an equal key, such as an entity after an update, would miss the entry.
+ */
+final class KeyFields {
+  private static final SpringObjenesis INSTANTIATOR = new SpringObjenesis();
+
+  private KeyFields() {}
+
+  /** Returns the fields' values, with null or zero for each that {@code equals} ignores. */
+  static @Nullable Object[] comparedByEquals(Object key, List<Field> fields) {
+    @Nullable Object[] values =
+        fields.stream().map(field -> ReflectionUtils.getField(field, key)).toArray();
+    checkArgument(
+        equalsCopy(key, fields, values),
+        "a copy of a %s is not equal to it",
+        key.getClass().getName());
+    for (int i = 0; i < values.length; i++) {
+      Object value = values[i];
+      values[i] = Defaults.defaultValue(fields.get(i).getType());
+      if (!equalsCopy(key, fields, values)) {
+        values[i] = value;
+      }
+    }
+    return values;
+  }
+
+  private static boolean equalsCopy(Object key, List<Field> fields, @Nullable Object[] values) {
+    try {
+      return key.equals(instanceOf(key.getClass(), fields, values));
+    } catch (RuntimeException needsTheClearedField) {
+      return false;
+    }
+  }
+
+  private static Object instanceOf(Class<?> type, List<Field> fields, @Nullable Object[] values) {
+    if (type.isRecord()) {
+      // Reflection cannot set a record's fields.
+      List<String> names = fields.stream().map(Field::getName).toList();
+      return BeanUtils.instantiateClass(
+          BeanUtils.getResolvableConstructor(type),
+          Arrays.stream(type.getRecordComponents())
+              .map(component -> values[names.indexOf(component.getName())])
+              .toArray());
+    }
+    Object copy = INSTANTIATOR.newInstance(type);
+    for (int i = 0; i < values.length; i++) {
+      ReflectionUtils.setField(fields.get(i), copy, values[i]);
+    }
+    return copy;
+  }
+}
