@@ -2,8 +2,11 @@ package dev.heapsmith.spring;
 
 import java.lang.reflect.Type;
 import java.util.LinkedHashSet;
+import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import tools.jackson.databind.DeserializationFeature;
+import tools.jackson.databind.ObjectReader;
 import tools.jackson.databind.SerializationFeature;
 import tools.jackson.databind.cfg.DateTimeFeature;
 import tools.jackson.databind.json.JsonMapper;
@@ -13,6 +16,9 @@ import tools.jackson.databind.module.SimpleModule;
 /** Writes JSON with a copy of the application's mapper. */
 final class JacksonCodec implements ValueCodec {
   private final JsonMapper mapper;
+
+  /** Kept, so that a hit need not resolve a generic type again. */
+  private final Map<Type, ObjectReader> readers = new ConcurrentHashMap<>();
 
   JacksonCodec(JsonMapper applications) {
     mapper =
@@ -43,6 +49,10 @@ final class JacksonCodec implements ValueCodec {
 
   @Override
   public Object decode(byte[] bytes, Type type) {
-    return mapper.readValue(bytes, mapper.constructType(type));
+    return readers.computeIfAbsent(type, this::readerFor).readValue(bytes);
+  }
+
+  private ObjectReader readerFor(Type type) {
+    return mapper.readerFor(mapper.constructType(type));
   }
 }

@@ -4,6 +4,7 @@ import static com.google.common.base.Preconditions.checkArgument;
 
 import java.lang.reflect.Type;
 import java.nio.ByteBuffer;
+import java.security.SecureRandom;
 import java.util.Arrays;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -14,16 +15,18 @@ import org.springframework.cache.Cache.ValueWrapper;
 import org.springframework.cache.support.SimpleValueWrapper;
 
 /**
- * The format of one cache's values: the type's number, the original's {@link Fingerprint}, and the
- * codec's bytes. A value that does not come back as it went in is neither stored nor returned.
+ * The format of one cache's values: the type's number, the writer's mark, the original's {@link
+ * Fingerprint}, and the codec's bytes. A value that does not come back as it went in is neither
+ * stored nor returned.
  */
 final class StoredValues {
-  private static final int HEADER = 2 * Long.BYTES;
+  private static final int HEADER = 3 * Long.BYTES;
   private static final Logger log = LoggerFactory.getLogger(HeapsmithCacheManager.class);
 
   /** The types that were worked out when the application had this many cached methods. */
   private record Known(int methods, ValueTypes types) {}
 
+  private final long run = new SecureRandom().nextLong();
   private final String cache;
   private final String lifetime;
   private final ValueCodec codec;
@@ -74,6 +77,7 @@ final class StoredValues {
             type.getTypeName());
         return ByteBuffer.allocate(HEADER + bytes.length)
             .putLong(types.admit(type))
+            .putLong(markOf(type))
             .putLong(fingerprint)
             .put(bytes)
             .array();
@@ -99,11 +103,20 @@ final class StoredValues {
     }
     try {
       Object value = codec.decode(Arrays.copyOfRange(stored, HEADER, stored.length), type);
-      return fingerprintOf(value) == header.getLong() ? new SimpleValueWrapper(value) : null;
+      // What this run has written was checked then, and its classes cannot have changed since.
+      boolean isOurs = header.getLong() == markOf(type);
+      return isOurs || fingerprintOf(value) == header.getLong()
+          ? new SimpleValueWrapper(value)
+          : null;
     } catch (RuntimeException outdated) {
       log.debug("Cache '{}' can no longer read an entry as {}", cache, type, outdated);
       return null;
     }
+  }
+
+  /** Differs from run to run, and between two classes of one name. */
+  private long markOf(Type type) {
+    return run + type.hashCode();
   }
 
   private long fingerprintOf(Object value) {

@@ -33,7 +33,7 @@ final class ValueTypes {
 
   private final List<Class<?>> rawDeclared;
   private final List<Type> declared;
-  private final String epoch;
+  private final String salt;
   private final Map<Type, Long> ids = new ConcurrentHashMap<>();
   private final Map<Long, Type> types = new ConcurrentHashMap<>();
 
@@ -44,7 +44,7 @@ final class ValueTypes {
   ValueTypes(List<Declaration> methods, String lifetime) {
     declared = methods.stream().map(Declaration::type).distinct().toList();
     rawDeclared = declared.stream().<Class<?>>map(ValueTypes::rawClassOf).toList();
-    epoch =
+    salt =
         methods.stream()
             .filter(method -> method.operation() instanceof CacheableOperation)
             .map(method -> method.method() + ":" + method.type().getTypeName())
@@ -72,7 +72,7 @@ final class ValueTypes {
     return ids.computeIfAbsent(
         type,
         _ -> {
-          long id = Hashing.sha256().hashUnencodedChars(epoch + type.getTypeName()).asLong();
+          long id = Hashing.sha256().hashUnencodedChars(salt + type.getTypeName()).asLong();
           types.put(id, type);
           return id;
         });
