@@ -138,10 +138,7 @@ public final class DebugHeap extends DecoratingHeap {
 
   private void injectFailure(long alignment) {
     if (attempts.incrementAndGet() == failAt) {
-      throw refusal(
-          AllocationFailure.Reason.SOURCE,
-          alignment,
-          "this failure was asked for, to test the caller");
+      throw Refusal.injected(alignment, "this failure was asked for, to test the caller");
     }
   }
 

@@ -175,6 +175,11 @@ public final class Memory {
     return closed;
   }
 
+  /** Tells whether it has had memory that only one thread may touch. */
+  public boolean isConfined() {
+    return hasConfinedMemory;
+  }
+
   public boolean isFrozen() {
     return frozen;
   }

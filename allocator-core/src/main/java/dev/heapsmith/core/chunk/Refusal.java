@@ -9,6 +9,7 @@ public final class Refusal extends RuntimeException {
 
   private final AllocationFailure.Reason reason;
   private final long alignment;
+  private boolean isInjected;
 
   /** Refuses a request of the given alignment; {@code detail} says what stood in the way. */
   public Refusal(AllocationFailure.Reason reason, long alignment, String detail) {
@@ -24,6 +25,13 @@ public final class Refusal extends RuntimeException {
     this.alignment = alignment;
   }
 
+  /** Returns a failure that a test has asked for, and that must reach the handler. */
+  public static Refusal injected(long alignment, String detail) {
+    Refusal refusal = new Refusal(AllocationFailure.Reason.SOURCE, alignment, detail);
+    refusal.isInjected = true;
+    return refusal;
+  }
+
   /** Returns why. */
   public AllocationFailure.Reason reason() {
     return reason;
@@ -31,5 +39,10 @@ public final class Refusal extends RuntimeException {
 
   public long alignment() {
     return alignment;
+  }
+
+  /** Tells whether freeing blocks could make another attempt succeed. */
+  public boolean mayYieldToFrees() {
+    return reason != AllocationFailure.Reason.TOO_LARGE && !isInjected;
   }
 }

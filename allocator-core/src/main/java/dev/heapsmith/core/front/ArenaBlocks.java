@@ -39,7 +39,7 @@ final class ArenaBlocks {
   private long allocateWhole(long size, long alignment) {
     long address = heap.malloc(size, alignment, false);
     heap.clear(address, 0, size);
-    heap.holdForArena(address);
+    heap.hold(address);
     return keep(address);
   }
 
@@ -47,7 +47,7 @@ final class ArenaBlocks {
     boolean isOpen = shared ? addShared(address) : add(address);
     if (!isOpen) {
       // The error handler, or another thread, has closed the arena.
-      heap.freeForArena(address);
+      heap.freeHeld(address);
     }
     checkState(isOpen, "this arena is closed");
     return address;
@@ -83,7 +83,7 @@ final class ArenaBlocks {
     try {
       while (count > 0) {
         try {
-          heap.freeForArena(blocks[--count]);
+          heap.freeHeld(blocks[--count]);
         } catch (RuntimeException e) {
           first = first == null ? e : first;
         }

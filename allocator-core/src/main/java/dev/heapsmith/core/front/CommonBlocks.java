@@ -23,7 +23,7 @@ final class CommonBlocks {
     free =
         new OutOfLine(
             address -> {
-              heap.freeForArena(address);
+              heap.freeHeld(address);
               return 0;
             });
   }
@@ -50,7 +50,7 @@ final class CommonBlocks {
       if (block != 0) {
         heap.clear(block, 0, SIZE);
         if (heap.mayBeUnmapped()) {
-          heap.holdForArena(block);
+          heap.hold(block);
         }
       }
       return block;

@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongSupplier;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Runs one heap's error handler until a request succeeds or is given up. */
@@ -51,6 +52,15 @@ final class FailureLoop {
     try {
       long progress = 0;
       for (int tries = 1, lastFruitfulTry = 0; ; tries++) {
+        List<RetiredBlocks> retired = retiredFor(refusal);
+        if (!retired.isEmpty()) {
+          try {
+            address = DeferredFrees.retry(retired, refusal, size, attempt);
+            return address;
+          } catch (Refusal again) {
+            refusal = again;
+          }
+        }
         AllocationFailure failure = failureOf(size, refusal.alignment(), tries, refusal.reason());
         HeapErrorHandler.Action action =
             parentMakesRoom(failure) ? HeapErrorHandler.Action.TRY_AGAIN : ask(failure);
@@ -89,6 +99,25 @@ final class FailureLoop {
     return heap.base == null ? null : heap.base.family;
   }
 
+  /** Returns the open heap that this one draws on, if the refusal is that one's. */
+  private @Nullable Front parentBehind(AllocationFailure.Reason reason) {
+    Family family = reason == AllocationFailure.Reason.SOURCE ? family() : null;
+    return family != null && family.parentHeap() instanceof Front parent && !parent.isClosed()
+        ? parent
+        : null;
+  }
+
+  /**
+   * Returns the retired blocks whose memory could serve a request: this heap's, and its parent's.
+   */
+  private List<RetiredBlocks> retiredFor(Refusal refusal) {
+    Front parent = parentBehind(refusal.reason());
+    List<RetiredBlocks> own = heap.deferredFrees.lists;
+    return parent == null
+        ? own
+        : Stream.concat(own.stream(), parent.deferredFrees.lists.stream()).toList();
+  }
+
   private AllocationFailure failureOf(
       long size, long alignment, int attempt, AllocationFailure.Reason reason) {
     Family family = family();
@@ -104,8 +133,8 @@ final class FailureLoop {
 
   /** Asks the handler of the heap that a full one draws on, which sees all its children. */
   private boolean parentMakesRoom(AllocationFailure failure) {
-    Family family = failure.reason() == AllocationFailure.Reason.SOURCE ? family() : null;
-    if (family == null || !(family.parentHeap() instanceof Front parent) || parent.isClosed()) {
+    Front parent = parentBehind(failure.reason());
+    if (parent == null) {
       return false;
     }
     AllocationFailure ofParent =
@@ -147,7 +176,9 @@ final class FailureLoop {
                         + " bytes are held from "
                         + site.stack().getFirst())
             .collect(Collectors.joining());
+    String retired =
+        retiredFor(refusal).stream().map(RetiredBlocks::describe).collect(Collectors.joining());
     return new HeapExhaustedException(
-        failure, refusal.getMessage() + more + holders, refusal.getCause());
+        failure, refusal.getMessage() + more + retired + holders, refusal.getCause());
   }
 }

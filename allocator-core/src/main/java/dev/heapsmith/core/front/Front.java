@@ -48,8 +48,10 @@ public abstract class Front extends Accessors implements CopyingAllocator {
 
   final CommonBlocks commonBlocks = new CommonBlocks(this);
 
-  /** The blocks that only an arena may free. */
-  private final Set<Long> arenaBlocks = ConcurrentHashMap.newKeySet();
+  final DeferredFrees deferredFrees = new DeferredFrees();
+
+  /** The blocks that only their holder may free: an arena, or the epochs that have retired them. */
+  private final Set<Long> heldBlocks = ConcurrentHashMap.newKeySet();
 
   private final AtomicReference<HeapConfig> config;
   private final Turn turnToReconfigure = new Turn(() -> true);
@@ -352,28 +354,34 @@ public abstract class Front extends Accessors implements CopyingAllocator {
     return found.build().toArray();
   }
 
-  /** Has every call that would free or move a block refuse to, until {@link #freeForArena}. */
-  final void holdForArena(long address) {
-    arenaBlocks.add(address);
+  /** Has every call that would free or move a block refuse to, until {@link #freeHeld}. */
+  final void hold(long address) {
+    if (!heldBlocks.add(address)) {
+      throw heldBlock(address);
+    }
     if (base == this) {
       base.blocks.watch(address);
     }
   }
 
-  final void freeForArena(long address) {
-    if (!arenaBlocks.isEmpty()) {
-      arenaBlocks.remove(address);
+  final void freeHeld(long address) {
+    if (!heldBlocks.isEmpty()) {
+      heldBlocks.remove(address);
     }
     free(address);
   }
 
-  /** Throws {@link InvalidBlockException} for the address of an open arena's segment. */
+  /** Throws {@link InvalidBlockException} for an open arena's segment, or a retired block. */
   protected final void checkNotInArena(long address) {
-    if (!arenaBlocks.isEmpty() && arenaBlocks.contains(address)) {
-      throw new InvalidBlockException(
-          "%s cannot free or move the block at 0x%x: it belongs to an open arena"
-              .formatted(this, address));
+    if (!heldBlocks.isEmpty() && heldBlocks.contains(address)) {
+      throw heldBlock(address);
     }
+  }
+
+  private InvalidBlockException heldBlock(long address) {
+    return new InvalidBlockException(
+        "%s cannot free or move the block at 0x%x: it belongs to an open arena, or is retired"
+            .formatted(this, address));
   }
 
   @Override

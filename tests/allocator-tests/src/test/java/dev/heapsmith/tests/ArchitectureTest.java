@@ -128,6 +128,7 @@ class ArchitectureTest {
             "Alignments",
             "Chunk",
             "DecoratingHeap",
+            "Epochs",
             "MemorySources",
             "NativeAllocator",
             "PlacedHeap",
