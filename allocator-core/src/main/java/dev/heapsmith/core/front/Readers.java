@@ -89,6 +89,13 @@ public final class Readers {
       return thread != null && thread.isAlive();
     }
 
+    void dropEndedOwner() {
+      Thread thread = owner;
+      if (thread != null && !thread.isAlive()) {
+        OWNER.compareAndSet(this, thread, (Thread) null);
+      }
+    }
+
     @Override
     public void close() {
       Thread thread = Thread.currentThread();
@@ -179,11 +186,9 @@ public final class Readers {
 
   private Reader borrow(Thread thread) {
     Reader reader = shared.get((int) thread.threadId() & (SHARED_RECORDS - 1));
-    Thread former = reader.owner;
-    if (former == thread) {
+    if (reader.owner == thread) {
       return reader;
-    } else if ((former == null || !former.isAlive())
-        && OWNER.compareAndSet(reader, former, thread)) {
+    } else if (OWNER.compareAndSet(reader, (Thread) null, thread)) {
       // The former owner may have ended inside a read.
       reader.innerReads = 0;
       SINCE.setOpaque(reader, 0L);
@@ -203,6 +208,7 @@ public final class Readers {
   synchronized void tick() {
     clock.accumulateAndGet(CLOCK, System.nanoTime() - origin, Math::max);
     temporary.removeIf(reader -> !reader.hasLiveOwner());
+    shared.forEach(Reader::dropEndedOwner);
     if (!platformRecords().allMatch(Reader::hasLiveOwner)) {
       rebuildTable(platformRecords());
     }
