@@ -32,7 +32,9 @@ public final class RetiredBlocks {
   private static final long THROTTLE_NANOS = 100_000_000;
 
   private static final class Block {
-    final long address;
+    /** Boxed, so that a full Java heap cannot stop its removal after the free. */
+    final Long address;
+
     final long size;
     final long stamp;
     @Nullable Thread freer;
@@ -40,7 +42,7 @@ public final class RetiredBlocks {
     /** When a thread first waited for it, or 0. A read that is stuck is waited for only once. */
     long awaitedAt;
 
-    Block(long address, long size, long stamp) {
+    Block(Long address, long size, long stamp) {
       this.address = address;
       this.size = size;
       this.stamp = stamp;
@@ -97,7 +99,7 @@ public final class RetiredBlocks {
 
   /** Returns whether the block has filled a batch. */
   @SuppressWarnings("NonAtomicVolatileUpdate")
-  private synchronized boolean enqueue(long address) {
+  private synchronized boolean enqueue(Long address) {
     Block earlier = blocks.get(address);
     if (earlier != null && earlier.freer == null) {
       throw new InvalidBlockException(
@@ -188,7 +190,8 @@ public final class RetiredBlocks {
   @SuppressWarnings("NonAtomicVolatileUpdate")
   private synchronized void remove(Block block) {
     if (blocks.remove(block.address, block)) {
-      bytes -= block.size;
+      // An Error in the map may have left a block listed but not counted.
+      bytes = blocks.isEmpty() ? 0 : Math.max(0, bytes - block.size);
       freedBytes += block.size;
       notifyAll();
     }
