@@ -20,6 +20,12 @@
     </dependency>
     <dependency>
       <groupId>dev.heapsmith</groupId>
+      <artifactId>allocator-core</artifactId>
+      <version>${project.version}</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>dev.heapsmith</groupId>
       <artifactId>allocator-api</artifactId>
       <version>${project.version}</version>
     </dependency>
