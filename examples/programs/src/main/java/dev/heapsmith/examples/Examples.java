@@ -21,6 +21,10 @@ public final class Examples {
               "concurrent-cache",
               "a cache for many threads, through a shift in sizes",
               ConcurrentCache::run),
+          new Example(
+              "memtable",
+              "epochs: a skip list with no lock; add --bench [ENTRIES] to time it",
+              Memtable::run),
           new Example("warm-restart", "a cache in a file, which comes back full", WarmRestart::run),
           new Example(
               "budgets", "two heaps under one limit, from heapsmith.properties", Budgets::run),
@@ -51,6 +55,10 @@ public final class Examples {
   public static void main(String[] args) {
     if (args.length == 0) {
       ALL.forEach(example -> System.out.printf("%-16s %s%n", example.name, example.shows));
+      return;
+    }
+    if (String.join(" ", args).matches("memtable --bench( [1-9]\\d{0,8})?")) {
+      MemtableBenchmark.run(args.length > 2 ? Integer.parseInt(args[2]) : 10_000_000);
       return;
     }
     Optional<Example> chosen =

@@ -50,6 +50,12 @@ class ExamplesTest {
               Collections.nCopies(
                   3, "values .* [1-9]\\d+ hits, 0 wrong, data in (7[6-9]|[89]\\d)% of the limit")),
           Map.entry(
+              "memtable",
+              List.of(
+                  "80000 gets .*: 0 wrong",
+                  "499 keys, from user:1 to user:99, sorted: true",
+                  "live blocks after it: 0")),
+          Map.entry(
               "warm-restart",
               List.of("first run: 0 hits, 10000 misses", "second run: 10000 hits, 0 misses")),
           Map.entry(
@@ -116,6 +122,12 @@ class ExamplesTest {
             EXPECTED.get(name).stream()
                 .map(line -> "^" + line + "$")
                 .collect(Collectors.joining("(?s:.*)", "(?m)", "")));
+  }
+
+  @Test
+  void theMemtablesBenchmarkPrintsARowForEachMap() {
+    assertThat(printedBy("memtable", "--bench", "1000"))
+        .containsPattern("(?m)^SkipList( +\\d+){6}\\RConcurrentSkipListMap( +\\d+){6}$");
   }
 
   @Test

@@ -30,6 +30,7 @@ import picocli.CommandLine.Command;
       LatencyBench.class,
       GarbageBench.class,
       CallsBench.class,
+      EpochsBench.class,
       StartupBench.class,
       Soak.class
     })
