@@ -68,10 +68,16 @@ public interface BlockAccess {
    */
   void setRelease(ValueLayout.OfInt layout, long block, long offset, int value);
 
-  /** Writes an {@code int} if it has the expected value, atomically. Returns whether it had. */
+  /**
+   * Writes an {@code int} if it has the expected value, atomically and with volatile ordering.
+   * Returns whether it had.
+   */
   boolean compareAndSet(ValueLayout.OfInt layout, long block, long offset, int expected, int value);
 
-  /** Adds to an {@code int} atomically, and returns its value from before. */
+  /**
+   * Adds to an {@code int} atomically and with volatile ordering, and returns its value from
+   * before.
+   */
   int getAndAdd(ValueLayout.OfInt layout, long block, long offset, int delta);
 
   /**
@@ -86,11 +92,17 @@ public interface BlockAccess {
    */
   void setRelease(ValueLayout.OfLong layout, long block, long offset, long value);
 
-  /** Writes a {@code long} if it has the expected value, atomically. Returns whether it had. */
+  /**
+   * Writes a {@code long} if it has the expected value, atomically and with volatile ordering.
+   * Returns whether it had.
+   */
   boolean compareAndSet(
       ValueLayout.OfLong layout, long block, long offset, long expected, long value);
 
-  /** Adds to a {@code long} atomically, and returns its value from before. */
+  /**
+   * Adds to a {@code long} atomically and with volatile ordering, and returns its value from
+   * before.
+   */
   long getAndAdd(ValueLayout.OfLong layout, long block, long offset, long delta);
 
   /** Fills a segment from a live block, starting at {@code offset} in the block. */
