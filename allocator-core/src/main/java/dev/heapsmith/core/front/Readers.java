@@ -4,17 +4,17 @@ import static com.google.common.base.Preconditions.checkState;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Iterables;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.heapsmith.core.Epochs;
 import dev.heapsmith.core.source.Posix;
 import java.lang.invoke.ConstantBootstraps;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
+import java.lang.ref.WeakReference;
 import java.time.Duration;
-import java.util.Arrays;
 import java.util.List;
-import java.util.Objects;
+import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.function.Predicate;
@@ -57,11 +57,17 @@ public final class Readers {
   private final long origin = System.nanoTime();
   private final AtomicLongArray clock = new AtomicLongArray(2 * CLOCK + 1);
   private final List<Reader> shared =
-      Stream.generate(() -> new Reader(null, false)).limit(SHARED_RECORDS).toList();
-  private final Set<Reader> temporary = ConcurrentHashMap.newKeySet();
+      Stream.generate(() -> new Reader(null)).limit(SHARED_RECORDS).toList();
 
-  /** Platform threads' records by thread id, with linear probing. It is replaced, never changed. */
-  private volatile @Nullable Reader[] table = new Reader[1];
+  /** The records that are not shared, by thread id. */
+  private final Map<Long, Reader> owned = new ConcurrentHashMap<>();
+
+  /**
+   * A platform thread's shortcut into {@link #owned}. Weak, as the thread may outlive the epochs.
+   */
+  @SuppressWarnings("ThreadLocalUsage")
+  private final ThreadLocal<WeakReference<Reader>> mine =
+      ThreadLocal.withInitial(() -> new WeakReference<>(ownRecordOf(Thread.currentThread())));
 
   /** Set while a close looks for open reads, and for good if it finds none. */
   private volatile boolean shut;
@@ -77,23 +83,20 @@ public final class Readers {
     private long pad7, pad8, pad9, pad10, pad11, pad12, pad13;
     private volatile @Nullable Thread owner;
 
-    private final boolean isTemporary;
+    private final boolean isShared;
 
-    Reader(@Nullable Thread owner, boolean isTemporary) {
+    Reader(@Nullable Thread owner) {
       this.owner = owner;
-      this.isTemporary = isTemporary;
+      isShared = owner == null;
     }
 
-    boolean hasLiveOwner() {
+    /** Takes the record from a thread that has ended, and returns whether it has. */
+    @CanIgnoreReturnValue
+    boolean dropEndedOwner() {
       Thread thread = owner;
-      return thread != null && thread.isAlive();
-    }
-
-    void dropEndedOwner() {
-      Thread thread = owner;
-      if (thread != null && !thread.isAlive()) {
-        OWNER.compareAndSet(this, thread, (Thread) null);
-      }
+      return thread != null
+          && !thread.isAlive()
+          && OWNER.compareAndSet(this, thread, (Thread) null);
     }
 
     @Override
@@ -105,14 +108,14 @@ public final class Readers {
       } else {
         SINCE.setRelease(this, 0L);
         if (thread.isVirtual()) {
-          giveBack();
+          giveBack(thread);
         }
       }
     }
 
-    private void giveBack() {
-      if (isTemporary) {
-        temporary.remove(this);
+    private void giveBack(Thread thread) {
+      if (!isShared) {
+        owned.remove(thread.threadId());
       }
       OWNER.setRelease(this, (Thread) null);
     }
@@ -130,7 +133,7 @@ public final class Readers {
   /** Begins a read on the calling thread. */
   public Epochs.Read enter() {
     Thread thread = Thread.currentThread();
-    Reader reader = thread.isVirtual() ? borrow(thread) : recordOf(thread);
+    Reader reader = thread.isVirtual() ? borrow(thread) : requireNonNull(mine.get().get());
     if (reader.since != 0) {
       reader.innerReads++;
       return reader;
@@ -149,39 +152,8 @@ public final class Readers {
     return reader;
   }
 
-  private Reader recordOf(Thread thread) {
-    @Nullable Reader[] records = table;
-    Reader reader = records[(int) thread.threadId() & (records.length - 1)];
-    if (reader == null || reader.owner != thread) {
-      reader = records[placeOf(thread, records)];
-    }
-    return reader != null ? reader : register(thread);
-  }
-
-  private static int placeOf(Thread thread, @Nullable Reader[] records) {
-    for (int probe = (int) thread.threadId(); ; probe++) {
-      Reader reader = records[probe & (records.length - 1)];
-      if (reader == null || reader.owner == thread) {
-        return probe & (records.length - 1);
-      }
-    }
-  }
-
-  private synchronized Reader register(Thread thread) {
-    Reader reader = new Reader(thread, false);
-    rebuildTable(Stream.concat(platformRecords(), Stream.of(reader)));
-    return reader;
-  }
-
-  private Stream<Reader> platformRecords() {
-    return Arrays.stream(table).filter(Objects::nonNull);
-  }
-
-  private synchronized void rebuildTable(Stream<Reader> records) {
-    List<Reader> live = records.filter(Reader::hasLiveOwner).toList();
-    @Nullable Reader[] next = new Reader[4 * Integer.highestOneBit(live.size() + 1)];
-    live.forEach(reader -> next[placeOf(requireNonNull(reader.owner), next)] = reader);
-    table = next;
+  private Reader ownRecordOf(Thread thread) {
+    return owned.computeIfAbsent(thread.threadId(), _ -> new Reader(thread));
   }
 
   private Reader borrow(Thread thread) {
@@ -194,9 +166,7 @@ public final class Readers {
       SINCE.setOpaque(reader, 0L);
       return reader;
     }
-    reader = new Reader(thread, true);
-    temporary.add(reader);
-    return reader;
+    return ownRecordOf(thread);
   }
 
   /** Returns the stamp for a block that has been unlinked. Later reads begin above it. */
@@ -205,21 +175,21 @@ public final class Readers {
   }
 
   /** Sets the clock, and drops the records of threads that have ended. */
-  synchronized void tick() {
+  void tick() {
     clock.accumulateAndGet(CLOCK, System.nanoTime() - origin, Math::max);
-    temporary.removeIf(reader -> !reader.hasLiveOwner());
     shared.forEach(Reader::dropEndedOwner);
-    if (!platformRecords().allMatch(Reader::hasLiveOwner)) {
-      rebuildTable(platformRecords());
-    }
+    owned.values().removeIf(Reader::dropEndedOwner);
   }
 
-  /** Returns the oldest read of some live threads. Without a fence, it may miss a new one. */
+  /**
+   * Returns the oldest read among the live threads that pass a test. Without a fence, it may miss a
+   * new one.
+   */
   private Optional<OpenRead> oldestOf(Predicate<Thread> threads) {
     OpenRead oldest = null;
-    for (Reader reader : Iterables.concat(Arrays.asList(table), shared, temporary)) {
-      long since = reader == null ? 0 : (long) SINCE.getAcquire(reader);
-      if (reader != null && since != 0 && (oldest == null || since < oldest.since)) {
+    for (Reader reader : Iterables.concat(shared, owned.values())) {
+      long since = (long) SINCE.getAcquire(reader);
+      if (since != 0 && (oldest == null || since < oldest.since)) {
         Thread thread = reader.owner;
         if (thread != null && thread.isAlive() && threads.test(thread)) {
           oldest = new OpenRead(thread, since);
@@ -234,8 +204,8 @@ public final class Readers {
   }
 
   /**
-   * Returns a stamp below which no read can reach a block. It spares all threads the fence, and
-   * returns 0, if a read is seen to hold back even the oldest block.
+   * Returns a stamp below which no read can reach a block. If a read plainly holds back even the
+   * oldest block, it returns 0 and saves the cost of the fence.
    */
   long horizon(long oldestStamp) {
     long now = clock.get(CLOCK);
