@@ -20,7 +20,7 @@ final class DeferredFrees {
 
   private final AtomicBoolean isHoarder = new AtomicBoolean();
 
-  /** Has a heap turn to a list when it is full, and returns what ends that. */
+  /** Makes a full heap free these blocks before it refuses. Returns the action that undoes this. */
   static Runnable attach(Heap heap, RetiredBlocks retired) {
     if (!(heap instanceof Front front)) {
       return precedeHandler(heap, retired);

@@ -37,6 +37,8 @@ public final class RetiredBlocks {
 
     final long size;
     final long stamp;
+
+    /** The thread that is freeing it now. */
     @Nullable Thread freer;
 
     /** When a thread first waited for it, or 0. A read that is stuck is waited for only once. */
@@ -57,7 +59,7 @@ public final class RetiredBlocks {
   @GuardedBy("this")
   private final SequencedMap<Long, Block> blocks = new LinkedHashMap<>();
 
-  /** Of the batch that is filling, with a small block counted as its share of a full batch. */
+  /** Retired since the last batch. Small blocks are rounded up, so that BATCH_BLOCKS fill one. */
   @GuardedBy("this")
   private long batchBytes;
 
@@ -109,15 +111,24 @@ public final class RetiredBlocks {
       Waiting.on(this, Long.MAX_VALUE, () -> !isListed(earlier));
       return enqueue(address);
     } else if (earlier != null) {
+      // The caller's own free, further up its stack, has already let the address be reused.
       remove(earlier);
     }
     readers.checkOpen();
     long size = heap.sizeOf(address);
     if (front != null) {
       front.checkCallable();
-      front.hold(address);
     }
+    // Listed first: if an Error left it held and not listed, nobody could ever free it.
     blocks.put(address, new Block(address, size, readers.stamp()));
+    try {
+      if (front != null) {
+        front.hold(address);
+      }
+    } catch (InvalidBlockException heldByAnother) {
+      blocks.remove(address);
+      throw heldByAnother;
+    }
     bytes += size;
     batchBytes += Math.max(size, BATCH_BYTES / BATCH_BLOCKS);
     boolean isFull = batchBytes >= BATCH_BYTES;
@@ -144,7 +155,7 @@ public final class RetiredBlocks {
     }
   }
 
-  /** Passes over a block that the caller is freeing further up its stack, as inside a source. */
+  /** Skips a block that the caller itself is freeing: that free may have called back to here. */
   private synchronized @Nullable Block oldest() {
     return Iterables.find(blocks.values(), block -> block.freer != Thread.currentThread(), null);
   }
