@@ -113,13 +113,13 @@ public abstract class DecoratingHeap extends Front {
   /** Reallocates in the inner heap once. What this throws must be let through. */
   @Override
   protected long resize(long address, long size) {
-    checkNotInArena(address);
+    checkNotHeld(address);
     return below.resize(address, size);
   }
 
   @Override
   public void free(long address) {
-    checkNotInArena(address);
+    checkNotHeld(address);
     inner.free(address);
   }
 
@@ -149,7 +149,7 @@ public abstract class DecoratingHeap extends Front {
   @Override
   public long relocate(long address) {
     sizeOf(address);
-    checkNotInArena(address);
+    checkNotHeld(address);
     return address;
   }
 

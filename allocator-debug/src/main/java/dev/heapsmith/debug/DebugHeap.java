@@ -232,7 +232,7 @@ public final class DebugHeap extends DecoratingHeap {
   private GuardedBlock toMove(long address, String use) {
     enter();
     Headroom.ensureWithHeapAside();
-    checkNotInArena(address);
+    checkNotHeld(address);
     GuardedBlock block = records.live(address, use, caller);
     records.check(block);
     return block;
@@ -259,7 +259,7 @@ public final class DebugHeap extends DecoratingHeap {
     if (address != 0) {
       enter();
       Headroom.ensure();
-      checkNotInArena(address);
+      checkNotHeld(address);
       records.free(address, caller());
       lastFreeNanos = System.nanoTime();
       release(quarantineLimit());

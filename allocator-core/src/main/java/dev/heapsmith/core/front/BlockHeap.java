@@ -66,7 +66,7 @@ public abstract class BlockHeap extends Front {
 
   @Override
   protected long resize(long address, long size) {
-    checkNotInArena(address);
+    checkNotHeld(address);
     long resized = blocks.resize(address, size, false);
     if (resized != 0) {
       return resized;
@@ -116,7 +116,7 @@ public abstract class BlockHeap extends Front {
 
   @Override
   public final long relocate(long address) {
-    checkNotInArena(address);
+    checkNotHeld(address);
     long size = blocks.sizeOf(address);
     memory.checkNotWalking();
     Usage usage = blocks.usage();
@@ -167,7 +167,7 @@ public abstract class BlockHeap extends Front {
   @Override
   public void free(long address) {
     if (address != 0) {
-      checkNotInArena(address);
+      checkNotHeld(address);
       blocks.free(address);
     }
   }

@@ -242,7 +242,7 @@ public abstract class Front extends Accessors implements CopyingAllocator {
     if (!block.isNative() || !block.scope().isAlive()) {
       throw unusable(block.isNative());
     }
-    checkNotInArena(block.address());
+    checkNotHeld(block.address());
     return block.address();
   }
 
@@ -372,7 +372,7 @@ public abstract class Front extends Accessors implements CopyingAllocator {
   }
 
   /** Throws {@link InvalidBlockException} for an open arena's segment, or a retired block. */
-  protected final void checkNotInArena(long address) {
+  protected final void checkNotHeld(long address) {
     if (!heldBlocks.isEmpty() && heldBlocks.contains(address)) {
       throw heldBlock(address);
     }
