@@ -5,8 +5,8 @@ import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.core.block.Span;
 import dev.heapsmith.core.chunk.HeldChunk;
 import dev.heapsmith.core.chunk.Refusal;
+import dev.heapsmith.core.front.FencedSpans;
 import dev.heapsmith.core.front.InnerHeap;
-import dev.heapsmith.core.front.Room;
 import dev.heapsmith.handles.store.Owner;
 import dev.heapsmith.handles.store.Store;
 import java.util.HashSet;
@@ -41,7 +41,7 @@ final class Moves {
    */
   void moveOut(List<Span> spans, long allowance) {
     long most = contents.evictedBytes.sum() + allowance;
-    try (Room room = blocks.fence(spans)) {
+    try (FencedSpans room = blocks.fence(spans)) {
       takeOut(
           room,
           address ->
@@ -59,7 +59,7 @@ final class Moves {
 
   /** Evicts every entry in some spans, and returns whether any was there. */
   boolean evictAll(List<Span> spans) {
-    try (Room room = blocks.fence(spans)) {
+    try (FencedSpans room = blocks.fence(spans)) {
       return takeOut(room, _ -> false) > 0;
     }
   }
@@ -69,7 +69,7 @@ final class Moves {
    *
    * @param mayGrow whether the limit has room for new chunks to move the entries to
    */
-  void drain(HeldChunk chunk, Room room, boolean mayGrow) {
+  void drain(HeldChunk chunk, FencedSpans room, boolean mayGrow) {
     // A pool has no fences. Those of the chunk's slots that it offers are held until the end.
     Set<Long> held = new HashSet<>();
     try {
@@ -117,7 +117,7 @@ final class Moves {
    * were.
    */
   @CanIgnoreReturnValue
-  private long takeOut(Room room, LongPredicate tryToMove) {
+  private long takeOut(FencedSpans room, LongPredicate tryToMove) {
     return store.timed(
         () -> {
           room.blocks().filter(tryToMove.negate()).forEach(this::evict);

@@ -171,7 +171,7 @@ final class Puts {
       // A parent heap's handler may make room elsewhere. It runs with no seat held, so it may use
       // the cache.
       return refusal.reason() == AllocationFailure.Reason.SOURCE
-          && memory.family().parentHeap() != null
+          && memory.hierarchy().parentHeap() != null
           && store.withHandler(bytes, attempt) != 0;
     }
   }

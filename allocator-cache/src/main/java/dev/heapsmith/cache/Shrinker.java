@@ -4,9 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import dev.heapsmith.core.block.Span;
 import dev.heapsmith.core.chunk.HeldChunk;
-import dev.heapsmith.core.chunk.Hoarder;
 import dev.heapsmith.core.chunk.Memory;
-import dev.heapsmith.core.front.Room;
+import dev.heapsmith.core.chunk.Reclaimable;
+import dev.heapsmith.core.front.FencedSpans;
 import dev.heapsmith.handles.file.HeapFile;
 import java.util.ArrayList;
 import java.util.Iterator;
@@ -35,7 +35,7 @@ final class Shrinker {
    * The chunks that are being emptied, or wait for pins to close. They no longer count towards the
    * limit.
    */
-  private final Map<HeldChunk, Room> leaving = new ConcurrentHashMap<>();
+  private final Map<HeldChunk, FencedSpans> leaving = new ConcurrentHashMap<>();
 
   /** The highest limit since the heap was last within its own. No overdraft exceeds it. */
   private volatile long ceiling;
@@ -213,7 +213,7 @@ final class Shrinker {
     for (HeldChunk chunk : leaving.keySet()) {
       if (!isPinned(chunk)) {
         // A pool has no fences, so entries may have come since.
-        try (Room again = fence(chunk)) {
+        try (FencedSpans again = fence(chunk)) {
           moves.drain(chunk, again, false);
         }
         finish(chunk);
@@ -221,7 +221,7 @@ final class Shrinker {
     }
   }
 
-  private Room fence(HeldChunk chunk) {
+  private FencedSpans fence(HeldChunk chunk) {
     return contents.store.blocks().fence(List.of(new Span(chunk.start(), chunk.end())));
   }
 
@@ -242,7 +242,7 @@ final class Shrinker {
       // Or the entries that happen to lie in it would go, and not those that are worth least.
       quota.evictToFit(rest, Long.MAX_VALUE);
     }
-    Room room = fence(chunk);
+    FencedSpans room = fence(chunk);
     try {
       leaving.put(chunk, room);
       allowOverdraft();
@@ -265,13 +265,13 @@ final class Shrinker {
    * alone.
    */
   private void finish(HeldChunk chunk) {
-    Room room = leaving.get(chunk);
+    FencedSpans room = leaving.get(chunk);
     if (room != null) {
       room.close();
       leaving.remove(chunk);
       // A decorator holds freed blocks back, and a pool its empty pages.
       if (chunk.isInUse()) {
-        memory.reclaim(Hoarder.Need.SHORTAGE);
+        memory.reclaim(Reclaimable.Need.SHORTAGE);
       }
       memory.releaseRegardless(chunk);
       allowOverdraft();

@@ -8,8 +8,8 @@ import dev.heapsmith.HeapCorruptedException;
 import dev.heapsmith.HeapProfile;
 import dev.heapsmith.HeapStats;
 import dev.heapsmith.SizeClassUsage;
-import dev.heapsmith.core.chunk.Hoarder;
 import dev.heapsmith.core.chunk.Memory;
+import dev.heapsmith.core.chunk.Reclaimable;
 import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.front.Front;
 import dev.heapsmith.core.front.InnerHeap;
@@ -90,11 +90,11 @@ public abstract class DecoratingHeap extends Front {
   protected final void holdBlocksBack(Runnable freeAll, Runnable freeOld) {
     Memory memory = below.memory();
     if (memory != null) {
-      memory.addHoarder(
+      memory.addLayer(
           need -> {
-            if (need == Hoarder.Need.SHORTAGE || need == Hoarder.Need.TRIM) {
+            if (need == Reclaimable.Need.SHORTAGE || need == Reclaimable.Need.TRIM) {
               freeAll.run();
-            } else if (need == Hoarder.Need.TIME) {
+            } else if (need == Reclaimable.Need.TIME) {
               freeOld.run();
             }
           });

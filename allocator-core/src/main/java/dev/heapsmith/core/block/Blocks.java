@@ -31,9 +31,9 @@ public interface Blocks {
    * Resizes a live block with no second block to copy to. Returns where it is now, or 0 if it
    * should be copied.
    *
-   * @param desperate whether no second block can be had, so that even a poor fit will do
+   * @param isLastResort whether no second block can be had, so that even a poor fit will do
    */
-  long resize(long address, long size, boolean desperate);
+  long resize(long address, long size, boolean isLastResort);
 
   /** Like {@link #take}, for a block that has grown to this size and may well grow again. */
   long takeToGrow(long size, long alignment);

@@ -16,7 +16,7 @@ import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Calls a {@link Placement}, and believes nothing that it says. The ledgers are the truth: an
+ * Calls a {@link Placement}, and believes nothing that it says. The bitmaps are the truth: an
  * answer that contradicts them is refused, and a placement that fails is rebuilt from them.
  */
 final class CheckedPlacement {
@@ -64,7 +64,7 @@ final class CheckedPlacement {
   }
 
   /**
-   * Returns the chunk of bytes that the placement has chosen, if its ledger agrees that they are
+   * Returns the chunk of bytes that the placement has chosen, if its bitmap agrees that they are
    * free.
    */
   HeldChunk checkChoice(long address, long size, long alignment) {
@@ -107,7 +107,7 @@ final class CheckedPlacement {
             .formatted(size, address));
   }
 
-  /** Takes the start of a gap, before the ledger has it. */
+  /** Takes the start of a gap, before the bitmap has it. */
   void claim(HeldChunk chunk, long address, long size) {
     try {
       if (chunk.isPlaced()) {
@@ -118,7 +118,7 @@ final class CheckedPlacement {
     }
   }
 
-  /** Returns a block, which the ledger still has. If this throws, the block stays. */
+  /** Returns a block, which the bitmap still has. If this throws, the block stays. */
   void give(HeldChunk chunk, long address, long size) {
     try {
       if (chunk.isPlaced()) {
@@ -130,7 +130,7 @@ final class CheckedPlacement {
   }
 
   /**
-   * Returns bytes that no caller could free again if this failed. The ledger no longer has them.
+   * Returns bytes that no caller could free again if this failed. The bitmap no longer has them.
    */
   void restore(HeldChunk chunk, long address, long size) {
     try {
@@ -192,7 +192,7 @@ final class CheckedPlacement {
     }
   }
 
-  /** For a change that the ledger already shows: a placement that fails at it is only rebuilt. */
+  /** For a change that the bitmap already shows: a placement that fails at it is only rebuilt. */
   private void tellIfSound(Consumer<Placement> order) {
     try {
       if (placement != null) {

@@ -115,7 +115,7 @@ public final class Draining {
     if (chunk == null || chunk.isPlaced() || bytes > memory.largestOrdinaryBlock()) {
       return 0;
     }
-    long target = space.take(bytes, space.alignmentOf(address), Effort.SPARING);
+    long target = space.take(bytes, space.alignmentOf(address), Effort.COMPACTING);
     if (target == 0) {
       noteStuck(address, bytes);
     }

@@ -5,15 +5,15 @@ import dev.heapsmith.core.chunk.Search;
 /** How hard to look for room in the chunks that a heap holds. */
 public enum Effort {
   /** For compaction: never in a chunk that is being emptied. */
-  SPARING,
+  COMPACTING,
   USUAL,
   /**
    * The request fails otherwise, so a slow search is worth it, and a large block's chunk may be
    * shared.
    */
-  DESPERATE;
+  LAST_RESORT;
 
   public static Effort of(Search search) {
-    return search.isDesperate() ? DESPERATE : USUAL;
+    return search.isLastResort() ? LAST_RESORT : USUAL;
   }
 }

@@ -6,8 +6,8 @@ import dev.heapsmith.HeapConfigException;
 import dev.heapsmith.HeapStats;
 import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.chunk.HeldChunk;
-import dev.heapsmith.core.chunk.Hoarder;
 import dev.heapsmith.core.chunk.Memory;
+import dev.heapsmith.core.chunk.Reclaimable;
 import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.chunk.Resizing;
 import dev.heapsmith.core.chunk.Search;
@@ -22,10 +22,10 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Blocks of any size, each a range of a ledger. This class holds no lock: it puts together the
+ * Blocks of any size, each a range of a bitmap. This class holds no lock: it puts together the
  * steps of {@link Space}, which does, with the calls to the source between them.
  */
-public final class Ranges implements Blocks, Hoarder {
+public final class Ranges implements Blocks, Reclaimable {
 
   /** Up to this size, copying a block again costs less than finding it room to grow. */
   private static final long CHEAP_TO_COPY = 32 * 1024;
@@ -45,7 +45,7 @@ public final class Ranges implements Blocks, Hoarder {
     this.profiler = profiler;
     draining = new Draining(memory, space);
     fences = space.fences;
-    memory.addHoarder(this);
+    memory.addLayer(this);
   }
 
   public Draining draining() {
@@ -72,7 +72,7 @@ public final class Ranges implements Blocks, Hoarder {
   /** Returns a block in the chunks that the heap holds, however slow the search, or else 0. */
   public long takeFromAnyHole(long size, long alignment) {
     long address =
-        space.take(footprint(size), Math.max(alignment, Alignments.GRANULE), Effort.DESPERATE);
+        space.take(footprint(size), Math.max(alignment, Alignments.GRANULE), Effort.LAST_RESORT);
     if (address != 0) {
       profiler.offer(address, footprint(size));
     }
@@ -123,18 +123,18 @@ public final class Ranges implements Blocks, Hoarder {
   }
 
   @Override
-  public long resize(long address, long size, boolean desperate) {
+  public long resize(long address, long size, boolean isLastResort) {
     releaseExcessIfDue();
     long bytes = footprint(size);
     long oldBytes = sizeOf(address);
     // Where the block is if it may have changed, or else 0. A shrink can change it at any point.
     long now = bytes <= oldBytes ? address : 0;
     try {
-      boolean inPlace = space.resize(address, bytes, desperate);
+      boolean inPlace = space.resize(address, bytes, isLastResort);
       Resizing resizing =
           inPlace || bytes <= memory.largestOrdinaryBlock()
               ? null
-              : beginResize(address, bytes, desperate);
+              : beginResize(address, bytes, isLastResort);
       now = inPlace ? address : resizing == null ? 0 : now;
       if (resizing != null) {
         try {
@@ -156,9 +156,9 @@ public final class Ranges implements Blocks, Hoarder {
     return now;
   }
 
-  private @Nullable Resizing beginResize(long address, long bytes, boolean desperate) {
+  private @Nullable Resizing beginResize(long address, long bytes, boolean isLastResort) {
     Headroom.ensure();
-    return space.beginResize(address, bytes, desperate);
+    return space.beginResize(address, bytes, isLastResort);
   }
 
   @Override
@@ -202,7 +202,7 @@ public final class Ranges implements Blocks, Hoarder {
 
   @Override
   public long takeElsewhere(long address) {
-    return space.take(sizeOf(address), alignmentOf(address), Effort.SPARING);
+    return space.take(sizeOf(address), alignmentOf(address), Effort.COMPACTING);
   }
 
   @Override
@@ -236,7 +236,7 @@ public final class Ranges implements Blocks, Hoarder {
   }
 
   @Override
-  public void giveUp(Need need) {
+  public void reclaim(Need need) {
     if (need == Need.GROWTH) {
       releaseExcess();
     } else if (need != Need.REUSE) {

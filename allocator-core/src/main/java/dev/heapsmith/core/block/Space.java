@@ -24,12 +24,12 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The chunks in use: their ledgers, and the placement that has their free memory. This class owns
+ * The chunks in use: their bitmaps, and the placement that has their free memory. This class owns
  * their lock, and never calls the source.
  *
  * <p>An {@link Error} can end any method anywhere. The JVM then leaves the monitor, and {@link
  * #changing} stays set. That is all it takes: whoever enters next derives every record anew from
- * the ledgers. So {@link #endChange} is never in a {@code finally}.
+ * the bitmaps. So {@link #endChange} is never in a {@code finally}.
  */
 public final class Space {
 
@@ -43,7 +43,7 @@ public final class Space {
   private final CheckedPlacement placement;
 
   @GuardedBy("this")
-  private final ParkedBlocks parked;
+  private final QuickLists parked;
 
   @GuardedBy("this")
   private final Usage usage = new Usage();
@@ -73,7 +73,7 @@ public final class Space {
     this.runAlignment = runAlignment;
     this.memory = memory;
     placement = new CheckedPlacement(memory, strategy);
-    parked = new ParkedBlocks(parkedPerSize);
+    parked = new QuickLists(parkedPerSize);
     idle = new IdleAccount(memory, usage);
     fences = new Fences(memory, this);
   }
@@ -133,7 +133,7 @@ public final class Space {
   @CanIgnoreReturnValue
   synchronized <T extends @Nullable Object> T change(Function<CheckedPlacement, T> work) {
     beginChange();
-    unparkAll();
+    flushQuickLists();
     T result = work.apply(placement);
     endChange();
     return result;
@@ -143,16 +143,16 @@ public final class Space {
 
   /** Makes a block in the chunks that the heap holds, or returns 0. */
   public synchronized long take(long bytes, long alignment, Effort asked) {
-    Effort effort = fences.liftClaimed() ? Effort.DESPERATE : asked;
+    Effort effort = fences.liftClaimed() ? Effort.LAST_RESORT : asked;
     beginChange();
     long address =
-        alignment == Alignments.GRANULE && effort != Effort.SPARING ? parked.take(bytes) : 0;
+        alignment == Alignments.GRANULE && effort != Effort.COMPACTING ? parked.take(bytes) : 0;
     if (address != 0) {
       placement.chunkAt(address).toggleHidden(address);
     } else {
       boolean wantsOwnChunk =
           largeBlocksGoDirect
-              && effort != Effort.DESPERATE
+              && effort != Effort.LAST_RESORT
               && bytes > memory.largestOrdinaryBlock();
       address = wantsOwnChunk ? 0 : find(bytes, alignment, effort);
       if (address != 0) {
@@ -171,15 +171,15 @@ public final class Space {
   /** Returns the placement's choice of free bytes, still unchecked, or 0. */
   @GuardedBy("this")
   private long find(long bytes, long alignment, Effort effort) {
-    boolean desperate = effort == Effort.DESPERATE;
-    long address = placement.take(bytes, alignment, desperate);
-    boolean hasMoreChunks = address == 0 && placement.lacksGaps(desperate);
-    if (address == 0 && effort != Effort.SPARING && (hasMoreChunks || parked.blocks() > 0)) {
-      unparkAll();
+    boolean isLastResort = effort == Effort.LAST_RESORT;
+    long address = placement.take(bytes, alignment, isLastResort);
+    boolean hasMoreChunks = address == 0 && placement.lacksGaps(isLastResort);
+    if (address == 0 && effort != Effort.COMPACTING && (hasMoreChunks || parked.blocks() > 0)) {
+      flushQuickLists();
       if (hasMoreChunks) {
-        placement.openAll(desperate);
+        placement.openAll(isLastResort);
       }
-      address = placement.take(bytes, alignment, desperate);
+      address = placement.take(bytes, alignment, isLastResort);
     }
     return address;
   }
@@ -205,9 +205,9 @@ public final class Space {
   @GuardedBy("this")
   private @Nullable HeldChunk takeIdle(long block, long alignment, Effort effort) {
     HeldChunk chunk =
-        effort == Effort.SPARING
+        effort == Effort.COMPACTING
             ? null
-            : memory.takeIdle(block, alignment, effort == Effort.DESPERATE);
+            : memory.takeIdle(block, alignment, effort == Effort.LAST_RESORT);
     if (chunk != null) {
       idle.add(chunk);
     }
@@ -256,7 +256,7 @@ public final class Space {
   }
 
   @GuardedBy("this")
-  private void unparkAll() {
+  private void flushQuickLists() {
     for (long bytes = parked.anySize(); bytes > 0; bytes = parked.anySize()) {
       freeHidden(parked.take(bytes));
     }
@@ -265,7 +265,7 @@ public final class Space {
   synchronized void freeHidden(long address) {
     HeldChunk chunk = requireNonNull(memory.find(address));
     long bytes = chunk.sizeAt(address);
-    // It must stay hidden until it has left the ledger, and be shown before its chunk can go.
+    // It must stay hidden until it has left the bitmap, and be shown before its chunk can go.
     chunk.remove(address, bytes);
     chunk.toggleHidden(address);
     placement.restore(chunk, address, bytes);
@@ -282,7 +282,7 @@ public final class Space {
   /** Gives the parked blocks to the placement, and {@code thoroughly} has that merge all it can. */
   synchronized void mergeFreeBlocks(boolean thoroughly) {
     beginChange();
-    unparkAll();
+    flushQuickLists();
     if (thoroughly) {
       placement.tell(Placement::compact);
     }
@@ -359,15 +359,15 @@ public final class Space {
   }
 
   /**
-   * Moves a block's end, if it shrinks or the gap above is wide enough. Unless {@code desperate}, a
-   * block does not shrink to half of a chunk of its own, as it would pin the rest.
+   * Moves a block's end, if it shrinks or the gap above is wide enough. Unless {@code
+   * isLastResort}, a block does not shrink to half of a chunk of its own, as it would pin the rest.
    */
-  synchronized boolean resize(long address, long bytes, boolean desperate) {
+  synchronized boolean resize(long address, long bytes, boolean isLastResort) {
     enter();
     HeldChunk chunk = chunkOfLive(address);
     long oldBytes = chunk.sizeAt(address);
     long end = address + oldBytes;
-    if (!desperate
+    if (!isLastResort
         && bytes < oldBytes
         && bytes <= chunk.size() / 2
         && chunk.wasMadeFor(oldBytes)
@@ -376,7 +376,7 @@ public final class Space {
     }
     changing = true;
     if (bytes > oldBytes && chunk.isHidden(end + chunk.gapAt(end))) {
-      unparkAll();
+      flushQuickLists();
     }
     boolean fits = bytes <= oldBytes || chunk.gapAt(end) >= bytes - oldBytes;
     if (bytes < oldBytes) {
@@ -398,7 +398,7 @@ public final class Space {
    * Prepares to have the source resize a block's chunk, or returns null. {@link #settleResizings}
    * follows.
    */
-  synchronized @Nullable Resizing beginResize(long address, long bytes, boolean desperate) {
+  synchronized @Nullable Resizing beginResize(long address, long bytes, boolean isLastResort) {
     enter();
     HeldChunk chunk = chunkOfLive(address);
     if (!isAloneIn(chunk, address)) {
@@ -408,7 +408,7 @@ public final class Space {
     placement.withdraw(chunk);
     placement.noteGapsIn(chunk);
     resizings.ensureCapacity(resizings.size() + 1);
-    Resizing resizing = memory.beginResize(chunk, bytes, alignmentOf(address), desperate);
+    Resizing resizing = memory.beginResize(chunk, bytes, alignmentOf(address), isLastResort);
     if (resizing != null) {
       resizings.add(resizing);
     }
@@ -489,7 +489,7 @@ public final class Space {
       return null;
     }
     Run run = new Run(chunk, address, bytes, bytes);
-    // The run is in its chunk before its range is in the ledger, or that would pass for a block.
+    // The run is in its chunk before its range is in the bitmap, or that would pass for a block.
     chunk.addRun(run, runAlignment);
     occupy(chunk, address, bytes, 0);
     return run;
@@ -651,7 +651,7 @@ public final class Space {
 
   synchronized void configure(HeapConfig config) {
     beginChange();
-    unparkAll();
+    flushQuickLists();
     placement.configure(config);
     largeBlocksGoDirect = config.largeBlocks() == HeapConfig.LargeBlocks.DIRECT;
     mayPark = !config.purgeDelay().isZero();

@@ -1,4 +1,4 @@
-/** Blocks of any size: a strategy's placement, and the ledger that checks it. */
+/** Blocks of any size: a strategy's placement, and the bitmap that checks it. */
 @NullMarked
 package dev.heapsmith.core.block;
 

@@ -31,7 +31,7 @@ final class Budget {
   private volatile long version;
 
   @GuardedBy("this")
-  private long promised;
+  private long pending;
 
   @GuardedBy("this")
   private long peakReserved;
@@ -58,7 +58,7 @@ final class Budget {
 
   /** Returns the bytes that are reserved, charged, or set aside for calls under way. */
   synchronized long committed() {
-    return reserved + charged + promised;
+    return reserved + charged + pending;
   }
 
   /** Adds to the charge if the limit allows, or with a negative count takes some off. */
@@ -80,17 +80,17 @@ final class Budget {
   }
 
   /** Sets bytes aside for a call to the source, if the limit allows. {@link #settle} follows. */
-  synchronized boolean tryPromise(long bytes, long maxSize) {
+  synchronized boolean tryReserve(long bytes, long maxSize) {
     boolean fits = bytes == 0 || bytes <= maxSize - committed();
-    promised += fits ? bytes : 0;
+    pending += fits ? bytes : 0;
     return fits;
   }
 
   /**
    * Ends a promise, and books by how much the chunks have grown, or with a negative count shrunk.
    */
-  synchronized void settle(long promisedBytes, long change) {
-    promised -= promisedBytes;
+  synchronized void settle(long pendingBytes, long change) {
+    pending -= pendingBytes;
     reserved += change;
     peakReserved = Math.max(peakReserved, reserved + charged);
   }
@@ -104,19 +104,19 @@ final class Budget {
     purgedBytes += bytes;
   }
 
-  /** Notes that memory, or room under the limit, is out of reach until {@link #endCall}. */
-  synchronized void beginCall() {
+  /** Notes that memory, or room under the limit, is out of reach until {@link #endInFlight}. */
+  synchronized void beginInFlight() {
     calls++;
   }
 
-  synchronized void endCall(boolean mayHaveMadeRoom) {
+  synchronized void endInFlight(boolean mayHaveMadeRoom) {
     calls--;
     version += mayHaveMadeRoom ? 1 : 0;
     notifyAll();
   }
 
   /** Waits for the calls under way, and tells whether a request should look for room again. */
-  boolean awaitNews(long seenVersion) {
+  boolean awaitInFlightChanges(long seenVersion) {
     if (calls == 0) {
       return version != seenVersion;
     }
@@ -126,11 +126,11 @@ final class Budget {
   }
 
   /** Waits until no call is under way. Returns false if it gave up. */
-  synchronized boolean awaitCalls() {
+  synchronized boolean awaitInFlight() {
     return Waiting.on(this, Turn.PATIENCE_NANOS, () -> calls == 0);
   }
 
-  boolean hasCalls() {
+  boolean hasInFlight() {
     return calls != 0;
   }
 

@@ -103,7 +103,7 @@ final class ChunkMap {
     System.arraycopy(sorted, above, sorted, above - 1, count - above);
     sorted[--count] = null;
     bytes -= chunk.size();
-    // Or the chunk's ledger would stay on the Java heap.
+    // Or the chunk's bitmap would stay on the Java heap.
     for (long i = Math.min(recent.length, (chunk.size() >>> RECENT_SHIFT) + 1); i >= 0; i--) {
       recent[indexIn(recent, chunk.start() + (i << RECENT_SHIFT))] = null;
     }

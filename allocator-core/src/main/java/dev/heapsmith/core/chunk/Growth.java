@@ -17,9 +17,9 @@ final class Growth {
   private static final long SMALLEST_STEP = 4096;
 
   /** Memory from the source that is no chunk of the heap's yet. Its bytes stay promised. */
-  private record Advance(Loan loan, ChunkRequest request) {
+  private record Advance(Acquisition acquisition, ChunkRequest request) {
     long size() {
-      return loan.memory().byteSize();
+      return acquisition.memory().byteSize();
     }
   }
 
@@ -101,20 +101,20 @@ final class Growth {
     memory.checkOpen();
     long committed = budget.committed();
     long leftAtSource = sourceCapacity - committed + budget.charged();
-    long promised =
+    long pending =
         request.cutTo(
             Math.min(
                 maxSize - committed,
                 leftAtSource >= request.minimum() ? leftAtSource : sourceCapacity));
-    if (!budget.tryPromise(promised, maxSize)) {
+    if (!budget.tryReserve(pending, maxSize)) {
       return null;
     }
     Advance advance = null;
     try {
-      advance = borrow(from, request, promised);
+      advance = borrow(from, request, pending);
       return advance;
     } finally {
-      budget.settle(promised - (advance == null ? 0 : advance.size()), 0);
+      budget.settle(pending - (advance == null ? 0 : advance.size()), 0);
     }
   }
 
@@ -123,9 +123,10 @@ final class Growth {
     for (long size = most;
         !memory.isFrozen();
         size = request.cutTo(size > SMALLEST_STEP ? size / SHRINK_FACTOR : 0)) {
-      Loan loan = source.acquire(from, size, request.alignment(), useOf(request, size));
-      if (loan != null) {
-        return new Advance(loan, request);
+      Acquisition acquisition =
+          source.acquire(from, size, request.alignment(), useOf(request, size));
+      if (acquisition != null) {
+        return new Advance(acquisition, request);
       } else if (size == request.minimum()) {
         throw request.alignment() > sourceCapacity
             ? request.refused(
@@ -144,14 +145,15 @@ final class Growth {
     long gained = 0;
     ChunkRequest request = advance.request;
     try {
-      HeldChunk chunk = new HeldChunk(advance.loan, request.large(), request.sizedForItsBlocks());
+      HeldChunk chunk =
+          new HeldChunk(advance.acquisition, request.large(), request.sizedForItsBlocks());
       chunk.huge = chunk.ownMemory && useOf(request, chunk.size()).huge();
       HeapEvents.chunkAcquired(memory.config().name(), chunk.size());
       memory.admit(chunk);
       gained = chunk.size();
       return chunk;
     } catch (OutOfMemoryError e) {
-      source.release(advance.loan);
+      source.release(advance.acquisition);
       throw e;
     } finally {
       budget.settle(advance.size(), gained);
@@ -175,12 +177,12 @@ final class Growth {
           alignment,
           "max-size and the source allow " + sizes.capacity() + " bytes");
     } else if (floor.shortfall() > sizes.capacity() - budget.committed()) {
-      memory.reclaim(Hoarder.Need.SHORTAGE);
+      memory.reclaim(Reclaimable.Need.SHORTAGE);
       memory.releaseIdle(Long.MAX_VALUE);
     }
 
     List<Advance> advances = new ArrayList<>();
-    budget.beginCall();
+    budget.beginInFlight();
     try {
       for (long held = 0, missing;
           (missing = floor.shortfall() - held) > 0
@@ -205,7 +207,7 @@ final class Growth {
       try {
         advances.forEach(this::giveBack);
       } finally {
-        budget.endCall(true);
+        budget.endInFlight(true);
       }
     }
   }
@@ -220,7 +222,7 @@ final class Growth {
 
   private void giveBack(Advance advance) {
     try {
-      source.release(advance.loan);
+      source.release(advance.acquisition);
       budget.settle(advance.size(), 0);
     } catch (RuntimeException stillOurs) {
       // As an idle chunk it is counted, and offered to the source again later.

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * A chunk with its records. It is either idle, and then {@link IdleChunks} guards it, or in use,
  * and then the lock of the heap's ranges does.
  */
-public final class HeldChunk extends BlockLedger {
+public final class HeldChunk extends BlockBitmap {
   /** The smallest page of any system. */
   public static final int PAGE = 4096;
 
@@ -27,7 +27,7 @@ public final class HeldChunk extends BlockLedger {
   /** Whether {@code chunk-size=auto} chose its size, to suit the blocks of that time. */
   final boolean sizedForItsBlocks;
 
-  final Loan loan;
+  final Acquisition acquisition;
 
   boolean inMap;
   volatile boolean idle;
@@ -61,12 +61,12 @@ public final class HeldChunk extends BlockLedger {
   private long usedTo;
   private long freshBlock;
 
-  HeldChunk(Loan loan, boolean large, boolean sizedForItsBlocks) {
-    super(loan.memory());
-    this.loan = loan;
+  HeldChunk(Acquisition acquisition, boolean large, boolean sizedForItsBlocks) {
+    super(acquisition.memory());
+    this.acquisition = acquisition;
     this.large = large;
     this.sizedForItsBlocks = sizedForItsBlocks;
-    ownMemory = loan.isOwn();
+    ownMemory = acquisition.isOwn();
   }
 
   // A placement runs under a lock that close must take, so the heap's own memory needs no scope
@@ -102,7 +102,7 @@ public final class HeldChunk extends BlockLedger {
    */
   public boolean mayUseTables(Run run) {
     return (ownMemory
-            || (loan.source() instanceof Tabled && (run.start | run.bytes) % Run.CELL == 0))
+            || (acquisition.source() instanceof Tabled && (run.start | run.bytes) % Run.CELL == 0))
         && Tables.covers(run.start)
         && Tables.covers(run.start + run.bytes - 1);
   }

@@ -51,7 +51,7 @@ public final class Memory {
 
   private final @Nullable AddressSpace space = Posix.AVAILABLE ? new AddressSpace() : null;
   private final IdleChunks idle = new IdleChunks();
-  private final Family family = new Family(this);
+  private final Hierarchy hierarchy = new Hierarchy(this);
 
   // The parts that a Search, a Resizing and Growth work with. Each guards itself.
   final ChunkMap map = new ChunkMap();
@@ -61,7 +61,7 @@ public final class Memory {
   final Growth growth;
 
   /** Lowest layer first. */
-  private final List<Hoarder> hoarders = new CopyOnWriteArrayList<>();
+  private final List<Reclaimable> layers = new CopyOnWriteArrayList<>();
 
   private volatile HeapConfig config;
   private volatile boolean frozen;
@@ -89,7 +89,7 @@ public final class Memory {
   /** Prepares a heap with no memory, whose chunks are multiples of {@code unit}. */
   public Memory(HeapConfig config, long unit, boolean hasSlots) {
     this.config = config;
-    source = new SourceCalls(config, family, space);
+    source = new SourceCalls(config, hierarchy, space);
     growth = new Growth(this, unit, hasSlots);
     floor = new Floor(unit);
   }
@@ -98,12 +98,12 @@ public final class Memory {
     return config;
   }
 
-  public Family family() {
-    return family;
+  public Hierarchy hierarchy() {
+    return hierarchy;
   }
 
-  public void addHoarder(Hoarder hoarder) {
-    hoarders.add(hoarder);
+  public void addLayer(Reclaimable layer) {
+    layers.add(layer);
   }
 
   /**
@@ -122,7 +122,7 @@ public final class Memory {
         };
     if (!keepsSource) {
       // The next chunk that comes from a parent names it again.
-      family.noteParent(null);
+      hierarchy.noteParent(null);
     }
 
     try {
@@ -284,7 +284,7 @@ public final class Memory {
    * Waits for the calls to the source that are under way, and tells whether the version has risen.
    */
   public boolean awaitChangeSince(long version) {
-    return budget.awaitNews(version);
+    return budget.awaitInFlightChanges(version);
   }
 
   /** Returns the most that the limit and the source allow the heap to hold, as last heard. */
@@ -431,8 +431,9 @@ public final class Memory {
 
   /** Takes memory of the source's into use, whatever the limit. */
   public HeldChunk adopt(MemorySegment memory) {
-    Loan loan = source.loanOf(source.current(), memory, memory.byteSize(), null);
-    HeldChunk chunk = new HeldChunk(loan, false, false);
+    Acquisition acquisition =
+        source.acquisitionOf(source.current(), memory, memory.byteSize(), null);
+    HeldChunk chunk = new HeldChunk(acquisition, false, false);
     admit(chunk);
     idle.remove(chunk);
     budget.settle(0, chunk.size());
@@ -446,9 +447,11 @@ public final class Memory {
     }
   }
 
-  /** Takes an idle chunk into use that suits a block, or any that holds it if {@code desperate}. */
-  public @Nullable HeldChunk takeIdle(long block, long alignment, boolean desperate) {
-    Fit fit = desperate ? Fit.ANY : isFarFromLimit() ? Fit.LOOSE : Fit.TIGHT;
+  /**
+   * Takes an idle chunk into use that suits a block, or any that holds it if {@code isLastResort}.
+   */
+  public @Nullable HeldChunk takeIdle(long block, long alignment, boolean isLastResort) {
+    Fit fit = isLastResort ? Fit.ANY : isFarFromLimit() ? Fit.LOOSE : Fit.TIGHT;
     return idle.bytes() < block || isClaimedByAnother() ? null : idle.take(block, alignment, fit);
   }
 
@@ -465,7 +468,7 @@ public final class Memory {
    * else. Returns null if the limit or the heap's state rules that out.
    */
   public @Nullable Resizing beginResize(
-      HeldChunk chunk, long blockSize, long alignment, boolean desperate) {
+      HeldChunk chunk, long blockSize, long alignment, boolean isLastResort) {
     long wanted =
         blockSize > chunk.size()
             ? Alignments.down(withSlackUnderLimit(blockSize), Alignments.GRANULE)
@@ -474,8 +477,8 @@ public final class Memory {
     return !frozen
             && !SOURCES_BARRED.isBound()
             && chunk.purges.get() == 0
-            && source.isCurrent(chunk.loan)
-            && resizing.tryToBegin(config.maxSize(), desperate)
+            && source.isCurrent(chunk.acquisition)
+            && resizing.tryToBegin(config.maxSize(), isLastResort)
         ? resizing
         : null;
   }
@@ -500,24 +503,24 @@ public final class Memory {
   /**
    * Asks the descendants, and then each layer from the top, to give up memory. It calls the source.
    */
-  public void reclaim(Hoarder.Need need) {
-    if (need == Hoarder.Need.SHORTAGE || need == Hoarder.Need.TRIM) {
-      family.relieveDescendants(need);
+  public void reclaim(Reclaimable.Need need) {
+    if (need == Reclaimable.Need.SHORTAGE || need == Reclaimable.Need.TRIM) {
+      hierarchy.relieveDescendants(need);
     }
-    askHoarders(need);
+    askLayers(need);
   }
 
-  private void askHoarders(Hoarder.Need need) {
-    for (int i = hoarders.size() - 1; i >= 0; i--) {
-      hoarders.get(i).giveUp(need);
+  private void askLayers(Reclaimable.Need need) {
+    for (int i = layers.size() - 1; i >= 0; i--) {
+      layers.get(i).reclaim(need);
     }
   }
 
   /** Gives back all that can go, for a parent that needs it. */
-  void relieve(Hoarder.Need need) {
+  void relieve(Reclaimable.Need need) {
     runUnlessConfined(
         () -> {
-          askHoarders(need);
+          askLayers(need);
           releaseIdle(Long.MAX_VALUE);
         });
   }
@@ -526,7 +529,7 @@ public final class Memory {
   @SuppressWarnings("NonAtomicVolatileUpdate") // A lost tick only delays.
   public void onTick() {
     tick++;
-    runUnlessConfined(() -> askHoarders(Hoarder.Need.TIME));
+    runUnlessConfined(() -> askLayers(Reclaimable.Need.TIME));
     runUnlessConfined(
         () ->
             release(
@@ -571,7 +574,7 @@ public final class Memory {
   public long trim() {
     checkCallable();
     long before = budget.releasedBytes();
-    reclaim(Hoarder.Need.TRIM);
+    reclaim(Reclaimable.Need.TRIM);
     releaseIdle(Long.MAX_VALUE);
     return budget.releasedBytes() - before;
   }
@@ -588,7 +591,7 @@ public final class Memory {
     HeapConfig now = config;
     return now.purgeDelay().isZero()
         || isAboveLimit()
-        || !source.isCurrent(chunk.loan)
+        || !source.isCurrent(chunk.acquisition)
         || (chunk.large && now.largeBlocks() == HeapConfig.LargeBlocks.DIRECT);
   }
 
@@ -638,7 +641,7 @@ public final class Memory {
     boolean isOurs = false;
     boolean isWhole = false;
     boolean released = false;
-    budget.beginCall();
+    budget.beginInFlight();
     try {
       isOurs = idle.tryCheckOut(chunk);
       if (!isOurs || !floor.tryToRemove(chunk, regardlessOfFloor)) {
@@ -649,7 +652,7 @@ public final class Memory {
         // The source may give these addresses out again before its release returns.
         map.remove(chunk);
       }
-      source.release(chunk.loan);
+      source.release(chunk.acquisition);
       released = true;
       idle.remove(chunk);
       budget.noteReleased(chunk.size());
@@ -671,7 +674,7 @@ public final class Memory {
       if (isOurs) {
         idle.checkIn(chunk);
       }
-      budget.endCall(released);
+      budget.endInFlight(released);
     }
     return released;
   }
@@ -682,11 +685,11 @@ public final class Memory {
    */
   public void beginPurge() {
     Headroom.ensure();
-    budget.beginCall();
+    budget.beginInFlight();
   }
 
   public void endPurge() {
-    budget.endCall(true);
+    budget.endInFlight(true);
   }
 
   /** Tells whether the source would be asked to drop pages of a chunk. */
@@ -712,7 +715,7 @@ public final class Memory {
         chunk.huge = false;
         AddressSpace.splitHugePages(chunk.memory());
       }
-      boolean dropped = source.purge(chunk.loan, address, size);
+      boolean dropped = source.purge(chunk.acquisition, address, size);
       budget.notePurged(dropped ? size : 0);
       return dropped;
     } finally {
@@ -728,7 +731,7 @@ public final class Memory {
    * @throws IllegalStateException while an arena is open
    */
   public void close() {
-    family.shut();
+    hierarchy.shut();
     closed = true;
   }
 
@@ -736,12 +739,15 @@ public final class Memory {
   public void releaseAll() {
     boolean done = false;
     try {
-      family.closeDescendants();
-      boolean sourceAnswers = budget.awaitCalls();
+      hierarchy.closeDescendants();
+      boolean sourceAnswers = budget.awaitInFlight();
       // A tick that was under way may have taken a chunk to the source meanwhile.
       done =
           releaseTheRest()
-              || (sourceAnswers && budget.hasCalls() && budget.awaitCalls() && releaseTheRest());
+              || (sourceAnswers
+                  && budget.hasInFlight()
+                  && budget.awaitInFlight()
+                  && releaseTheRest());
     } finally {
       // The action holds this heap's memory, which nothing else may.
       setTimer(done ? null : PurgeTimer.every(RETRY_PERIOD, this, _ -> retryRelease()));
@@ -755,14 +761,14 @@ public final class Memory {
   }
 
   private boolean releaseTheRest() {
-    if (!family.endDescendantsScopes()) {
+    if (!hierarchy.endDescendantsScopes()) {
       return false;
     }
     boolean ended = endScope();
     tryCharge(-budget.charged());
     map.all().forEach(idle::addIfHeld);
     releaseIdle(Long.MAX_VALUE);
-    ended = ended && !budget.hasCalls() && budget.reserved() == 0;
+    ended = ended && !budget.hasInFlight() && budget.reserved() == 0;
     if (ended && space != null) {
       space.unmap();
     }

@@ -52,8 +52,8 @@ public final class NestedSource implements MemorySource {
     return parent;
   }
 
-  @Nullable Family family() {
-    return memory == null ? null : memory.family();
+  @Nullable Hierarchy hierarchy() {
+    return memory == null ? null : memory.hierarchy();
   }
 
   /** Returns the parent's address space if a chunk has that one's scope, or else null. */
@@ -63,7 +63,7 @@ public final class NestedSource implements MemorySource {
 
   @Override
   public @Nullable MemorySegment acquire(long size, long alignment) {
-    SourceCalls.noteLender(this);
+    SourceCalls.noteParentSource(this);
     long lead = Math.max(alignment, Alignments.GRANULE);
     long block = 0;
     try {

@@ -15,7 +15,7 @@ public final class Resizing {
   public final HeldChunk chunk;
   private final long blockSize;
   private final long size;
-  private final long promised;
+  private final long pending;
   private final long alignment;
   private final Memory memory;
 
@@ -28,18 +28,18 @@ public final class Resizing {
     this.chunk = chunk;
     this.blockSize = blockSize;
     this.size = size;
-    promised = Math.max(0, size - chunk.size());
+    pending = Math.max(0, size - chunk.size());
     this.alignment = alignment;
   }
 
-  /** Unless {@code desperate}, a block does not take a chunk with it that the floor needs. */
-  boolean tryToBegin(long maxSize, boolean desperate) {
-    if (!memory.floor.tryToRemove(chunk, desperate)
-        || !memory.budget.tryPromise(promised, maxSize)) {
+  /** Unless {@code isLastResort}, a block does not take a chunk with it that the floor needs. */
+  boolean tryToBegin(long maxSize, boolean isLastResort) {
+    if (!memory.floor.tryToRemove(chunk, isLastResort)
+        || !memory.budget.tryReserve(pending, maxSize)) {
       memory.floor.add(chunk);
       return false;
     }
-    memory.budget.beginCall();
+    memory.budget.beginInFlight();
     memory.map.remove(chunk);
     return true;
   }
@@ -50,7 +50,7 @@ public final class Resizing {
    */
   public long call() {
     try {
-      answer = memory.source.resize(chunk.loan, size, alignment);
+      answer = memory.source.resize(chunk.acquisition, size, alignment);
       return answer == null ? 0 : answer.address();
     } finally {
       hasReturned = true;
@@ -69,7 +69,8 @@ public final class Resizing {
     if (answer != null && resized == null) {
       HeldChunk fresh =
           new HeldChunk(
-              memory.source.loanOf(chunk.loan.source(), answer, size, chunk.loan.lender()),
+              memory.source.acquisitionOf(
+                  chunk.acquisition.source(), answer, size, chunk.acquisition.parentSource()),
               true,
               false);
       fresh.add(fresh.start(), blockSize);
@@ -79,8 +80,8 @@ public final class Resizing {
     HeldChunk now = resized != null ? resized : chunk;
     memory.map.add(now);
     memory.floor.add(now);
-    memory.budget.settle(promised, now.size() - chunk.size());
-    memory.budget.endCall(true);
+    memory.budget.settle(pending, now.size() - chunk.size());
+    memory.budget.endInFlight(true);
     return now;
   }
 }

@@ -36,7 +36,7 @@ public final class Search implements AutoCloseable {
     /** The heap cannot grow, and the layers have given up all that they had. */
     RECLAIMED,
     /** The idle chunks cannot be exchanged for a better one either. */
-    DESPERATE
+    LAST_RESORT
   }
 
   private final Memory memory;
@@ -51,7 +51,7 @@ public final class Search implements AutoCloseable {
 
   private @Nullable Refusal refusal;
   private @Nullable HeldChunk fetched;
-  private boolean isInCall;
+  private boolean isInFlight;
   private boolean hasTurn;
 
   Search(Memory memory, long bytes, long alignment) {
@@ -62,8 +62,8 @@ public final class Search implements AutoCloseable {
   }
 
   /** Tells whether the request fails unless the next try takes whatever fits, however slowly. */
-  public boolean isDesperate() {
-    return step == Step.DESPERATE;
+  public boolean isLastResort() {
+    return step == Step.LAST_RESORT;
   }
 
   /** Tells whether the last step has fetched a chunk, which the next try alone may take. */
@@ -82,8 +82,8 @@ public final class Search implements AutoCloseable {
           case RECLAIMED ->
               memory.releaseIdle(Long.MAX_VALUE) > 0 || seenVersion != seen || releaseBelowFloor()
                   ? nextRound(true)
-                  : Step.DESPERATE;
-          case DESPERATE -> nextRound(awaitNews(seen) || hasRoomAfterAll());
+                  : Step.LAST_RESORT;
+          case LAST_RESORT -> nextRound(awaitInFlightChanges(seen) || hasRoomAfterAll());
         };
   }
 
@@ -91,7 +91,7 @@ public final class Search implements AutoCloseable {
     ChunkRequest request = memory.growth.requestFor(bytes, alignment);
     refusal = memory.growth.obstacleTo(request);
     if (refusal == null && step == Step.NOTHING) {
-      memory.reclaim(Hoarder.Need.REUSE);
+      memory.reclaim(Reclaimable.Need.REUSE);
       return Step.REUSED;
     } else if (refusal == null) {
       try {
@@ -104,11 +104,11 @@ public final class Search implements AutoCloseable {
     }
     // A frozen heap may hold a chunk that is large enough, but for now is out of reach.
     if (refusal.reason() == AllocationFailure.Reason.TOO_LARGE
-        && !(memory.isFrozen() && budget.hasCalls())) {
+        && !(memory.isFrozen() && budget.hasInFlight())) {
       throw refusal;
     }
-    memory.reclaim(Hoarder.Need.SHORTAGE);
-    return memory.idleBytes() > 0 ? Step.RECLAIMED : Step.DESPERATE;
+    memory.reclaim(Reclaimable.Need.SHORTAGE);
+    return memory.idleBytes() > 0 ? Step.RECLAIMED : Step.LAST_RESORT;
   }
 
   private void fetch(ChunkRequest request, long seen) {
@@ -120,19 +120,19 @@ public final class Search implements AutoCloseable {
         return;
       }
     }
-    memory.reclaim(Hoarder.Need.GROWTH);
+    memory.reclaim(Reclaimable.Need.GROWTH);
     // The call lasts until the caller has tried the chunk: others who find no room wait for that.
-    budget.beginCall();
-    isInCall = true;
+    budget.beginInFlight();
+    isInFlight = true;
     fetched = memory.growth.fetch(request);
   }
 
-  private boolean awaitNews(long seen) {
-    if (budget.hasCalls()) {
+  private boolean awaitInFlightChanges(long seen) {
+    if (budget.hasInFlight()) {
       // This thread would be waiting for itself.
       memory.source.checkNotInsideSource();
     }
-    return budget.awaitNews(seen);
+    return budget.awaitInFlightChanges(seen);
   }
 
   /**
@@ -163,9 +163,9 @@ public final class Search implements AutoCloseable {
     if (chunk != null) {
       memory.checkIn(chunk);
     }
-    if (isInCall) {
-      isInCall = false;
-      budget.endCall(chunk != null);
+    if (isInFlight) {
+      isInFlight = false;
+      budget.endInFlight(chunk != null);
     }
     if (hasTurn) {
       hasTurn = false;

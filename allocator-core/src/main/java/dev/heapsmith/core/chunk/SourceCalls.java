@@ -27,7 +27,7 @@ final class SourceCalls {
   private static final class Frame {
     final SourceCalls caller;
     final @Nullable Frame outer = CURRENT.isBound() ? CURRENT.get() : null;
-    @Nullable NestedSource lender;
+    @Nullable NestedSource parentSource;
 
     Frame(SourceCalls caller) {
       this.caller = caller;
@@ -35,15 +35,15 @@ final class SourceCalls {
   }
 
   private final String heapName;
-  private final Family family;
+  private final Hierarchy hierarchy;
   private final @Nullable AddressSpace space;
 
   private volatile MemorySource source;
 
-  SourceCalls(HeapConfig config, Family family, @Nullable AddressSpace space) {
+  SourceCalls(HeapConfig config, Hierarchy hierarchy, @Nullable AddressSpace space) {
     this.space = space;
     heapName = config.name();
-    this.family = family;
+    this.hierarchy = hierarchy;
     source = viewUnder(config);
   }
 
@@ -63,17 +63,17 @@ final class SourceCalls {
   }
 
   /** Tells whether new chunks come from where one came from. */
-  boolean isCurrent(Loan loan) {
-    return loan.source().equals(source);
+  boolean isCurrent(Acquisition acquisition) {
+    return acquisition.source().equals(source);
   }
 
   /**
    * Tells the heap that is calling its source, through whatever wraps it, which parent serves it.
    */
-  static void noteLender(NestedSource lender) {
+  static void noteParentSource(NestedSource parentSource) {
     if (CURRENT.isBound()) {
-      CURRENT.get().lender = lender;
-      CURRENT.get().caller.family.noteParent(lender);
+      CURRENT.get().parentSource = parentSource;
+      CURRENT.get().caller.hierarchy.noteParent(parentSource);
     }
   }
 
@@ -105,7 +105,8 @@ final class SourceCalls {
   }
 
   /** Returns usable memory or null, or throws a {@link Refusal} that names the source's fault. */
-  @Nullable Loan acquire(MemorySource from, long size, long alignment, AddressSpace.Use use) {
+  @Nullable Acquisition acquire(
+      MemorySource from, long size, long alignment, AddressSpace.Use use) {
     Frame frame = new Frame(this);
     MemorySegment memory =
         SourceCalls.<@Nullable MemorySegment>call(
@@ -120,9 +121,9 @@ final class SourceCalls {
     }
     String fault = faultOf(memory, size, alignment);
     if (fault == null) {
-      Loan loan = loanOf(from, memory, size, frame.lender);
-      if (frame.lender == null || family.tryToBorrowFrom(frame.lender)) {
-        return loan;
+      Acquisition acquisition = acquisitionOf(from, memory, size, frame.parentSource);
+      if (frame.parentSource == null || hierarchy.tryToBorrowFrom(frame.parentSource)) {
+        return acquisition;
       }
       fault = "in a heap that has closed";
     }
@@ -140,33 +141,35 @@ final class SourceCalls {
    * Memory of a parent's gets this heap's scope, so that its segments throw once this heap closes.
    * That is safe if the parent has given it its own scope, which it ends only after ours.
    */
-  Loan loanOf(MemorySource from, MemorySegment original, long size, @Nullable NestedSource lender) {
+  Acquisition acquisitionOf(
+      MemorySource from, MemorySegment original, long size, @Nullable NestedSource parentSource) {
     MemorySegment memory = original.asSlice(0, size);
-    AddressSpace parents = lender == null ? null : lender.spaceWithScopeOf(original);
+    AddressSpace parents = parentSource == null ? null : parentSource.spaceWithScopeOf(original);
     if (space != null && parents != null) {
       space.keepMapped(parents);
       memory = space.scoped().asSlice(original.address(), size);
     }
-    return new Loan(from, original, memory, space != null && space.owns(original), lender);
+    return new Acquisition(
+        from, original, memory, space != null && space.owns(original), parentSource);
   }
 
   /** Throws whatever the source throws. */
-  void release(Loan loan) {
-    loan.source().release(loan.original());
-    if (loan.lender() != null) {
-      family.noteReturnedTo(loan.lender());
+  void release(Acquisition acquisition) {
+    acquisition.source().release(acquisition.original());
+    if (acquisition.parentSource() != null) {
+      hierarchy.noteReturnedTo(acquisition.parentSource());
     }
   }
 
   /** Returns the chunk's new memory, or null if the source has left it as it was. */
-  @Nullable MemorySegment resize(Loan loan, long size, long alignment) {
+  @Nullable MemorySegment resize(Acquisition acquisition, long size, long alignment) {
     MemorySegment memory;
     try {
       memory =
           SourceCalls.<@Nullable MemorySegment>call(
               new Frame(this),
               alignment,
-              () -> loan.source().resize(loan.original(), size, alignment));
+              () -> acquisition.source().resize(acquisition.original(), size, alignment));
     } catch (Refusal threw) {
       log.warn("Heap '{}': the source failed to resize a chunk", heapName, threw.getCause());
       return null;
@@ -180,10 +183,11 @@ final class SourceCalls {
   }
 
   /** Returns whether the source has dropped pages. */
-  boolean purge(Loan loan, long address, long size) {
+  boolean purge(Acquisition acquisition, long address, long size) {
     try {
-      return loan.source()
-          .purge(loan.original().asSlice(address - loan.original().address(), size));
+      return acquisition
+          .source()
+          .purge(acquisition.original().asSlice(address - acquisition.original().address(), size));
     } catch (RuntimeException e) {
       log.warn("Heap '{}': the source failed to purge {} bytes", heapName, size, e);
       return false;

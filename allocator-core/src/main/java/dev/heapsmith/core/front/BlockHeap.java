@@ -9,10 +9,10 @@ import dev.heapsmith.HeapStats;
 import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.core.block.Blocks;
 import dev.heapsmith.core.block.Usage;
-import dev.heapsmith.core.chunk.Family;
 import dev.heapsmith.core.chunk.HeldChunk;
-import dev.heapsmith.core.chunk.Hoarder;
+import dev.heapsmith.core.chunk.Hierarchy;
 import dev.heapsmith.core.chunk.Memory;
+import dev.heapsmith.core.chunk.Reclaimable;
 import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.monitor.Profiler;
 import dev.heapsmith.core.source.Bulk;
@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
 public abstract class BlockHeap extends Front {
   final Memory memory;
   final Blocks blocks;
-  final Family family;
+  final Hierarchy hierarchy;
   private final Profiler profiler;
 
   // All heaps share the accessors, which must stay small enough to be inlined.
@@ -48,7 +48,7 @@ public abstract class BlockHeap extends Front {
     this.memory = memory;
     this.blocks = blocks;
     this.profiler = profiler;
-    family = memory.family();
+    hierarchy = memory.hierarchy();
     sizeOutOfLine = new OutOfLine(blocks::sizeOf);
     super(memory.config(), null);
     try {
@@ -215,7 +215,7 @@ public abstract class BlockHeap extends Front {
 
   @Override
   protected final Runnable lease(boolean shared) {
-    return family.lease(shared);
+    return hierarchy.lease(shared);
   }
 
   @Override
@@ -227,7 +227,7 @@ public abstract class BlockHeap extends Front {
   protected final void runChange(Runnable change) {
     change.run();
     if (memory.isAboveLimit()) {
-      memory.reclaim(Hoarder.Need.TRIM);
+      memory.reclaim(Reclaimable.Need.TRIM);
     }
     memory.releaseUnwanted();
   }

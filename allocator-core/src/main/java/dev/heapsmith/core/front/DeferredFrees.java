@@ -4,7 +4,7 @@ import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.Heap;
 import dev.heapsmith.HeapErrorHandler;
 import dev.heapsmith.HeapExhaustedException;
-import dev.heapsmith.core.chunk.Hoarder;
+import dev.heapsmith.core.chunk.Reclaimable;
 import dev.heapsmith.core.chunk.Refusal;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -29,9 +29,9 @@ final class DeferredFrees {
     DeferredFrees frees = front.deferredFrees;
     frees.lists.add(retired);
     if (front.base != null && !frees.isHoarder.getAndSet(true)) {
-      front.base.memory.addHoarder(
+      front.base.memory.addLayer(
           need -> {
-            if (need == Hoarder.Need.SHORTAGE || need == Hoarder.Need.TRIM) {
+            if (need == Reclaimable.Need.SHORTAGE || need == Reclaimable.Need.TRIM) {
               frees.lists.forEach(RetiredBlocks::freeUnreachable);
             }
           });

@@ -4,7 +4,7 @@ import dev.heapsmith.AllocationFailure;
 import dev.heapsmith.HeapErrorHandler;
 import dev.heapsmith.HeapExhaustedException;
 import dev.heapsmith.HeapStats;
-import dev.heapsmith.core.chunk.Family;
+import dev.heapsmith.core.chunk.Hierarchy;
 import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.monitor.HeapEvents;
 import java.util.List;
@@ -95,14 +95,14 @@ final class FailureLoop {
     }
   }
 
-  private @Nullable Family family() {
-    return heap.base == null ? null : heap.base.family;
+  private @Nullable Hierarchy hierarchy() {
+    return heap.base == null ? null : heap.base.hierarchy;
   }
 
   /** Returns the open heap that this one draws on, if the refusal is that one's. */
   private @Nullable Front parentBehind(AllocationFailure.Reason reason) {
-    Family family = reason == AllocationFailure.Reason.SOURCE ? family() : null;
-    return family != null && family.parentHeap() instanceof Front parent && !parent.isClosed()
+    Hierarchy hierarchy = reason == AllocationFailure.Reason.SOURCE ? hierarchy() : null;
+    return hierarchy != null && hierarchy.parentHeap() instanceof Front parent && !parent.isClosed()
         ? parent
         : null;
   }
@@ -120,7 +120,7 @@ final class FailureLoop {
 
   private AllocationFailure failureOf(
       long size, long alignment, int attempt, AllocationFailure.Reason reason) {
-    Family family = family();
+    Hierarchy hierarchy = hierarchy();
     return new AllocationFailure(
         heap,
         size,
@@ -128,7 +128,7 @@ final class FailureLoop {
         attempt,
         reason,
         () -> heap.victimsFor(size, alignment),
-        () -> family == null ? List.of() : family.children());
+        () -> hierarchy == null ? List.of() : hierarchy.children());
   }
 
   /** Asks the handler of the heap that a full one draws on, which sees all its children. */
@@ -157,8 +157,8 @@ final class FailureLoop {
 
   /** Returns a number that changes with whatever could help a request. */
   private long progress(Refusal refusal) {
-    Family family = family();
-    long frees = family == null ? heap.stats().frees() : family.frees();
+    Hierarchy hierarchy = hierarchy();
+    long frees = hierarchy == null ? heap.stats().frees() : hierarchy.frees();
     return reconfigurations.get()
         + (refusal.reason() == AllocationFailure.Reason.TOO_LARGE ? 0 : frees);
   }

@@ -64,7 +64,7 @@ public abstract class Front extends Accessors implements CopyingAllocator {
     this.config = new AtomicReference<>(config);
     base = inner == null ? (BlockHeap) this : inner.base();
     if (base != null) {
-      base.family.introduce(this);
+      base.hierarchy.introduce(this);
     }
   }
 

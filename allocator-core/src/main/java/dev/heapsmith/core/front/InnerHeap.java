@@ -167,8 +167,8 @@ public final class InnerHeap {
   }
 
   /** Fences spans, which come by rising address. */
-  public Room fence(List<Span> spans) {
-    return new Room(requireNonNull(front), spans);
+  public FencedSpans fence(List<Span> spans) {
+    return new FencedSpans(requireNonNull(front), spans);
   }
 
   /** Copies as much of a block as fits into another, frees it, and returns the other. */

@@ -30,10 +30,10 @@ final class Regions {
 
   /** The regions of closed heaps that a slot's accessor may yet reach. */
   @GuardedBy("Regions.class")
-  private static final Map<Reference<?>, List<Region>> lingering = new HashMap<>();
+  private static final Map<Reference<?>, List<Region>> deferred = new HashMap<>();
 
   @GuardedBy("Regions.class")
-  private static boolean hasNewLingering;
+  private static boolean hasNewDeferred;
 
   private static final ReferenceQueue<Object> collected = new ReferenceQueue<>();
 
@@ -50,24 +50,24 @@ final class Regions {
 
   private static synchronized @Nullable Region afterReclaiming(Supplier<@Nullable Region> attempt) {
     for (Reference<?> owner = collected.poll(); owner != null; owner = collected.poll()) {
-      unmapLingering(owner);
+      unmapDeferred(owner);
     }
     Region region = attempt.get();
-    if (region == null && hasNewLingering) {
+    if (region == null && hasNewDeferred) {
       // Addresses have run out, as under ulimit -v. Once for each close, so that refusals stay
       // fast.
-      hasNewLingering = false;
+      hasNewDeferred = false;
       System.gc();
-      List.copyOf(lingering.keySet()).stream()
+      List.copyOf(deferred.keySet()).stream()
           .filter(owner -> owner.refersTo(null))
-          .forEach(Regions::unmapLingering);
+          .forEach(Regions::unmapDeferred);
       region = attempt.get();
     }
     return region;
   }
 
-  private static synchronized void unmapLingering(Reference<?> owner) {
-    requireNonNullElse(lingering.remove(owner), List.<Region>of()).forEach(Regions::unmap);
+  private static synchronized void unmapDeferred(Reference<?> owner) {
+    requireNonNullElse(deferred.remove(owner), List.<Region>of()).forEach(Regions::unmap);
   }
 
   private static synchronized @Nullable Region tryToMap(
@@ -132,12 +132,12 @@ final class Regions {
    * of a heap that has lent memory to another.
    */
   static synchronized void unmapAll(List<Region> regions, Object owner, boolean hasLent) {
-    Map<Boolean, List<Region>> byLingering =
+    Map<Boolean, List<Region>> byDeferred =
         regions.stream()
             .collect(Collectors.partitioningBy(region -> hasLent || Tables.covers(region.start)));
-    lingering.put(new PhantomReference<>(owner, collected), requireNonNull(byLingering.get(true)));
-    hasNewLingering = true;
-    requireNonNull(byLingering.get(false)).forEach(Regions::unmap);
+    deferred.put(new PhantomReference<>(owner, collected), requireNonNull(byDeferred.get(true)));
+    hasNewDeferred = true;
+    requireNonNull(byDeferred.get(false)).forEach(Regions::unmap);
   }
 
   private static synchronized void unmap(Region region) {

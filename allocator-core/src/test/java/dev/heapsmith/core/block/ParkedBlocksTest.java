@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import org.junit.jupiter.api.Test;
 
 class ParkedBlocksTest {
-  private final ParkedBlocks parked = new ParkedBlocks(2);
+  private final QuickLists parked = new QuickLists(2);
 
   @Test
   void theLastBlockOfExactlyASizeComesBackFirst() {

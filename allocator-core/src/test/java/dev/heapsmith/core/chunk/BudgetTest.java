@@ -13,23 +13,24 @@ class BudgetTest {
 
   @Test
   void aPromiseCountsTowardsTheLimitUntilItIsSettled() {
-    assertThat(budget.tryPromise(60, 100)).isTrue();
-    assertThat(budget.tryPromise(41, 100)).isFalse();
+    assertThat(budget.tryReserve(60, 100)).isTrue();
+    assertThat(budget.tryReserve(41, 100)).isFalse();
     budget.settle(60, 50);
     assertThat(budget.reserved()).isEqualTo(50);
-    assertThat(budget.tryPromise(51, 100)).isFalse();
-    assertThat(budget.tryPromise(50, 100)).isTrue();
+    assertThat(budget.tryReserve(51, 100)).isFalse();
+    assertThat(budget.tryReserve(50, 100)).isTrue();
   }
 
   @Test
   void onlyACallThatMayHaveMadeRoomIsNews() {
     long seen = budget.version();
-    budget.beginCall();
-    budget.endCall(false);
-    assertThat(budget.awaitNews(seen)).isFalse();
-    budget.beginCall();
-    CompletableFuture<Boolean> waiter = CompletableFuture.supplyAsync(() -> budget.awaitNews(seen));
-    budget.endCall(true);
+    budget.beginInFlight();
+    budget.endInFlight(false);
+    assertThat(budget.awaitInFlightChanges(seen)).isFalse();
+    budget.beginInFlight();
+    CompletableFuture<Boolean> waiter =
+        CompletableFuture.supplyAsync(() -> budget.awaitInFlightChanges(seen));
+    budget.endInFlight(true);
     assertThat(waiter).succeedsWithin(PATIENCE).isEqualTo(true);
   }
 
@@ -37,8 +38,8 @@ class BudgetTest {
   void aThreadThatHasMissedAChunkGetsNoTurnToFetchAnother() {
     long seen = budget.version();
     assertThat(budget.awaitTurn(seen)).isTrue();
-    budget.beginCall();
-    budget.endCall(true);
+    budget.beginInFlight();
+    budget.endInFlight(true);
     assertThat(budget.awaitTurn(seen)).isFalse();
   }
 

@@ -17,7 +17,8 @@ public class ChunkMapTest {
   @SuppressWarnings("restricted")
   public static HeldChunk chunkAt(long address, long size) {
     MemorySegment memory = MemorySegment.ofAddress(address).reinterpret(size);
-    return new HeldChunk(new Loan(SystemSource.INSTANCE, memory, memory, false, null), false, true);
+    return new HeldChunk(
+        new Acquisition(SystemSource.INSTANCE, memory, memory, false, null), false, true);
   }
 
   @Test

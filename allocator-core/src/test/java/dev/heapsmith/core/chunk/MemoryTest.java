@@ -1,8 +1,8 @@
 package dev.heapsmith.core.chunk;
 
-import static dev.heapsmith.core.chunk.Hoarder.Need.GROWTH;
-import static dev.heapsmith.core.chunk.Hoarder.Need.REUSE;
-import static dev.heapsmith.core.chunk.Hoarder.Need.SHORTAGE;
+import static dev.heapsmith.core.chunk.Reclaimable.Need.GROWTH;
+import static dev.heapsmith.core.chunk.Reclaimable.Need.REUSE;
+import static dev.heapsmith.core.chunk.Reclaimable.Need.SHORTAGE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -19,11 +19,11 @@ class MemoryTest {
 
   private final Memory memory =
       new Memory(HeapConfig.builder("memory").maxSize(64 * MIB).build(), 16, false);
-  private final List<Hoarder.Need> needs = new ArrayList<>();
+  private final List<Reclaimable.Need> needs = new ArrayList<>();
 
   @BeforeEach
   void listen() {
-    memory.addHoarder(needs::add);
+    memory.addLayer(needs::add);
   }
 
   @AfterEach
@@ -54,7 +54,7 @@ class MemoryTest {
     try (Search search = memory.search(40 * MIB, 16)) {
       search.widen();
       assertThat(needs).containsExactly(SHORTAGE);
-      assertThat(search.isDesperate()).isTrue();
+      assertThat(search.isLastResort()).isTrue();
       assertThatThrownBy(search::widen).isInstanceOf(Refusal.class);
     }
   }

@@ -6,8 +6,8 @@ import dev.heapsmith.core.Alignments;
 import dev.heapsmith.core.block.Span;
 import dev.heapsmith.core.block.Usage;
 import dev.heapsmith.core.chunk.Refusal;
+import dev.heapsmith.core.front.FencedSpans;
 import dev.heapsmith.core.front.InnerHeap;
-import dev.heapsmith.core.front.Room;
 import java.time.Duration;
 import java.util.List;
 import java.util.NavigableSet;
@@ -39,7 +39,7 @@ final class Request implements LongSupplier, AutoCloseable {
   private static final long CHEAP_TO_EVICT = 256 * 1024;
 
   /** With this fraction free and still no room to be cleared, all blocks are moved together. */
-  private static final int SHATTERED_DIVISOR = 8;
+  private static final int FRAGMENTED_DIVISOR = 8;
 
   private static final long SMALL = 4096;
   private static final long LARGE = 64 * 1024;
@@ -66,7 +66,7 @@ final class Request implements LongSupplier, AutoCloseable {
   private long freesAtProgress;
 
   // A large request keeps these while the handler evicts, or a crowd would fill the room again.
-  private @Nullable Room room;
+  private @Nullable FencedSpans room;
   private @Nullable Semaphore turn;
 
   /** The block at which the clearing of that room has stopped. */
@@ -113,7 +113,8 @@ final class Request implements LongSupplier, AutoCloseable {
     long share = room == null ? Math.max(CHEAP_TO_EVICT, size + size / 4) : CHEAP_TO_EVICT;
     boolean hasEvicted = compactor.canClear() && evictedBytes(usage) >= share;
     boolean hasTheBytes = free >= Math.max(size + spare, freeAtLastTry + size / 2);
-    boolean isShattered = free >= size + (compactor.canClear() ? most / SHATTERED_DIVISOR : spare);
+    boolean isFragmented =
+        free >= size + (compactor.canClear() ? most / FRAGMENTED_DIVISOR : spare);
     if (room == null && !hasTheBytes && !hasEvicted) {
       return 0;
     }
@@ -121,7 +122,7 @@ final class Request implements LongSupplier, AutoCloseable {
     if (compactor.canClear()) {
       long bytes = size > SMALL ? size : Math.max(size, Math.min(ROOM_FOR_SMALL, spare));
       // Only a handler that has been seen to evict will make the places that it waits for.
-      boolean mayKeep = size > LARGE && refusals > 1 && !isShattered;
+      boolean mayKeep = size > LARGE && refusals > 1 && !isFragmented;
       awaitTurn();
       long stoppedAt = lastInTheWay;
       result =
@@ -136,7 +137,7 @@ final class Request implements LongSupplier, AutoCloseable {
     }
     freeAtLastTry = free;
     freesAtProgress = blocks.usage().frees();
-    return result == 0 && isShattered && hasTheBytes
+    return result == 0 && isFragmented && hasTheBytes
         ? compactor.retryAfterPasses(free, spare, this::tryOnce)
         : result;
   }
@@ -162,7 +163,7 @@ final class Request implements LongSupplier, AutoCloseable {
     // Whoever had the turn before may have made room for many.
     long result = room == null ? tryOnce() : 0;
     for (boolean goesOn = result == 0; goesOn; ) {
-      Room current = room != null ? room : roomFor(bytes, alignment);
+      FencedSpans current = room != null ? room : roomFor(bytes, alignment);
       if (current == null) {
         return 0;
       }
@@ -182,7 +183,7 @@ final class Request implements LongSupplier, AutoCloseable {
     return result;
   }
 
-  private @Nullable Room roomFor(long bytes, long alignment) {
+  private @Nullable FencedSpans roomFor(long bytes, long alignment) {
     List<Span> spans = blocks.roomToClear(bytes, alignment, stuck);
     return spans == null ? null : blocks.fence(spans);
   }
@@ -199,7 +200,7 @@ final class Request implements LongSupplier, AutoCloseable {
     if (!lacksPlace || bytes <= SMALL || bytes >= roomBytes / 2) {
       return false;
     }
-    try (Room inner = roomFor(bytes, Alignments.GRANULE)) {
+    try (FencedSpans inner = roomFor(bytes, Alignments.GRANULE)) {
       if (inner == null || inner.clear(inTheWay -> moveOut(inTheWay, bytes)) != 0) {
         return false;
       }
@@ -223,7 +224,7 @@ final class Request implements LongSupplier, AutoCloseable {
 
   @Override
   public void close() {
-    Room held = room;
+    FencedSpans held = room;
     room = null;
     if (turn != null) {
       turn.release();

@@ -73,7 +73,7 @@ final class Depot {
   private boolean changing;
 
   /** While this is set, no cache gets a page or its bias. */
-  private volatile boolean recalling;
+  private volatile boolean flushing;
 
   /**
    * Above 0 in a heap that lives at its limit, so that its next refusal has no cache to drain. Read
@@ -125,13 +125,13 @@ final class Depot {
       } else if (run instanceof SlotPage page && owner == pages) {
         page.recount();
         pages.adopt(page);
-        found.add(0, page.drawn(), page.drawn() * page.usable);
+        found.add(0, page.taken(), page.taken() * page.usable);
       } else if (run instanceof SlotPage page) {
         page.noteAnyRemote();
         owner.post(page);
       }
     }
-    borrowers.forEach(borrower -> found.add(borrower.booked, 1));
+    borrowers.forEach(borrower -> found.add(borrower.reported, 1));
     // Blocks that a damaged cache never reported are allocations too, or the frees would fall.
     long more = found.blocks() - usage.blocks();
     usage.add(Math.max(0, more), more, found.bytes() - usage.bytes());
@@ -150,17 +150,17 @@ final class Depot {
     return Space.alignmentAmong(alignments.get(page.sizeClass) | classes.alignment(), address);
   }
 
-  boolean isRecalling() {
-    return recalling;
+  boolean isFlushing() {
+    return flushing;
   }
 
-  void setRecalling(boolean recalling) {
-    this.recalling = recalling;
+  void setFlushing(boolean flushing) {
+    this.flushing = flushing;
   }
 
   /** Tells whether a cache could get a page. */
   boolean isLending() {
-    return allocationsToRecover == 0 && !recalling && !memory.isAboveLimit();
+    return allocationsToRecover == 0 && !flushing && !memory.isAboveLimit();
   }
 
   /**
@@ -179,7 +179,7 @@ final class Depot {
   }
 
   /** Returns the caches that may own pages. */
-  synchronized List<Cache> borrowers() {
+  synchronized List<ThreadCache> borrowers() {
     return borrowers.isEmpty()
         ? List.of()
         : borrowers.stream().map(owner -> requireNonNull(owner.cache)).toList();
@@ -196,7 +196,7 @@ final class Depot {
     if (page != null) {
       address = page.takeSlot();
       page.setMark(address, Marks.live(address));
-      pages.noteDrawn(page, 1);
+      pages.noteTaken(page, 1);
       usage.allocated(page.usable);
       allocationsToRecover = Math.max(0, allocationsToRecover - 1);
     }
@@ -211,7 +211,7 @@ final class Depot {
     if (isOurs) {
       page.setMark(address, Marks.FREE);
       page.giveSlot(page.slotAt(address));
-      pages.noteDrawn(page, -1);
+      pages.noteTaken(page, -1);
       usage.freed(page.usable);
       noteFree(page, memory.tick());
       if (page.isEmpty() && !page.purging && (page.draining || memory.isAboveLimit())) {
@@ -235,7 +235,7 @@ final class Depot {
   private @Nullable SlotPage openPage(int sizeClass, PageOwner owner, Effort effort) {
     collect(sizeClass);
     SlotPage page =
-        pages.openPage(sizeClass, effort == Effort.SPARING ? PageOwner.SPARSE : PageOwner.EMPTY);
+        pages.openPage(sizeClass, effort == Effort.COMPACTING ? PageOwner.SPARSE : PageOwner.EMPTY);
     if (page != null) {
       page.draining = false;
       return page;
@@ -246,7 +246,7 @@ final class Depot {
     boolean shared = threads > 1 && effort == Effort.USUAL;
     long wanted =
         classes.pageBytes(
-            sizeClass, effort == Effort.SPARING ? 0 : owner.ownedBytes(sizeClass), shared);
+            sizeClass, effort == Effort.COMPACTING ? 0 : owner.ownedBytes(sizeClass), shared);
     Run run =
         space.takeRun(wanted, classes.stride(sizeClass), classes.pageAlignment(shared), effort);
     // Rather a smaller page than a larger heap.
@@ -329,7 +329,7 @@ final class Depot {
 
   @GuardedBy("this")
   private void split(SlotPage page) {
-    long[] survivors = new long[page.drawn()];
+    long[] survivors = new long[page.taken()];
     space.prepareToSplit(page);
     pages.disown(page);
     int count = page.split(survivors);
@@ -373,10 +373,10 @@ final class Depot {
 
   @GuardedBy("this")
   private void book(PageOwner owner, Usage counts) {
-    usage.add(owner.booked, -1);
+    usage.add(owner.reported, -1);
     usage.add(counts, 1);
-    owner.booked.clear();
-    owner.booked.add(counts, 1);
+    owner.reported.clear();
+    owner.reported.add(counts, 1);
     usage.sample(usage.bytes() + space.usedBytes());
   }
 
@@ -415,12 +415,12 @@ final class Depot {
   /** Moves a page with its share of the counts. On the way its remote frees are collected. */
   @GuardedBy("this")
   private void handOver(SlotPage page, PageOwner from, PageOwner to) {
-    long before = page.drawn();
+    long before = page.taken();
     from.disown(page);
     to.adopt(page);
-    from.booked.add(0, -before, -before * page.usable);
-    to.booked.add(0, page.drawn(), page.drawn() * page.usable);
-    usage.add(0, page.drawn() - before, (page.drawn() - before) * page.usable);
+    from.reported.add(0, -before, -before * page.usable);
+    to.reported.add(0, page.taken(), page.taken() * page.usable);
+    usage.add(0, page.taken() - before, (page.taken() - before) * page.usable);
   }
 
   /**
@@ -523,7 +523,7 @@ final class Depot {
       Arrays.fill(homeless, 0);
     }
     for (SlotPage page : byWorth) {
-      homeless[page.sizeClass] += page.drawn();
+      homeless[page.sizeClass] += page.taken();
     }
     for (SlotPage page : byWorth) {
       page.draining =
@@ -583,16 +583,16 @@ final class Depot {
     dissolveEmpty(true);
     space.verify();
     Set<SlotPage> listed = new HashSet<>(pages.all(PageOwner.ANY));
-    long[] drawn = new long[classes.count()];
+    long[] taken = new long[classes.count()];
     boolean sound = true;
     for (SlotPage page : allPages()) {
-      drawn[page.sizeClass] += page.drawn();
+      taken[page.sizeClass] += page.taken();
       sound &= page.isSound() && listed.remove(page);
     }
-    for (int sizeClass = 1; sizeClass < drawn.length; sizeClass++) {
-      sound &= drawn[sizeClass] == pages.drawn(sizeClass);
+    for (int sizeClass = 1; sizeClass < taken.length; sizeClass++) {
+      sound &= taken[sizeClass] == pages.taken(sizeClass);
     }
-    if (!sound || !listed.isEmpty() || LongStream.of(drawn).sum() != usage.blocks()) {
+    if (!sound || !listed.isEmpty() || LongStream.of(taken).sum() != usage.blocks()) {
       throw new HeapCorruptedException(
           memory + " is corrupted: its pages disagree with their slots");
     }

@@ -18,7 +18,7 @@ final class Marks {
   static final int REMOTE = 1;
 
   /** Live, and known to the profiler or to an arena. The fast paths pass it over. */
-  static final int WATCHED = 2;
+  static final int TRACKED = 2;
 
   static final int HEAP = 0;
   static final int OWNER = 2;
@@ -34,7 +34,7 @@ final class Marks {
   }
 
   static boolean isLive(int mark) {
-    return mark < 0 || mark == WATCHED;
+    return mark < 0 || mark == TRACKED;
   }
 
   /** Returns an id for a heap or a cache. It is odd, and so never that of an unused cell. */

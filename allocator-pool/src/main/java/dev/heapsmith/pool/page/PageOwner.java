@@ -31,13 +31,13 @@ final class PageOwner {
   static final int ANY = -1;
 
   /** Null for the depot. */
-  final @Nullable Cache cache;
+  final @Nullable ThreadCache cache;
 
   /**
    * What the depot has booked for the cache: its last report, and the pages that changed hands
    * since.
    */
-  final Usage booked = new Usage();
+  final Usage reported = new Usage();
 
   private final int id;
 
@@ -45,19 +45,19 @@ final class PageOwner {
   private final long[] ownedBytes;
 
   /** By class: the slots of its pages that are not available. */
-  private final long[] drawn;
+  private final long[] taken;
 
   private int pageCount;
   private long emptyBytes;
 
   private final Inbox inbox;
 
-  PageOwner(@Nullable Cache cache, int id, int sizeClasses) {
+  PageOwner(@Nullable ThreadCache cache, int id, int sizeClasses) {
     this.id = id;
     this.cache = cache;
     heads = new SlotPage[LISTS * sizeClasses];
     ownedBytes = new long[sizeClasses];
-    drawn = new long[sizeClasses];
+    taken = new long[sizeClasses];
     inbox = new Inbox(sizeClasses);
   }
 
@@ -65,18 +65,18 @@ final class PageOwner {
   void clear() {
     Arrays.fill(heads, null);
     Arrays.fill(ownedBytes, 0);
-    Arrays.fill(drawn, 0);
+    Arrays.fill(taken, 0);
     pageCount = 0;
     emptyBytes = 0;
-    booked.clear();
+    reported.clear();
   }
 
   long ownedBytes(int sizeClass) {
     return ownedBytes[sizeClass];
   }
 
-  long drawn(int sizeClass) {
-    return drawn[sizeClass];
+  long taken(int sizeClass) {
+    return taken[sizeClass];
   }
 
   long emptyBytes() {
@@ -119,18 +119,18 @@ final class PageOwner {
   private void count(SlotPage page, int sign) {
     pageCount += sign;
     ownedBytes[page.sizeClass] += sign * page.bytes;
-    noteDrawn(page.sizeClass, sign * page.drawn());
+    noteTaken(page.sizeClass, sign * page.taken());
   }
 
   /** Takes note that a page has given slots, or with a negative count has been given them. */
-  void noteDrawn(SlotPage page, int count) {
-    noteDrawn(page.sizeClass, count);
+  void noteTaken(SlotPage page, int count) {
+    noteTaken(page.sizeClass, count);
     file(page);
   }
 
-  /** Like {@link #noteDrawn(SlotPage, int)}, for pages that the caller has filed. */
-  void noteDrawn(int sizeClass, int count) {
-    drawn[sizeClass] += count;
+  /** Like {@link #noteTaken(SlotPage, int)}, for pages that the caller has filed. */
+  void noteTaken(int sizeClass, int count) {
+    taken[sizeClass] += count;
   }
 
   /** Moves a page to the list that it now belongs on. */
@@ -143,7 +143,7 @@ final class PageOwner {
                 : page.draining ? DRAINING : cache == null && page.isSparse() ? SPARSE : PARTIAL;
     int list = LISTS * page.sizeClass + kind;
     if (cache == null) {
-      page.setLiveBlocks(page.drawn());
+      page.setLiveBlocks(page.taken());
     }
     if (page.list != list) {
       unlist(page);
@@ -199,7 +199,7 @@ final class PageOwner {
 
   /** Takes in what other threads have freed. */
   void collect() {
-    for (int sizeClass = 1; sizeClass < drawn.length && !inbox.isEmpty(); sizeClass++) {
+    for (int sizeClass = 1; sizeClass < taken.length && !inbox.isEmpty(); sizeClass++) {
       collect(sizeClass);
     }
   }
@@ -211,7 +211,7 @@ final class PageOwner {
       SlotPage page = inbox.take(sizeClass);
       int count = page.owner == this ? page.collectRemote() : 0;
       if (count > 0) {
-        noteDrawn(page, -count);
+        noteTaken(page, -count);
         slots += count;
       }
     }

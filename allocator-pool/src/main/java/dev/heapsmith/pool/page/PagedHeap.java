@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class PagedHeap extends BlockHeap {
   // What the fast paths read, one load from here.
-  private final @Nullable Cache[] caches;
+  private final @Nullable ThreadCache[] caches;
   private final byte[] classes;
   private final long largestInTable;
   private final long alignment;
@@ -35,7 +35,7 @@ public final class PagedHeap extends BlockHeap {
    * The table's entry for one busy platform thread, one load closer. A reader checks the owner, so
    * a stale one is a miss.
    */
-  private @Nullable Cache favourite;
+  private @Nullable ThreadCache favourite;
 
   // Out of line, so that the fast paths stay small enough to be inlined.
   private final OutOfLine slowMalloc = new OutOfLine(size -> super.malloc(size));
@@ -86,21 +86,23 @@ public final class PagedHeap extends BlockHeap {
 
   private long takeSlowly(long size, long alignment) {
     long address = super.take(size, alignment);
-    Cache former = favourite;
+    ThreadCache former = favourite;
     if (!Thread.currentThread().isVirtual()
         && (former == null || former.isIdle() || !former.ownsPages() || former.isAbandoned())) {
-      favourite = Caches.own(caches);
+      favourite = ThreadCaches.own(caches);
     }
     return address;
   }
 
-  private @Nullable Cache ownCache() {
-    Cache cache = favourite;
-    return cache != null && cache.owner == Thread.currentThread() ? cache : Caches.own(caches);
+  private @Nullable ThreadCache ownCache() {
+    ThreadCache cache = favourite;
+    return cache != null && cache.owner == Thread.currentThread()
+        ? cache
+        : ThreadCaches.own(caches);
   }
 
   private long takeFast(long size) {
-    Cache cache = ownCache();
+    ThreadCache cache = ownCache();
     return cache != null && Long.compareUnsigned(size, largestInTable) <= 0
         ? cache.tryAllocate(classes[SizeClasses.indexOf(size)])
         : 0;
@@ -108,7 +110,7 @@ public final class PagedHeap extends BlockHeap {
 
   @Override
   public void free(long address) {
-    Cache cache = ownCache();
+    ThreadCache cache = ownCache();
     if (cache == null || !cache.tryFree(address)) {
       slowFree.apply(address);
     }

@@ -103,7 +103,7 @@ final class SlotPage extends SlotGrid {
   }
 
   /** Returns the cache that owns this, or null if the depot does or it is dissolved. */
-  @Nullable Cache cache() {
+  @Nullable ThreadCache cache() {
     PageOwner current = owner;
     return current == null ? null : current.cache;
   }
@@ -119,7 +119,7 @@ final class SlotPage extends SlotGrid {
   }
 
   /** Returns the slots that are live, on a stack, or waiting to be collected. */
-  int drawn() {
+  int taken() {
     return slots - available;
   }
 
@@ -183,8 +183,8 @@ final class SlotPage extends SlotGrid {
   }
 
   /**
-   * Takes the lowest available slots, and stores them as a {@link Cache} stacks them: the lowest
-   * last.
+   * Takes the lowest available slots, and stores them as a {@link ThreadCache} stacks them: the
+   * lowest last.
    */
   void takeSlots(long[] stack, int from, int count) {
     long inversion = isFlat() ? 0 : -1;

@@ -16,8 +16,8 @@ import dev.heapsmith.core.block.Ranges;
 import dev.heapsmith.core.block.Space;
 import dev.heapsmith.core.block.Span;
 import dev.heapsmith.core.block.Usage;
-import dev.heapsmith.core.chunk.Hoarder;
 import dev.heapsmith.core.chunk.Memory;
+import dev.heapsmith.core.chunk.Reclaimable;
 import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.chunk.Search;
 import dev.heapsmith.core.monitor.Profiler;
@@ -33,12 +33,12 @@ import org.jspecify.annotations.Nullable;
  * Routes each call that the fast paths leave: to a cache, to a page's owner, to the depot, or down
  * to the ranges. This class holds no lock.
  */
-final class Slots implements Blocks, Hoarder {
+final class Slots implements Blocks, Reclaimable {
   /** About a millisecond of work, for a request that can also be served by growing. */
   private static final long MOST_SLOTS_SPLIT = 64 * 1024;
 
   /** A page for each size that is asked for only a few times would be a fifth of a small heap. */
-  private static final int REQUESTS_TO_EARN_PAGES = 1024;
+  private static final int REQUESTS_BEFORE_PAGES = 1024;
 
   /** Blocks up to this size are seldom few. */
   private static final int ALWAYS_IN_PAGES = 256;
@@ -56,8 +56,8 @@ final class Slots implements Blocks, Hoarder {
   private final Profiler profiler;
   private final SizeClasses classes;
   private final Depot depot;
-  private final Caches caches;
-  private final Recall recall;
+  private final ThreadCaches caches;
+  private final CacheFlusher flusher;
 
   /** By class, until it has earned pages. A lost count only delays. */
   private final int[] requests;
@@ -76,12 +76,13 @@ final class Slots implements Blocks, Hoarder {
     space = new Space(memory, strategy, 0, classes.pageAlignment(false));
     ranges = new Ranges(memory, space, profiler);
     depot = new Depot(heapId, memory, space, ranges, classes);
-    caches = new Caches(carrier -> new Cache(carrier, classes, memory, depot, profiler));
-    recall = new Recall(memory, caches, depot);
-    memory.addHoarder(this);
+    caches =
+        new ThreadCaches(carrier -> new ThreadCache(carrier, classes, memory, depot, profiler));
+    flusher = new CacheFlusher(memory, caches, depot);
+    memory.addLayer(this);
   }
 
-  @Nullable Cache[] cacheTable() {
+  @Nullable ThreadCache[] cacheTable() {
     return caches.table();
   }
 
@@ -98,7 +99,7 @@ final class Slots implements Blocks, Hoarder {
   public long take(long size, long alignment) {
     memory.checkCallable();
     int sizeClass = classes.classOf(size, alignment);
-    if (classes.offersRanges() && (sizeClass == SizeClasses.NONE || !earnsPages(sizeClass))) {
+    if (classes.offersRanges() && (sizeClass == SizeClasses.NONE || !usesPages(sizeClass))) {
       return ranges.take(size, alignment);
     } else if (sizeClass == SizeClasses.NONE) {
       throw new Refusal(
@@ -117,7 +118,7 @@ final class Slots implements Blocks, Hoarder {
 
   // A stack of large slots is short, and a page for one more is dear. Three stacks are seldom all
   // empty.
-  private long takeCached(Cache cache, int sizeClass, long alignment) {
+  private long takeCached(ThreadCache cache, int sizeClass, long alignment) {
     long address = 0;
     if (classes.stride(sizeClass) > SizeClasses.TABLE_LIMIT && alignment <= classes.alignment()) {
       int last = Math.min(sizeClass + CLASSES_ABOVE, classes.count() - 1);
@@ -128,17 +129,17 @@ final class Slots implements Blocks, Hoarder {
     return address != 0 ? address : cache.allocate(sizeClass);
   }
 
-  private boolean earnsPages(int sizeClass) {
+  private boolean usesPages(int sizeClass) {
     long stride = classes.stride(sizeClass);
     // Large slots are rounded coarsely, which counts towards the limit though it is not resident.
     // And a full stack of them must fit in a thread's share of the idle memory.
     if (stride > SizeClasses.TABLE_LIMIT
-        && (!memory.isFarFromLimit() || stride * Cache.MIN_DEPTH > depot.idleShare())) {
+        && (!memory.isFarFromLimit() || stride * ThreadCache.MIN_DEPTH > depot.idleShare())) {
       return false;
     }
     return stride <= ALWAYS_IN_PAGES
-        || requests[sizeClass] >= REQUESTS_TO_EARN_PAGES
-        || ++requests[sizeClass] >= REQUESTS_TO_EARN_PAGES;
+        || requests[sizeClass] >= REQUESTS_BEFORE_PAGES
+        || ++requests[sizeClass] >= REQUESTS_BEFORE_PAGES;
   }
 
   private long search(long size, int sizeClass, long alignment) {
@@ -152,9 +153,9 @@ final class Slots implements Blocks, Hoarder {
                 sizeClass,
                 alignment,
                 Effort.of(search),
-                search.isDesperate() || search.hasFetched());
+                search.isLastResort() || search.hasFetched());
         if (address == 0
-            && search.isDesperate()
+            && search.isLastResort()
             && classes.offersRanges()
             && ranges.footprint(size) < bytes) {
           // The holes that blocks of this size have left as ranges are smaller than their class.
@@ -178,7 +179,7 @@ final class Slots implements Blocks, Hoarder {
    * resort.
    */
   private long takeHeld(int sizeClass, long alignment, Effort effort, boolean isLastResort) {
-    Cache cache = depot.isLending() ? caches.ownOrEarned() : null;
+    ThreadCache cache = depot.isLending() ? caches.ownOrNew() : null;
     long address = cache == null ? 0 : takeCached(cache, sizeClass, alignment);
     if (address != 0) {
       return address;
@@ -200,7 +201,7 @@ final class Slots implements Blocks, Hoarder {
   public void watch(long address) {
     SlotPage page = SlotPage.find(memory, address);
     if (page != null) {
-      page.compareAndSetMark(address, Marks.live(address), Marks.WATCHED);
+      page.compareAndSetMark(address, Marks.live(address), Marks.TRACKED);
     }
   }
 
@@ -216,10 +217,10 @@ final class Slots implements Blocks, Hoarder {
   private boolean freeSlot(SlotPage page, long address) {
     memory.checkNotWalking();
     int mark = page.markAt(address);
-    if (mark == Marks.WATCHED) {
+    if (mark == Marks.TRACKED) {
       profiler.forget(address);
     }
-    Cache cache = page.cache();
+    ThreadCache cache = page.cache();
     if ((cache != null
             ? caches.mayFreeInto(cache) && cache.free(page, address)
             : freeAtDepot(page, address))
@@ -249,7 +250,7 @@ final class Slots implements Blocks, Hoarder {
 
   // A thread that frees one slot of a page is likely to free more, so its cache takes the page.
   private boolean freeAtDepot(SlotPage page, long address) {
-    Cache own = depot.isLending() && !page.draining ? caches.own() : null;
+    ThreadCache own = depot.isLending() && !page.draining ? caches.own() : null;
     if (own != null && own.free(page, address)) {
       return true;
     }
@@ -290,13 +291,13 @@ final class Slots implements Blocks, Hoarder {
   }
 
   @Override
-  public long resize(long address, long size, boolean desperate) {
+  public long resize(long address, long size, boolean isLastResort) {
     SlotPage page = pageOfLive(address);
     if (page == null) {
-      return ranges.resize(address, size, desperate);
+      return ranges.resize(address, size, isLastResort);
     }
     boolean stays =
-        desperate
+        isLastResort
             || isGoodFit(size, page.usable)
             || classes.classOf(size, alignmentOf(address)) == page.sizeClass;
     return size <= page.usable && stays ? address : 0;
@@ -309,7 +310,7 @@ final class Slots implements Blocks, Hoarder {
 
   @Override
   public void planCompaction(long address, long round, boolean stays) {
-    recall.all(() -> depot.planCompaction(address, round, stays));
+    flusher.all(() -> depot.planCompaction(address, round, stays));
   }
 
   @Override
@@ -318,7 +319,7 @@ final class Slots implements Blocks, Hoarder {
     if (page == null) {
       return ranges.takeBetter(address);
     }
-    long target = page.draining ? depot.takeSlot(page.sizeClass, Effort.SPARING) : 0;
+    long target = page.draining ? depot.takeSlot(page.sizeClass, Effort.COMPACTING) : 0;
     if (page.draining && target == 0) {
       ranges.draining().noteStuck(page.start, page.bytes);
     }
@@ -327,7 +328,7 @@ final class Slots implements Blocks, Hoarder {
 
   @Override
   public List<Span> roomFor(long size, long alignment) {
-    recall.all(() -> {});
+    flusher.all(() -> {});
     SlotPage full = depot.fullPage(classes.classOf(size, alignment));
     return full != null
         ? List.of(new Span(full.start, full.start + full.stride))
@@ -349,7 +350,7 @@ final class Slots implements Blocks, Hoarder {
 
   @Override
   public @Nullable List<Span> roomToClear(long size, long alignment, NavigableSet<Long> stuck) {
-    recall.all(() -> depot.dissolveEmpty(false));
+    flusher.all(() -> depot.dissolveEmpty(false));
     return ranges.roomToClear(size, alignment, stuck);
   }
 
@@ -357,7 +358,7 @@ final class Slots implements Blocks, Hoarder {
   public Fence fence(List<Span> spans) {
     // A pool's slots cannot become ranges, and any that is free serves any request.
     return classes.offersRanges()
-        ? recall.allAndGet(() -> depot.fence(spans))
+        ? flusher.allAndGet(() -> depot.fence(spans))
         : ranges.fence(List.of());
   }
 
@@ -374,7 +375,7 @@ final class Slots implements Blocks, Hoarder {
                 || alignmentOf(address) > classes.alignment()
                 || classes.stride(sizeClass) > SizeClasses.TABLE_LIMIT
             ? 0
-            : depot.takeSlot(sizeClass, Effort.SPARING);
+            : depot.takeSlot(sizeClass, Effort.COMPACTING);
     target = target != 0 ? target : ranges.takeElsewhere(address);
     // In a full heap whose sizes have shifted, the free bytes lie in the slots of other classes.
     return target == 0 && depot.splitForGap(sizeOf(address))
@@ -390,7 +391,7 @@ final class Slots implements Blocks, Hoarder {
 
   @Override
   public Usage usage() {
-    depot.borrowers().forEach(Cache::report);
+    depot.borrowers().forEach(ThreadCache::report);
     return depot.usage();
   }
 
@@ -428,24 +429,24 @@ final class Slots implements Blocks, Hoarder {
 
   @Override
   public void walk(BlockVisitor visitor) {
-    recall.all(() -> depot.walk(visitor));
+    flusher.all(() -> depot.walk(visitor));
   }
 
   @Override
   public void verify() {
-    recall.all(depot::verify);
+    flusher.all(depot::verify);
   }
 
   @Override
   public void close() {
-    recall.all(depot::close);
+    flusher.all(depot::close);
   }
 
   @Override
-  public void giveUp(Need need) {
+  public void reclaim(Need need) {
     switch (need) {
-      case TIME -> recall.fromIdleThreads();
-      case REUSE -> recall.fromCallerAndDeadThreads();
+      case TIME -> flusher.fromIdleThreads();
+      case REUSE -> flusher.fromCallerAndDeadThreads();
       case GROWTH -> {
         // The ranges apply the rule next, to these counts.
         usage();
@@ -453,10 +454,10 @@ final class Slots implements Blocks, Hoarder {
       }
       case SHORTAGE -> {
         if (depot.beginShortage()) {
-          recall.all(() -> {});
+          flusher.all(() -> {});
         }
       }
-      case TRIM -> recall.all(() -> caches.dropUnused(false));
+      case TRIM -> flusher.all(() -> caches.dropUnused(false));
     }
     depot.dissolveEmpty(need == Need.TIME);
     if ((need == Need.REUSE || need == Need.SHORTAGE) && memory.reservedBytes() > IdleRule.FLOOR) {
@@ -473,7 +474,7 @@ final class Slots implements Blocks, Hoarder {
       space.forgetPeak();
     }
     if (space.excessInRuns() > 0) {
-      recall.pagesWithRoom();
+      flusher.pagesWithRoom();
       depot.dissolveEmpty(false);
       if (classes.offersRanges()) {
         depot.splitSparse(isShort ? Long.MAX_VALUE : MOST_SLOTS_SPLIT);
@@ -510,7 +511,7 @@ final class Slots implements Blocks, Hoarder {
             : "take its min-size of " + config.minSize() + " bytes");
     classes.configure(config, memory.refreshCapacity());
     // The caches count down to the profiler's next sample, and must start again.
-    recall.all(() -> {});
+    flusher.all(() -> {});
   }
 
   @Override

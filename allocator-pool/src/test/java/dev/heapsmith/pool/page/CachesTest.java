@@ -56,7 +56,7 @@ class CachesTest {
         CROWD,
         _ -> {
           churn(calls);
-          count.addAndGet(Caches.own(slots.cacheTable()) == null ? 0 : 1);
+          count.addAndGet(ThreadCaches.own(slots.cacheTable()) == null ? 0 : 1);
           allDone.arriveAndAwaitAdvance();
         });
     return count.get();

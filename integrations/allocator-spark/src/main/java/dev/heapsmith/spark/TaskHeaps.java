@@ -90,7 +90,7 @@ public final class TaskHeaps {
                     failure ->
                         memory.makeRoom(failure)
                             ? Action.TRY_AGAIN
-                            : giveUp(failure, config.errorHandler(), poolSize))
+                            : reclaim(failure, config.errorHandler(), poolSize))
                 .build());
     memory.serve(heap);
     task.addTaskCompletionListener((TaskCompletionListener) _ -> heap.endTask());
@@ -98,7 +98,8 @@ public final class TaskHeaps {
   }
 
   /** Follows {@code on-failure}, but names Spark's setting where that is the limit. */
-  private static Action giveUp(AllocationFailure failure, HeapErrorHandler handler, long poolSize) {
+  private static Action reclaim(
+      AllocationFailure failure, HeapErrorHandler handler, long poolSize) {
     Action action = handler.onFailure(failure);
     boolean poolIsTheLimit =
         failure.reason() == Reason.SOURCE

@@ -27,7 +27,7 @@ public final class CarrierRaces {
   @JCStressTest
   @Outcome(id = "ok, ok", expect = ACCEPTABLE)
   @State
-  public static class Recall {
+  public static class CacheFlusher {
     private final Heap heap = Fixture.slab();
     private volatile boolean over;
 

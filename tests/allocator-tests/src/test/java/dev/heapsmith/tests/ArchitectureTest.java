@@ -90,7 +90,7 @@ class ArchitectureTest {
                 type.getAllSubclasses().stream()
                     .anyMatch(subtype -> isCalledFromBelow(type, subtype)))
         .map(JavaClass::getSimpleName)
-        .containsExactly("Hoarder");
+        .containsExactly("Reclaimable");
   }
 
   @Test

@@ -79,7 +79,7 @@ final class Intrusions {
         && call == SourceCall.CAPACITY) {
       Uninterruptibles.awaitUninterruptibly(aside.go());
     }
-    if (subject == dry && call == SourceCall.ACQUIRE && subject.family.sourceCallsHeldUp == 0) {
+    if (subject == dry && call == SourceCall.ACQUIRE && subject.hierarchy.sourceCallsHeldUp == 0) {
       return false;
     } else if (!isActive() || hasWaiter()) {
       return true;
@@ -94,14 +94,14 @@ final class Intrusions {
     // No request waits for a question about capacity, unless it is asked to serve a nested heap.
     int holdsUp = call == SourceCall.CAPACITY && !subject.hasHadChildren ? 0 : 1;
     int acquires = call == SourceCall.ACQUIRE ? 1 : 0;
-    subject.family.sourceCallsHeldUp += holdsUp;
-    subject.family.acquisitionsHeldUp += acquires;
+    subject.hierarchy.sourceCallsHeldUp += holdsUp;
+    subject.hierarchy.acquisitionsHeldUp += acquires;
     intrude(subject, "the source", call == SourceCall.CAPACITY ? 0.05 : 0.3);
-    subject.family.sourceCallsHeldUp -= holdsUp;
-    subject.family.acquisitionsHeldUp -= acquires;
+    subject.hierarchy.sourceCallsHeldUp -= holdsUp;
+    subject.hierarchy.acquisitionsHeldUp -= acquires;
     // A refused request would wait for the call that is held up. A closed heap would offer its
     // chunk again on the timer's thread, which no seed repeats.
-    if (subject.family.sourceCallsHeldUp > 0 || run.isClosing(subject.family)) {
+    if (subject.hierarchy.sourceCallsHeldUp > 0 || run.isClosing(subject.hierarchy)) {
       return true;
     }
     maybeThrowError(subject);
@@ -141,7 +141,7 @@ final class Intrusions {
               new OutOfMemoryError(INJECTED),
               new LinkageError(INJECTED));
       run.note("the source or handler of", subject, "throws", error.getClass().getSimpleName());
-      subject.family.mayHaveLeaked = true;
+      subject.hierarchy.mayHaveLeaked = true;
       throw error;
     }
   }
@@ -170,7 +170,7 @@ final class Intrusions {
   boolean allowsRequest(Subject subject, long size) {
     if (hasWaiter()) {
       return false;
-    } else if (subject.family.sourceCallsHeldUp == 0 || isServedSoon(subject, size)) {
+    } else if (subject.hierarchy.sourceCallsHeldUp == 0 || isServedSoon(subject, size)) {
       return true;
     } else if (run.has(Hazard.WAITERS)) {
       requestAside(subject, Math.min(size, run.oneOf(48L, size, size)));
@@ -182,13 +182,13 @@ final class Intrusions {
    * Returns false if an intruder's request may have been allowed for the room that there is now.
    */
   boolean allowsLessRoom(Subject subject) {
-    return run.turns.waiting() < 2 || subject.family.sourceCallsHeldUp == 0;
+    return run.turns.waiting() < 2 || subject.hierarchy.sourceCallsHeldUp == 0;
   }
 
   private boolean isServedSoon(Subject subject, long size) {
     return subject.canGrowBy(size + PROMISED_AT_MOST)
         && !subject.isPool()
-        && (subject.family.acquisitionsHeldUp == 0 || run.chance(0.02));
+        && (subject.hierarchy.acquisitionsHeldUp == 0 || run.chance(0.02));
   }
 
   /** Makes a request on a new thread, and goes on once it has ended or has begun to wait. */

@@ -255,7 +255,7 @@ enum Operation {
   CLOSE(1) {
     @Override
     void apply(Run run, Subject subject) {
-      if (subject.family.operationsUnderWay > 1 || subject.family.sourceCallsHeldUp > 0) {
+      if (subject.hierarchy.operationsUnderWay > 1 || subject.hierarchy.sourceCallsHeldUp > 0) {
         return;
       }
       run.note("close", subject);
@@ -279,8 +279,8 @@ enum Operation {
     void apply(Run run, Subject subject) {
       Subject other = run.oneOf(run.heaps);
       if (!other.isUsable()
-          && !run.isClosing(other.family)
-          && other.family.operationsUnderWay == 0) {
+          && !run.isClosing(other.hierarchy)
+          && other.hierarchy.operationsUnderWay == 0) {
         run.note("use the closed or orphaned", other);
         run.close(other);
         checkClosed(run, other);

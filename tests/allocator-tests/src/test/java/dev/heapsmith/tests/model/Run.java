@@ -39,7 +39,7 @@ final class Run {
   final List<Subject> heaps = new ArrayList<>();
 
   /** The families of the heaps whose {@code close} is under way. */
-  final List<Subject.Family> closing = new ArrayList<>();
+  final List<Subject.Hierarchy> closing = new ArrayList<>();
 
   int step;
 
@@ -103,9 +103,9 @@ final class Run {
     List<Subject> usable = usableHeaps();
     if (!usable.isEmpty() && failure == null) {
       Subject subject = likely.isUsable() && chance(0.7) ? likely : oneOf(usable);
-      subject.family.operationsUnderWay++;
+      subject.hierarchy.operationsUnderWay++;
       oneOf(operations).apply(this, subject);
-      subject.family.operationsUnderWay--;
+      subject.hierarchy.operationsUnderWay--;
     }
   }
 
@@ -134,8 +134,8 @@ final class Run {
     }
     starvationsLeft--;
     Starvation starvation = has(Hazard.FULL_JAVA_HEAP) ? Starvation.JAVA_HEAP : Starvation.STACK;
-    subject.family.mayHaveLeaked = true;
-    subject.family.wasStarved = true;
+    subject.hierarchy.mayHaveLeaked = true;
+    subject.hierarchy.wasStarved = true;
     OptionalLong[] result = new OptionalLong[1];
     IntConsumer report = errors -> note(errors, "attempts ran out of", starvation);
     intrusions.without(() -> result[0] = call(subject, () -> starvation.call(call, report)));
@@ -201,20 +201,20 @@ final class Run {
   void close(Subject subject) {
     subject.closed = true;
     byAddress.values().removeIf(block -> !block.owner.isUsable());
-    closing.add(subject.family);
+    closing.add(subject.hierarchy);
     subject.heap.close();
     closing.removeLast();
   }
 
-  boolean isClosing(Subject.Family family) {
-    return closing.contains(family);
+  boolean isClosing(Subject.Hierarchy hierarchy) {
+    return closing.contains(hierarchy);
   }
 
   private void audit(Subject subject) {
     note("audit", subject);
     subject.blocks.forEach(Block::check);
     subject.heap.verify();
-    if (!subject.family.mayHaveLeaked && !subject.hasHadChildren) {
+    if (!subject.hierarchy.mayHaveLeaked && !subject.hasHadChildren) {
       assertEquals(
           subject.blocks.size() + subject.unbookedBlocks,
           subject.heap.stats().liveBlocks(),
@@ -232,7 +232,7 @@ final class Run {
     for (Subject subject : heaps.reversed()) {
       close(subject);
       // A source may lose track of a chunk if the stack or the Java heap runs out inside it.
-      if (!subject.family.wasStarved) {
+      if (!subject.hierarchy.wasStarved) {
         assertEquals(0, subject.borrowed.getAsLong(), "bytes that a closed heap has kept");
       }
     }

@@ -17,7 +17,7 @@ final class Subject {
   final Subject parent;
 
   /** Shared by a heap and all that are nested in it. */
-  final Family family;
+  final Hierarchy hierarchy;
 
   /** The live blocks, but for those that a call under way is changing. */
   final List<Block> blocks = new ArrayList<>();
@@ -48,7 +48,7 @@ final class Subject {
   int frozenInStep = Integer.MAX_VALUE;
 
   /** The state that decides whether a call on one heap can be held up by a call on another. */
-  static final class Family {
+  static final class Hierarchy {
     int operationsUnderWay;
     int sourceCallsHeldUp;
     int acquisitionsHeldUp;
@@ -63,7 +63,7 @@ final class Subject {
   Subject(String name, Subject parent) {
     this.name = name;
     this.parent = parent;
-    family = parent == null ? new Family() : parent.family;
+    hierarchy = parent == null ? new Hierarchy() : parent.hierarchy;
   }
 
   boolean isPool() {

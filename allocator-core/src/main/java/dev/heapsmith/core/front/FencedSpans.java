@@ -11,13 +11,13 @@ import java.util.function.LongPredicate;
 import java.util.stream.LongStream;
 
 /** Memory that is being cleared for one request. No other gets it until it is closed. */
-public final class Room implements AutoCloseable {
+public final class FencedSpans implements AutoCloseable {
   private final BlockHeap base;
   private final Fence fence;
   private final long[] inTheWay;
   private int gone;
 
-  Room(Front heap, List<Span> spans) {
+  FencedSpans(Front heap, List<Span> spans) {
     Headroom.ensure();
     base = requireNonNull(heap.base);
     fence = base.blocks.fence(spans);

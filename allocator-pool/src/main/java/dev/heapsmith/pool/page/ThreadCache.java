@@ -27,7 +27,7 @@ import java.util.stream.LongStream;
  * a page that is not flat, and a block that the profiler wants. The stacks hold addresses and not
  * pages, because storing a reference costs a collector's write barrier.
  */
-final class Cache extends Bias {
+final class ThreadCache extends Bias {
   private static final long EMPTY = -1;
   private static final int ROOM_SHIFT = 8;
   private static final int TOP_SHIFT = 16;
@@ -53,7 +53,7 @@ final class Cache extends Bias {
   private final PageOwner pages;
 
   /** Set by the timer, and cleared by the next call: so the timer learns of an idle cache. */
-  private volatile boolean askedToTidy;
+  private volatile boolean askedToTrim;
 
   /**
    * Set during each slow call, and by a fast one that throws: an {@link Error} then leaves it set.
@@ -72,7 +72,7 @@ final class Cache extends Bias {
   /** By class: whether the block after the countdown is a sample. */
   private final boolean[] sampleIsDue;
 
-  Cache(long carrier, SizeClasses classes, Memory memory, Depot depot, Profiler profiler) {
+  ThreadCache(long carrier, SizeClasses classes, Memory memory, Depot depot, Profiler profiler) {
     super(carrier, NO_STACKS);
     this.classes = classes;
     this.memory = memory;
@@ -228,8 +228,8 @@ final class Cache extends Bias {
       awaitOutside();
     }
     beginChange();
-    if (askedToTidy) {
-      askedToTidy = false;
+    if (askedToTrim) {
+      askedToTrim = false;
       spillAll();
       depot.takeBack(pages, count(), PageOwner.IN_USE | PageOwner.UNUSED, false, memory.tick() - 1);
     }
@@ -249,7 +249,7 @@ final class Cache extends Bias {
       handOver(PageOwner.UNUSED);
     }
     damaged = false;
-    if (!depot.isRecalling()) {
+    if (!depot.isFlushing()) {
       BIASED.setRelease(this, stacks);
     }
   }
@@ -264,7 +264,7 @@ final class Cache extends Bias {
     }
     boolean isSample = stacks[sizeClass] < 0 && restartCountdown(sizeClass);
     long address = addressIn(stacks[top(stacks[sizeClass])]);
-    pageOf(address).setMark(address, isSample ? Marks.WATCHED : Marks.live(address));
+    pageOf(address).setMark(address, isSample ? Marks.TRACKED : Marks.live(address));
     stacks[sizeClass] -= ALLOCATION;
     leave();
     if (isSample) {
@@ -333,7 +333,7 @@ final class Cache extends Bias {
       page.takeSlots(stacks, bottoms[sizeClass] + 1, count);
       page.used = true;
       stacks[sizeClass] += count * PUSH;
-      pages.noteDrawn(page, count);
+      pages.noteTaken(page, count);
     }
     return page != null;
   }
@@ -353,7 +353,7 @@ final class Cache extends Bias {
         pages.file(page);
       }
     }
-    pages.noteDrawn(sizeClass, -count);
+    pages.noteTaken(sizeClass, -count);
     stacks[sizeClass] -= count * PUSH;
     System.arraycopy(stacks, oldest + count, stacks, oldest, count(sizeClass));
   }
@@ -383,7 +383,7 @@ final class Cache extends Bias {
   /** Gives up every page, none of which has been used since a tick. The bias has been revoked. */
   synchronized void surrender(long since) {
     beginChange();
-    askedToTidy = false;
+    askedToTrim = false;
     spillAll();
     depot.takeBack(pages, count(), PageOwner.ANY, true, since);
     depot.forget(pages);
@@ -392,16 +392,16 @@ final class Cache extends Bias {
   }
 
   /** Has the owner's next call give up the pages that have gone unused. */
-  synchronized void askToTidy() {
-    askedToTidy = true;
+  synchronized void askToTrim() {
+    askedToTrim = true;
     biased = standIn;
   }
 
   /**
-   * Tells whether the owner has made no call since it was {@linkplain #askToTidy asked to tidy}.
+   * Tells whether the owner has made no call since it was {@linkplain #askToTrim asked to tidy}.
    */
   boolean isIdle() {
-    return askedToTidy;
+    return askedToTrim;
   }
 
   /** With no lock, this is a hint. */
@@ -435,7 +435,7 @@ final class Cache extends Bias {
     counted.clear();
     for (int sizeClass = 1; sizeClass < granted.length; sizeClass++) {
       long word = stacks[sizeClass];
-      long live = pages.drawn(sizeClass) - (top(word) - bottoms[sizeClass]);
+      long live = pages.taken(sizeClass) - (top(word) - bottoms[sizeClass]);
       counted.add(
           granted[sizeClass] - (word >> COUNTDOWN_SHIFT) - 1,
           live,

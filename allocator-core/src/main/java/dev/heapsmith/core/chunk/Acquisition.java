@@ -10,11 +10,11 @@ import org.jspecify.annotations.Nullable;
  * @param original the very segment that the source gave
  * @param memory as much of it as was asked for, in the scope that the heap's segments get
  * @param isOwn whether it lies in the heap's own address space
- * @param lender the parent heap in whose block it lies, if any
+ * @param parentSource the parent heap in whose block it lies, if any
  */
-record Loan(
+record Acquisition(
     MemorySource source,
     MemorySegment original,
     MemorySegment memory,
     boolean isOwn,
-    @Nullable NestedSource lender) {}
+    @Nullable NestedSource parentSource) {}

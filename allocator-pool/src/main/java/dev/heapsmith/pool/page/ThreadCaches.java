@@ -13,11 +13,11 @@ import org.jspecify.annotations.Nullable;
  * <p>A {@link ThreadLocal} would be erased on the common pool's live workers, and would outlive the
  * heap.
  */
-final class Caches {
+final class ThreadCaches {
 
   private static final int GIVEN_AT_ONCE =
       Math.min(16, 2 * Runtime.getRuntime().availableProcessors());
-  private static final int ALLOCATIONS_TO_EARN = 4096;
+  private static final int ALLOCATIONS_BEFORE_CACHE = 4096;
 
   /** A thread with no cache asks for one at its first allocation, and again after this many. */
   private static final int ALLOCATIONS_TO_RETRY = 256;
@@ -29,35 +29,35 @@ final class Caches {
    * It changes under the lock. A reader without it checks the owner, so a stale cache is only a
    * miss.
    */
-  private final @Nullable Cache[] table = new Cache[TABLE_LENGTH];
+  private final @Nullable ThreadCache[] table = new ThreadCache[TABLE_LENGTH];
 
-  private final LongFunction<Cache> newCacheOfCarrier;
+  private final LongFunction<ThreadCache> newCacheOfCarrier;
 
   /** By place in the table: a thread's id, and its allocations so far. A lost count only delays. */
   private final long[] credits = new long[TABLE_LENGTH];
 
-  Caches(LongFunction<Cache> newCacheOfCarrier) {
+  ThreadCaches(LongFunction<ThreadCache> newCacheOfCarrier) {
     this.newCacheOfCarrier = newCacheOfCarrier;
   }
 
-  /** Returns what {@link #own(Cache[])} takes, which a fast path keeps one load away. */
-  @Nullable Cache[] table() {
+  /** Returns what {@link #own(ThreadCache[])} takes, which a fast path keeps one load away. */
+  @Nullable ThreadCache[] table() {
     return table;
   }
 
   /** Returns the calling thread's cache, or null if it has none. */
-  static @Nullable Cache own(@Nullable Cache[] table) {
+  static @Nullable ThreadCache own(@Nullable ThreadCache[] table) {
     Thread thread = Thread.currentThread();
     if (thread.isVirtual()) {
       return ofCarrier(table);
     }
-    Cache cache = table[placeOf(thread)];
+    ThreadCache cache = table[placeOf(thread)];
     return cache != null && cache.owner == thread ? cache : null;
   }
 
-  private static @Nullable Cache ofCarrier(@Nullable Cache[] table) {
+  private static @Nullable ThreadCache ofCarrier(@Nullable ThreadCache[] table) {
     long carrier = Posix.currentCarrier();
-    Cache cache = table[placeOf(carrier)];
+    ThreadCache cache = table[placeOf(carrier)];
     // A fast path never blocks, but the JDK may as it links one, and so leave another thread
     // inside.
     return cache != null && cache.carrier == carrier && carrier != 0 && cache.inside == 0
@@ -73,19 +73,22 @@ final class Caches {
     return (int) ((carrier * 0x9E3779B97F4A7C15L) >>> -TABLE_BITS);
   }
 
-  @Nullable Cache own() {
+  @Nullable ThreadCache own() {
     return own(table);
   }
 
   /** Like {@link #own()}, for a thread that is allocating and may now get one. */
-  @Nullable Cache ownOrEarned() {
-    Cache cache = own();
+  @Nullable ThreadCache ownOrNew() {
+    ThreadCache cache = own();
     if (cache == null && Thread.currentThread().isVirtual()) {
       long carrier = Posix.currentCarrier();
       cache = carrier != 0 && isVacant(placeOf(carrier)) ? claimFor(carrier) : null;
     } else if (cache == null) {
       long credit = addCredit();
-      cache = credit % ALLOCATIONS_TO_RETRY == 1 ? claim(null, credit > ALLOCATIONS_TO_EARN) : null;
+      cache =
+          credit % ALLOCATIONS_TO_RETRY == 1
+              ? claim(null, credit > ALLOCATIONS_BEFORE_CACHE)
+              : null;
     }
     return cache;
   }
@@ -94,7 +97,7 @@ final class Caches {
    * Tells whether the calling thread may free straight into a cache. One that has no cache takes
    * over a dead thread's, as it is likely to have taken over that thread's work.
    */
-  boolean mayFreeInto(Cache cache) {
+  boolean mayFreeInto(ThreadCache cache) {
     Thread thread = Thread.currentThread();
     return cache.isOwnedByCaller()
         || (!thread.isVirtual()
@@ -116,7 +119,7 @@ final class Caches {
   }
 
   private boolean isVacant(int place) {
-    Cache rival = table[place];
+    ThreadCache rival = table[place];
     return rival == null || rival.isAbandoned();
   }
 
@@ -124,19 +127,20 @@ final class Caches {
    * Gives a platform thread a dead thread's cache, or a new one if there are few or it has earned
    * one.
    */
-  private synchronized @Nullable Cache claim(@Nullable Cache preferred, boolean hasEarned) {
+  private synchronized @Nullable ThreadCache claim(
+      @Nullable ThreadCache preferred, boolean isBusy) {
     int place = placeOf(Thread.currentThread());
     if (!isVacant(place)) {
       return null;
     }
-    Cache cache = preferred != null ? preferred : table[place];
+    ThreadCache cache = preferred != null ? preferred : table[place];
     int count = 0;
     for (int i = 0; cache == null && i < TABLE_LENGTH; i++) {
-      Cache other = table[i];
+      ThreadCache other = table[i];
       count += other == null ? 0 : 1;
       cache = other != null && other.isAbandoned() ? other : null;
     }
-    if (cache == null && (hasEarned || count < GIVEN_AT_ONCE)) {
+    if (cache == null && (isBusy || count < GIVEN_AT_ONCE)) {
       cache = newCacheOfCarrier.apply(0);
     }
     Thread former = cache == null ? null : cache.owner;
@@ -149,7 +153,7 @@ final class Caches {
     return cache;
   }
 
-  private synchronized @Nullable Cache claimFor(long carrier) {
+  private synchronized @Nullable ThreadCache claimFor(long carrier) {
     if (!isVacant(placeOf(carrier))) {
       return null;
     }
@@ -160,7 +164,7 @@ final class Caches {
   /** Drops the caches that own no page, if their threads are dead or {@code idleToo}. */
   synchronized void dropUnused(boolean idleToo) {
     for (int i = 0; i < TABLE_LENGTH; i++) {
-      Cache cache = table[i];
+      ThreadCache cache = table[i];
       if (cache != null && !cache.ownsPages() && (idleToo || cache.isAbandoned())) {
         table[i] = null;
       }

@@ -7,7 +7,7 @@ import java.util.Arrays;
  * Small blocks that were freed last, kept whole for the next request of their size. That spares a
  * merge and a split. The lock of {@link Space} guards it.
  */
-final class ParkedBlocks {
+final class QuickLists {
   private static final int SIZES = 64;
   private static final long LARGEST = SIZES * Alignments.GRANULE;
 
@@ -17,7 +17,7 @@ final class ParkedBlocks {
   private int blocks;
   private long bytes;
 
-  ParkedBlocks(int depth) {
+  QuickLists(int depth) {
     this.depth = depth;
     addresses = new long[(SIZES + 1) * depth];
   }

@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>One lock guards the ties of all heaps, which change only as chunks come and go.
  */
-public final class Family {
+public final class Hierarchy {
   private static final Object TIES = new Object();
 
   private final Memory memory;
@@ -31,7 +31,7 @@ public final class Family {
 
   /** Each child, once for each chunk. */
   @GuardedBy("TIES")
-  private final Multiset<Family> children = HashMultiset.create();
+  private final Multiset<Hierarchy> children = HashMultiset.create();
 
   private volatile boolean hasHadChildren;
 
@@ -42,7 +42,7 @@ public final class Family {
   private volatile @Nullable Heap innermost;
   private volatile @Nullable Heap outermost;
 
-  Family(Memory memory) {
+  Hierarchy(Memory memory) {
     this.memory = memory;
   }
 
@@ -54,42 +54,42 @@ public final class Family {
     }
   }
 
-  void noteParent(@Nullable NestedSource lender) {
-    parent = lender;
+  void noteParent(@Nullable NestedSource parentSource) {
+    parent = parentSource;
   }
 
   /** Returns the heap that this one last asked for a chunk, or null. */
   public @Nullable Heap parentHeap() {
-    NestedSource lender = parent;
-    return lender == null ? null : lender.parent();
+    NestedSource parentSource = parent;
+    return parentSource == null ? null : parentSource.parent();
   }
 
   /**
    * Becomes a child for as long as it holds a new chunk. Returns false if the parent has closed.
    */
-  boolean tryToBorrowFrom(NestedSource lender) {
-    Family lenders = lender.family();
+  boolean tryToBorrowFrom(NestedSource parentSource) {
+    Hierarchy parentSources = parentSource.hierarchy();
     synchronized (TIES) {
-      if (lenders != null && !lenders.shut) {
-        lenders.children.add(this);
-        lenders.hasHadChildren = true;
+      if (parentSources != null && !parentSources.shut) {
+        parentSources.children.add(this);
+        parentSources.hasHadChildren = true;
       }
-      return lenders == null || !lenders.shut;
+      return parentSources == null || !parentSources.shut;
     }
   }
 
-  void noteReturnedTo(NestedSource lender) {
-    Family lenders = lender.family();
+  void noteReturnedTo(NestedSource parentSource) {
+    Hierarchy parentSources = parentSource.hierarchy();
     synchronized (TIES) {
-      if (lenders != null) {
-        lenders.children.remove(this);
+      if (parentSources != null) {
+        parentSources.children.remove(this);
       }
     }
   }
 
   /** Returns the bytes that each open child holds, the largest holder first. */
   public List<AllocationFailure.Child> children() {
-    List<Family> open;
+    List<Hierarchy> open;
     synchronized (TIES) {
       open = children.elementSet().stream().filter(child -> !child.memory.isClosed()).toList();
     }
@@ -103,15 +103,15 @@ public final class Family {
   }
 
   /** Returns the children, their children and so on, deepest first. */
-  private List<Family> descendants() {
+  private List<Hierarchy> descendants() {
     if (!hasHadChildren) {
       return List.of();
     }
     // Two heaps that have swapped roles each hold the other's chunks, so this may meet one twice.
-    List<Family> found = new ArrayList<>(List.of(this));
+    List<Hierarchy> found = new ArrayList<>(List.of(this));
     synchronized (TIES) {
       for (int i = 0; i < found.size(); i++) {
-        for (Family child : found.get(i).children.elementSet()) {
+        for (Hierarchy child : found.get(i).children.elementSet()) {
           if (!found.contains(child)) {
             found.add(child);
           }
@@ -122,7 +122,7 @@ public final class Family {
   }
 
   /** Has the descendants give back what they hoard, so that it starves no other heap. */
-  void relieveDescendants(Hoarder.Need need) {
+  void relieveDescendants(Reclaimable.Need need) {
     descendants().forEach(descendant -> descendant.memory.relieve(need));
   }
 
@@ -130,9 +130,11 @@ public final class Family {
    * Returns a number that changes with each free in this heap, or in one that shares its memory.
    */
   public long frees() {
-    Set<Family> ancestors = new HashSet<>();
-    Family root = this;
-    for (Family above = this; above != null && ancestors.add(above); above = above.parentFamily()) {
+    Set<Hierarchy> ancestors = new HashSet<>();
+    Hierarchy root = this;
+    for (Hierarchy above = this;
+        above != null && ancestors.add(above);
+        above = above.parentHierarchy()) {
       root = above;
     }
     return Stream.concat(ancestors.stream(), root.descendants().stream())
@@ -140,9 +142,9 @@ public final class Family {
         .sum();
   }
 
-  private @Nullable Family parentFamily() {
-    NestedSource lender = parent;
-    return lender == null ? null : lender.family();
+  private @Nullable Hierarchy parentHierarchy() {
+    NestedSource parentSource = parent;
+    return parentSource == null ? null : parentSource.hierarchy();
   }
 
   /**
@@ -164,7 +166,7 @@ public final class Family {
   /** Lets no more arenas open here or on a descendant, or throws if one is open. */
   void shut() {
     synchronized (TIES) {
-      List<Family> open =
+      List<Hierarchy> open =
           Stream.concat(Stream.of(this), descendants().stream())
               .filter(member -> !member.shut)
               .toList();
@@ -179,7 +181,7 @@ public final class Family {
 
   /** Closes the heaps whose blocks lie in this one's memory, which is about to go. */
   void closeDescendants() {
-    for (Family descendant : descendants()) {
+    for (Hierarchy descendant : descendants()) {
       if (!descendant.memory.isClosed()) {
         requireNonNull(descendant.innermost).close();
       }

@@ -10,13 +10,13 @@ import java.util.TreeMap;
 import java.util.random.RandomGenerator;
 import org.junit.jupiter.api.Test;
 
-class BlockLedgerTest {
+class BlockBitmapTest {
   private static final long START = 0x7000_0010L;
   private static final long END = START + (5 << 20);
 
   @Test
   void agreesWithASortedMap() {
-    BlockLedger ledger = ChunkMapTest.chunkAt(START, END - START);
+    BlockBitmap ledger = ChunkMapTest.chunkAt(START, END - START);
     NavigableMap<Long, Long> sizes = new TreeMap<>();
     RandomGenerator random = new SplittableRandom(1);
     for (int step = 0; step < 50_000; step++) {

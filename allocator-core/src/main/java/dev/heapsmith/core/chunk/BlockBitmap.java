@@ -33,7 +33,7 @@ import org.jspecify.annotations.Nullable;
  * <p>Most ranges are callers' blocks. The others are {@linkplain Run runs}, or are hidden: a parked
  * block, or a hole whose pages are being dropped.
  */
-public abstract class BlockLedger extends Chunk {
+public abstract class BlockBitmap extends Chunk {
   private static final int GRANULE_SHIFT = 4;
   private static final int LEAF_SHIFT = 10;
   private static final int PAIRS = (1 << LEAF_SHIFT) / Long.SIZE;
@@ -70,7 +70,7 @@ public abstract class BlockLedger extends Chunk {
     void range(long address, long size, boolean occupied);
   }
 
-  BlockLedger(MemorySegment memory) {
+  BlockBitmap(MemorySegment memory) {
     super(memory);
     granules = size() >> GRANULE_SHIFT;
     // One more than needed, so that the chunk's end can be asked about.
@@ -81,7 +81,7 @@ public abstract class BlockLedger extends Chunk {
   }
 
   /**
-   * Returns a live block's size with no lock, or 0 if it is none or the ledger changed meanwhile.
+   * Returns a live block's size with no lock, or 0 if it is none or the bitmap changed meanwhile.
    */
   public long sizeIfUndisturbed(long address) {
     int before = version & ~1;

@@ -4,7 +4,7 @@ package dev.heapsmith.core.chunk;
  * A layer that keeps free memory for reuse, and gives it up when asked. This is the only interface
  * through which a lower layer calls a higher one. No lock is held.
  */
-public interface Hoarder {
+public interface Reclaimable {
   /** Why the memory is wanted, which decides how much of it is to go. */
   enum Need {
     /** Half a purge delay has passed: give up what has gone unused. */
@@ -21,5 +21,5 @@ public interface Hoarder {
     TRIM
   }
 
-  void giveUp(Need need);
+  void reclaim(Need need);
 }

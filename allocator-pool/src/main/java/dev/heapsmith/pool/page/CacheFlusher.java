@@ -11,12 +11,12 @@ import java.util.function.Supplier;
  * Takes pages back from the caches, with as little disturbance as each occasion allows. This
  * object's monitor is the first of a heap's locks.
  */
-final class Recall {
+final class CacheFlusher {
   private final Memory memory;
-  private final Caches caches;
+  private final ThreadCaches caches;
   private final Depot depot;
 
-  Recall(Memory memory, Caches caches, Depot depot) {
+  CacheFlusher(Memory memory, ThreadCaches caches, Depot depot) {
     this.memory = memory;
     this.caches = caches;
     this.depot = depot;
@@ -24,23 +24,23 @@ final class Recall {
 
   /** Takes what can be had without stopping another thread: the caller's, and dead threads'. */
   void fromCallerAndDeadThreads() {
-    Cache own = caches.own();
+    ThreadCache own = caches.own();
     if (own != null && own.ownsPages()) {
       own.shed(PageOwner.UNUSED);
     }
-    if (depot.borrowers().stream().anyMatch(Cache::isAbandoned)) {
-      recall(Cache::isAbandoned, memory.tick(), () -> caches.dropUnused(false));
+    if (depot.borrowers().stream().anyMatch(ThreadCache::isAbandoned)) {
+      flusher(ThreadCache::isAbandoned, memory.tick(), () -> caches.dropUnused(false));
     }
   }
 
   /** Empties the caches that have been idle since the last call, and has the busy ones tidy up. */
   void fromIdleThreads() {
     if (!depot.borrowers().isEmpty()) {
-      recall(
+      flusher(
           cache -> cache.isIdle() || cache.isAbandoned(),
           memory.tick() - 1,
           () -> caches.dropUnused(true));
-      depot.borrowers().forEach(Cache::askToTidy);
+      depot.borrowers().forEach(ThreadCache::askToTrim);
     }
   }
 
@@ -48,7 +48,7 @@ final class Recall {
    * Takes the caller's pages that have a free slot, and does for other threads what a tick does.
    */
   void pagesWithRoom() {
-    Cache own = caches.own();
+    ThreadCache own = caches.own();
     if (own != null) {
       own.shed(PageOwner.IN_USE);
     }
@@ -57,7 +57,7 @@ final class Recall {
 
   /** Runs an action while the depot has every page, so that its lock guards all slots. */
   void all(Runnable action) {
-    recall(_ -> true, memory.tick(), action);
+    flusher(_ -> true, memory.tick(), action);
   }
 
   /** Like {@link #all}, for an action with a result. */
@@ -67,18 +67,18 @@ final class Recall {
     return result.getFirst();
   }
 
-  private void recall(Predicate<Cache> which, long unusedSince, Runnable action) {
+  private void flusher(Predicate<ThreadCache> which, long unusedSince, Runnable action) {
     memory.checkNotWalking();
     Headroom.ensure();
     synchronized (this) {
-      depot.setRecalling(true);
+      depot.setFlushing(true);
       try {
-        List<Cache> chosen = depot.borrowers().stream().filter(which).toList();
+        List<ThreadCache> chosen = depot.borrowers().stream().filter(which).toList();
         Bias.revoke(chosen);
         chosen.forEach(cache -> cache.surrender(unusedSince));
         action.run();
       } finally {
-        depot.setRecalling(false);
+        depot.setFlushing(false);
       }
     }
   }
