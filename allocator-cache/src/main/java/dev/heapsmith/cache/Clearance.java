@@ -104,7 +104,7 @@ final class Clearance {
                     ? wide
                     : blocks.roomToClear(spanFor(bytes), Links.ALIGNMENT, pinned);
               });
-      // A chunk that is being released or purged cannot be chosen, so its return is news.
+      // A chunk that is being released or purged cannot be chosen, so wait for that to end.
     } while (spans == null && memory.awaitChangeSince(version));
     return spans;
   }

@@ -91,7 +91,7 @@ final class Moves {
     long hash = 0;
     do {
       long from = hash;
-      // The seat keeps a copy that is half made from being taken for a leak.
+      // The stripe keeps a copy that is half made from being taken for a leak.
       hash =
           contents.writers.together(
               () -> store.timed(() -> contents.index.locked(from, this::compact)));

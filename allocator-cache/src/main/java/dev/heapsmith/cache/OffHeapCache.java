@@ -304,7 +304,7 @@ public final class OffHeapCache implements AutoCloseable {
 
   /** Returns a copy of a key's value, or null. */
   public byte @Nullable [] get(byte[] key) {
-    return contents.counted(contents.get(key, true));
+    return contents.lookups.counted(contents.lookups.get(key, true));
   }
 
   /** Like {@link #get(byte[])}, for a key in a segment. */
@@ -317,7 +317,7 @@ public final class OffHeapCache implements AutoCloseable {
    * {@code get} of each, and no more atomic.
    */
   public List<byte @Nullable []> getAll(List<byte[]> keys) {
-    return contents.getAll(List.copyOf(keys));
+    return contents.lookups.getAll(List.copyOf(keys));
   }
 
   /**
@@ -363,7 +363,7 @@ public final class OffHeapCache implements AutoCloseable {
    * not change while the pin is open, whatever becomes of the key, and counts towards the limit.
    */
   public @Nullable Pin pin(byte[] key) {
-    return contents.pin(key);
+    return contents.lookups.pin(key);
   }
 
   /** Like {@link #pin(byte[])}, for a key in a segment. */
@@ -445,10 +445,11 @@ public final class OffHeapCache implements AutoCloseable {
         copy -> {
           contents.lifetimes.noteIn(copy);
           contents
+              .lookups
               .keys(_ -> true)
               .forEachRemaining(
                   key ->
-                      contents.peek(
+                      contents.lookups.peek(
                           key,
                           entry ->
                               EntryFormat.add(
@@ -505,8 +506,8 @@ public final class OffHeapCache implements AutoCloseable {
   /** Returns the counters of the entries. */
   public CacheStats stats() {
     return new CacheStats(
-        contents.hits.sum(),
-        contents.misses.sum(),
+        contents.lookups.hits.sum(),
+        contents.lookups.misses.sum(),
         puts.count.sum(),
         contents.evictions.sum(),
         contents.expiries.sum(),

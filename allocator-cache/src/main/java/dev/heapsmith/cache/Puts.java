@@ -108,7 +108,8 @@ final class Puts {
       checkSize(size);
       throw tooLarge(bytes, "its heap has no block above " + largestBlock + " bytes");
     }
-    // A frozen heap may have no chunk that is large enough.
+    // Evict early only if the put is sure to succeed. Pins, or a frozen heap's small chunks, may
+    // prevent that.
     boolean isSure =
         (isSmall || !memory.isFrozen())
             && bytes <= contents.pins.largestSureRequest(memory.capacity());
@@ -146,8 +147,9 @@ final class Puts {
   }
 
   /**
-   * A small entry mostly fits where another has left, which costs far less than clearing. But after
-   * sizes have shifted, that would leave the slots of the former sizes empty for long.
+   * Tells whether a small put that found no place should evict a batch and try again, which costs
+   * far less than clearing a span. It should not if much is free: then sizes have shifted, and only
+   * moving entries can free the pages of the former sizes.
    */
   private boolean isWorthEvicting(long bytes) {
     long held = memory.reservedBytes();
@@ -168,7 +170,7 @@ final class Puts {
     try {
       return attempt.getAsLong() != 0;
     } catch (Refusal refusal) {
-      // A parent heap's handler may make room elsewhere. It runs with no seat held, so it may use
+      // A parent heap's handler may make room elsewhere. It runs with no stripe held, so it may use
       // the cache.
       return refusal.reason() == AllocationFailure.Reason.SOURCE
           && memory.hierarchy().parentHeap() != null

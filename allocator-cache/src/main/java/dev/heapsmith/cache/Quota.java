@@ -81,7 +81,8 @@ final class Quota {
   void payFor(long bytes) {
     if (credit.addAndGet(-bytes) < 0) {
       long batch = batch();
-      // Other threads go on meanwhile. If each counted too, each would evict for the same bytes.
+      // Give other threads credit meanwhile. If each counted too, each would evict for the same
+      // bytes.
       credit.set(batch);
       long room = room() - bytes - batch;
       lastRoom = room;

@@ -81,12 +81,12 @@ public final class TypedCache<K, V> {
 
   /** See {@link OffHeapCache#get(byte[])}. */
   public @Nullable V get(K key) {
-    return decoded(contents.counted(contents.get(stored(key), true)));
+    return decoded(contents.lookups.counted(contents.lookups.get(stored(key), true)));
   }
 
   /** See {@link OffHeapCache#getAll}. */
   public List<@Nullable V> getAll(List<K> keys) {
-    return contents.getAll(keys.stream().map(this::stored).toList()).stream()
+    return contents.lookups.getAll(keys.stream().map(this::stored).toList()).stream()
         .<@Nullable V>map(this::decoded)
         .toList();
   }
@@ -98,7 +98,7 @@ public final class TypedCache<K, V> {
   public @Nullable V get(K key, Function<? super K, ? extends @Nullable V> loader) {
     requireNonNull(loader, "loader");
     byte[] name = stored(key);
-    V found = contents.counted(decodedIfPossible(contents.get(name, true)));
+    V found = contents.lookups.counted(decodedIfPossible(contents.lookups.get(name, true)));
     return found != null
         ? found
         : decoded(
@@ -115,7 +115,7 @@ public final class TypedCache<K, V> {
 
   private byte @Nullable [] load(byte[] name, Supplier<@Nullable V> loader, Loads.Load load) {
     // Another load may have ended since the miss.
-    byte[] found = contents.peek(name, Entry::copyOfValue).orElse(null);
+    byte[] found = contents.lookups.peek(name, Entry::copyOfValue).orElse(null);
     if (found != null && decodedIfPossible(found.clone()) != null) {
       return found;
     }
@@ -149,6 +149,7 @@ public final class TypedCache<K, V> {
         load -> {
           Snapshot before =
               contents
+                  .lookups
                   .peek(
                       name,
                       entry ->
@@ -177,12 +178,13 @@ public final class TypedCache<K, V> {
 
   /** See {@link OffHeapCache#containsKey}. */
   public boolean containsKey(K key) {
-    return contents.peek(stored(key), Entry::deadline).isPresent();
+    return contents.lookups.peek(stored(key), Entry::deadline).isPresent();
   }
 
   /** See {@link OffHeapCache#lifetimeLeft}. */
   public Optional<Duration> lifetimeLeft(K key) {
     return contents
+        .lookups
         .peek(stored(key), Entry::deadline)
         .filter(deadline -> deadline != Entry.NEVER)
         .map(deadline -> Duration.ofMillis(Math.max(0, deadline - contents.lifetimes.now())));
@@ -211,15 +213,15 @@ public final class TypedCache<K, V> {
 
   Iterator<K> keys() {
     return Iterators.transform(
-        contents.keys(space::has), name -> keys.decode(space.withoutName(name)));
+        contents.lookups.keys(space::has), name -> keys.decode(space.withoutName(name)));
   }
 
   Iterator<Map.Entry<K, V>> entries() {
     return Iterators.concat(
         Iterators.transform(
-            contents.keys(space::has),
+            contents.lookups.keys(space::has),
             name ->
-                Optional.ofNullable(decoded(contents.get(name, false)))
+                Optional.ofNullable(decoded(contents.lookups.get(name, false)))
                     .map(value -> Map.entry(keys.decode(space.withoutName(name)), value))
                     .stream()
                     .iterator()));

@@ -11,25 +11,27 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Lets puts run side by side, or one thread alone, which then has all the room that it makes. Reads
- * and removals go on either way.
+ * A shared and exclusive lock for writers. Puts run {@linkplain #together side by side}. A thread
+ * that clears room runs {@linkplain #alone alone}, so that no other put takes that room. Reads and
+ * removals need neither.
  *
- * <p>A put has a seat from before it takes its block until that is in the index. It leaves by a
- * store to a field, which no {@link Error} can prevent. So while no seat is taken, a block that is
- * neither in the index nor pinned has leaked.
+ * <p>A put holds one of the lock's stripes from before it allocates its block until that is in the
+ * index. So while no stripe is held, a block that is neither in the index nor pinned has leaked.
+ * The JDK's locks are released by a call, which a stack overflow can prevent; a stripe is released
+ * by a store to a field.
  */
-@SuppressWarnings("NonAtomicVolatileUpdate") // Only a seat's holder changes it while it is taken.
+@SuppressWarnings("NonAtomicVolatileUpdate") // Only a stripe's holder changes it while it is taken.
 final class Writers {
-  /** What {@link #stamp} returns while another thread has a seat. */
+  /** What {@link #stamp} returns while another thread has a stripe. */
   static final long BUSY = -1;
 
-  private static final int SEATS = 128;
+  private static final int STRIPES = 128;
 
   @SuppressWarnings("UnusedVariable") // The padding.
-  private static final class Seat {
+  private static final class Stripe {
     static final VarHandle USES =
         ConstantBootstraps.fieldVarHandle(
-            MethodHandles.lookup(), "uses", VarHandle.class, Seat.class, long.class);
+            MethodHandles.lookup(), "uses", VarHandle.class, Stripe.class, long.class);
 
     /** Odd while it is taken. */
     volatile long uses;
@@ -37,12 +39,13 @@ final class Writers {
     private long pad0, pad1, pad2, pad3, pad4, pad5;
   }
 
-  private final Seat[] seats = Stream.generate(Seat::new).limit(SEATS).toArray(Seat[]::new);
+  private final Stripe[] stripes =
+      Stream.generate(Stripe::new).limit(STRIPES).toArray(Stripe[]::new);
   private final Store store;
   private final Turn turn;
 
-  /** The seat of the thread that is to be alone, or null. */
-  private volatile @Nullable Seat sole;
+  /** The stripe of the thread that is to be alone, or null. */
+  private volatile @Nullable Stripe sole;
 
   Writers(Store store) {
     this.store = store;
@@ -51,20 +54,20 @@ final class Writers {
 
   /** Runs a put beside others, and returns what it does. It waits while a thread is alone. */
   <T> T together(Supplier<T> put) {
-    @Nullable Seat[] seat = {null};
+    @Nullable Stripe[] stripe = {null};
     try {
-      seat[0] = sole == null ? takeSeat() : null;
-      if (seat[0] != null && sole != null) {
-        seat[0].uses++;
-        seat[0] = null;
+      stripe[0] = sole == null ? takeStripe() : null;
+      if (stripe[0] != null && sole != null) {
+        stripe[0].uses++;
+        stripe[0] = null;
       }
-      if (seat[0] == null) {
-        turn.run(() -> seat[0] = takeSeat());
+      if (stripe[0] == null) {
+        turn.run(() -> stripe[0] = takeStripe());
       }
       return put.get();
     } finally {
-      if (seat[0] != null) {
-        seat[0].uses++;
+      if (stripe[0] != null) {
+        stripe[0].uses++;
       }
     }
   }
@@ -73,7 +76,7 @@ final class Writers {
   void alone(Runnable work) {
     turn.run(
         () -> {
-          Seat own = takeSeat();
+          Stripe own = takeStripe();
           try {
             sole = own;
             awaitOthers();
@@ -94,23 +97,23 @@ final class Writers {
     return turn.isCallers();
   }
 
-  private Seat takeSeat() {
+  private Stripe takeStripe() {
     for (int tried = 0, first = (int) Thread.currentThread().threadId(); ; tried++) {
-      Seat seat = seats[(first + tried) & (SEATS - 1)];
-      long uses = seat.uses;
-      if ((uses & 1) == 0 && Seat.USES.compareAndSet(seat, uses, uses + 1)) {
-        return seat;
+      Stripe stripe = stripes[(first + tried) & (STRIPES - 1)];
+      long uses = stripe.uses;
+      if ((uses & 1) == 0 && Stripe.USES.compareAndSet(stripe, uses, uses + 1)) {
+        return stripe;
       }
-      Waiting.pause(tried / SEATS);
+      Waiting.pause(tried / STRIPES);
     }
   }
 
   /** As in a {@link Turn}, the wait is bounded if a put may be inside a user's source. */
   private void awaitOthers() {
     long start = System.nanoTime();
-    for (Seat seat : seats) {
-      long uses = seat.uses;
-      for (int round = 0; (uses & 1) != 0 && seat.uses == uses && seat != sole; round++) {
+    for (Stripe stripe : stripes) {
+      long uses = stripe.uses;
+      for (int round = 0; (uses & 1) != 0 && stripe.uses == uses && stripe != sole; round++) {
         if (store.hasUsersSource() && System.nanoTime() - start > Turn.PATIENCE_NANOS) {
           return;
         }
@@ -120,14 +123,14 @@ final class Writers {
   }
 
   /**
-   * Returns a number that changes whenever another thread takes a seat, or {@link #BUSY}. It tells
-   * the caller of {@link #alone} whether it really is.
+   * Returns a number that changes whenever another thread takes a stripe, or {@link #BUSY}. It
+   * tells the caller of {@link #alone} whether it really is.
    */
   long stamp() {
     long sum = 0;
     int taken = 0;
-    for (Seat seat : seats) {
-      long uses = seat.uses;
+    for (Stripe stripe : stripes) {
+      long uses = stripe.uses;
       sum += uses;
       taken += (int) uses & 1;
     }
