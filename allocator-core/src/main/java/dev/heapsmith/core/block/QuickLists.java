@@ -34,7 +34,7 @@ final class QuickLists {
     return size <= LARGEST && counts[(int) size / Alignments.GRANULE] < depth;
   }
 
-  void park(long address, long size) {
+  void add(long address, long size) {
     int row = (int) size / Alignments.GRANULE;
     addresses[row * depth + counts[row]++] = address;
     blocks++;

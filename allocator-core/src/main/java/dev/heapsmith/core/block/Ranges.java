@@ -98,7 +98,7 @@ public final class Ranges implements Blocks, Reclaimable {
       return take(size, alignment);
     }
     try {
-      // Desperately, so that it shrinks in place even in a chunk of its own.
+      // As a last resort, so that it shrinks in place even in a chunk of its own.
       return resize(take(room, alignment), size, true);
     } catch (Refusal noRoomToSpare) {
       return take(size, alignment);

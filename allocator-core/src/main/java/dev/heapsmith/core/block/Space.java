@@ -43,7 +43,7 @@ public final class Space {
   private final CheckedPlacement placement;
 
   @GuardedBy("this")
-  private final QuickLists parked;
+  private final QuickLists quickLists;
 
   @GuardedBy("this")
   private final Usage usage = new Usage();
@@ -66,14 +66,14 @@ public final class Space {
   private boolean largeBlocksGoDirect;
 
   @GuardedBy("this")
-  private boolean mayPark;
+  private boolean usesQuickLists;
 
   @SuppressWarnings("this-escape")
-  public Space(Memory memory, Placement.Factory strategy, int parkedPerSize, long runAlignment) {
+  public Space(Memory memory, Placement.Factory strategy, int quickListDepth, long runAlignment) {
     this.runAlignment = runAlignment;
     this.memory = memory;
     placement = new CheckedPlacement(memory, strategy);
-    parked = new QuickLists(parkedPerSize);
+    quickLists = new QuickLists(quickListDepth);
     idle = new IdleAccount(memory, usage);
     fences = new Fences(memory, this);
   }
@@ -108,7 +108,7 @@ public final class Space {
     Headroom.ensure();
     settleReturnedResizings();
     if (!memory.isClosed()) {
-      parked.clear();
+      quickLists.clear();
       fences.clear();
       placement.discard();
       for (HeldChunk chunk : memory.chunksInUse()) {
@@ -128,7 +128,8 @@ public final class Space {
   }
 
   /**
-   * Runs one change of {@link Draining} or of {@link Fences} under the lock, with no block parked.
+   * Runs one change of {@link Draining} or of {@link Fences} under the lock, with the quick lists
+   * empty.
    */
   @CanIgnoreReturnValue
   synchronized <T extends @Nullable Object> T change(Function<CheckedPlacement, T> work) {
@@ -146,7 +147,7 @@ public final class Space {
     Effort effort = fences.liftClaimed() ? Effort.LAST_RESORT : asked;
     beginChange();
     long address =
-        alignment == Alignments.GRANULE && effort != Effort.COMPACTING ? parked.take(bytes) : 0;
+        alignment == Alignments.GRANULE && effort != Effort.COMPACTING ? quickLists.take(bytes) : 0;
     if (address != 0) {
       placement.chunkAt(address).toggleHidden(address);
     } else {
@@ -174,7 +175,7 @@ public final class Space {
     boolean isLastResort = effort == Effort.LAST_RESORT;
     long address = placement.take(bytes, alignment, isLastResort);
     boolean hasMoreChunks = address == 0 && placement.lacksGaps(isLastResort);
-    if (address == 0 && effort != Effort.COMPACTING && (hasMoreChunks || parked.blocks() > 0)) {
+    if (address == 0 && effort != Effort.COMPACTING && (hasMoreChunks || quickLists.blocks() > 0)) {
       flushQuickLists();
       if (hasMoreChunks) {
         placement.openAll(isLastResort);
@@ -228,9 +229,9 @@ public final class Space {
     changing = true;
     if (fences.absorb(address)) {
       chunk.toggleHidden(address);
-    } else if (mayPark && parked.hasRoomFor(bytes) && chunk.isPlaced()) {
+    } else if (usesQuickLists && quickLists.hasRoomFor(bytes) && chunk.isPlaced()) {
       chunk.toggleHidden(address);
-      parked.park(address, bytes);
+      quickLists.add(address, bytes);
     } else {
       placement.give(chunk, address, bytes);
       chunk.remove(address, bytes);
@@ -257,8 +258,8 @@ public final class Space {
 
   @GuardedBy("this")
   private void flushQuickLists() {
-    for (long bytes = parked.anySize(); bytes > 0; bytes = parked.anySize()) {
-      freeHidden(parked.take(bytes));
+    for (long bytes = quickLists.anySize(); bytes > 0; bytes = quickLists.anySize()) {
+      freeHidden(quickLists.take(bytes));
     }
   }
 
@@ -279,7 +280,10 @@ public final class Space {
     occupy(chunk, address, bytes, 0);
   }
 
-  /** Gives the parked blocks to the placement, and {@code thoroughly} has that merge all it can. */
+  /**
+   * Gives the blocks of the quick lists to the placement, and {@code thoroughly} has that merge all
+   * it can.
+   */
   synchronized void mergeFreeBlocks(boolean thoroughly) {
     beginChange();
     flushQuickLists();
@@ -654,7 +658,7 @@ public final class Space {
     flushQuickLists();
     placement.configure(config);
     largeBlocksGoDirect = config.largeBlocks() == HeapConfig.LargeBlocks.DIRECT;
-    mayPark = !config.purgeDelay().isZero();
+    usesQuickLists = !config.purgeDelay().isZero();
     endChange();
   }
 
@@ -665,9 +669,9 @@ public final class Space {
 
   /** Fills in the free blocks: the placement's, and the gaps that it lacks. */
   synchronized void describe(HeapStats.Builder stats) {
-    long blocks = placement.askIfSound(Placement::freeBlocks) + parked.blocks();
+    long blocks = placement.askIfSound(Placement::freeBlocks) + quickLists.blocks();
     long largest = placement.askIfSound(Placement::largestFree);
-    long bytes = Math.max(0, parked.bytes() + memory.reservedBytes() - idle.occupiedBytes());
+    long bytes = Math.max(0, quickLists.bytes() + memory.reservedBytes() - idle.occupiedBytes());
     for (HeldChunk chunk : placement.lacksGaps(true) ? memory.chunks() : memory.idleChunks()) {
       blocks += !chunk.isPlaced() && chunk.occupied() < chunk.size() ? 1 : 0;
       largest = Math.max(largest, chunk.occupied() == 0 ? chunk.size() : 0);

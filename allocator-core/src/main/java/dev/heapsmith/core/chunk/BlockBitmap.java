@@ -30,8 +30,8 @@ import org.jspecify.annotations.Nullable;
  * <p>These bits are the truth, and the two of a range change with no call between them, so not even
  * a stack overflow parts them. {@link #recount} derives the rest.
  *
- * <p>Most ranges are callers' blocks. The others are {@linkplain Run runs}, or are hidden: a parked
- * block, or a hole whose pages are being dropped.
+ * <p>Most ranges are callers' blocks. The others are {@linkplain Run runs}, or are hidden: a
+ * quick-listed block, or a hole whose pages are being dropped.
  */
 public abstract class BlockBitmap extends Chunk {
   private static final int GRANULE_SHIFT = 4;
@@ -232,7 +232,9 @@ public abstract class BlockBitmap extends Chunk {
     forEach(start(), end(), visitor);
   }
 
-  /** Derives all else from the bits, after a change was cut short. Parked blocks become free. */
+  /**
+   * Derives all else from the bits, after a change was cut short. Quick-listed blocks become free.
+   */
   public void recount() {
     for (long granule = 0; granule <= granules; granule += Long.SIZE) {
       if (bits(leafOf(granule), pair(granule)) != 0) {

@@ -11,7 +11,7 @@ import dev.heapsmith.core.sync.Waiting;
  * <pre>
  * reserved            == the bytes of all chunks, those being released included
  * charged             == the bytes that the heap's owner holds elsewhere, under the same limit
- * reserved + charged + promised &lt;= max-size, whenever one of them grows
+ * reserved + charged + pending &lt;= max-size, whenever one of them grows
  * </pre>
  *
  * <p>Any number of calls may be under way. One at a time would be a lock held across the source,
@@ -87,7 +87,8 @@ final class Budget {
   }
 
   /**
-   * Ends a promise, and books by how much the chunks have grown, or with a negative count shrunk.
+   * Ends a reservation, and records by how much the chunks have grown, or with a negative count
+   * shrunk.
    */
   synchronized void settle(long pendingBytes, long change) {
     pending -= pendingBytes;
@@ -136,7 +137,8 @@ final class Budget {
 
   /**
    * Waits for the turn to fetch a chunk that many requests can share, or a crowd that found the
-   * heap full would fetch one each. Returns false, with no turn, if there is news since a version.
+   * heap full would fetch one each. Returns false, with no turn, if memory may have come free since
+   * a version.
    *
    * <p>The holder's source may be waiting for one of the crowd, so an overdue turn is given out
    * again. Each such holder makes the next turn four times as long: if the first has merely lost

@@ -16,7 +16,7 @@ final class Growth {
   private static final int SHRINK_FACTOR = 8;
   private static final long SMALLEST_STEP = 4096;
 
-  /** Memory from the source that is no chunk of the heap's yet. Its bytes stay promised. */
+  /** Memory from the source that is no chunk of the heap's yet. Its bytes stay pending. */
   private record Advance(Acquisition acquisition, ChunkRequest request) {
     long size() {
       return acquisition.memory().byteSize();

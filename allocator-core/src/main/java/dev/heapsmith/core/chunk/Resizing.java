@@ -62,8 +62,8 @@ public final class Resizing {
   }
 
   /**
-   * Books the answer, and returns the chunk that now holds the block. If this throws, it can be run
-   * again.
+   * Records the answer, and returns the chunk that now holds the block. If this throws, it can be
+   * run again.
    */
   public HeldChunk settle() {
     if (answer != null && resized == null) {

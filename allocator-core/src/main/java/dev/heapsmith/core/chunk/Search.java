@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * try (Search search = memory.search(bytes, alignment)) {
  *   while (address == 0) {
  *     search.widen();
- *     address = tryToTake(bytes, alignment, search.isDesperate());
+ *     address = tryToTake(bytes, alignment, search.isLastResort());
  *   }
  * }
  * }
@@ -136,7 +136,8 @@ public final class Search implements AutoCloseable {
   }
 
   /**
-   * Tells whether the limit stood in the way only because of a promise that has come to nothing.
+   * Tells whether the limit stood in the way only because of pending bytes that the source then
+   * refused.
    */
   private boolean hasRoomAfterAll() {
     return requireNonNull(refusal).reason() == AllocationFailure.Reason.LIMIT

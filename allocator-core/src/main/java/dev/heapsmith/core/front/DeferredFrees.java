@@ -18,7 +18,7 @@ final class DeferredFrees {
   /** One for each open {@link Epochs} of the heap. */
   final List<RetiredBlocks> lists = new CopyOnWriteArrayList<>();
 
-  private final AtomicBoolean isHoarder = new AtomicBoolean();
+  private final AtomicBoolean isRegistered = new AtomicBoolean();
 
   /** Makes a full heap free these blocks before it refuses. Returns the action that undoes this. */
   static Runnable attach(Heap heap, RetiredBlocks retired) {
@@ -28,7 +28,7 @@ final class DeferredFrees {
     front.checkCallable();
     DeferredFrees frees = front.deferredFrees;
     frees.lists.add(retired);
-    if (front.base != null && !frees.isHoarder.getAndSet(true)) {
+    if (front.base != null && !frees.isRegistered.getAndSet(true)) {
       front.base.memory.addLayer(
           need -> {
             if (need == Reclaimable.Need.SHORTAGE || need == Reclaimable.Need.TRIM) {

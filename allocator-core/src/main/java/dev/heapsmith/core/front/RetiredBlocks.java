@@ -16,8 +16,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The blocks that one {@link Epochs} has yet to free, oldest first. Any thread may free those that
- * {@link Readers} has let go. It holds no lock meanwhile, as a free may call the heap's source.
+ * The blocks that one {@link dev.heapsmith.core.Epochs} has yet to free, oldest first. Any thread
+ * may free those that {@link Readers} has let go. It holds no lock meanwhile, as a free may call
+ * the heap's source.
  */
 public final class RetiredBlocks {
   private static final Logger log = LoggerFactory.getLogger(RetiredBlocks.class);
@@ -89,7 +90,7 @@ public final class RetiredBlocks {
     return retired;
   }
 
-  /** See {@link Epochs#retire}. */
+  /** See {@link dev.heapsmith.core.Epochs#retire}. */
   public void add(long address) {
     if (enqueue(address)) {
       freeUnreachable();
@@ -251,7 +252,7 @@ public final class RetiredBlocks {
             + readers.describeOldest().map(read -> ", and " + read).orElse("");
   }
 
-  /** See {@link Epochs#close}. */
+  /** See {@link dev.heapsmith.core.Epochs#close}. */
   public void close() {
     if (front != null && !front.isClosed()) {
       front.checkCallable();

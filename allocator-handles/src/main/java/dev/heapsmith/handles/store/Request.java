@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <pre>
  * at a refusal, if                               it
- * the bytes are free, with some to spare         clears room; failing that, a shattered heap is compacted whole
+ * the bytes are free, with some to spare         clears room; failing that, a fragmented heap is compacted whole
  * the handler has evicted its share              clears room
  * it has kept room from the last try             goes on clearing that
  * none of these holds                            leaves it to the handler

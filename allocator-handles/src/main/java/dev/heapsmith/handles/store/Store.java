@@ -242,7 +242,7 @@ public final class Store {
     return after;
   }
 
-  /** Runs some compaction, and books its time. */
+  /** Runs some compaction, and records its time. */
   @CanIgnoreReturnValue
   public long timed(LongSupplier work) {
     long movedBefore = owned.movedBytes.sum();

@@ -33,7 +33,7 @@ final class CacheFlusher {
     }
   }
 
-  /** Empties the caches that have been idle since the last call, and has the busy ones tidy up. */
+  /** Empties the caches that have been idle since the last call, and asks the busy ones to trim. */
   void fromIdleThreads() {
     if (!depot.borrowers().isEmpty()) {
       flusher(

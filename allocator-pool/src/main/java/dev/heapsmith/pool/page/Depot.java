@@ -55,7 +55,7 @@ final class Depot {
   @GuardedBy("this")
   private final Set<PageOwner> borrowers = new HashSet<>();
 
-  /** The sum of what is booked for the borrowers, and of all other slots. */
+  /** The sum of what the borrowers have reported, and of all other slots. */
   @GuardedBy("this")
   private final Usage usage = new Usage();
 
@@ -364,7 +364,7 @@ final class Depot {
 
   // Lending.
 
-  /** Books a cache's latest counts. */
+  /** Records a cache's latest counts. */
   synchronized void report(PageOwner owner, Usage counts) {
     beginChange();
     book(owner, counts);
@@ -500,7 +500,7 @@ final class Depot {
     endChange();
   }
 
-  // The whole. The caches have been recalled, but for the counters.
+  // The whole. The caches have been flushed, but for the counters.
 
   List<SlotPage> allPages() {
     return space.runs().stream()

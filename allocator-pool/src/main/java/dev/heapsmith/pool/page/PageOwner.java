@@ -34,7 +34,7 @@ final class PageOwner {
   final @Nullable ThreadCache cache;
 
   /**
-   * What the depot has booked for the cache: its last report, and the pages that changed hands
+   * What the depot has on record for the cache: its last report, and the pages that changed hands
    * since.
    */
   final Usage reported = new Usage();

@@ -59,7 +59,7 @@ final class Slots implements Blocks, Reclaimable {
   private final ThreadCaches caches;
   private final CacheFlusher flusher;
 
-  /** By class, until it has earned pages. A lost count only delays. */
+  /** By class, until it gets pages. A lost count only delays. */
   private final int[] requests;
 
   /** Whether any block has asked for more than the natural alignment. Its asker has seen it set. */

@@ -20,7 +20,7 @@ import java.util.stream.LongStream;
  * stacks[bottom + 1 ...]   addresses, oldest first; inverted if their page is not flat
  *
  * allocations = granted - (countdown + 1)
- * live blocks = drawn from the pages - slots on the stacks
+ * live blocks = taken from the pages - slots on the stacks
  * </pre>
  *
  * <p>So one addition keeps a stack and all its counts, and one test of a sign finds an empty stack,
@@ -398,7 +398,7 @@ final class ThreadCache extends Bias {
   }
 
   /**
-   * Tells whether the owner has made no call since it was {@linkplain #askToTrim asked to tidy}.
+   * Tells whether the owner has made no call since it was {@linkplain #askToTrim asked to trim}.
    */
   boolean isIdle() {
     return askedToTrim;

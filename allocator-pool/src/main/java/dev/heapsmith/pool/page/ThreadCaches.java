@@ -6,9 +6,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The one way from a thread to its cache: a table, indexed by the thread's id. A virtual thread
- * uses its carrier's cache. A few platform threads get their own at once, and any other earns one
- * by allocating. Until then, or if its place in the table is taken, a thread is served by the
- * depot.
+ * uses its carrier's cache. A few platform threads get their own at once, and any other gets one by
+ * allocating. Until then, or if its place in the table is taken, a thread is served by the depot.
  *
  * <p>A {@link ThreadLocal} would be erased on the common pool's live workers, and would outlive the
  * heap.
@@ -124,8 +123,8 @@ final class ThreadCaches {
   }
 
   /**
-   * Gives a platform thread a dead thread's cache, or a new one if there are few or it has earned
-   * one.
+   * Gives a platform thread a dead thread's cache, or a new one if there are few or it has
+   * allocated enough for one.
    */
   private synchronized @Nullable ThreadCache claim(
       @Nullable ThreadCache preferred, boolean isBusy) {
