@@ -39,7 +39,7 @@ final class Puts {
   private final InnerHeap blocks;
   private final Memory memory;
   private final Writers writers;
-  private final Evictor evictor;
+
   private final Quota quota;
   private final Moves moves;
   private final Clearance clearance;
@@ -52,7 +52,7 @@ final class Puts {
     blocks = store.blocks();
     memory = requireNonNull(blocks.memory());
     writers = contents.writers;
-    evictor = contents.evictor;
+
     quota = new Quota(contents);
     moves = new Moves(contents);
     clearance = new Clearance(contents, quota, moves);
@@ -69,16 +69,17 @@ final class Puts {
         Entry.LONGEST_KEY);
     long size = key.length + value.byteSize();
     checkSize(size);
-    long header = Entry.headerOf(key.length, (int) value.byteSize(), deadline);
+    long header =
+        Entry.headerOf(
+            key.length, (int) value.byteSize(), contents.lifetimes.deadlineAfterUse(deadline));
     long hash = contents.hashes.of(key);
-    contents.index.shardOf(hash).prefetch(hash);
+
     place(
+        hash,
         size,
         contents.blockSizeFor(header),
         address -> contents.add(address, hash, header, key, value, deadline, load));
-    if (contents.index.shardOf(hash).isCrowded()) {
-      growIndex(hash);
-    }
+
     count.increment();
     contents.removals.tell();
   }
@@ -99,7 +100,7 @@ final class Puts {
     return exhausted(bytes, new Refusal(AllocationFailure.Reason.TOO_LARGE, Links.ALIGNMENT, why));
   }
 
-  private void place(long size, long bytes, LongConsumer add) {
+  private void place(long hash, long size, long bytes, LongConsumer add) {
     boolean isSmall = bytes <= quota.batch();
     long largestBlock =
         isSmall ? blocks.blockLimit() : Math.min(blocks.blockLimit(), memory.refreshCapacity());
@@ -107,16 +108,26 @@ final class Puts {
       checkSize(size);
       throw tooLarge(bytes, "its heap has no block above " + largestBlock + " bytes");
     }
-    // A frozen heap may have no chunk that is large enough.
+    // Evict early only if the put is sure to succeed. Pins, or a frozen heap's small chunks, may
+    // prevent that.
     boolean isSure =
         (isSmall || !memory.isFrozen())
             && bytes <= contents.pins.largestSureRequest(memory.capacity());
+    // Afterwards, the index might grow at the new entry's expense.
+    if (contents.index.shardOf(hash).isCrowded()
+        && !contents.trySplit(hash, Shard::isCrowded, Integer.MAX_VALUE)
+        && isSure) {
+      makeRoomToSplit(hash);
+    }
     if (isSure) {
       quota.payFor(bytes);
     }
     boolean isPlaced = (isSure || quota.room() >= bytes) && tryToPlace(bytes, add);
+    while (!isPlaced && contents.expiry.dropDue(Math.max(bytes, quota.batch())) > 0) {
+      isPlaced = tryToPlace(bytes, add);
+    }
     if (!isPlaced && isSmall && isWorthEvicting(bytes)) {
-      evictor.evict(quota.batch());
+      quota.widenMargin();
       isPlaced = tryToPlace(bytes, add);
     }
     if (!isPlaced) {
@@ -136,8 +147,9 @@ final class Puts {
   }
 
   /**
-   * A small entry mostly fits where another has left, which costs far less than clearing. But after
-   * sizes have shifted, that would leave the slots of the former sizes empty for long.
+   * Tells whether a small put that found no place should evict a batch and try again, which costs
+   * far less than clearing a span. It should not if much is free: then sizes have shifted, and only
+   * moving entries can free the pages of the former sizes.
    */
   private boolean isWorthEvicting(long bytes) {
     long held = memory.reservedBytes();
@@ -158,10 +170,10 @@ final class Puts {
     try {
       return attempt.getAsLong() != 0;
     } catch (Refusal refusal) {
-      // A parent heap's handler may make room elsewhere. It runs with no seat held, so it may use
+      // A parent heap's handler may make room elsewhere. It runs with no stripe held, so it may use
       // the cache.
       return refusal.reason() == AllocationFailure.Reason.SOURCE
-          && memory.family().parentHeap() != null
+          && memory.hierarchy().parentHeap() != null
           && store.withHandler(bytes, attempt) != 0;
     }
   }
@@ -180,13 +192,12 @@ final class Puts {
   }
 
   /**
-   * Splits a crowded shard. If the limit has no room for that, the entries give up a chunk, but
-   * only if they fit in the others. Otherwise the shard fills up, each new entry in it evicts
-   * another, and the bytes that this frees pay for a later split.
+   * Splits a crowded shard for which the limit has no room. The entries give up a chunk, but only
+   * if they fit in the others. Otherwise the shard fills up, each new entry in it evicts another,
+   * and the bytes that this frees pay for a later split.
    */
-  private void growIndex(long hash) {
-    if (!contents.trySplit(hash, Shard::isCrowded, Integer.MAX_VALUE)
-        && quota.hadRoomFor(contents.index.nextSlabBytes())) {
+  private void makeRoomToSplit(long hash) {
+    if (quota.hadRoomFor(contents.index.nextSlabBytes())) {
       writers.alone(
           () -> {
             if (contents.index.shardOf(hash).isCrowded()

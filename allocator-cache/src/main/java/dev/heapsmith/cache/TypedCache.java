@@ -9,6 +9,7 @@ import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.Iterator;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentMap;
@@ -27,11 +28,7 @@ import org.jspecify.annotations.Nullable;
 public final class TypedCache<K, V> {
   /** An entry's value and deadline, as they were at one moment. */
   @SuppressWarnings("ArrayRecordComponent") // It is never compared.
-  private record Snapshot(byte[] value, long deadline) {
-    Snapshot(Entry entry) {
-      this(entry.copyOfValue(), entry.deadline());
-    }
-  }
+  private record Snapshot(byte[] value, long deadline) {}
 
   private final Contents contents;
   private final Puts puts;
@@ -73,7 +70,7 @@ public final class TypedCache<K, V> {
     puts.put(
         stored(key),
         MemorySegment.ofArray(values.encode(value)),
-        contents.deadlineAfter(lifetime),
+        contents.lifetimes.deadlineAfter(lifetime),
         null);
   }
 
@@ -84,7 +81,14 @@ public final class TypedCache<K, V> {
 
   /** See {@link OffHeapCache#get(byte[])}. */
   public @Nullable V get(K key) {
-    return decoded(contents.counted(contents.get(stored(key), true)));
+    return decoded(contents.lookups.counted(contents.lookups.get(stored(key), true)));
+  }
+
+  /** See {@link OffHeapCache#getAll}. */
+  public List<@Nullable V> getAll(List<K> keys) {
+    return contents.lookups.getAll(keys.stream().map(this::stored).toList()).stream()
+        .<@Nullable V>map(this::decoded)
+        .toList();
   }
 
   /**
@@ -94,7 +98,7 @@ public final class TypedCache<K, V> {
   public @Nullable V get(K key, Function<? super K, ? extends @Nullable V> loader) {
     requireNonNull(loader, "loader");
     byte[] name = stored(key);
-    V found = contents.counted(decodedIfPossible(contents.get(name, true)));
+    V found = contents.lookups.counted(decodedIfPossible(contents.lookups.get(name, true)));
     return found != null
         ? found
         : decoded(
@@ -111,7 +115,7 @@ public final class TypedCache<K, V> {
 
   private byte @Nullable [] load(byte[] name, Supplier<@Nullable V> loader, Loads.Load load) {
     // Another load may have ended since the miss.
-    byte[] found = contents.peek(name, Entry::copyOfValue).orElse(null);
+    byte[] found = contents.lookups.peek(name, Entry::copyOfValue).orElse(null);
     if (found != null && decodedIfPossible(found.clone()) != null) {
       return found;
     }
@@ -119,7 +123,8 @@ public final class TypedCache<K, V> {
     byte[] bytes = value == null ? null : values.encode(value);
     try {
       if (bytes != null) {
-        puts.put(name, MemorySegment.ofArray(bytes), contents.deadlineAfter(lifetime), load);
+        puts.put(
+            name, MemorySegment.ofArray(bytes), contents.lifetimes.deadlineAfter(lifetime), load);
       }
     } catch (HeapExhaustedException ignored) {
       // The caller has asked for the value, and gets it even if it cannot be kept.
@@ -142,15 +147,27 @@ public final class TypedCache<K, V> {
         name,
         false,
         load -> {
-          Snapshot before = contents.peek(name, Snapshot::new).orElse(null);
+          Snapshot before =
+              contents
+                  .lookups
+                  .peek(
+                      name,
+                      entry ->
+                          new Snapshot(
+                              entry.copyOfValue(), contents.lifetimes.writtenDeadline(entry)))
+                  .orElse(null);
           // The function gets bytes of its own, as it may change them in place.
           V value = change.apply(before == null ? null : values.decode(before.value.clone()));
           byte[] bytes = value == null ? null : values.encode(value);
           if (bytes == null) {
             contents.remove(name, load);
           } else if (before == null || renewsLifetime) {
-            puts.put(name, MemorySegment.ofArray(bytes), contents.deadlineAfter(lifetime), load);
-          } else if (!Arrays.equals(bytes, before.value)) {
+            puts.put(
+                name,
+                MemorySegment.ofArray(bytes),
+                contents.lifetimes.deadlineAfter(lifetime),
+                load);
+          } else if (!Arrays.equals(bytes, before.value) || contents.lifetimes.trailerBytes() > 0) {
             puts.put(name, MemorySegment.ofArray(bytes), before.deadline, load);
           }
           result.set(value);
@@ -161,15 +178,16 @@ public final class TypedCache<K, V> {
 
   /** See {@link OffHeapCache#containsKey}. */
   public boolean containsKey(K key) {
-    return contents.peek(stored(key), Entry::deadline).isPresent();
+    return contents.lookups.peek(stored(key), Entry::deadline).isPresent();
   }
 
   /** See {@link OffHeapCache#lifetimeLeft}. */
   public Optional<Duration> lifetimeLeft(K key) {
     return contents
+        .lookups
         .peek(stored(key), Entry::deadline)
         .filter(deadline -> deadline != Entry.NEVER)
-        .map(deadline -> Duration.ofMillis(Math.max(0, deadline - contents.clock.millis())));
+        .map(deadline -> Duration.ofMillis(Math.max(0, deadline - contents.lifetimes.now())));
   }
 
   /** See {@link OffHeapCache#remove(byte[])}. */
@@ -195,15 +213,15 @@ public final class TypedCache<K, V> {
 
   Iterator<K> keys() {
     return Iterators.transform(
-        contents.keys(space::has), name -> keys.decode(space.withoutName(name)));
+        contents.lookups.keys(space::has), name -> keys.decode(space.withoutName(name)));
   }
 
   Iterator<Map.Entry<K, V>> entries() {
     return Iterators.concat(
         Iterators.transform(
-            contents.keys(space::has),
+            contents.lookups.keys(space::has),
             name ->
-                Optional.ofNullable(decoded(contents.get(name, false)))
+                Optional.ofNullable(decoded(contents.lookups.get(name, false)))
                     .map(value -> Map.entry(keys.decode(space.withoutName(name)), value))
                     .stream()
                     .iterator()));

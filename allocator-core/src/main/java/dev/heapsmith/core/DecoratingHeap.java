@@ -8,8 +8,8 @@ import dev.heapsmith.HeapCorruptedException;
 import dev.heapsmith.HeapProfile;
 import dev.heapsmith.HeapStats;
 import dev.heapsmith.SizeClassUsage;
-import dev.heapsmith.core.chunk.Hoarder;
 import dev.heapsmith.core.chunk.Memory;
+import dev.heapsmith.core.chunk.Reclaimable;
 import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.front.Front;
 import dev.heapsmith.core.front.InnerHeap;
@@ -90,11 +90,11 @@ public abstract class DecoratingHeap extends Front {
   protected final void holdBlocksBack(Runnable freeAll, Runnable freeOld) {
     Memory memory = below.memory();
     if (memory != null) {
-      memory.addHoarder(
+      memory.addLayer(
           need -> {
-            if (need == Hoarder.Need.SHORTAGE || need == Hoarder.Need.TRIM) {
+            if (need == Reclaimable.Need.SHORTAGE || need == Reclaimable.Need.TRIM) {
               freeAll.run();
-            } else if (need == Hoarder.Need.TIME) {
+            } else if (need == Reclaimable.Need.TIME) {
               freeOld.run();
             }
           });
@@ -113,13 +113,13 @@ public abstract class DecoratingHeap extends Front {
   /** Reallocates in the inner heap once. What this throws must be let through. */
   @Override
   protected long resize(long address, long size) {
-    checkNotInArena(address);
+    checkNotHeld(address);
     return below.resize(address, size);
   }
 
   @Override
   public void free(long address) {
-    checkNotInArena(address);
+    checkNotHeld(address);
     inner.free(address);
   }
 
@@ -149,7 +149,7 @@ public abstract class DecoratingHeap extends Front {
   @Override
   public long relocate(long address) {
     sizeOf(address);
-    checkNotInArena(address);
+    checkNotHeld(address);
     return address;
   }
 

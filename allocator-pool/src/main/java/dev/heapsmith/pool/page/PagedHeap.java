@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class PagedHeap extends BlockHeap {
   // What the fast paths read, one load from here.
-  private final @Nullable Cache[] caches;
+  private final @Nullable ThreadCache[] caches;
   private final byte[] classes;
   private final long largestInTable;
   private final long alignment;
@@ -80,7 +80,7 @@ public final class PagedHeap extends BlockHeap {
   }
 
   private long takeFast(long size) {
-    Cache cache = Caches.own(caches);
+    ThreadCache cache = ThreadCaches.own(caches);
     return cache != null && Long.compareUnsigned(size, largestInTable) <= 0
         ? cache.tryAllocate(classOf(size))
         : 0;
@@ -98,7 +98,7 @@ public final class PagedHeap extends BlockHeap {
   }
 
   private boolean freeFast(long address) {
-    Cache cache = Caches.own(caches);
+    ThreadCache cache = ThreadCaches.own(caches);
     return cache != null && cache.tryFree(address);
   }
 

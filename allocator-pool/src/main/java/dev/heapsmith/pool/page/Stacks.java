@@ -141,12 +141,12 @@ final class Stacks {
   }
 
   /**
-   * Adds a class's allocations and live blocks to some counts, given the slots drawn from its
+   * Adds a class's allocations and live blocks to some counts, given the slots taken from its
    * pages. The owner may be on a fast path, so the word is read once.
    */
-  void addTo(Usage counts, int sizeClass, long drawn) {
+  void addTo(Usage counts, int sizeClass, long taken) {
     long word = array[sizeClass];
-    long live = drawn - (top(word) - bottoms[sizeClass]);
+    long live = taken - (top(word) - bottoms[sizeClass]);
     counts.add(
         granted[sizeClass] - (word >> COUNTDOWN_SHIFT) - 1, live, live * classes.usable(sizeClass));
   }

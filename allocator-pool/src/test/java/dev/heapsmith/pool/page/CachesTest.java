@@ -58,7 +58,7 @@ class CachesTest {
         CROWD,
         _ -> {
           churn(calls);
-          count.addAndGet(Caches.own(slots.cacheTable()) == null ? 0 : 1);
+          count.addAndGet(ThreadCaches.own(slots.cacheTable()) == null ? 0 : 1);
           allDone.arriveAndAwaitAdvance();
         });
     return count.get();
@@ -82,7 +82,7 @@ class CachesTest {
     for (int round = 0; round < 3; round++) {
       Stream.generate(() -> heap.malloc(64)).limit(burst).toList().forEach(heap::free);
     }
-    Cache cache = requireNonNull(Caches.own(slots.cacheTable()));
+    ThreadCache cache = requireNonNull(ThreadCaches.own(slots.cacheTable()));
     List<Long> blocks = Stream.generate(() -> cache.tryAllocate(1)).limit(burst).toList();
     assertThat(blocks).doesNotContain(0L).allMatch(cache::tryFree);
   }
