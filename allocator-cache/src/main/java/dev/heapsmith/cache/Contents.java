@@ -145,9 +145,13 @@ final class Contents {
       shard.admit(hash, History.NEW, address);
     } else {
       long former = shard.slot(position);
+      boolean hasExpired = lifetimes.hasExpired(entryAt(Links.address(former)));
       shard.leaving = Links.address(former);
       shard.setSlot(position, Links.of(hash, History.afterWrite(Links.history(former)), address));
       release(shard, RemovalCause.REPLACED);
+      if (hasExpired) {
+        expiries.increment();
+      }
     }
     return true;
   }

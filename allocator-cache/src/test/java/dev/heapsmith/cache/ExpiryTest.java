@@ -70,6 +70,19 @@ class ExpiryTest {
   }
 
   @Test
+  void anExpiredEntryThatAPutReplacesCountsAsAnExpiry() {
+    try (OffHeapCache cache = cacheOf(MIB).expireAfterWrite(MINUTE).build()) {
+      cache.put(key(1), key(1));
+      for (int i = 0; i < 10; i++) {
+        cache.put(key(1), key(2));
+        pass(MINUTE);
+        cache.put(key(1), key(3));
+      }
+      assertThat(cache.stats().expiries()).isEqualTo(10);
+    }
+  }
+
+  @Test
   void aShardIsSearchedOnceForManyDeadlines() {
     List<Long> deadlines = new SplittableRandom(1).longs(800, 0, 1 << 30).boxed().toList();
     ExpiryQueue queue = new ExpiryQueue(new TreeSet<>(), 0);
