@@ -115,8 +115,11 @@ final class Evictor {
     for (long passed = 0; passed < width; ) {
       long place = from + passed;
       long rest = width - passed;
-      passed += index.locked(place << -PLACE_BITS, shard -> pass(shard, place, rest, candidates));
+      // A place within its round is the top of a hash.
+      long hash = place << (Long.SIZE - PLACE_BITS);
+      passed += index.locked(hash, shard -> pass(shard, place, rest, candidates));
     }
+    // About one in ROUNDS_PER_TURNOVER of the entries passed will be evicted.
     Prefetch.blocks(
         candidates.peek(Math.min(candidates.count() / ROUNDS_PER_TURNOVER, 2 * Prefetch.BATCH)),
         contents.store);
@@ -133,7 +136,10 @@ final class Evictor {
     return freed;
   }
 
-  /** Passes a locked shard's slots from a place on, and returns how much of a width that was. */
+  /**
+   * Ages a locked shard's slots from a place on, and adds them to the candidates. It stops after a
+   * width or at the shard's end, and returns how far it has come.
+   */
   private long pass(Shard shard, long place, long width, Candidates candidates) {
     long shardWidth = ROUND >>> shard.depth;
     long from = place & (shardWidth - 1);

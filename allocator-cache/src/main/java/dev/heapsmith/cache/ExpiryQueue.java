@@ -30,7 +30,7 @@ final class ExpiryQueue {
 
   private Alarm alarm;
 
-  /** Each is a deadline above a tag, in rising order. */
+  /** In rising order. Each has a deadline in its upper bits, and a tag in its lower ones. */
   private long[] listed = {};
 
   private int count;
@@ -46,6 +46,7 @@ final class ExpiryQueue {
     if (deadline >= horizon) {
       return;
     } else if (count == CAPACITY || deadline > LAST_LISTED) {
+      // The latest deadline, whether the new one or a listed one, is left out and is the horizon.
       boolean isLast = deadline > LAST_LISTED || deadline >= deadlineAt(count - 1);
       horizon = Math.min(horizon, isLast ? deadline : deadlineAt(--count));
     }
@@ -106,7 +107,10 @@ final class ExpiryQueue {
     }
   }
 
-  /** Removes an alarm for one of the shard's hashes, unless it is the current one. */
+  /**
+   * Removes an alarm that has rung for one of the shard's hashes, unless it is the current one. A
+   * merge leaves such alarms behind, and so may an {@link Error}.
+   */
   void dismiss(Alarm rung) {
     if (rung.compareTo(alarm) != 0) {
       alarms.remove(rung);

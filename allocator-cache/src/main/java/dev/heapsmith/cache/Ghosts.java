@@ -32,7 +32,7 @@ final class Ghosts {
     return Math.max(1, (int) (hash >>> Links.TAG_BITS) & (FINGERPRINTS - 1));
   }
 
-  /** Leaves a ghost, in the place of any other. */
+  /** Leaves a ghost. It overwrites that of any other key with the same offset. */
   static void add(MemorySegment shard, long hash, int history) {
     shard.set(
         JAVA_CHAR_UNALIGNED,

@@ -35,7 +35,10 @@ final class History {
     return 1 << Math.max(0, age / 2 - 1);
   }
 
-  /** Returns the lowest age that a round leaves as it is. Each lower one advances by a step. */
+  /**
+   * Returns the lowest age that a round leaves as it is. Each lower one advances by a step. So ages
+   * 0 to 3 advance in every round, 4 and 5 in every second, and so on, as {@link #roundsAt} says.
+   */
   static int firstAgeKeptIn(long round) {
     return Math.min(OLDEST, 4 + 2 * Long.numberOfTrailingZeros(round));
   }
