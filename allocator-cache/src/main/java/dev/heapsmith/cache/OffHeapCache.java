@@ -428,7 +428,7 @@ public final class OffHeapCache implements AutoCloseable {
    * Writes the entries to a closed file, which a cache of the same {@link Builder#version} opens.
    * That works for a cache in memory too, and while other threads use it. Each entry is copied
    * whole. One that comes or goes meanwhile may be left out, so pause the writers to get the state
-   * of one moment.
+   * of one moment. Calls on the keys near one entry wait while that entry is written.
    *
    * <p>The file is no larger than its entries need, and is on the disk when this returns. It
    * appears whole or not at all. It replaces an earlier file of a cache, and nothing else.

@@ -19,6 +19,7 @@ import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.util.Arrays;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.Currency;
 import java.util.Date;
 import java.util.List;
@@ -96,12 +97,24 @@ enum Fingerprint {
           writeAll(new Object[] {entry.getKey(), entry.getValue()}, out, depth + 1);
       default -> writeSingle(object, out, depth + 1);
     }
-    if (this == VALUE && (object instanceof Collection || object instanceof Map)) {
-      writeCollectionState(object, out, depth + 1);
-    } else if (kind == Kind.LIST) {
-      // A queue is not equal to a list of the same elements.
-      write(object instanceof List ? List.class : object.getClass(), out, depth + 1);
+    if (object instanceof Collection || object instanceof Map) {
+      if (this == VALUE) {
+        writeCollectionState(object, out, depth + 1);
+      } else if (!equalsItsElements(object)) {
+        write(object.getClass(), out, depth + 1);
+        writeCollectionState(object, out, depth + 1);
+      }
     }
+  }
+
+  /** A queue does not, and nor does a subclass whose {@code equals} compares a field of its own. */
+  private static boolean equalsItsElements(Object collection) {
+    return switch (collection) {
+      case List<?> list -> list.equals(Collections.unmodifiableList(list));
+      case Set<?> set -> set.equals(Collections.unmodifiableSet(set));
+      case Map<?, ?> map -> map.equals(Collections.unmodifiableMap(map));
+      default -> false;
+    };
   }
 
   private static Kind kindOf(@Nullable Object object) {

@@ -12,6 +12,7 @@ import java.net.URL;
 import java.net.URLClassLoader;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.AbstractMap;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -162,6 +163,37 @@ class StoredValuesTest {
           .isThrownBy(() -> manager.getCache("any").get(new SimpleKey(1, new Object())))
           .withMessageContainingAll("cache 'any'", "java.lang.Object does not override equals");
     }
+  }
+
+  /** A map whose {@code equals} also compares a field. */
+  private static final class Query extends AbstractMap<String, Integer> {
+    private final String tenant;
+
+    Query(String tenant) {
+      this.tenant = tenant;
+    }
+
+    @Override
+    public Set<Entry<String, Integer>> entrySet() {
+      return Map.of("page", 1).entrySet();
+    }
+
+    @Override
+    public boolean equals(Object other) {
+      return other instanceof Query query && tenant.equals(query.tenant);
+    }
+
+    @Override
+    public int hashCode() {
+      return tenant.hashCode();
+    }
+  }
+
+  @Test
+  void aCollectionThatComparesItsOwnFieldsIsAKeyByThoseToo() {
+    assertThat(Fingerprint.KEY.of(new Query("a")))
+        .isEqualTo(Fingerprint.KEY.of(new Query("a")))
+        .isNotEqualTo(Fingerprint.KEY.of(new Query("b")));
   }
 
   @Test
