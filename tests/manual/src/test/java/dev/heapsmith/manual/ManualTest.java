@@ -2,16 +2,19 @@ package dev.heapsmith.manual;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.collect.Streams;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.spi.HeapDecorator;
 import dev.heapsmith.spi.HeapProvider;
 import java.io.ByteArrayOutputStream;
+import java.io.File;
 import java.io.IOException;
 import java.lang.reflect.Method;
 import java.net.URL;
 import java.net.URLClassLoader;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Matcher;
@@ -21,6 +24,7 @@ import javax.tools.ToolProvider;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.platform.engine.discovery.DiscoverySelectors;
 import org.junit.platform.launcher.core.LauncherDiscoveryRequestBuilder;
@@ -34,10 +38,12 @@ import org.springframework.core.io.FileSystemResource;
 
 /**
  * Compiles and runs the code in the README and the manual. A block that declares a class is a test
- * or a helper; the other blocks of a page run in order, as one method.
+ * or a helper; the other blocks of a page run in order, as one method. The programs of the first
+ * page are also run as a reader would run them: with no imports added, each in a JVM of its own.
  */
 class ManualTest {
   private static final Path ROOT = Path.of(System.getProperty("repository"));
+  private static final String CLASS_PATH = System.getProperty("java.class.path");
   private static final Pattern DECLARATION =
       Pattern.compile("(?m)^(?:public |final )*class (\\w+)");
   private static final String IMPORTS =
@@ -96,36 +102,77 @@ class ManualTest {
   private List<String> compile(Path page) throws IOException {
     StringBuilder statements = new StringBuilder();
     List<String> classes = new ArrayList<>();
-    List<String> javac =
-        new ArrayList<>(
-            List.of(
-                "-proc:none",
-                "-cp",
-                System.getProperty("java.class.path"),
-                "-d",
-                folder.toString()));
+    List<String> sources = new ArrayList<>();
     for (String block : matches(page, "```java\n(.*?)```")) {
       Matcher declaration = DECLARATION.matcher(block);
       if (declaration.find()) {
         classes.add(declaration.group(1));
-        javac.add(source(declaration.group(1), block));
+        sources.add(source(declaration.group(1), block));
       } else {
         statements.append(block);
       }
     }
-    javac.add(
+    sources.add(
         source(
             "Page",
             "public class Page { public static void run() throws Exception {\n"
                 + statements
                 + "}}"));
+    javac(sources);
+    return classes;
+  }
+
+  private void javac(List<String> sources) {
+    List<String> arguments =
+        new ArrayList<>(List.of("-proc:none", "-cp", CLASS_PATH, "-d", folder.toString()));
+    arguments.addAll(sources);
     ByteArrayOutputStream errors = new ByteArrayOutputStream();
     assertThat(
             ToolProvider.getSystemJavaCompiler()
-                .run(null, null, errors, javac.toArray(String[]::new)))
+                .run(null, null, errors, arguments.toArray(String[]::new)))
         .as(errors::toString)
         .isZero();
-    return classes;
+  }
+
+  /** Returns each program of the first page, with the output that the page shows for it. */
+  static Stream<Arguments> programs() throws IOException {
+    Path page = ROOT.resolve("docs/getting-started.md");
+    List<String> programs = matches(page, "```java\n(.*?)```");
+    List<String> outputs = matches(page, "```text\n(.*?)```");
+    assertThat(programs).hasSize(3).hasSameSizeAs(outputs);
+    return Streams.zip(
+        programs.stream(),
+        outputs.stream(),
+        (code, output) ->
+            Arguments.of(
+                DECLARATION.matcher(code).results().findFirst().orElseThrow().group(1),
+                code,
+                output));
+  }
+
+  @ParameterizedTest(name = "{0}")
+  @MethodSource("programs")
+  void aFirstProgramPrintsWhatThePageShows(String name, String code, String output)
+      throws Exception {
+    javac(List.of(Files.writeString(folder.resolve(name + ".java"), code).toString()));
+    Path out = folder.resolve("out.txt");
+    Path err = folder.resolve("err.txt");
+    ProcessBuilder java =
+        new ProcessBuilder(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "--enable-native-access=ALL-UNNAMED",
+                name)
+            .redirectOutput(out.toFile())
+            .redirectError(err.toFile());
+    java.environment().put("CLASSPATH", folder + File.pathSeparator + CLASS_PATH);
+    Process process = java.start();
+    try {
+      assertThat(process.waitFor(Duration.ofMinutes(2))).as("%s ends", name).isTrue();
+    } finally {
+      process.destroyForcibly();
+    }
+    assertThat(process.exitValue()).as(Files.readString(err)).isZero();
+    assertThat(Files.readString(out)).isEqualToNormalizingNewlines(output);
   }
 
   @ParameterizedTest
