@@ -29,11 +29,6 @@ import org.jspecify.annotations.Nullable;
  * evicted, so a put that is refused has cost no entry.
  */
 final class Puts {
-  /**
-   * With more than this fraction of the limit free, entries are moved together rather than evicted.
-   */
-  private static final int SPARSE_DIVISOR = 16;
-
   private final Contents contents;
   private final Store store;
   private final InnerHeap blocks;
@@ -154,8 +149,7 @@ final class Puts {
   private boolean isWorthEvicting(long bytes) {
     long held = memory.reservedBytes();
     return bytes <= contents.pins.largestSureRequest(Math.min(held, memory.capacity()))
-        && !(blocks.canClearRoom()
-            && quota.hadRoomFor(memory.capacity() - held + held / SPARSE_DIVISOR));
+        && !(blocks.canClearRoom() && quota.isSparse());
   }
 
   private boolean tryToPlace(long bytes, LongConsumer add) {
@@ -197,6 +191,8 @@ final class Puts {
    * and the bytes that this frees pay for a later split.
    */
   private void makeRoomToSplit(long hash) {
+    // Without its expired entries, the shard may need no split.
+    long _ = contents.index.locked(hash, shard -> contents.expiry.dropDue(shard));
     if (quota.hadRoomFor(contents.index.nextSlabBytes())) {
       writers.alone(
           () -> {

@@ -31,6 +31,9 @@ final class Quota {
 
   private static final long LARGEST_BATCH = 32 * 1024;
 
+  /** Chunks are sparse if more than this fraction of them is free. */
+  private static final int SPARSE_DIVISOR = 16;
+
   /** For a removal listener, this many bytes are copied to the Java heap at a time. */
   private static final long LARGEST_STEP = 1 << 20;
 
@@ -64,6 +67,12 @@ final class Quota {
 
   private long roomWithin(long capacity) {
     return capacity - capacity / SPARE_DIVISOR - blocks.usage().bytes();
+  }
+
+  /** Tells whether so much of the chunks is free that entries should be moved, and not evicted. */
+  boolean isSparse() {
+    long held = memory.reservedBytes();
+    return room() >= memory.capacity() - held + held / SPARSE_DIVISOR;
   }
 
   /** Tells, with no count, whether there was room for some bytes lately. */

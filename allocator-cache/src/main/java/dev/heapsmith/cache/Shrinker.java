@@ -236,6 +236,8 @@ final class Shrinker {
       memory.releaseRegardless(chunk);
       return;
     }
+    // Expired entries give up their places first. Twice the bytes, as some lie in this chunk.
+    long _ = contents.expiry.dropDue(2 * chunk.size());
     long rest = stayingBytes() - chunk.size();
     boolean mayGrow = mayReplace && rest < memory.capacity();
     if (!mayGrow && rest < memory.capacity() && !holdsOneLargeEntry(chunk)) {

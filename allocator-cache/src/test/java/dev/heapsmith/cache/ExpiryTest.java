@@ -49,6 +49,25 @@ class ExpiryTest {
     }
   }
 
+  @ParameterizedTest
+  @ValueSource(ints = {500, 2000})
+  void aFullCacheUsesThePlacesOfScatteredExpiredEntries(int size) {
+    try (OffHeapCache cache = cacheOf(8 * MIB).build()) {
+      long count = 0;
+      for (; cache.stats().evictions() == 0; count += 2) {
+        cache.put(key(count), new byte[500]);
+        cache.put(key(count + 1), new byte[500], MINUTE);
+      }
+      long evictions = cache.stats().evictions();
+      pass(MINUTE);
+      // A fifth of the bytes that have expired.
+      for (long number = 0; number < count * 50 / size; number++) {
+        cache.put(key(-1 - number), new byte[size]);
+      }
+      assertThat(cache.stats().evictions()).isEqualTo(evictions);
+    }
+  }
+
   @Test
   void cleanUpDropsExactlyWhatIsDueWhileTheIndexGrowsAndShrinks() {
     RandomGenerator random = new SplittableRandom(1);
