@@ -183,17 +183,26 @@ public final class Opening {
       try {
         return LockedFile.open(path, true);
       } catch (NoSuchFileException e) {
-        if (salvages) {
+        // A file that has gone is created again. One that seems to be there may never open.
+        if (salvages || (Files.exists(path) && !pauseBeforeNextTry(start))) {
           throw e;
         }
       } catch (LockedFile.InUse e) {
-        Duration waited = Duration.ofNanos(System.nanoTime() - start);
-        if (waited.compareTo(lockTimeout) >= 0 || Thread.currentThread().isInterrupted()) {
+        if (!pauseBeforeNextTry(start)) {
           throw e;
         }
-        LockSupport.parkNanos(BETWEEN_TRIES_TO_LOCK.toNanos());
       }
     }
+  }
+
+  /** Returns false, with no pause, if the time is up or the thread is interrupted. */
+  private boolean pauseBeforeNextTry(long start) {
+    Duration waited = Duration.ofNanos(System.nanoTime() - start);
+    if (waited.compareTo(lockTimeout) >= 0 || Thread.currentThread().isInterrupted()) {
+      return false;
+    }
+    LockSupport.parkNanos(BETWEEN_TRIES_TO_LOCK.toNanos());
+    return true;
   }
 
   /** Returns null if it has put a smaller copy in the file's place, which is to be opened next. */
