@@ -285,7 +285,7 @@ final class HandleTable {
       try {
         long place = place(page, index);
         long size = entries.sizeIn(place, index);
-        // Only a block's true address and size are sure to lie in memory that is mapped.
+        // Foreign memory is sure to be mapped only at a block's true address and size.
         if (isUndisturbed(page, key, movesBefore)) {
           long block = addressIn(place);
           MemorySegment memory = reach(block, size, offset, bytes, needsNoScope());

@@ -75,9 +75,7 @@ final class Depot {
   @GuardedBy("this")
   private final Thrashing thrashing;
 
-  /**
-   * The most live bytes that were reported since the heap last thrashed, or the timer last ticked.
-   */
+  /** The most live bytes that were reported since {@link #thrashing} began to count. */
   @GuardedBy("this")
   private long recentPeakBytes;
 
@@ -310,11 +308,16 @@ final class Depot {
     return shortfall;
   }
 
+  /** Pages that go for lack of use, or of memory, are no sign of thrashing. */
+  synchronized void forgetThrashing() {
+    thrashing.clear();
+    recentPeakBytes = 0;
+  }
+
   /** Dissolves the empty pages; with {@code onlyOverdue}, those unused for the purge delay. */
   synchronized void dissolveEmpty(boolean onlyOverdue) {
     memory.checkCallable();
     beginChange();
-    recentPeakBytes = onlyOverdue ? 0 : recentPeakBytes;
     for (int sizeClass = 1; sizeClass < classes.count() && pages.hasPosts(); sizeClass++) {
       collect(sizeClass);
     }

@@ -119,7 +119,8 @@ final class Slots implements Blocks, Reclaimable {
     return address != 0 ? address : search(size, sizeClass, alignment);
   }
 
-  // A stack of large slots is short, and a page for one more is dear. Three stacks are seldom all
+  // A stack of large slots is short, and a page for one more costs much memory. Three stacks are
+  // seldom all
   // empty.
   private long takeCached(ThreadCache cache, int sizeClass, long alignment) {
     long address = 0;
@@ -495,6 +496,9 @@ final class Slots implements Blocks, Reclaimable {
     }
     if (need == Need.TIME || need == Need.TRIM) {
       depot.pagesToPurge(need == Need.TIME).forEach(this::purgeHoles);
+    }
+    if (need != Need.REUSE) {
+      depot.forgetThrashing();
     }
   }
 

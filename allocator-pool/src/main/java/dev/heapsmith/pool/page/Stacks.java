@@ -18,7 +18,7 @@ import java.util.Arrays;
  * and not pages, because storing a reference costs a collector's write barrier.
  */
 final class Stacks {
-  /** Deeper stacks gain nothing, and take longer to empty. */
+  /** Deeper stacks gain nothing. With all that they have outgrown, 127 of these fit the index. */
   static final int MAX_DEPTH = 4096;
 
   static final long MAX_GRANT = 1 << 22;
@@ -107,16 +107,29 @@ final class Stacks {
     array[sizeClass] += (count - count(sizeClass)) * PUSH;
   }
 
-  void deepen(int sizeClass, int depth) {
+  /** Returns false, and changes nothing, if the Java heap has no room. */
+  boolean tryToDeepen(int sizeClass, int depth) {
     int bottom = end;
-    end += 1 + depth;
-    if (end > array.length) {
-      array = Arrays.copyOf(array, end + end / 2);
+    int newEnd = bottom + 1 + depth;
+    if (newEnd > array.length && !tryToResize(newEnd + newEnd / 2)) {
+      return false;
     }
+    end = newEnd;
     array[bottom] = EMPTY;
     System.arraycopy(array, oldest(sizeClass), array, bottom + 1, count(sizeClass));
     array[sizeClass] |= Math.max(0, Marks.tableFor(classes.stride(sizeClass)));
     move(sizeClass, bottom, depth);
+    return true;
+  }
+
+  // A free must work while the Java heap is full.
+  private boolean tryToResize(int length) {
+    try {
+      array = Arrays.copyOf(array, length);
+      return true;
+    } catch (OutOfMemoryError e) {
+      return false;
+    }
   }
 
   private void move(int sizeClass, int bottom, int depth) {
@@ -127,7 +140,11 @@ final class Stacks {
 
   /** Takes every stack's depth away. All are empty. The array shrinks if it was mostly unused. */
   void flatten() {
-    array = array == NONE || end < array.length / 4 ? Arrays.copyOf(array, end) : array;
+    if (array == NONE) {
+      return;
+    } else if (end < array.length / 4) {
+      boolean _ = tryToResize(end);
+    }
     for (int sizeClass = 1; sizeClass < depths.length; sizeClass++) {
       move(sizeClass, NO_STACK, 0);
     }

@@ -39,9 +39,12 @@ final class Thrashing {
     }
 
     long shortfall = LongStream.of(lacking).sum();
+    clear();
+    return shortfall;
+  }
+
+  void clear() {
     Arrays.fill(lacking, 0);
     dissolvedBytes = 0;
-
-    return shortfall;
   }
 }

@@ -163,11 +163,14 @@ final class ThreadCache extends Bias {
       awaitOutside();
     }
     beginChange();
-    if (askedToTrim) {
-      askedToTrim = false;
+    // The share shrinks as more threads get caches.
+    if (askedToTrim || (deepenedBytes > 0 && deepenedBytes > depot.idleShare())) {
       spillAll();
       stacks.flatten();
       deepenedBytes = 0;
+    }
+    if (askedToTrim) {
+      askedToTrim = false;
       depot.takeBack(pages, count(), PageOwner.IN_USE | PageOwner.UNUSED, false, memory.tick() - 1);
     }
     return true;
@@ -234,7 +237,7 @@ final class ThreadCache extends Bias {
 
   /**
    * Frees a slot, having taken its page from the depot if that has it and will give it. Returns
-   * false unless the address is then a live slot of this cache's.
+   * false unless the address is then a live slot of this cache's, and its class has a stack.
    */
   synchronized boolean free(SlotPage page, long address) {
     if (!enter()) {
@@ -244,12 +247,19 @@ final class ThreadCache extends Bias {
     }
     boolean isOurs = page.owner == pages && Marks.isLive(page.markAt(address));
     while (isOurs && !push(stacks.array(), page, address)) {
-      if (!deepen(page.sizeClass)) {
-        spill(page.sizeClass, Math.ceilDiv(stacks.depth(page.sizeClass), 2));
-      }
+      isOurs = deepen(page.sizeClass) || spillHalf(page.sizeClass);
     }
     leave();
     return isOurs;
+  }
+
+  /** Returns false if the stack has no depth, as the Java heap had no room for it. */
+  private boolean spillHalf(int sizeClass) {
+    int depth = stacks.depth(sizeClass);
+    if (depth > 0) {
+      spill(sizeClass, Math.ceilDiv(depth, 2));
+    }
+    return depth > 0;
   }
 
   /** Gives a stack its first depth, or doubles it. Returns false if it may grow no further. */
@@ -258,18 +268,19 @@ final class ThreadCache extends Bias {
     long stride = classes.stride(sizeClass);
     if (depth == 0) {
       int least = classes.offersRanges() ? MIN_DEPTH : 1;
-      stacks.deepen(sizeClass, Math.clamp(STACK_BYTES / stride, least, USUAL_DEPTH));
-    } else if (2 * depth <= Stacks.MAX_DEPTH
-        && deepenedBytes + depth * stride <= Math.min(depot.idleShare(), IdleRule.FLOOR)) {
-      stacks.deepen(sizeClass, 2 * depth);
-      deepenedBytes += depth * stride;
+      return stacks.tryToDeepen(sizeClass, Math.clamp(STACK_BYTES / stride, least, USUAL_DEPTH));
     }
-    return stacks.depth(sizeClass) > depth;
+    boolean hasDeepened =
+        2 * depth <= Stacks.MAX_DEPTH
+            && deepenedBytes + depth * stride <= Math.min(depot.idleShare(), IdleRule.FLOOR)
+            && stacks.tryToDeepen(sizeClass, 2 * depth);
+    deepenedBytes += hasDeepened ? depth * stride : 0;
+    return hasDeepened;
   }
 
   private boolean refill(int sizeClass) {
-    if (stacks.depth(sizeClass) == 0) {
-      deepen(sizeClass);
+    if (stacks.depth(sizeClass) == 0 && !deepen(sizeClass)) {
+      return false;
     }
     int batch = Math.ceilDiv(stacks.depth(sizeClass), 2);
     SlotPage page = pages.openPage(sizeClass, PageOwner.EMPTY);
@@ -384,7 +395,8 @@ final class ThreadCache extends Bias {
 
   /** Brings the depot's counters up to date, from any thread. */
   synchronized void report() {
-    if (damaged) {
+    // A carrier may have its bias back, and then the repair is left to its next slow call.
+    if (damaged && biased == Stacks.NONE) {
       beginChange();
       damaged = false;
     }

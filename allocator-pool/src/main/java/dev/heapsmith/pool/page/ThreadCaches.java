@@ -160,14 +160,18 @@ final class ThreadCaches {
   }
 
   /**
-   * Drops the caches that own no page, if their threads are dead or, as carriers, may be. A live
-   * thread keeps its own: a fast path that first finds none makes the JVM compile its callers
-   * again.
+   * Drops the caches that own no page. A few live threads keep theirs, dormant: a fast path that
+   * first finds no cache makes the JVM compile its callers again. Nothing tells if a carrier lives.
    */
   synchronized void dropUnused() {
+    int kept = 0;
     for (int i = 0; i < TABLE_LENGTH; i++) {
       ThreadCache cache = table[i];
-      if (cache != null && !cache.ownsPages() && (cache.carrier != 0 || cache.isAbandoned())) {
+      if (cache == null || cache.ownsPages()) {
+        continue;
+      } else if (cache.carrier == 0 && !cache.isAbandoned() && ++kept <= GIVEN_AT_ONCE) {
+        cache.askToTrim();
+      } else {
         table[i] = null;
       }
     }

@@ -80,7 +80,7 @@ class StacksTest {
 
   private void deepenFully() {
     for (int depth = 1; depth <= Stacks.MAX_DEPTH; depth *= 2) {
-      stacks.deepen(1, depth);
+      assertThat(stacks.tryToDeepen(1, depth)).isTrue();
     }
   }
 
@@ -98,7 +98,7 @@ class StacksTest {
       }
       assertThat(expected).hasSize(depth);
       if (depth < Stacks.MAX_DEPTH) {
-        stacks.deepen(sizeClass, Math.max(1, 2 * depth));
+        assertThat(stacks.tryToDeepen(sizeClass, Math.max(1, 2 * depth))).isTrue();
       } else {
         int spilt = random.nextInt(1, depth);
         stacks.keep(sizeClass, stacks.oldest(sizeClass) + spilt, depth - spilt);

@@ -20,7 +20,7 @@ import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
 /** Who gets a cache, and when a cache gets pages. */
-class CachesTest {
+class ThreadCachesTest {
   private static final int CROWD = 40;
 
   @AutoClose
@@ -65,9 +65,28 @@ class CachesTest {
   }
 
   @Test
-  void aFewThreadsGetOneAtOnceAndTheRestEarnIt() {
+  void aFewThreadsGetOneAtOnceAndTheRestOnceBusy() {
     assertThat(cachesAfter(100)).isBetween(2, 16);
     assertThat(cachesAfter(5000)).isEqualTo(CROWD);
+  }
+
+  @Test
+  void onlyAFewThreadsKeepACacheThatHasNoPages() {
+    AtomicInteger count = new AtomicInteger();
+    Phaser step = new Phaser(CROWD);
+    Concurrently.run(
+        CROWD,
+        thread -> {
+          churn(5000);
+          step.arriveAndAwaitAdvance();
+          if (thread == 0) {
+            heap.trim();
+          }
+          step.arriveAndAwaitAdvance();
+          count.addAndGet(ThreadCaches.own(slots.cacheTable()) == null ? 0 : 1);
+          step.arriveAndAwaitAdvance();
+        });
+    assertThat(count.get()).isBetween(2, 16);
   }
 
   @Test
