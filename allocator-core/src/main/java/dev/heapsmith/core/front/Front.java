@@ -204,8 +204,11 @@ public abstract class Front extends Accessors implements CopyingAllocator {
     MemorySegment block = segment(address).asSlice(0, size);
     // That has checked the block. A second check would cost a small one a tenth.
     if (size <= SMALL_CLEARING && base == this && !mayBeUnmapped() && Tables.covers(address)) {
-      Bulk.clear(Posix.EVERYTHING, address + from, size - from);
-      reachabilityFence(this);
+      try {
+        Bulk.clear(Posix.EVERYTHING, address + from, size - from);
+      } finally {
+        reachabilityFence(this);
+      }
     } else {
       clear(address, from, size - from);
     }
