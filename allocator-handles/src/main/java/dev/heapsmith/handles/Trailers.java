@@ -50,8 +50,11 @@ final class Trailers implements Labels {
       long offset = heap.sizeOf(address) - bytes;
       // That has checked the block. A second check would cost a handle's malloc a tenth.
       if (blocks.needsNoScope() && Tables.covers(address)) {
-        Posix.EVERYTHING.set(JAVA_INT_UNALIGNED, address + offset, index);
-        reachabilityFence(this);
+        try {
+          Posix.EVERYTHING.set(JAVA_INT_UNALIGNED, address + offset, index);
+        } finally {
+          reachabilityFence(this);
+        }
       } else {
         heap.set(JAVA_INT_UNALIGNED, address, offset, index);
       }

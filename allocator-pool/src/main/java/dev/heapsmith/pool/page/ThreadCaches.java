@@ -169,7 +169,8 @@ final class ThreadCaches {
       ThreadCache cache = table[i];
       if (cache == null || cache.ownsPages()) {
         continue;
-      } else if (cache.carrier == 0 && !cache.isAbandoned() && ++kept <= GIVEN_AT_ONCE) {
+      }
+      if (cache.carrier == 0 && !cache.isAbandoned() && ++kept <= GIVEN_AT_ONCE) {
         cache.askToTrim();
       } else {
         table[i] = null;

@@ -54,8 +54,11 @@ record Answers(List<Question> questions, Map<String, Series> series) {
             Collectors.joining(
                 "\n",
                 "",
-                "\nIn brackets: that allocator's peak resident bytes over peak live bytes.\n"
-                    + "The slowest launch is given over the median one, both beside the first rival.\n"));
+                """
+
+                In brackets: that allocator's peak resident bytes over peak live bytes.
+                The slowest launch is given over the median one, both beside the first rival.
+                """));
   }
 
   private String table(List<String> rivals, Collection<Question> asked) {
