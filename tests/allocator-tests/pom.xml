@@ -14,8 +14,6 @@
   <properties>
     <maven.install.skip>true</maven.install.skip>
     <maven.javadoc.skip>true</maven.javadoc.skip>
-    <!-- These tests take longest, and much of that is waiting. -->
-    <forkCount>2</forkCount>
   </properties>
 
   <dependencies>
