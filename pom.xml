@@ -163,6 +163,8 @@
               <!-- path: a module of tests alone. exports: users need not have the nullness annotations. module: exports to a sibling
                    that is built later. requires-*: Micrometer. classfile: dependencies' annotations. -->
               <arg>-Xlint:all,-processing,-path,-exports,-module,-requires-automatic,-requires-transitive-automatic,-classfile</arg>
+              <!-- A concatenation that the JVM first links on a nearly full stack fails at every later call. -->
+              <arg>-XDstringConcat=inline</arg>
             </compilerArgs>
           </configuration>
           <executions>
