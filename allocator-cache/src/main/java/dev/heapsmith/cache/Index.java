@@ -10,6 +10,7 @@ import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.util.Arrays;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.LongUnaryOperator;
@@ -66,7 +67,7 @@ final class Index {
       result = store.<@Nullable T>withSourceBarred(() -> shardOf(hash).change(hash, action));
     } while (result == null);
     for (boolean hasMerged = true; hasMerged && isSparse(shardOf(hash)); ) {
-      hasMerged = tryToMerge(hash);
+      hasMerged = tryToMerge(hash, FEW_ENTRIES);
     }
     return result;
   }
@@ -142,16 +143,29 @@ final class Index {
   private boolean isSparse(Shard shard) {
     return shard.count() <= FEW_ENTRIES / 2
         && shard.depth > 0
-        && areSparseHalves(shard, siblingOf(shard));
+        && fitTogether(shard, siblingOf(shard), FEW_ENTRIES);
   }
 
   private Shard siblingOf(Shard shard) {
     return shardOf(shard.first ^ Long.MIN_VALUE >>> (shard.depth - 1));
   }
 
-  private synchronized boolean tryToMerge(long hash) {
+  /** Merges halves whose entries fit in one shard, until the index is small enough or minimal. */
+  synchronized void packUntil(BooleanSupplier isSmallEnough) {
+    long hash = 0;
+    while (!isSmallEnough.getAsBoolean()) {
+      if (!tryToMerge(hash, Shard.FULL)) {
+        hash = shardOf(hash).end();
+        if (hash == 0) {
+          return;
+        }
+      }
+    }
+  }
+
+  private synchronized boolean tryToMerge(long hash, int mostEntries) {
     Shard shard = shardOf(hash);
-    if (!isSparse(shard)) {
+    if (shard.depth == 0 || !fitTogether(shard, siblingOf(shard), mostEntries)) {
       return false;
     }
     Headroom.ensure();
@@ -160,11 +174,11 @@ final class Index {
     Shard upper = lower == shard ? sibling : shard;
     Function<Shard, Boolean> merge =
         _ -> {
-          boolean isSparse = areSparseHalves(lower, upper);
-          if (isSparse) {
+          boolean fit = fitTogether(lower, upper, mostEntries);
+          if (fit) {
             lower.merge(upper, this::publish);
           }
-          return isSparse;
+          return fit;
         };
     boolean hasMerged =
         requireNonNull(
@@ -175,7 +189,7 @@ final class Index {
     return hasMerged;
   }
 
-  private static boolean areSparseHalves(Shard one, Shard other) {
-    return one.depth == other.depth && one.count() + other.count() <= FEW_ENTRIES;
+  private static boolean fitTogether(Shard one, Shard other, int mostEntries) {
+    return one.depth == other.depth && one.count() + other.count() <= mostEntries;
   }
 }

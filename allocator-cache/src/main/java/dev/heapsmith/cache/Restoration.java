@@ -3,6 +3,7 @@ package dev.heapsmith.cache;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.math.LongMath;
+import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.handles.file.HeapFile;
 import java.math.RoundingMode;
 
@@ -50,9 +51,11 @@ final class Restoration {
     contents.lifetimes.noteIn(file);
     // Merges the shards whose entries had expired.
     contents.index.forEachLocked(_ -> {});
-    contents.store.restore(
-        file.extent() - requireNonNull(contents.store.blocks().memory()).capacity(),
-        (_, _, _) -> true);
+    // Evictions spread keys unevenly over the hashes, so the even splits made ahead may have left
+    // the index larger than it was. Entries would have to go to pay for that.
+    Memory memory = requireNonNull(contents.store.blocks().memory());
+    contents.index.packUntil(() -> file.extent() <= memory.capacity());
+    contents.store.restore(file.extent() - memory.capacity(), (_, _, _) -> true);
   }
 
   private boolean hasExpired(long address) {
@@ -65,17 +68,24 @@ final class Restoration {
 
   /**
    * Makes shards while they are empty, as a split reads each key: those that are likely to be
-   * needed if the limit has room for them, and else only those that are sure to be.
+   * needed if the limit has room for them, and else fewer.
    */
   private void splitAhead() {
     long room = contents.store.heap().config().maxSize() - file.extent();
     int likely = depthFor(Shard.CROWDED);
-    int depth = (long) Shard.BYTES << likely <= room ? likely : depthFor(Shard.SLOTS);
+    boolean hasRoom = (long) Shard.BYTES << likely <= room;
+    int depth = hasRoom ? likely : depthFor(Shard.SLOTS);
     for (int level = 0, left = (1 << depth) - 1; level < depth; level++) {
       for (long part = 0; part < 1 << level; part++) {
-        boolean _ = contents.trySplit(part << 1 << (Long.SIZE - 1 - level), _ -> true, left--);
+        long hash = part << 1 << (Long.SIZE - 1 - level);
+        boolean _ = contents.trySplit(hash, _ -> true, hasRoom ? left : Math.min(left, step()));
+        left--;
       }
     }
+  }
+
+  private int step() {
+    return 1 + (int) (entries / Shard.SLOTS / STEP_DIVISOR);
   }
 
   private int depthFor(int entriesInShard) {
@@ -90,9 +100,7 @@ final class Restoration {
       // No other thread has the cache yet, so this takes no shard's lock.
       Shard shard = contents.index.shardOf(hashes[i]);
       if (shard.isFull()) {
-        boolean _ =
-            contents.trySplit(
-                hashes[i], _ -> true, 1 + (int) (entries / Shard.SLOTS / STEP_DIVISOR));
+        boolean _ = contents.trySplit(hashes[i], _ -> true, step());
         shard = contents.index.shardOf(hashes[i]);
       }
       if (hasExpired(addresses[i]) || !contents.tryToRestore(shard, hashes[i], addresses[i])) {

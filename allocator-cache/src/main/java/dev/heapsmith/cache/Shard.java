@@ -40,7 +40,7 @@ final class Shard {
   static final int CROWDED = SLOTS / 8 * 7;
 
   /** With this many, each new entry evicts another. */
-  private static final int FULL = SLOTS / 32 * 29;
+  static final int FULL = SLOTS / 32 * 29;
 
   private static final VarHandle SLOT = JAVA_LONG.varHandle();
   private static final VarHandle VERSION =
