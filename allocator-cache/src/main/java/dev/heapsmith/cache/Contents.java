@@ -191,14 +191,15 @@ final class Contents {
     expiries.increment();
   }
 
-  /** Returns the bytes of the entry's block. */
-  @CanIgnoreReturnValue
-  long evict(Shard shard, int position) {
-    long bytes = store.sizeIfLive(Links.address(shard.slot(position)));
+  void evict(Shard shard, int position) {
+    evict(shard, position, store.sizeIfLive(Links.address(shard.slot(position))));
+  }
+
+  /** Evicts an entry whose block is known to have some bytes. */
+  void evict(Shard shard, int position, long bytes) {
     drop(shard, position, RemovalCause.SIZE);
     evictions.increment();
     evictedBytes.add(bytes);
-    return bytes;
   }
 
   void drop(Shard shard, int position, RemovalCause cause) {

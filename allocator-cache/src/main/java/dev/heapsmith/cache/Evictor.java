@@ -177,7 +177,8 @@ final class Evictor {
     if (size > ThreadLocalRandom.current().nextLong(bytesPerGhost + 1)) {
       shard.addGhost(contents.hashes.of(contents.entryIn(shard, position)), Links.history(slot));
     }
-    return contents.evict(shard, position);
+    contents.evict(shard, position, size);
+    return size;
   }
 
   /** Frees a slot of a locked shard that is full, as when the limit has no room to split it. */

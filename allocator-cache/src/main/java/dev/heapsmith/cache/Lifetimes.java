@@ -93,14 +93,12 @@ final class Lifetimes {
 
   /** Returns the bytes of an entry's trailer. A file may have entries with and without. */
   int trailerBytes(Entry entry) {
-    return records == null
-        ? trailerBytes()
-        : records.sizeAt(entry.address() - Records.NAME)
-                    - Records.NAME
-                    - Entry.sizeOf(entry.header())
-                < Long.BYTES
-            ? 0
-            : Long.BYTES;
+    if (records == null) {
+      return trailerBytes();
+    }
+    long withoutTrailer = Records.NAME + Entry.sizeOf(entry.header());
+    long spare = records.sizeAt(entry.address() - Records.NAME) - withoutTrailer;
+    return spare < Long.BYTES ? 0 : Long.BYTES;
   }
 
   /** Returns the deadline that an entry was written with. */

@@ -9,9 +9,6 @@ import java.math.RoundingMode;
 
 /** Builds the index of a file's entries, and then gives their blocks to the heap. */
 final class Restoration {
-  /** So many entries are entered together, and their cache misses overlap. */
-  private static final int BATCH = 32;
-
   /** The index grows in steps of this fraction, so that it takes no more than it had. */
   private static final int STEP_DIVISOR = 1024;
 
@@ -19,8 +16,8 @@ final class Restoration {
   private final HeapFile file;
   private final long entries;
   private final long now;
-  private final long[] addresses = new long[BATCH];
-  private final long[] hashes = new long[BATCH];
+  private final long[] addresses = new long[Prefetch.BATCH];
+  private final long[] hashes = new long[Prefetch.BATCH];
   private int batched;
 
   Restoration(Contents contents, HeapFile file, long entries) {
@@ -42,7 +39,7 @@ final class Restoration {
           Entry entry = contents.entryAt(address);
           contents.lifetimes.shorten(entry);
           hashes[batched++] = contents.hashes.of(entry);
-          if (batched == BATCH) {
+          if (batched == Prefetch.BATCH) {
             enterBatch();
           }
           return true;

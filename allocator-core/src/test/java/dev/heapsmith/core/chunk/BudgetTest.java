@@ -12,7 +12,7 @@ class BudgetTest {
   private final Budget budget = new Budget();
 
   @Test
-  void aPromiseCountsTowardsTheLimitUntilItIsSettled() {
+  void aReservationCountsTowardsTheLimitUntilItIsSettled() {
     assertThat(budget.tryReserve(60, 100)).isTrue();
     assertThat(budget.tryReserve(41, 100)).isFalse();
     budget.settle(60, 50);
@@ -22,7 +22,7 @@ class BudgetTest {
   }
 
   @Test
-  void onlyACallThatMayHaveMadeRoomIsNews() {
+  void onlyACallThatMayHaveMadeRoomCountsAsAChange() {
     long seen = budget.version();
     budget.beginInFlight();
     budget.endInFlight(false);

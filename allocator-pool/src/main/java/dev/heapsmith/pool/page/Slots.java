@@ -120,8 +120,7 @@ final class Slots implements Blocks, Reclaimable {
   }
 
   // A stack of large slots is short, and a page for one more costs much memory. Three stacks are
-  // seldom all
-  // empty.
+  // seldom all empty.
   private long takeCached(ThreadCache cache, int sizeClass, long alignment) {
     long address = 0;
     if (classes.stride(sizeClass) > SizeClasses.TABLE_LIMIT && alignment <= classes.alignment()) {

@@ -90,7 +90,7 @@ public final class TaskHeaps {
                     failure ->
                         memory.makeRoom(failure)
                             ? Action.TRY_AGAIN
-                            : reclaim(failure, config.errorHandler(), poolSize))
+                            : giveUp(failure, config.errorHandler(), poolSize))
                 .build());
     memory.serve(heap);
     task.addTaskCompletionListener((TaskCompletionListener) _ -> heap.endTask());
@@ -98,7 +98,7 @@ public final class TaskHeaps {
   }
 
   /** Follows {@code on-failure}, but names Spark's setting where that is the limit. */
-  private static Action reclaim(
+  private static Action giveUp(
       AllocationFailure failure, HeapErrorHandler handler, long poolSize) {
     Action action = handler.onFailure(failure);
     boolean poolIsTheLimit =

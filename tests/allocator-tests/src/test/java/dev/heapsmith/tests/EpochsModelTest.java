@@ -10,6 +10,7 @@ import dev.heapsmith.Heaps;
 import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.core.Epochs;
 import dev.heapsmith.testkit.Concurrently;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -39,13 +40,10 @@ class EpochsModelTest {
   @Test
   @Timeout(value = 1, unit = TimeUnit.DAYS)
   void aBlockStaysExactlyAsLongAsAnEarlierRead() {
-    Long only = Long.getLong("model.seed");
-    Long minutes = Long.getLong("model.minutes");
-    long first = only != null ? only : minutes != null ? System.currentTimeMillis() : 1;
-    long seeds = minutes != null ? Long.MAX_VALUE : only != null ? 1 : SEEDS_IN_THE_BUILD;
-    long deadline = System.nanoTime() + TimeUnit.MINUTES.toNanos(minutes != null ? minutes : 10);
-    for (long passed = 0; passed < seeds && deadline - System.nanoTime() > 0; passed++) {
-      long seed = first + passed;
+    Seeds seeds = Seeds.chosen(SEEDS_IN_THE_BUILD, Duration.ofMinutes(10));
+    long deadline = System.nanoTime() + seeds.time().toNanos();
+    for (long passed = 0; passed < seeds.count() && deadline - System.nanoTime() > 0; passed++) {
+      long seed = seeds.first() + passed;
       assertDoesNotThrow(() -> run(new SplittableRandom(seed)), "Repeat with -Dmodel.seed=" + seed);
     }
   }

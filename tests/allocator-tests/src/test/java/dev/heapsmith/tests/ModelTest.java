@@ -16,24 +16,20 @@ class ModelTest {
   @Test
   @Timeout(value = 1, unit = TimeUnit.DAYS)
   void everyBlockSurvivesIntrudersClosedHeapsAndErrors() {
-    Long seed = Long.getLong("model.seed");
-    Long minutes = Long.getLong("model.minutes");
-    long first = seed != null ? seed : minutes != null ? System.currentTimeMillis() : 1;
-    long seeds = minutes != null ? Long.MAX_VALUE : seed != null ? 1 : SEEDS_IN_THE_BUILD;
-    Duration time = Duration.ofMinutes(minutes != null ? minutes : 2);
+    Seeds seeds = Seeds.chosen(SEEDS_IN_THE_BUILD, Duration.ofMinutes(2));
     List<String> command =
         Programs.java(
             List.of(
                 Programs.NATIVE_ACCESS,
                 "-Xmx24m",
                 "-XX:+UseSerialGC",
-                "-XX:TieredStopAtLevel=" + (minutes != null ? 4 : 1),
+                "-XX:TieredStopAtLevel=" + (seeds.areEndless() ? 4 : 1),
                 "-XX:MaxJavaStackTraceDepth=40"),
             Model.class,
-            "" + first,
-            "" + seeds,
-            "" + time.toSeconds());
-    String output = Programs.run(command, time.plusMinutes(1));
+            "" + seeds.first(),
+            "" + seeds.count(),
+            "" + seeds.time().toSeconds());
+    String output = Programs.run(command, seeds.time().plusMinutes(1));
     System.out.print(output);
     assertThat(output).containsPattern("[1-9]\\d* seeds passed");
   }
