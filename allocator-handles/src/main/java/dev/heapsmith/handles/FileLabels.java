@@ -24,6 +24,7 @@ final class FileLabels implements Labels {
 
         @Override
         public boolean isSound(Records records, long address, long size, long key) {
+          // A key is a generation, which is never 0, above the index of an entry.
           return size >= leadFor(records.alignmentAt(address))
               && key >>> Integer.SIZE != 0
               && Integer.toUnsignedLong((int) key) < Entries.MOST;
@@ -47,8 +48,8 @@ final class FileLabels implements Labels {
   private final Records records;
 
   /**
-   * Ahead of each generation that the file has had. They go round, so they are compared by their
-   * difference.
+   * A bound above every generation that the file has had, so that a handle which was freed before a
+   * restart stays stale. Generations wrap round, so they are compared by their difference.
    */
   private volatile int generations;
 
@@ -64,6 +65,9 @@ final class FileLabels implements Labels {
     return generations == 0 ? 1 : generations;
   }
 
+  /**
+   * Returns where a handle's bytes begin in its block: after the record and the key, and aligned.
+   */
   static long leadFor(long alignment) {
     // A reader with no lock may find any alignment, and must stay within the mapping.
     return Math.clamp(alignment, Records.LEAD, Records.MOST_ALIGNMENT);

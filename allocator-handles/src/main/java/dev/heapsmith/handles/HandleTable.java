@@ -132,7 +132,10 @@ final class HandleTable {
     return key * scatter;
   }
 
-  /** Enters the handles of the store's file. Of two blocks that a move has left, either will do. */
+  /**
+   * Enters the handles of the store's file. If a kill has interrupted a move, two equal blocks have
+   * one key, and the second is dropped.
+   */
   void restore() {
     store.restore(
         0,

@@ -77,7 +77,7 @@ public interface Blocks {
   /**
    * Takes over a chunk of the source's in which blocks lie already.
    *
-   * @param alignments one to a bit: each that the blocks must keep
+   * @param alignments the bitwise OR of the alignments that the blocks must keep
    */
   void adopt(MemorySegment chunk, List<Span> blocks, long alignments);
 

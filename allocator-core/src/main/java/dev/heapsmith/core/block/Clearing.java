@@ -16,8 +16,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One search for the memory that is cheapest to clear for a block: a stretch of one chunk, or whole
- * chunks that can be exchanged for a new one. It looks only so far, so that its work is in
- * proportion to the request and not to the heap.
+ * chunks whose release lets the heap fetch a new one. It looks only so far (its <i>reach</i>), so
+ * that its work is in proportion to the request and not to the heap.
  */
 final class Clearing {
   /** What becomes of the blocks that are in the way. */
@@ -32,9 +32,12 @@ final class Clearing {
   /** So that even a small request has a few pages to choose from. */
   private static final long LEAST_REACH = 128 * 1024;
 
+  /** The cost of what cannot be cleared, such as a pinned block. */
   private static final double STUCK = Double.POSITIVE_INFINITY;
 
-  /** For room that does not lie right above a block of about the same size. */
+  /**
+   * Multiplies the cost of room that does not lie right above a block of at least half the size.
+   */
   private static final int LOOSE_PENALTY = 4;
 
   /** Some addresses, with what it costs to clear them. */
@@ -107,7 +110,7 @@ final class Clearing {
               } else {
                 pieces.add(new Piece(start, start + size, 0));
               }
-              // One block that is far larger than the request has shown it nothing.
+              // A huge block or gap is only one candidate, so it must not use up the reach.
               leftToScan -= Math.min(size, bytes);
             });
     Window window = cheapestWindow(pieces, bytes, alignment, means == Means.MOVING);
@@ -138,7 +141,8 @@ final class Clearing {
       pieces.add(new Piece(block, from, STUCK));
     }
     if (from < end) {
-      // Another thread is clearing what is hidden. A hole that is being purged is free in a moment.
+      // The quick lists are empty, so a hidden range lies behind a fence, unless it is a hole that
+      // is being purged. That is free in a moment.
       boolean isTaken = chunk.isHidden(start) && start != chunk.hole();
       pieces.add(new Piece(from, end, isTaken ? STUCK : perByte * (end - from)));
     }
@@ -231,8 +235,9 @@ final class Clearing {
       for (;
           first < end && Alignments.fits(pieces.get(first).start, last.end, bytes, alignment);
           first++) {
-        // Blocks that are put anywhere leave gaps between them that hold no other: a quarter of
-        // all.
+        // Large blocks that are placed at random waste about a quarter of the space, in gaps too
+        // narrow for another. So pack them together. To move a block costs its size squared, so
+        // this asks whether the piece below is less than a block of half the size.
         boolean isLoose =
             prefersSnug && first > 0 && pieces.get(first - 1).cost < (double) bytes * bytes / 4;
         double weighted = isLoose ? LOOSE_PENALTY * cost : cost;

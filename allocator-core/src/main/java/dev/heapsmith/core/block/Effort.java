@@ -4,7 +4,10 @@ import dev.heapsmith.core.chunk.Search;
 
 /** How hard to look for room in the chunks that a heap holds. */
 public enum Effort {
-  /** For compaction: never in a chunk that is being emptied. */
+  /**
+   * For a block that is being moved: only the gaps that the placement has now. So it gets no idle
+   * chunk, and none that is being emptied.
+   */
   COMPACTING,
   USUAL,
   /**

@@ -11,10 +11,13 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Fence {
   final List<Span> spans;
+
+  /** The starts of the ranges that it hides, which are freed when it is lifted. */
   final LongStream.Builder hidden = LongStream.builder();
 
   /**
-   * The thread whose next range lifts it, or null. Any other that reads this is not that thread.
+   * The thread whose next allocation lifts it, or null. It need not be volatile, as a thread only
+   * compares it with itself.
    */
   @Nullable Thread claimant;
 

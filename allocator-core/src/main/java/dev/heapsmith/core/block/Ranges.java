@@ -98,7 +98,7 @@ public final class Ranges implements Blocks, Reclaimable {
       return take(size, alignment);
     }
     try {
-      // As a last resort, so that it shrinks in place even in a chunk of its own.
+      // With isLastResort set, it shrinks in place even in a chunk of its own.
       return resize(take(room, alignment), size, true);
     } catch (Refusal noRoomToSpare) {
       return take(size, alignment);
@@ -127,33 +127,35 @@ public final class Ranges implements Blocks, Reclaimable {
     releaseExcessIfDue();
     long bytes = footprint(size);
     long oldBytes = sizeOf(address);
-    // Where the block is if it may have changed, or else 0. A shrink can change it at any point.
-    long now = bytes <= oldBytes ? address : 0;
+    // Where the block is once it may have changed, or else 0. For a shrink it is set ahead, as an
+    // Error may come after the block has lost its tail.
+    long resized = bytes <= oldBytes ? address : 0;
     try {
       boolean inPlace = space.resize(address, bytes, isLastResort);
+      // A block that is too big for an ordinary chunk may have the source resize its chunk.
       Resizing resizing =
           inPlace || bytes <= memory.largestOrdinaryBlock()
               ? null
               : beginResize(address, bytes, isLastResort);
-      now = inPlace ? address : resizing == null ? 0 : now;
+      resized = inPlace ? address : resizing == null ? 0 : resized;
       if (resizing != null) {
         try {
-          now = resizing.call();
+          resized = resizing.call();
         } finally {
           space.settleResizings();
         }
       }
-      if (now != 0) {
+      if (resized != 0) {
         profiler.forget(address);
-        profiler.offer(now, bytes);
+        profiler.offer(resized, bytes);
       }
     } catch (VirtualMachineError e) {
       // A block that may have shrunk or moved must not seem to be as it was.
-      if (now == 0) {
+      if (resized == 0) {
         throw e;
       }
     }
-    return now;
+    return resized;
   }
 
   private @Nullable Resizing beginResize(long address, long bytes, boolean isLastResort) {

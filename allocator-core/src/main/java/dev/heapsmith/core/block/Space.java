@@ -52,8 +52,8 @@ public final class Space {
   private final IdleAccount idle;
 
   /**
-   * The blocks whose chunks the source is resizing. A list of default capacity would ignore {@code
-   * ensureCapacity}.
+   * The blocks whose chunks the source is resizing. The capacity is explicit, as an empty list of
+   * default capacity ignores a small {@code ensureCapacity}.
    */
   @GuardedBy("this")
   private final ArrayList<Resizing> resizings = new ArrayList<>(1);
@@ -144,6 +144,7 @@ public final class Space {
 
   /** Makes a block in the chunks that the heap holds, or returns 0. */
   public synchronized long take(long bytes, long alignment, Effort asked) {
+    // A thread that has cleared room gets it here: its fence is lifted under the same lock.
     Effort effort = fences.liftClaimed() ? Effort.LAST_RESORT : asked;
     beginChange();
     long address =
@@ -226,6 +227,7 @@ public final class Space {
     enter();
     HeldChunk chunk = chunkOfLive(address);
     long bytes = chunk.sizeAt(address);
+    // Set only now, or each bad free would be followed by a repair.
     changing = true;
     if (fences.absorb(address)) {
       chunk.toggleHidden(address);
@@ -326,7 +328,10 @@ public final class Space {
         "%s has no live block at 0x%x: %s".formatted(memory, address, because));
   }
 
-  /** With no lock: a block's alignment is noted before it is handed out, or its page has gone. */
+  /**
+   * Needs no lock: a chunk notes a block's alignment before the block is handed out or, for a slot,
+   * before its page is split into ranges.
+   */
   long alignmentOf(long address) {
     // The caller may just have read that another thread has split the page.
     VarHandle.acquireFence();
@@ -336,8 +341,8 @@ public final class Space {
   }
 
   /**
-   * Returns the largest of some alignments, one to a bit, that an address has. A block asked for no
-   * more, so no block needs a record of its own.
+   * Returns the largest of some alignments, given as their bitwise OR, that an address has. The
+   * block there asked for no more, so no block need store its own.
    */
   public static long alignmentAmong(long alignments, long address) {
     return Math.max(1, Long.highestOneBit(alignments & (address ^ (address - 1))));
@@ -364,7 +369,8 @@ public final class Space {
 
   /**
    * Moves a block's end, if it shrinks or the gap above is wide enough. Unless {@code
-   * isLastResort}, a block does not shrink to half of a chunk of its own, as it would pin the rest.
+   * isLastResort}, a block does not shrink to half of a chunk of its own: to copy it frees the
+   * whole chunk.
    */
   synchronized boolean resize(long address, long bytes, boolean isLastResort) {
     enter();
@@ -379,6 +385,7 @@ public final class Space {
       return false;
     }
     changing = true;
+    // The neighbour in the way may be only a freed block on a quick list.
     if (bytes > oldBytes && chunk.isHidden(end + chunk.gapAt(end))) {
       flushQuickLists();
     }
@@ -409,8 +416,10 @@ public final class Space {
       return null;
     }
     changing = true;
+    // No other block may enter the chunk while the source has it.
     placement.withdraw(chunk);
     placement.noteGapsIn(chunk);
+    // The add below must not run out of Java heap, as the chunk has left the map by then.
     resizings.ensureCapacity(resizings.size() + 1);
     Resizing resizing = memory.beginResize(chunk, bytes, alignmentOf(address), isLastResort);
     if (resizing != null) {
@@ -420,6 +429,7 @@ public final class Space {
     return resizing;
   }
 
+  /** Records the source's answers. A repair that is due stays due, for the next caller. */
   synchronized void settleResizings() {
     boolean needsRepair = changing;
     changing = true;
@@ -437,6 +447,7 @@ public final class Space {
         placement.noteGapsIn(now);
         idle.remove(before);
         idle.add(now);
+        // A block that has moved counts as one allocation and one free.
         usage.add(now.start() == before.start() ? 0 : 1, 0, 0);
         usage.resized(now.occupied() - before.occupied());
       }

@@ -11,6 +11,7 @@ import dev.heapsmith.core.sync.Waiting;
  * <pre>
  * reserved            == the bytes of all chunks, those being released included
  * charged             == the bytes that the heap's owner holds elsewhere, under the same limit
+ * pending             == the bytes that the source is being asked for
  * reserved + charged + pending &lt;= max-size, whenever one of them grows
  * </pre>
  *

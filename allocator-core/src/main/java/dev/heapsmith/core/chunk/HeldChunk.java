@@ -130,7 +130,7 @@ public final class HeldChunk extends BlockBitmap {
     plannedIn = round;
   }
 
-  /** Returns, one to a bit, each alignment that a block in it has asked for. */
+  /** Returns the bitwise OR of the alignments that its blocks have asked for. */
   public long alignments() {
     return alignments;
   }

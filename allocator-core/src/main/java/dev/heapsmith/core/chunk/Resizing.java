@@ -14,8 +14,13 @@ import org.jspecify.annotations.Nullable;
 public final class Resizing {
   public final HeldChunk chunk;
   private final long blockSize;
+
+  /** The chunk's new size: that of the block, and any slack. */
   private final long size;
+
+  /** The growth, which counts towards the limit while the source is asked for it. */
   private final long pending;
+
   private final long alignment;
   private final Memory memory;
 

@@ -80,7 +80,8 @@ public abstract class BlockHeap extends Front {
               : blocks.take(size, alignment);
       return move(address, target, Math.min(oldSize, size));
     } catch (Refusal refusal) {
-      // Caches have been drained since the first try, which may have freed the memory above.
+      // The search that was refused has flushed the thread caches and the quick lists, which may
+      // have freed the neighbour above.
       resized = blocks.resize(address, size, true);
       if (resized == 0) {
         throw refusal;
@@ -102,7 +103,8 @@ public abstract class BlockHeap extends Front {
       copied = true;
       free(address);
     } catch (RuntimeException e) {
-      // A file whose heap has closed meanwhile knows the block by its copy.
+      // Once onCopy has run, a file records the block at the target. The move then stands, even if
+      // the free has failed because the heap has closed.
       if (!copied || onCopy == null) {
         free(target);
         throw e;

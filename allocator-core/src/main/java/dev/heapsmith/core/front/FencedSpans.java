@@ -45,7 +45,10 @@ public final class FencedSpans implements AutoCloseable {
     return gone < inTheWay.length ? inTheWay[gone] : 0;
   }
 
-  /** Has the calling thread's next range taken from here, before another thread can get at it. */
+  /**
+   * Has the calling thread's next allocation of a range lift the fence, so that no other thread
+   * gets the room first. Until {@link #close}, new and idle chunks are kept for this thread too.
+   */
   public void claim() {
     fence.claim();
     base.memory.setClaimed(true);

@@ -35,7 +35,10 @@ public final class FileSource implements Tabled, Contiguous {
   /** The address of the file's first byte. */
   private final long base;
 
-  /** No chunk is dealt out beyond so many bytes, so that no open under this limit need copy. */
+  /**
+   * No chunk is dealt out beyond so many bytes, so that the next open under the same limit need not
+   * copy the file.
+   */
   private final LongSupplier heapsLimit;
 
   private record Proposal(long threadId, long bytes) {}
@@ -103,9 +106,9 @@ public final class FileSource implements Tabled, Contiguous {
   }
 
   /**
-   * Has free bytes leave the memory, and those at the file's end the disk, while a condition holds.
-   * That must not be before the heap has all the file's blocks, nor once it is closing and releases
-   * chunks that are full.
+   * Lets the source drop the pages of free bytes, and give back the disk space at the file's end,
+   * while a condition holds. It must not hold before the heap has all the file's blocks, nor once
+   * the heap is closing and releases chunks whose blocks are live.
    */
   public synchronized void giveBackWhile(BooleanSupplier heapIsRunning) {
     releasesAreEmpty = heapIsRunning;

@@ -17,9 +17,9 @@ import java.util.zip.CRC32C;
  *
  * @param seed random, and fixed for the file's life
  * @param capacity the bytes for blocks
- * @param boot that of the file's {@link Origin}; {@link #CLOSED} once closed
- * @param proof the identity of that origin; once closed, the checksum of the owner's words and the
- *     marks
+ * @param boot while the file is open, {@link Origin#boot}; {@link #CLOSED} once closed
+ * @param proof while it is open, {@link Origin#identity}; once closed, the checksum of the owner's
+ *     two words and the marks
  * @param ownerVersion a hash of the version of the application that has made the file, or 0
  */
 record Header(
@@ -30,7 +30,7 @@ record Header(
   /** The checksum of the bytes before it lies here. */
   static final int OWN_SUM = 48;
 
-  /** The owner's two words lie here, and change by a store each. */
+  /** The offset of the owner's two words ({@link HeapFile.Word}), which change by a store each. */
   static final int WORDS = 64;
 
   static final int WORDS_END = WORDS + 2 * Long.BYTES;
@@ -71,6 +71,7 @@ record Header(
             + Integer.toUnsignedString(in.getInt(FORMAT))
             + " of the format, and this release reads "
             + VERSION);
+    // The header is encoded again and compared, which verifies its checksum too.
     Header header =
         parse(bytes, in.getInt(CONTENT) == 0 ? HeapFile.Content.HANDLES : HeapFile.Content.CACHE);
     check(
@@ -89,10 +90,10 @@ record Header(
   static boolean isOurs(LockedFile file, HeapFile.Content content) throws IOException {
     byte[] found = startOf(file);
     byte[] expected = parse(Arrays.copyOf(found, PAGE), content).page();
-    int telling = Math.min(found.length, SEED);
+    int prefix = Math.min(found.length, SEED);
     BitSet flipped = BitSet.valueOf(Arrays.copyOf(found, WORDS));
     flipped.xor(BitSet.valueOf(Arrays.copyOf(expected, WORDS)));
-    return Arrays.equals(found, 0, telling, expected, 0, telling) || flipped.cardinality() == 1;
+    return Arrays.equals(found, 0, prefix, expected, 0, prefix) || flipped.cardinality() == 1;
   }
 
   private static byte[] startOf(LockedFile file) throws IOException {
@@ -169,10 +170,12 @@ record Header(
     check(capacity <= MOST_CAPACITY, "a file holds " + Sizes.format(MOST_CAPACITY) + " at most");
   }
 
+  /** Returns the offset of the marks, which follow the blocks. */
   long marks() {
     return PAGE + capacity;
   }
 
+  /** Returns the offset at which the marks end, and so the file's length. */
   long end() {
     return marks() + capacity / CELL;
   }

@@ -22,7 +22,10 @@ public final class HeapFile implements AutoCloseable {
     CACHE
   }
 
-  /** The words that the owner keeps in the header: two for handles, or two for a cache. */
+  /**
+   * The words that the owner keeps in the header. The first two are for handles, and the others for
+   * a cache, so their places overlap. {@code docs/files.md} says what each holds.
+   */
   public enum Word {
     ROOT(0),
     GENERATIONS(1),
@@ -54,7 +57,10 @@ public final class HeapFile implements AutoCloseable {
   @GuardedBy("this")
   private boolean isClosed;
 
-  /** Gives a file its header. It has disk space for its marks and for {@code extent} bytes. */
+  /**
+   * Writes the header that says "open". The file must have disk space for its marks and for {@code
+   * extent} bytes of blocks.
+   */
   HeapFile(
       LockedFile file,
       Header header,
@@ -72,7 +78,8 @@ public final class HeapFile implements AutoCloseable {
     Slide.forget(file);
     Origin.noteClosed(file, false);
     header.write(file);
-    // Only this page, as a kill may have left all the others dirty.
+    // The disk must say "open" before any block changes, or a crash could leave a torn file that
+    // says "closed". Only this page is forced, as a kill may have left all the others dirty.
     mapping.original().asSlice(0, Header.PAGE).force();
     Tripwire tripwire = new Tripwire(file, mapping, this::leaveOverwritten);
     records = new Records(mapping.view(), header, tripwire);
@@ -96,7 +103,7 @@ public final class HeapFile implements AutoCloseable {
     return header.seed();
   }
 
-  /** Returns the bytes within which the blocks lay at the open. */
+  /** Returns the bytes from where blocks may begin to the end of the last one, at the open. */
   public long extent() {
     return extent;
   }

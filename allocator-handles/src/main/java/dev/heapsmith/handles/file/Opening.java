@@ -27,14 +27,17 @@ import org.slf4j.LoggerFactory;
  *
  * <pre>
  * the file                                   handles        a cache
- * is foreign, or of a later format           refuse         refuses
+ * is of another kind, or a later format      refuse         refuses
  * is of another version of the application                  starts empty
  * may not be whole, or has a bad header      refuse         starts empty
  * has damaged records                        refuse         drops those
  * reaches beyond the limit                   are copied     is copied, as far as it fits
  *   and the disk has no room for the copy    refuse         drops what lies beyond
- * has holes that the disk cannot fill        refuse         drops its last entries
+ * is sparse where the disk cannot fill it    refuse         drops its last entries
  * </pre>
+ *
+ * <p>A file is <i>whole</i> if it has every store of its last writer: see {@link Origin}. Its
+ * <i>extent</i> is the bytes from where blocks may begin to the end of the last one.
  */
 public final class Opening {
   private static final Logger log = LoggerFactory.getLogger(HeapFile.class);
@@ -103,6 +106,7 @@ public final class Opening {
     return this;
   }
 
+  /** Returns 0 for no version, and never for another. */
   static long hashOf(String version) {
     return version.isEmpty()
         ? 0
@@ -114,6 +118,7 @@ public final class Opening {
     try {
       Draft.deleteAbandonedBeside(LockedFile.placeOf(path));
       HeapFile opened = null;
+      // A second round opens the smaller copy that the first has put in the file's place.
       while (opened == null) {
         LockedFile file = lock();
         try {
@@ -240,6 +245,7 @@ public final class Opening {
     } else if (census.damaged() > 0) {
       log.warn("{} has {} damaged records, whose blocks are dropped", path, census.damaged());
     }
+    // The count of a smaller copy must not replace the original's: the difference was dropped.
     blocksFound = Math.max(blocksFound, census.blocks());
     return census;
   }
@@ -287,6 +293,7 @@ public final class Opening {
   /** Returns false if a cache has to do without the copy. */
   private boolean tryToReplace(
       LockedFile file, Header header, DiskSpace space, long extent, long limit) throws IOException {
+    // Handles may lose no block, so a dry run first shows whether all fit.
     long needed = isCache ? 0 : copy(file, header, null);
     if (needed > limit) {
       throw new HeapConfigException(
@@ -342,7 +349,8 @@ public final class Opening {
     long wanted = Math.min(found, limit);
     for (long extent = wanted; ; extent -= Math.ceilDiv(extent, PARTS_TO_GIVE_UP)) {
       if (extent < found) {
-        // Blocks lose their pages before their marks, so a kill in between must void the file.
+        // The blocks that are cut off lose their pages before their marks. If a kill comes in
+        // between, this header makes the next open distrust the file.
         header.opened(Origin.UNKNOWN).write(file);
       }
       space.giveBackAbove(header, extent);
@@ -369,13 +377,15 @@ public final class Opening {
     }
   }
 
+  /** Grows the file to hold a limit. Returns its new header, which is not yet written. */
   private Header withCapacity(Header header, DiskSpace space, long extent, long limit)
       throws IOException {
     long before = header.capacity();
     if (limit <= before) {
       return header;
     }
-    // The new marks must lie beyond the former ones.
+    // The marks follow the blocks, and the new ones must not overlap the former, which count until
+    // the header is written. The upper bound only prevents an overflow.
     long least = Math.clamp(limit, before + before / Header.CELL, 2 * Header.MOST_CAPACITY);
     Header grown = header.withCapacity(Alignments.up(least, Header.PAGE));
     grown.checkCapacity();

@@ -12,13 +12,14 @@ import java.util.Optional;
 import java.util.stream.LongStream;
 
 /**
- * Where a file was opened. What a killed process has left is whole only in the very pages that it
- * wrote: in that run of the system, in that file, and on a disk that has stayed attached. A copy
- * was read while its pages changed, and a disk has only those that the system got round to writing.
+ * Where a file was opened. What a killed process has stored is sure to be complete only in the
+ * system's page cache: so in the same boot, in the same file, and on a disk that has stayed
+ * attached. A copy was read while its pages changed, and a disk has only those that were written
+ * back.
  *
- * @param boot names the run of the system
+ * @param boot a hash that names the system's boot
  * @param identity three hashes, each 0 if it is unknown: of the device and the inode, of the file's
- *     birth, and of the attachment of its disk
+ *     time of creation (its birth), and of the attachment of its disk
  */
 record Origin(long boot, long identity) {
   /** Matches no file. */
@@ -44,7 +45,10 @@ record Origin(long boot, long identity) {
     return new Origin(thisBoot(), identity);
   }
 
-  /** Linux has a name for each of its runs. On macOS, the first process is as old as the run. */
+  /**
+   * Linux has an id for each boot. On macOS, the start time of process 1 serves. Bit 1 is set to
+   * keep the hash apart from 0, which means closed, and from {@link #UNKNOWN}.
+   */
   private static long thisBoot() {
     return read("/proc/sys/kernel/random/boot_id")
         .or(
@@ -72,6 +76,7 @@ record Origin(long boot, long identity) {
     }
   }
 
+  /** Hashes a fact into the bits of a mask. The result is 0 only if the fact is unknown. */
   private static long part(long mask, Optional<?> fact) {
     return fact.map(it -> (hash(it.toString()) & mask) | Long.lowestOneBit(mask)).orElse(0L);
   }

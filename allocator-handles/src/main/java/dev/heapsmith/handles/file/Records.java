@@ -35,14 +35,14 @@ public final class Records {
   /** The bytes of the record and the name. */
   public static final int LEAD = 2 * Long.BYTES;
 
-  /** A mapping is sure to have no more. */
+  /** A mapping is aligned only to a page, so no larger alignment would outlast a restart. */
   public static final int MOST_ALIGNMENT = Header.PAGE;
 
   private static final int SIZE_BITS = 40;
   static final int CHECK_SHIFT = SIZE_BITS + 4;
   static final long MIXER = 0x9E3779B97F4A7C15L;
 
-  /** With its lowest bit set, the block starts in the upper half of the cell. */
+  /** The mark of a block's {@link Header#CELL}. Bit 0 is set if it starts in the upper half. */
   private static final byte MARK = 0x5A;
 
   static final ValueLayout.OfLong WORD =
@@ -57,7 +57,10 @@ public final class Records {
 
   private final MemorySegment memory;
 
-  /** What single words go through. If that has no scope, {@link #confirm} must follow. */
+  /**
+   * The segment for single words: the mapping, or all of memory if {@link #needsNoScope}. Then no
+   * access notices a close, so {@link #confirm} must follow.
+   */
   private final MemorySegment direct;
 
   private final Header header;
@@ -208,7 +211,10 @@ public final class Records {
     confirm();
   }
 
-  /** Follows a copy. A kill in here leaves two equal blocks, of which the next open drops one. */
+  /**
+   * Moves the mark of a block that has been copied, if it has one. A kill in here leaves two equal
+   * blocks, of which the next open drops one.
+   */
   public void move(long from, long to) {
     if (memory.get(JAVA_BYTE, markAddress(from) - base) != 0) {
       mark(to);
@@ -225,13 +231,14 @@ public final class Records {
    */
   void scan(LockedFile file, long bytes, Visitor visitor, LongConsumer refused) throws IOException {
     long end = firstAddress() + Math.min(bytes, header.capacity());
-    long[] free = {firstAddress()};
+    long[] previousEnd = {firstAddress()};
     file.read(
         header.marks(),
         header.end(),
         (position, piece, count) -> {
           ByteBuffer words = Header.littleEndian(piece);
           for (int at = 0; at < count; at += Long.BYTES) {
+            // Eight marks at a time, skipping the bytes that are 0.
             for (long marks = words.getLong(at); marks != 0; ) {
               int shift = Long.numberOfTrailingZeros(marks) & -Byte.SIZE;
               byte mark = (byte) (marks >>> shift);
@@ -239,10 +246,10 @@ public final class Records {
               long cell = position - header.marks() + at + shift / Byte.SIZE;
               long address = firstAddress() + cell * Header.CELL + (mark & 1L) * Alignments.GRANULE;
               if (mark == markOf(address)
-                  && address >= free[0]
+                  && address >= previousEnd[0]
                   && isBlockWithin(address, end)
                   && visitor.visit(address, sizeAt(address), nameAt(address))) {
-                free[0] = address + footprint(sizeAt(address));
+                previousEnd[0] = address + footprint(sizeAt(address));
               } else {
                 refused.accept(address);
               }

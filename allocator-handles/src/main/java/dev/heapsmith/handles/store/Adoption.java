@@ -18,7 +18,8 @@ final class Adoption {
   private final ChunkSizes sizes;
 
   /**
-   * The bytes of gaps that are still to be left out of the chunks, even if that takes more cuts.
+   * The bytes of gaps that the chunks must still leave out for the heap to fit its limit. While
+   * there are any, each gap of a page or more ends a chunk.
    */
   private long excess;
 
@@ -40,6 +41,7 @@ final class Adoption {
     long gap = address - usedEnd();
     // Chunks grow as they do in any heap, so that a lower limit finds small ones.
     long chunkSize = sizes.usual(start - file.records().firstAddress());
+    // A wide gap stays with the source. A narrower one becomes free memory of a chunk.
     if (gap >= (excess > 0 ? HeldChunk.PAGE : chunkSize)) {
       finish();
       start = address;

@@ -26,6 +26,7 @@ public final class FileStores {
   private static final String RESERVE = "reserve";
   private static final String HUGE_PAGES = "huge-pages";
 
+  /** The heap's source until the file is open. It refuses every request. */
   private static final MemorySource NO_FILE_YET =
       new MemorySource() {
         @Override
@@ -40,9 +41,9 @@ public final class FileStores {
   private FileStores() {}
 
   /**
-   * Opens a heap in a file, and returns what a function makes of it. That is to call {@link
-   * Store#restore} before it allocates, and {@link Store#settle} when it has made all that it
-   * derives. If anything is thrown, the file is closed.
+   * Opens a heap in a file, and returns the owner that a function makes for it. That function must
+   * call {@link Store#restore} before it allocates. The heap has no {@code min-size} until it then
+   * calls {@link Store#settle}, or sets one itself. If anything is thrown, the file is closed.
    */
   public static <T> T open(Opening opening, HeapConfig given, Function<Store, T> owner) {
     HeapConfig config = withoutDefaultsForMemory(given);
@@ -70,7 +71,9 @@ public final class FileStores {
       heap.reconfigure(change -> change.source(source));
 
       Store store = new Store(config, heap, file);
+      // From here on, a failure must close the outer heap, which closes the inner one too.
       heap = store.owned;
+      // A block's mark in the file follows it when it moves.
       store.blocks.onCopy(file.records()::move);
       T made = owner.apply(store);
       Memory memory = requireNonNull(store.blocks.memory());
@@ -85,7 +88,10 @@ public final class FileStores {
     }
   }
 
-  /** A setting for all heaps, such as {@code debug}, is no reason for a file not to open. */
+  /**
+   * Drops the defaults for all heaps that a file cannot follow, such as {@code debug}. They are no
+   * reason for it not to open.
+   */
   private static HeapConfig withoutDefaultsForMemory(HeapConfig config) {
     HeapConfig.Builder builder = config.toBuilder().skipDefault(HUGE_PAGES);
     for (HeapDecorator decorator : Heaps.decorators()) {
@@ -112,7 +118,7 @@ public final class FileStores {
     }
   }
 
-  /** A pool's blocks need room for their records. */
+  /** Enlarges a pool's {@code block-size} by the two words that begin each block in a file. */
   private static HeapConfig.Builder roomy(HeapConfig config) {
     HeapConfig.Builder roomy = config.toBuilder();
     if (config.type().equals("pool")) {

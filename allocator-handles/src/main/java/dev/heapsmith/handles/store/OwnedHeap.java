@@ -20,7 +20,7 @@ final class OwnedHeap extends DecoratingHeap {
 
   private final @Nullable HeapFile file;
 
-  /** Where the owner keeps its own records, or null. */
+  /** See {@link Store#annex}. Null if there is none. */
   volatile @Nullable Heap annex;
 
   volatile Consumer<Runnable> changeRunner = Runnable::run;
@@ -34,9 +34,9 @@ final class OwnedHeap extends DecoratingHeap {
   @Override
   public void close() {
     super.close();
-    Heap records = annex;
-    if (records != null) {
-      records.close();
+    Heap metadata = annex;
+    if (metadata != null) {
+      metadata.close();
     }
     if (file != null) {
       file.close();
@@ -54,10 +54,10 @@ final class OwnedHeap extends DecoratingHeap {
     HeapStats.Builder stats =
         own.toBuilder()
             .compaction(movedBytes.sum(), Duration.ofNanos(compactionNanos.sum()), openPins.sum());
-    Heap records = annex;
-    if (records != null) {
+    Heap metadata = annex;
+    if (metadata != null) {
       // Its reserved bytes are charged to this heap, which has counted them.
-      HeapStats more = records.stats();
+      HeapStats more = metadata.stats();
       stats
           .calls(own.allocations() + more.allocations(), own.frees() + more.frees())
           .used(

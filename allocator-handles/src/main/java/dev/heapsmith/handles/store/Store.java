@@ -24,7 +24,13 @@ import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** A heap whose blocks only their {@link Owner} knows by address. */
+/**
+ * A heap whose blocks only their {@link Owner} knows by address.
+ *
+ * <p>It is two heaps. The inner one ({@link #blocks()}) has the blocks, and calls no error handler,
+ * so that the owner can make room first. The outer one ({@link #heap()}) is what users see: it has
+ * their configuration and their handler.
+ */
 public final class Store {
   private static final String JMX = "jmx";
 
@@ -37,6 +43,7 @@ public final class Store {
 
   private final @Nullable Records records;
 
+  /** The owner's check of a new configuration: see {@link #onReconfigure}. */
   private volatile Consumer<HeapConfig> rule = _ -> {};
 
   public Store(HeapConfig config) {
@@ -51,6 +58,8 @@ public final class Store {
     this.file = file;
     records = file == null ? null : file.records();
     blocks = new InnerHeap(heap);
+    // The inner heap's configuration has been altered for its job. The outer one gets the user's
+    // handler and options back.
     HeapConfig.Builder own = heap.config().toBuilder().errorHandler(config.errorHandler());
     config
         .options()
@@ -80,11 +89,11 @@ public final class Store {
   }
 
   /**
-   * Gives the heap those of the file's blocks that the owner wants, all of which must lie within
-   * the limit.
+   * Gives the heap those of the file's blocks that the owner wants, and erases the others. All must
+   * lie within the limit.
    *
-   * @param excess the bytes by which the heap is to hold less of the file than its blocks reach
-   *     over
+   * @param excess the bytes of gaps that the heap's chunks are to leave out, as the file's extent
+   *     is that much more than the heap may hold; 0 or less for none
    */
   public void restore(long excess, Records.Visitor isWanted) {
     Adoption adoption = new Adoption(requireNonNull(file), blocks, excess);
@@ -108,9 +117,12 @@ public final class Store {
     owned.changeRunner = runner;
   }
 
-  /** Has a heap of the owner's own records count in the statistics, and close with this one. */
-  public void annex(Heap records) {
-    owned.annex = records;
+  /**
+   * Has a second heap, such as that of a cache's index, count in the statistics and close with this
+   * one.
+   */
+  public void annex(Heap metadata) {
+    owned.annex = metadata;
   }
 
   /**
@@ -153,7 +165,10 @@ public final class Store {
     return owned.withoutHandler(size, attempt);
   }
 
-  /** Puts the whole configuration in force. */
+  /**
+   * Puts in force the {@code min-size} and a pool's {@code reserve}, which a file's heap does
+   * without until it has the file's blocks.
+   */
   public void settle() {
     owned.reconfigure(_ -> {});
   }
@@ -181,7 +196,10 @@ public final class Store {
     return file;
   }
 
-  /** JMX is to see the outer heap, which counts the failures, the moves and the pins. */
+  /**
+   * Returns a configuration for the inner heap, with JMX off. JMX is to see the outer heap, which
+   * counts the failures, the moves and the pins.
+   */
   static HeapConfig inner(HeapConfig config) {
     return config.option(JMX).isEmpty() ? config : config.toBuilder().option(JMX, false).build();
   }
@@ -214,7 +232,7 @@ public final class Store {
     if (records == null) {
       return blocks.around(address);
     }
-    // The mapping outlasts the heap by as long as it takes to force it.
+    // The mapping's scope is no proof: it outlives the heap while close forces it to the disk.
     checkOpen();
     records.confirm();
     return records.memory();
