@@ -60,7 +60,8 @@ final class Clearance {
     if (address != 0 || spans == null) {
       return address;
     }
-    // A large put has made places already, by paying for its bytes.
+    // A large put has freed gaps to move entries to, by evicting its own size. A small one may
+    // evict the span's width for that.
     moves.moveOut(spans, bytes <= quota.batch() ? width : 0);
     // That is enough, unless the strategy rounds sizes or the source gives its memory to others.
     // Further rounds only evict, from ever wider spans, so they end.

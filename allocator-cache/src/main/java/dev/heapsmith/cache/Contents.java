@@ -36,7 +36,7 @@ final class Contents {
   /** Null in memory. */
   private final @Nullable Records records;
 
-  /** Where an entry begins in its block. In a file, its header is the block's name. */
+  /** Where an entry begins in its block. In a file it follows the word of {@link Records}. */
   final int lead;
 
   private final long deadlineOfUndated;
@@ -121,7 +121,7 @@ final class Contents {
       store.free(address);
       throw e;
     }
-    // The slot arrives while the stores above drain, for which the lock would wait.
+    // Taking the lock waits for the stores above, so let the miss on the index overlap those.
     index.shardOf(hash).prefetch(hash);
     if (!index.locked(
         hash, shard -> loads.end(key, load) && link(shard, hash, key, address, deadline))) {

@@ -32,7 +32,7 @@ final class Evictor {
   /** A step passes no more entries, which bounds what it takes of the Java heap. */
   private static final int MOST_ENTRIES_IN_STEP = 100_000;
 
-  /** The {@link Candidates} of a step are used again if they have room for no more. */
+  /** A step's {@link Candidates} are reused unless they have grown beyond this. */
   private static final int MOST_ENTRIES_KEPT = 8 * Shard.SLOTS;
 
   private final Contents contents;
@@ -115,7 +115,7 @@ final class Evictor {
     for (long passed = 0; passed < width; ) {
       long place = from + passed;
       long rest = width - passed;
-      // A place within its round is the top of a hash.
+      // The hand's place within its round gives the top bits of a hash, and so a shard.
       long hash = place << (Long.SIZE - PLACE_BITS);
       passed += index.locked(hash, shard -> pass(shard, place, rest, candidates));
     }

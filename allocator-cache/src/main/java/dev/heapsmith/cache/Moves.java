@@ -45,8 +45,7 @@ final class Moves {
       takeOut(
           room,
           address ->
-              tryToMoveNearby(address)
-                  || (tryToEvictFor(address, most) && tryToMoveNearby(address)));
+              tryToMoveToGap(address) || (tryToEvictFor(address, most) && tryToMoveToGap(address)));
     }
   }
 
@@ -77,7 +76,7 @@ final class Moves {
           room,
           address ->
               held.contains(address)
-                  || tryToMoveNearby(address)
+                  || tryToMoveToGap(address)
                   || ((mayGrow || !blocks.canClearRoom())
                       && tryToMoveToNewBlock(address, chunk, held)));
     } finally {
@@ -125,7 +124,7 @@ final class Moves {
         });
   }
 
-  private boolean tryToMoveNearby(long address) {
+  private boolean tryToMoveToGap(long address) {
     return blocks.canClearRoom() && tryToMove(address, blocks::moveElsewhere);
   }
 

@@ -81,6 +81,7 @@ public final class OffHeapCache implements AutoCloseable {
               + builder.config.name()
               + "' needs a pool whose block-size is a multiple of 16");
     }
+    // With small chunks, a lower limit can be met in small steps.
     memory.makeDivisible();
     HeapFile file = store.file();
     // With the same seed, a file's named views find their keys, and its index needs no more room.

@@ -17,15 +17,16 @@ import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds each new entry its block. A cache can always evict, so it need not try and hope:
+ * Finds each new entry its block:
  *
  * <ol>
  *   <li>The put evicts by the policy until the bytes fit, and asks the heap.
+ *   <li>If the heap refuses, the put drops expired entries, and a small one evicts one more batch.
  *   <li>If the free bytes are too scattered, it waits until it is the only writer, and has a {@link
  *       Clearance} make room.
  * </ol>
  *
- * <p>Only pins can leave no such span. If they might, the span is chosen before anything is
+ * <p>Only pins can leave no span to clear. If they might, the span is chosen before anything is
  * evicted, so a put that is refused has cost no entry.
  */
 final class Puts {
@@ -108,7 +109,7 @@ final class Puts {
     boolean isSure =
         (isSmall || !memory.isFrozen())
             && bytes <= contents.pins.largestSureRequest(memory.capacity());
-    // Afterwards, the index might grow at the new entry's expense.
+    // Split first: once the put has evicted, the index could take the bytes meant for the entry.
     if (contents.index.shardOf(hash).isCrowded()
         && !contents.trySplit(hash, Shard::isCrowded, Integer.MAX_VALUE)
         && isSure) {
@@ -173,6 +174,7 @@ final class Puts {
   }
 
   private HeapExhaustedException exhausted(long bytes, Refusal refusal) {
+    // Only to count the failure in the heap's statistics.
     store.withoutHandler(
         bytes,
         () -> {

@@ -10,8 +10,8 @@ import java.util.concurrent.atomic.AtomicLong;
  * Keeps the entries' bytes a little below what the limit leaves them. Each put pays for its own
  * bytes, so writers cannot outrun a lowered limit.
  *
- * <p>The heap's count is exact but takes locks. So each count grants a credit, which the next puts
- * use up with one atomic step each.
+ * <p>To read the heap's used bytes (a <i>count</i>) takes locks. So each count grants a credit,
+ * which the next puts use up with one atomic step each.
  */
 final class Quota {
   /** This fraction of the limit stays free, so that most puts find a place at once. */
@@ -37,6 +37,9 @@ final class Quota {
   /** For a removal listener, this many bytes are copied to the Java heap at a time. */
   private static final long LARGEST_STEP = 1 << 20;
 
+  /** A lower limit first spares the entries that would free this fraction of it too much. */
+  private static final int OVERSHOOT_DIVISOR = 16;
+
   private final InnerHeap blocks;
   private final Memory memory;
   private final Evictor evictor;
@@ -56,6 +59,7 @@ final class Quota {
     removals = contents.removals;
   }
 
+  /** Returns the bytes that are evicted at a time. A put of no more is <i>small</i>. */
   long batch() {
     return Math.min(memory.capacity() / BATCH_DIVISOR, LARGEST_BATCH);
   }
@@ -124,7 +128,7 @@ final class Quota {
       // An entry far larger than the excess goes last, as it would leave the cache part empty.
       boolean hasMore =
           step > 0
-              && (evictor.evict(step, excess + capacity / 16)
+              && (evictor.evict(step, excess + capacity / OVERSHOOT_DIVISOR)
                   || evictor.evict(step, Long.MAX_VALUE));
       removals.tell();
       if (!hasMore) {

@@ -74,6 +74,7 @@ final class Restoration {
     int depth = hasRoom ? likely : depthFor(Shard.SLOTS);
     for (int level = 0, left = (1 << depth) - 1; level < depth; level++) {
       for (long part = 0; part < 1 << level; part++) {
+        // Two shifts, as one by 64 would shift nothing.
         long hash = part << 1 << (Long.SIZE - 1 - level);
         boolean _ = contents.trySplit(hash, _ -> true, hasRoom ? left : Math.min(left, step()));
         left--;

@@ -68,21 +68,21 @@ public final class Hierarchy {
    * Becomes a child for as long as it holds a new chunk. Returns false if the parent has closed.
    */
   boolean tryToBorrowFrom(NestedSource parentSource) {
-    Hierarchy parentSources = parentSource.hierarchy();
+    Hierarchy above = parentSource.hierarchy();
     synchronized (TIES) {
-      if (parentSources != null && !parentSources.shut) {
-        parentSources.children.add(this);
-        parentSources.hasHadChildren = true;
+      if (above != null && !above.shut) {
+        above.children.add(this);
+        above.hasHadChildren = true;
       }
-      return parentSources == null || !parentSources.shut;
+      return above == null || !above.shut;
     }
   }
 
   void noteReturnedTo(NestedSource parentSource) {
-    Hierarchy parentSources = parentSource.hierarchy();
+    Hierarchy above = parentSource.hierarchy();
     synchronized (TIES) {
-      if (parentSources != null) {
-        parentSources.children.remove(this);
+      if (above != null) {
+        above.children.remove(this);
       }
     }
   }

@@ -75,7 +75,7 @@ public final class PagedHeap extends BlockHeap {
       return address;
     }
 
-    // A refusal takes long to leave each frame that is not inlined.
+    // When refusals are likely, stay inline: an exception is slow to unwind each real frame.
     return slots.isShort() ? super.take(size, alignment) : slowTake.apply(size, alignment);
   }
 
@@ -109,6 +109,7 @@ public final class PagedHeap extends BlockHeap {
 
   // Inlined, a move would use up half of what the compiler inlines into one caller.
   private long resizeOutOfLine(long address, long size) {
+    // The slot of an arena or of Epochs is marked TRACKED, so it is left to the superclass.
     long oldSize = flatSizeOf(address);
     SlotPage page = oldSize == 0 ? SlotPage.findLiveNotFlat(memory, address) : null;
     oldSize = page != null ? page.usable : oldSize;

@@ -65,7 +65,10 @@ final class Slots implements Blocks, Reclaimable {
   /** By class, until it gets pages. A lost count only delays. */
   private final int[] requests;
 
-  /** Whether any block has asked for more than the natural alignment. Its asker has seen it set. */
+  /**
+   * Whether any block has asked for more than the natural alignment. It is set before that block
+   * exists.
+   */
   private boolean hasAlignedBlocks;
 
   /** Whether it has taken over blocks, in whose gaps even a pool must make ranges. */
@@ -119,8 +122,8 @@ final class Slots implements Blocks, Reclaimable {
     return address != 0 ? address : search(size, sizeClass, alignment);
   }
 
-  // A stack of large slots is short, and a page for one more costs much memory. Three stacks are
-  // seldom all empty.
+  // A stack of large slots is short, and a new page for it costs much memory. So the next few
+  // classes are tried too.
   private long takeCached(ThreadCache cache, int sizeClass, long alignment) {
     long address = 0;
     if (classes.stride(sizeClass) > SizeClasses.TABLE_LIMIT && alignment <= classes.alignment()) {

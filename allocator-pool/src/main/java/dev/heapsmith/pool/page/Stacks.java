@@ -122,7 +122,7 @@ final class Stacks {
     return true;
   }
 
-  // A free must work while the Java heap is full.
+  // A free should not fail for want of a deeper stack.
   private boolean tryToResize(int length) {
     try {
       array = Arrays.copyOf(array, length);

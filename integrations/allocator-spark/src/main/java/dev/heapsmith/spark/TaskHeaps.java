@@ -98,8 +98,7 @@ public final class TaskHeaps {
   }
 
   /** Follows {@code on-failure}, but names Spark's setting where that is the limit. */
-  private static Action giveUp(
-      AllocationFailure failure, HeapErrorHandler handler, long poolSize) {
+  private static Action giveUp(AllocationFailure failure, HeapErrorHandler handler, long poolSize) {
     Action action = handler.onFailure(failure);
     boolean poolIsTheLimit =
         failure.reason() == Reason.SOURCE
