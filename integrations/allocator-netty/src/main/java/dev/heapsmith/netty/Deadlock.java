@@ -13,14 +13,31 @@ import java.util.List;
  * this.
  */
 final class Deadlock {
+  /** Long, as a peer that takes its answers slowly looks the same for seconds at a time. */
+  private static final long STANDSTILL_NANOS = 5 * Turns.PATIENCE_NANOS;
+
   private final Occupancy occupancy;
   private final Collection<Connection> open;
   private long lowestUsedBytes;
   private long progressAt;
 
+  // The last change of the used bytes, while only connections with unsent bytes were stopped.
+  private long stillBytes;
+  private long stillSince;
+
+  /** Also read with no lock. */
+  private volatile boolean hasLentReserve;
+
   Deadlock(Occupancy occupancy, Collection<Connection> open) {
     this.occupancy = occupancy;
     this.open = open;
+  }
+
+  /** Forgets all that came before the first connection stopped. */
+  void reset() {
+    restartClock();
+    stillSince = progressAt;
+    hasLentReserve = false;
   }
 
   void restartClock() {
@@ -38,12 +55,42 @@ final class Deadlock {
     return System.nanoTime() - progressAt >= Turns.PATIENCE_NANOS;
   }
 
-  /** The first way out, while the reserve keeps everyone from reading. */
-  void openReserveIfDue() {
-    if (hasLasted()) {
+  /**
+   * The first way out, while the reserve keeps everyone from reading. If it was lent in vain, the
+   * others get it back whole, as they need it for their answers.
+   *
+   * @param refused those whom the heap has refused in their turns
+   */
+  void freeReserveIfDue(Collection<Connection> refused) {
+    if (hasLentReserve && refused.stream().anyMatch(Connection::waitsForPeer)) {
+      closeSomeIfDue();
+    } else if (hasLasted()) {
       restartClock();
-      occupancy.openReserve();
+      occupancy.setReserveOpen(true);
     }
+  }
+
+  /**
+   * Lets connections with unsent bytes read into the reserve, once the whole server has stood still
+   * for long. Their peers may take no answer until they have sent everything.
+   */
+  void lendReserveIfDue(Collection<Connection> stopped) {
+    long now = System.nanoTime();
+    long used = occupancy.usedBytes();
+    hasLentReserve &= occupancy.hasReachedReserve();
+    if (used != stillBytes || !stopped.stream().allMatch(Connection::waitsForPeer)) {
+      stillBytes = used;
+      stillSince = now;
+    } else if (now - stillSince >= STANDSTILL_NANOS
+        && occupancy.hasReachedReserve()
+        && open.stream().allMatch(each -> now - each.lastReadAt >= STANDSTILL_NANOS)) {
+      hasLentReserve = true;
+      occupancy.setReserveOpen(false);
+    }
+  }
+
+  boolean hasLentReserve() {
+    return hasLentReserve;
   }
 
   /**

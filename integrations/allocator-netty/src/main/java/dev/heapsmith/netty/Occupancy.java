@@ -108,9 +108,9 @@ final class Occupancy {
     return usedBytes() >= reserveStart();
   }
 
-  /** Lets reads use the reserve too, until the usage falls below three quarters. */
-  void openReserve() {
-    reserveOpen = true;
+  /** Sets whether reads may use the reserve. It shuts when the usage falls below three quarters. */
+  void setReserveOpen(boolean isOpen) {
+    reserveOpen = isOpen;
   }
 
   boolean isReserveOpen() {

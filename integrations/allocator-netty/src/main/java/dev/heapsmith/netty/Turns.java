@@ -24,7 +24,8 @@ import org.jspecify.annotations.Nullable;
  * {@link Deadlock} does.
  *
  * <p>A connection with unsent bytes frees memory when its peer takes them, and reading on would
- * only use up the room for more answers. So it waits for {@link #PATIENCE_NANOS} before its turn.
+ * only use up the room for more answers. So it waits for {@link #PATIENCE_NANOS} before its turn,
+ * and gets none in the reserve until {@link Deadlock} finds that nobody else needs that.
  *
  * <p>One timer runs while anyone is stopped. It also notices what no buffer's release tells of: a
  * block that is freed past the allocator, a higher limit, and the heap's close.
@@ -96,7 +97,7 @@ final class Turns {
     stopped.putIfAbsent(connection, now);
     connection.slow &= connection.holdsMuch();
     if (!timerSet) {
-      deadlock.restartClock();
+      deadlock.reset();
       setTimer();
     }
     if (own == null) {
@@ -153,7 +154,7 @@ final class Turns {
   }
 
   private void startNext() {
-    if (current != null || !hasRoomForTurn(false)) {
+    if (current != null || !(hasRoomForTurn(false) || hasRoomForTurn(true))) {
       return;
     }
     long now = System.nanoTime();
@@ -164,7 +165,8 @@ final class Turns {
           && now - refused.getOrDefault(connection, now - TICK_NANOS) >= TICK_NANOS
           && hasRoomForTurn(unsent)) {
         stopped.remove(connection);
-        current = new Turn(connection, occupancy.room() / 2, unsent);
+        boolean isAlone = unsent && deadlock.hasLentReserve();
+        current = new Turn(connection, occupancy.room() / (isAlone ? 1 : 2), unsent);
         connection.resume();
         return;
       }
@@ -176,7 +178,8 @@ final class Turns {
    * also just be slow, and then it must not be read until there is no room for its answers.
    */
   private boolean hasRoomForTurn(boolean despiteUnsentBytes) {
-    return !occupancy.hasReachedReserve() || (occupancy.isReserveOpen() && !despiteUnsentBytes);
+    return !occupancy.hasReachedReserve()
+        || (despiteUnsentBytes ? deadlock.hasLentReserve() : occupancy.isReserveOpen());
   }
 
   private void setTimer() {
@@ -196,8 +199,9 @@ final class Turns {
       // Nobody is blocked, or only by its own peer, and others should not pay for that.
       deadlock.restartClock();
     } else if (atReserve) {
-      deadlock.openReserveIfDue();
+      deadlock.freeReserveIfDue(refused.keySet());
     }
+    deadlock.lendReserveIfDue(stopped.keySet());
     endIfTooSlow();
     occupancy.setBaseline(occupancy.usedBytes() - bytesThatReadingMayFree());
     occupancy.wakeWaiters();

@@ -323,26 +323,40 @@ class StalledClientsTest {
     assertOthersAreServed(LIMIT / 50);
   }
 
-  @Test
-  void aClientMaySendMoreThanHalfTheHeapBeforeItReads() throws Exception {
-    int size = LIMIT / 10 * 7;
+  /** Opens a port that echoes, and whose sockets take few of the answers off the heap. */
+  private SocketAddress listenAndEcho(AtomicLong received) {
+    return server.listen(
+        pipeline -> {
+          pipeline.channel().config().setOption(ChannelOption.SO_SNDBUF, 16 << 10);
+          pipeline.addLast(
+              Protocol.on(
+                  ByteBuf.class,
+                  (channel, bytes) -> {
+                    received.addAndGet(bytes.readableBytes());
+                    var _ = channel.writeAndFlush(bytes.copy());
+                  }));
+        });
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {70, 93})
+  void aClientMaySendMostOfTheHeapBeforeItReads(int percent) throws Exception {
+    int size = LIMIT / 100 * percent;
     AtomicLong received = new AtomicLong();
-    Socket client =
-        connect(
-            server.listen(
-                pipeline -> {
-                  pipeline.channel().config().setOption(ChannelOption.SO_SNDBUF, 16 << 10);
-                  pipeline.addLast(
-                      Protocol.on(
-                          ByteBuf.class,
-                          (channel, bytes) -> {
-                            received.addAndGet(bytes.readableBytes());
-                            var _ = channel.writeAndFlush(bytes.copy());
-                          }));
-                }));
+    Socket client = connect(listenAndEcho(received));
     var _ = send(client, size);
     server.await("all is read", () -> received.get() == size);
     assertThat(client.getInputStream().readNBytes(size).length).isEqualTo(size);
+  }
+
+  @Test
+  void aClientThatNeverReadsIsClosedOnlyWhenOthersNeedTheReserve() throws Exception {
+    var _ = send(connect(listenAndEcho(new AtomicLong())), 4 * LIMIT);
+    server.await("it has used up the reserve", () -> server.usedBytes() > LIMIT / 100 * 93);
+    SECONDS.sleep(3);
+    assertThat(server.errors).isEmpty();
+    assertOthersAreServed(LIMIT / 16);
+    assertThat(server.errors.getFirst()).hasMessageContaining("holds the most");
   }
 
   @Test
