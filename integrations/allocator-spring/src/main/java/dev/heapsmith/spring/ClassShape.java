@@ -19,14 +19,14 @@ import org.springframework.util.ReflectionUtils;
  * @param id a hash of its name, and of the names and types of the {@code fields}
  * @param fields its instance fields, apart from those that the JDK declares
  * @param isOpaque whether it has state in fields that the JDK declares, which cannot be read
- * @param hasEquals whether it overrides {@code equals}
+ * @param ownerOfEquals the class that declares its {@code equals}
  * @param comparesAllFields whether its {@code equals} is known to ignore no field
  */
 record ClassShape(
     HashCode id,
     List<Field> fields,
     boolean isOpaque,
-    boolean hasEquals,
+    Class<?> ownerOfEquals,
     boolean comparesAllFields) {
   private static final ClassValue<ClassShape> SHAPES =
       new ClassValue<>() {
@@ -62,7 +62,7 @@ record ClassShape(
         Hashing.sha256().hashUnencodedChars(description),
         List.copyOf(fields),
         isOpaque,
-        equals.getDeclaringClass() != Object.class,
+        equals.getDeclaringClass(),
         isPlainRecord || type == SimpleKey.class);
   }
 

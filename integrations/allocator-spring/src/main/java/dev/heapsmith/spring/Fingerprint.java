@@ -62,7 +62,8 @@ enum Fingerprint {
     SET,
     MAP,
     ENTRY,
-    OBJECT
+    OBJECT,
+    FIELDS_OF_COLLECTION
   }
 
   private final HashFunction function;
@@ -100,14 +101,21 @@ enum Fingerprint {
     if (object instanceof Collection || object instanceof Map) {
       if (this == VALUE) {
         writeCollectionState(object, out, depth + 1);
-      } else if (!equalsItsElements(object)) {
-        write(object.getClass(), out, depth + 1);
-        writeCollectionState(object, out, depth + 1);
+      } else {
+        writeComparedFields(object, out, depth + 1);
       }
     }
   }
 
-  /** A queue does not, and nor does a subclass whose {@code equals} compares a field of its own. */
+  /** Writes what a collection's own {@code equals} compares beside the elements, if anything. */
+  private void writeComparedFields(Object collection, Hasher out, int depth) {
+    ClassShape shape = ClassShape.of(collection.getClass());
+    if (!ClassShape.isOfJdk(shape.ownerOfEquals()) && !equalsItsElements(collection)) {
+      out.putInt(Kind.FIELDS_OF_COLLECTION.name().hashCode()).putBytes(shape.id().asBytes());
+      writeAll(KeyFields.comparedByEquals(collection, shape.fields()), out, depth);
+    }
+  }
+
   private static boolean equalsItsElements(Object collection) {
     return switch (collection) {
       case List<?> list -> list.equals(Collections.unmodifiableList(list));
@@ -200,7 +208,9 @@ enum Fingerprint {
 
   private void writeState(Object object, ClassShape shape, Hasher out, int depth) {
     checkArgument(
-        this == VALUE || shape.hasEquals(), "%s does not override equals", object.getClass());
+        this == VALUE || shape.ownerOfEquals() != Object.class,
+        "%s does not override equals",
+        object.getClass());
     if (shape.isOpaque()) {
       checkArgument(
           object instanceof Serializable, "the state of %s cannot be read", object.getClass());

@@ -14,6 +14,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.AbstractMap;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -167,7 +168,10 @@ class StoredValuesTest {
 
   /** A map whose {@code equals} also compares a field. */
   private static final class Query extends AbstractMap<String, Integer> {
-    private final String tenant;
+    private final transient String tenant;
+
+    @SuppressWarnings("UnusedVariable") // It is there to be ignored.
+    private final Object lock = new Object();
 
     Query(String tenant) {
       this.tenant = tenant;
@@ -194,6 +198,9 @@ class StoredValuesTest {
     assertThat(Fingerprint.KEY.of(new Query("a")))
         .isEqualTo(Fingerprint.KEY.of(new Query("a")))
         .isNotEqualTo(Fingerprint.KEY.of(new Query("b")));
+    Map<Integer, Integer> byAccess = new LinkedHashMap<>(4, 1, true);
+    byAccess.putAll(Map.of(1, 2, 3, 4));
+    assertThat(Fingerprint.KEY.of(byAccess)).isEqualTo(Fingerprint.KEY.of(Map.of(1, 2, 3, 4)));
   }
 
   @Test
