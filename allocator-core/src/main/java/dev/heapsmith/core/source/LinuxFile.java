@@ -134,19 +134,21 @@ public final class LinuxFile implements AutoCloseable {
     }
   }
 
-  /** Tells whether the file has an extended attribute. */
-  public boolean hasAttribute(String name) {
-    return callWithName("fgetxattr", name) >= 0;
+  /** Returns the number in an extended attribute, or 0 if there is none. */
+  public long attribute(String name) {
+    return callOnAttribute("fgetxattr", name, 0);
   }
 
-  /** Adds an empty extended attribute or removes it, if the file system has those. */
-  public void setAttribute(String name, boolean isPresent) {
-    callWithName(isPresent ? "fsetxattr" : "fremovexattr", name);
+  /** Sets an extended attribute to a number, if the file system has those. */
+  public void setAttribute(String name, long number) {
+    long _ = callOnAttribute("fsetxattr", name, number);
   }
 
-  private int callWithName(String function, String name) {
+  private long callOnAttribute(String function, String name, long number) {
     try (Arena arena = Arena.ofConfined()) {
-      return (int) call(function, arena.allocateFrom(name).address(), 0, 0);
+      MemorySegment value = arena.allocateFrom(JAVA_LONG, number);
+      call(function, arena.allocateFrom(name).address(), value.address(), Long.BYTES);
+      return value.get(JAVA_LONG, 0);
     }
   }
 

@@ -38,6 +38,9 @@ record Header(
   /** See {@link Slide}. */
   static final int SLIDE = 88;
 
+  /** See {@link Heartbeat}. */
+  static final int HEARTBEAT = 128;
+
   /** A mark stands for this many bytes, in which one block starts at most. */
   static final int CELL = 32;
 

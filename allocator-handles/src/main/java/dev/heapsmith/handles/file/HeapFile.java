@@ -46,6 +46,7 @@ public final class HeapFile implements AutoCloseable {
   private final Header header;
   private final Mapping mapping;
   private final Records records;
+  private final Heartbeat heartbeat;
   private final FileSource source;
   private final Census.Check check;
   private final long extent;
@@ -76,7 +77,7 @@ public final class HeapFile implements AutoCloseable {
     this.mapping = mapping;
     this.check = check;
     Slide.forget(file);
-    Origin.noteClosed(file, false);
+    heartbeat = new Heartbeat(file);
     header.write(file);
     // The disk must say "open" before any block changes, or a crash could leave a torn file that
     // says "closed". Only this page is forced, as a kill may have left all the others dirty.
@@ -84,6 +85,7 @@ public final class HeapFile implements AutoCloseable {
     Tripwire tripwire = new Tripwire(file, mapping, this::leaveOverwritten);
     records = new Records(mapping.view(), header, tripwire);
     source = new FileSource(file, header, records, space, extent, limit);
+    heartbeat.start();
   }
 
   static UncheckedIOException failure(String verb, Path path, IOException cause) {
@@ -221,13 +223,14 @@ public final class HeapFile implements AutoCloseable {
   }
 
   private synchronized void noteClosed() {
+    heartbeat.stop();
     try (file) {
       try {
         if (fault == null) {
           file.sync();
           file.syncFolder();
           header.closed(file).write(file);
-          Origin.noteClosed(file, true);
+          heartbeat.noteClosed();
           file.sync();
         }
       } catch (IOException e) {

@@ -3,7 +3,6 @@ package dev.heapsmith.handles.file;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import com.google.common.hash.Hashing;
-import dev.heapsmith.core.source.LinuxFile;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -28,12 +27,6 @@ record Origin(long boot, long identity) {
   private static final long INODE = 0xFFFF_FF00_0000_0000L;
   private static final long BIRTH = 0x0000_00FF_FFFF_0000L;
   private static final long DISK = 0x0000_0000_0000_FFFFL;
-
-  /**
-   * A backup that is written over a file brings its own header, but leaves the file's extended
-   * attributes. So this one tells when a header that says "open" is not the last one written here.
-   */
-  private static final String CLOSED = "user.heapsmith.closed";
 
   static Origin of(LockedFile file) throws IOException {
     long identity = file.linux == null ? 0 : part(BIRTH, file.linux.birth());
@@ -85,23 +78,16 @@ record Origin(long boot, long identity) {
     return Hashing.farmHashFingerprint64().hashString(text, ISO_8859_1).asLong();
   }
 
-  static void noteClosed(LockedFile file, boolean isClosed) {
-    if (file.linux != null) {
-      file.linux.setAttribute(CLOSED, isClosed);
-    }
-  }
-
   /** Returns why a file that was left open here may not be whole, if there is a reason. */
   Optional<String> doubtAbout(LockedFile file) throws IOException {
     Origin now = of(file);
-    LinuxFile linux = file.linux;
     if (boot == UNKNOWN.boot) {
       return Optional.of("it was not closed properly");
     } else if (boot != now.boot) {
       return Optional.of("the system has gone down since it was last open");
     } else if (LongStream.of(INODE, BIRTH, DISK).anyMatch(mask -> differs(now, mask))
-        // A writer that could not read the birth could not clear the attribute either.
-        || ((identity & BIRTH) != 0 && linux != null && linux.hasAttribute(CLOSED))) {
+        // A writer that could not read the birth could not keep up the heartbeat either.
+        || ((identity & BIRTH) != 0 && Heartbeat.isBehind(file))) {
       return Optional.of("it was copied while it was open, or its disk was detached");
     }
     return Optional.empty();

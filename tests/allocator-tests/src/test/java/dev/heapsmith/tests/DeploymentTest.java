@@ -4,11 +4,15 @@ import static dev.heapsmith.tests.Configs.MIB;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assumptions.assumeThat;
+import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.heapsmith.cache.Codec;
 import dev.heapsmith.cache.OffHeapCache;
 import dev.heapsmith.handles.FileInUseException;
 import dev.heapsmith.handles.file.HeapFile;
+import dev.heapsmith.handles.file.Inspection;
 import dev.heapsmith.testkit.Concurrently;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -17,6 +21,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
+import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.FutureTask;
 import java.util.stream.Stream;
@@ -90,6 +95,39 @@ class DeploymentTest extends InAFile {
     } finally {
       old.destroyForcibly().waitFor();
     }
+  }
+
+  @Test
+  @Tag("starts-a-jvm")
+  @EnabledOnOs(OS.LINUX)
+  void aCopyOfAnOpenFileIsNotTrustedInThePlaceOfOneThatAKillHasLeft() throws Exception {
+    assumeThat(Files.getFileStore(folder).supportsFileAttributeView("user")).isTrue();
+    Process old = startOld(file);
+    byte[] backup;
+    try {
+      backup = Files.readAllBytes(file);
+      // Twice, as the attribute changes after the header.
+      awaitChange(awaitChange(backup));
+    } finally {
+      old.destroyForcibly().waitFor();
+    }
+    byte[] killed = Files.readAllBytes(file);
+    Files.write(file, backup);
+    assertThat(Inspection.of(file).state()).contains("copied while it was open");
+    Files.write(file, killed);
+    try (OffHeapCache cache = builder(file).version("1").build()) {
+      assertThat(cache.get(PRICE)).containsExactly(1);
+    }
+  }
+
+  @CanIgnoreReturnValue
+  private byte[] awaitChange(byte[] former) {
+    Concurrently.await("the file changes", () -> !Arrays.equals(contents(), former));
+    return contents();
+  }
+
+  private byte[] contents() {
+    return assertDoesNotThrow(() -> Files.readAllBytes(file));
   }
 
   private Path fileOf(String instance) {
