@@ -366,13 +366,23 @@ public abstract class Front extends Accessors implements CopyingAllocator {
     return found.build().toArray();
   }
 
-  /** Has every call that would free or move a block refuse to, until {@link #freeHeld}. */
-  final void hold(long address) {
-    if (!heldBlocks.add(address)) {
-      throw heldBlock(address);
-    }
-    if (base == this) {
-      base.blocks.watch(address);
+  /**
+   * Has every call that would free or move a block refuse to, until {@link #freeHeld}. If it
+   * throws, it has changed nothing.
+   */
+  final void hold(Long address) {
+    checkNotHeld(address);
+    try {
+      if (!heldBlocks.add(address)) {
+        throw heldBlock(address);
+      }
+      if (base == this) {
+        base.blocks.watch(address);
+      }
+    } catch (VirtualMachineError e) {
+      // The set may fail to grow after it has added the address.
+      heldBlocks.remove(address);
+      throw e;
     }
   }
 

@@ -120,15 +120,15 @@ public final class RetiredBlocks {
     if (front != null) {
       front.checkCallable();
     }
-    // Listed first: if an Error left it held and not listed, nobody could ever free it.
-    blocks.put(address, new Block(address, size, readers.stamp()));
     try {
+      blocks.put(address, new Block(address, size, readers.stamp()));
       if (front != null) {
         front.hold(address);
       }
-    } catch (InvalidBlockException heldByAnother) {
+    } catch (Throwable e) {
+      // The block is still the caller's, who may free it. It must not be freed again later.
       blocks.remove(address);
-      throw heldByAnother;
+      throw e;
     }
     bytes += size;
     batchBytes += Math.max(size, BATCH_BYTES / BATCH_BLOCKS);
@@ -202,8 +202,7 @@ public final class RetiredBlocks {
   @SuppressWarnings("NonAtomicVolatileUpdate")
   private synchronized void remove(Block block) {
     if (blocks.remove(block.address, block)) {
-      // An Error in the map may have left a block listed but not counted.
-      bytes = blocks.isEmpty() ? 0 : Math.max(0, bytes - block.size);
+      bytes -= block.size;
       freedBytes += block.size;
       notifyAll();
     }
