@@ -148,10 +148,7 @@ final class Contents {
       boolean hasExpired = lifetimes.hasExpired(entryAt(Links.address(former)));
       shard.leaving = Links.address(former);
       shard.setSlot(position, Links.of(hash, History.afterWrite(Links.history(former)), address));
-      release(shard, RemovalCause.REPLACED);
-      if (hasExpired) {
-        expiries.increment();
-      }
+      release(shard, hasExpired ? RemovalCause.EXPIRED : RemovalCause.REPLACED);
     }
     return true;
   }
@@ -188,7 +185,6 @@ final class Contents {
 
   void expire(Shard shard, int position) {
     drop(shard, position, RemovalCause.EXPIRED);
-    expiries.increment();
   }
 
   void evict(Shard shard, int position) {
@@ -197,9 +193,13 @@ final class Contents {
 
   /** Evicts an entry whose block is known to have some bytes. */
   void evict(Shard shard, int position, long bytes) {
-    drop(shard, position, RemovalCause.SIZE);
-    evictions.increment();
-    evictedBytes.add(bytes);
+    if (lifetimes.hasExpired(entryIn(shard, position))) {
+      expire(shard, position);
+    } else {
+      drop(shard, position, RemovalCause.SIZE);
+      evictions.increment();
+      evictedBytes.add(bytes);
+    }
   }
 
   void drop(Shard shard, int position, RemovalCause cause) {
@@ -214,10 +214,12 @@ final class Contents {
     erase(address);
     shard.leaving = 0;
     if (removals.areHeard()) {
-      removals.note(
-          entryAt(address), lifetimes.hasExpired(entryAt(address)) ? RemovalCause.EXPIRED : cause);
+      removals.note(entryAt(address), cause);
     }
     pins.release(address);
+    if (cause == RemovalCause.EXPIRED) {
+      expiries.increment();
+    }
   }
 
   void erase(long address) {

@@ -150,7 +150,7 @@ final class Index {
     return shardOf(shard.first ^ Long.MIN_VALUE >>> (shard.depth - 1));
   }
 
-  /** Merges halves whose entries fit in one shard, until the index is small enough or minimal. */
+  /** Merges sibling shards whose entries fit in one, until the index is small enough. */
   synchronized void packUntil(BooleanSupplier isSmallEnough) {
     long hash = 0;
     while (!isSmallEnough.getAsBoolean()) {
@@ -180,12 +180,11 @@ final class Index {
           }
           return fit;
         };
+    memory.watch(upper);
     boolean hasMerged =
         requireNonNull(
             lower.change(lower.first, _ -> requireNonNull(upper.change(upper.first, merge))));
-    if (hasMerged) {
-      memory.removeRetired();
-    }
+    memory.removeRetired();
     return hasMerged;
   }
 

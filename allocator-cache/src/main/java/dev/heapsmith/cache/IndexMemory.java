@@ -41,6 +41,7 @@ final class IndexMemory {
   private final List<MemorySegment> places = new ArrayList<>();
 
   private final ArrayList<Shard> shards = new ArrayList<>();
+  private final List<Shard> watched = new ArrayList<>();
 
   IndexMemory(Store store) {
     limited = requireNonNull(store.blocks().memory());
@@ -102,7 +103,13 @@ final class IndexMemory {
 
   /** Takes note of the shard that has the {@link #nextPlace}. */
   void add(Shard shard) {
+    shard.place = shards.size();
     shards.add(shard);
+  }
+
+  /** Takes note of a shard that may be merged away next, so that no Error can hide that. */
+  void watch(Shard shard) {
+    watched.add(shard);
   }
 
   /**
@@ -110,12 +117,13 @@ final class IndexMemory {
    * are empty.
    */
   void removeRetired() {
-    for (int place = shards.size() - 1; place >= 0; place--) {
-      if (shards.get(place).isRetired()) {
-        moveLastTo(place);
+    for (Shard shard : watched) {
+      while (shard.place < shards.size() && shards.get(shard.place).isRetired()) {
+        moveLastTo(shard.place);
         shards.removeLast();
       }
     }
+    watched.clear();
     while (slabs.getLast().firstPlace >= shards.size()) {
       List<MemorySegment> unused = places.subList(slabs.getLast().firstPlace, places.size());
       long bytes = (long) unused.size() * Shard.BYTES;
@@ -127,12 +135,13 @@ final class IndexMemory {
 
   private void moveLastTo(int place) {
     Shard last = shards.getLast();
-    // If the last is the retired one, its change does not run.
+    // If the last is retired too, its change does not run.
     Shard _ =
         last.change(
             last.first,
             _ -> {
               last.moveTo(places.get(place));
+              last.place = place;
               return shards.set(place, last);
             });
   }

@@ -58,6 +58,9 @@ final class Shard {
   /** How many of a hash's bits it takes to find it. */
   int depth;
 
+  /** Its number in the {@link IndexMemory}. */
+  int place;
+
   final ExpiryQueue deadlines;
 
   // During a change in a file: the entries whose marks a repair must erase, unless a slot has them.
@@ -158,9 +161,9 @@ final class Shard {
     return isRetired;
   }
 
-  void moveTo(MemorySegment place) {
-    place.copyFrom(memory);
-    memory = place;
+  void moveTo(MemorySegment target) {
+    target.copyFrom(memory);
+    memory = target;
   }
 
   boolean covers(long hash) {
@@ -329,9 +332,9 @@ final class Shard {
   /**
    * Gives the upper half of its hashes to a new shard, which a function is to enter in the index.
    */
-  void split(MemorySegment place, LongUnaryOperator hashOfAddress, Consumer<Shard> publish) {
+  void split(MemorySegment target, LongUnaryOperator hashOfAddress, Consumer<Shard> publish) {
     LongStream.Builder toLower = LongStream.builder();
-    Shard upper = new Shard(shared, place, first | Long.MIN_VALUE >>> depth, depth + 1);
+    Shard upper = new Shard(shared, target, first | Long.MIN_VALUE >>> depth, depth + 1);
     for (long slot : slots()) {
       if (hashOfAddress.applyAsLong(Links.address(slot)) << depth < 0) {
         upper.insert(slot);
@@ -343,7 +346,7 @@ final class Shard {
     upper.deadlines.reset(deadlines.earliest());
     upper.hasGhosts = hasGhosts;
     upper.reported = upper.count;
-    MemorySegment.copy(memory, SLOT_BYTES, place, SLOT_BYTES, Ghosts.BYTES);
+    MemorySegment.copy(memory, SLOT_BYTES, target, SLOT_BYTES, Ghosts.BYTES);
     publish.accept(upper);
     depth++;
     reported -= count - lower.length;

@@ -232,12 +232,12 @@ final class Shrinker {
    * @param fileLimit how far into a file those may lie
    */
   private void drain(HeldChunk chunk, boolean mayReplace, long fileLimit) {
+    // Expired entries give up their places first. Twice the bytes, as some lie in this chunk.
+    long _ = contents.expiry.dropDue(2 * chunk.size());
     if (!chunk.isInUse() || leaving.containsKey(chunk)) {
       memory.releaseRegardless(chunk);
       return;
     }
-    // Expired entries give up their places first. Twice the bytes, as some lie in this chunk.
-    long _ = contents.expiry.dropDue(2 * chunk.size());
     long rest = stayingBytes() - chunk.size();
     boolean mayGrow = mayReplace && rest < memory.capacity();
     if (!mayGrow && rest < memory.capacity() && !holdsOneLargeEntry(chunk)) {

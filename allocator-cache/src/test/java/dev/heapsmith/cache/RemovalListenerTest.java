@@ -4,6 +4,8 @@ import static dev.heapsmith.cache.Caches.MIB;
 import static dev.heapsmith.cache.Caches.key;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.collect.ConcurrentHashMultiset;
+import com.google.common.collect.Multiset;
 import com.google.common.primitives.Longs;
 import dev.heapsmith.testkit.Concurrently;
 import java.time.Duration;
@@ -46,6 +48,29 @@ class RemovalListenerTest {
     }
     assertThat(heard)
         .containsExactlyInAnyOrder("1 a REPLACED", "1 b EXPLICIT", "2 c EXPIRED", "3 d EXPLICIT");
+  }
+
+  @Test
+  void theStatisticsAgreeWithItThoughTimePassesWithinEachCall() {
+    AtomicLong now = new AtomicLong();
+    Multiset<RemovalCause> heard = ConcurrentHashMultiset.create();
+    RandomGenerator random = new SplittableRandom(1);
+    try (OffHeapCache cache =
+        Caches.of("slab", 64 * Caches.KIB)
+            .clock(() -> Instant.ofEpochMilli(now.incrementAndGet()))
+            .removalListener((_, _, cause) -> heard.add(cause))
+            .build()) {
+      for (int i = 0; i < 20_000; i++) {
+        Duration lifetime = Duration.ofMillis(random.nextInt(500));
+        cache.put(Caches.key(random.nextInt(100)), new byte[2000], lifetime);
+      }
+      now.addAndGet(500);
+      cache.cleanUp();
+      assertThat(cache.stats().expiries())
+          .isPositive()
+          .isEqualTo(heard.count(RemovalCause.EXPIRED));
+      assertThat(cache.stats().evictions()).isPositive().isEqualTo(heard.count(RemovalCause.SIZE));
+    }
   }
 
   @Test
