@@ -26,6 +26,7 @@ import picocli.CommandLine.Command;
       MemoryBench.class,
       PausesBench.class,
       CacheBench.class,
+      CacheCallsBench.class,
       FilesBench.class,
       LatencyBench.class,
       GarbageBench.class,
