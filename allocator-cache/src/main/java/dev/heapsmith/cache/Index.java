@@ -151,14 +151,10 @@ final class Index {
   }
 
   /** Merges sibling shards whose entries fit in one, until the index is small enough. */
-  synchronized void packUntil(BooleanSupplier isSmallEnough) {
-    long hash = 0;
-    while (!isSmallEnough.getAsBoolean()) {
-      if (!tryToMerge(hash, Shard.FULL)) {
-        hash = shardOf(hash).end();
-        if (hash == 0) {
-          return;
-        }
+  void packUntil(BooleanSupplier isSmallEnough) {
+    for (long hash = 0; !isSmallEnough.getAsBoolean(); ) {
+      if (!tryToMerge(hash, Shard.FULL) && (hash = shardOf(hash).end()) == 0) {
+        return;
       }
     }
   }

@@ -124,6 +124,7 @@ final class Shrinker {
         used = usedBytes()) {
       before = used;
       quota.evictToFit(memory.capacity(), used / 8);
+      contents.index.packUntil(() -> false);
     }
   }
 

@@ -299,6 +299,19 @@ class CacheLimitsTest {
   }
 
   @Test
+  void theIndexShrinksWithALoweredLimit() {
+    try (OffHeapCache lowered = filled(open("slab", 128 * MIB, false), 100);
+        OffHeapCache built = open("slab", 48 * MIB, false)) {
+      lowered.setMaxSize(48 * MIB);
+      for (long number = 1; number <= 400_000; number++) {
+        lowered.put(key(-number), new byte[100]);
+        built.put(key(-number), new byte[100]);
+      }
+      assertThat((double) lowered.size()).isGreaterThan(0.97 * built.size());
+    }
+  }
+
+  @Test
   void aTinyCacheOfTinyEntriesStaysFull() {
     for (int limit = 32 * KIB; limit < 100 * KIB; limit += 4 * KIB) {
       try (OffHeapCache cache = open("slab", limit, false)) {
