@@ -1,5 +1,7 @@
 package dev.heapsmith.cache;
 
+import com.google.common.collect.Lists;
+import com.google.common.primitives.Longs;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.core.block.Span;
@@ -11,6 +13,7 @@ import dev.heapsmith.handles.store.Owner;
 import dev.heapsmith.handles.store.Store;
 import java.util.HashSet;
 import java.util.List;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BiPredicate;
@@ -119,9 +122,20 @@ final class Moves {
   private long takeOut(FencedSpans room, LongPredicate tryToMove) {
     return store.timed(
         () -> {
-          room.blocks().filter(tryToMove.negate()).forEach(this::evict);
-          return room.blocks().count();
+          List<Long> addresses = Longs.asList(room.blocks().toArray());
+          for (List<Long> batch : Lists.partition(addresses, Prefetch.BATCH)) {
+            prefetchSlots(batch);
+            batch.stream().filter(address -> !tryToMove.test(address)).forEach(this::evict);
+          }
+          return addresses.size();
         });
+  }
+
+  private void prefetchSlots(List<Long> addresses) {
+    // The hashes come first, so that the loop of misses is short and they overlap.
+    for (long hash : addresses.stream().mapToLong(each -> hashAt(each).orElse(0)).toArray()) {
+      contents.index.shardOf(hash).prefetch(hash);
+    }
   }
 
   private boolean tryToMoveToGap(long address) {
@@ -225,18 +239,25 @@ final class Moves {
    */
   @CanIgnoreReturnValue
   private boolean withEntry(long address, BiPredicate<Shard, Integer> test) {
-    long hash;
+    OptionalLong hash = hashAt(address);
+    return hash.isEmpty()
+        || contents.index.locked(
+            hash.getAsLong(),
+            shard -> test.test(shard, shard.positionOf(hash.getAsLong(), address)));
+  }
+
+  /** Returns the hash of a block's key, or nothing if the block has been freed. */
+  private OptionalLong hashAt(long address) {
     try {
       // The block may be half written or freed. Then no shard has it, whatever the hash.
       long usable = blocks.heap().sizeOf(address);
       Entry entry = contents.entryAt(address);
-      hash = entry.fitsIn(usable - contents.lead) ? contents.hashes.of(entry) : 0;
+      return OptionalLong.of(entry.fitsIn(usable - contents.lead) ? contents.hashes.of(entry) : 0);
     } catch (InvalidBlockException
         | IndexOutOfBoundsException
         | IllegalStateException freedMeanwhile) {
       store.checkOpen();
-      return true;
+      return OptionalLong.empty();
     }
-    return contents.index.locked(hash, shard -> test.test(shard, shard.positionOf(hash, address)));
   }
 }
