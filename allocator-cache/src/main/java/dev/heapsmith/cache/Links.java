@@ -40,6 +40,17 @@ final class Links {
     return (int) ((slot & HISTORY) >>> HISTORY_SHIFT);
   }
 
+  /** Returns a slot one round later, as {@link History#aged} does. An empty one stays so. */
+  static long aged(long slot, long firstAgeKept) {
+    long step = (((slot >>> HISTORY_SHIFT) & History.OLDEST) - firstAgeKept) >>> 63;
+    return slot + ((step & oneIfInUse(slot)) << HISTORY_SHIFT);
+  }
+
+  /** Empty slots come at random, so a branch on them would often be mispredicted. */
+  static long oneIfInUse(long slot) {
+    return (slot | -slot) >>> 63;
+  }
+
   static int tag(long slot) {
     return (int) (slot >>> TAG_SHIFT);
   }

@@ -137,8 +137,8 @@ final class Lookups {
       } else if (slot == 0) {
         return Shard.ABSENT;
       } else if (Links.tag(slot) == tag) {
-        Prefetch.after(store.around(Links.address(slot)), Links.address(slot));
         Entry entry = contents.entryAt(Links.address(slot));
+        Prefetch.after(entry.memory(), Links.address(slot));
         if (isValid(shard, version) && entry.hasKey(key)) {
           return position;
         }

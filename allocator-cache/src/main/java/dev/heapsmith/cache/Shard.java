@@ -298,19 +298,23 @@ final class Shard {
    */
   int age(int from, int to, long round, long[] copies, int offset) {
     int firstAgeKept = History.firstAgeKeptIn(round);
+    long start = (long) from * Long.BYTES;
+    // In an array and with no branch, the compiler ages several slots at once.
+    MemorySegment.copy(memory, JAVA_LONG_UNALIGNED, start, copies, offset, to - from);
+    for (int i = offset; i < offset + to - from; i++) {
+      copies[i] = Links.aged(copies[i], firstAgeKept);
+    }
+    MemorySegment.copy(copies, offset, memory, JAVA_LONG_UNALIGNED, start, to - from);
     int end = offset;
-    for (int position = from; position < to; position++) {
-      // Empty slots come at random, so a branch would be mispredicted half of the time.
-      long slot = slot(position);
-      long ifInUse = (slot | -slot) >> 63;
-      copies[end] =
-          Links.withHistory(slot, History.aged(Links.history(slot), firstAgeKept)) & ifInUse;
-      setSlot(position, copies[end]);
-      end -= (int) ifInUse;
+    for (int i = offset; i < offset + to - from; i++) {
+      long slot = copies[i];
+      copies[end] = slot;
+      end += (int) Links.oneIfInUse(slot);
     }
     if (isSampled()) {
-      Arrays.stream(copies, offset, end)
-          .forEach(slot -> shared.policy.countExposure(Links.history(slot)));
+      for (int i = offset; i < end; i++) {
+        shared.policy.countExposure(Links.history(copies[i]));
+      }
       Ghosts.age(memory, from, to, firstAgeKept, shared.policy);
     }
     return end;
