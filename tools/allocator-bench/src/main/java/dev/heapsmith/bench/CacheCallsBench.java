@@ -45,7 +45,12 @@ final class CacheCallsBench implements Runnable {
     Map<String, List<String>> cells = new LinkedHashMap<>();
     for (int size : VALUE_SIZES) {
       try (Subjects subjects = new Subjects(size)) {
-        medianNanos(subjects.calls())
+        Map<String, IntSupplier> calls = subjects.calls();
+        if (threads > 1) {
+          // A pass over all keys by each thread would outlast a turn many times.
+          calls.remove("forEachKey");
+        }
+        medianNanos(calls)
             .forEach(
                 (call, nanos) ->
                     cells
