@@ -154,12 +154,14 @@ final class Contents {
   }
 
   /** Enters an entry that a file has, unless its key has one already or its shard is full. */
-  boolean tryToRestore(Shard shard, long hash, long address) {
-    Entry entry = entryAt(address);
-    if (shard.isFull() || lookups.find(shard, hash, entry.copyOfKey()) != Shard.ABSENT) {
+  boolean tryToRestore(Shard shard, long hash, long address, long deadline) {
+    // The key is copied only in the rare case that another entry has its tag.
+    if (shard.isFull()
+        || (shard.likelyAddress(hash) != 0
+            && lookups.find(shard, hash, entryAt(address).copyOfKey()) != Shard.ABSENT)) {
       return false;
     }
-    shard.deadlines.add(entry.deadline(), Links.tagOf(hash));
+    shard.deadlines.add(deadline, Links.tagOf(hash));
     shard.admit(hash, History.RESTORED, address);
     return true;
   }

@@ -18,6 +18,7 @@ final class Restoration {
   private final long now;
   private final long[] addresses = new long[Prefetch.BATCH];
   private final long[] hashes = new long[Prefetch.BATCH];
+  private final long[] deadlines = new long[Prefetch.BATCH];
   private int batched;
 
   Restoration(Contents contents, HeapFile file, long entries) {
@@ -35,9 +36,14 @@ final class Restoration {
     splitAhead();
     file.restore(
         (address, _, _) -> {
-          addresses[batched] = address;
           Entry entry = contents.entryAt(address);
           contents.lifetimes.shorten(entry);
+          if (entry.deadline() <= now) {
+            contents.expiries.increment();
+            return false;
+          }
+          addresses[batched] = address;
+          deadlines[batched] = entry.deadline();
           hashes[batched++] = contents.hashes.of(entry);
           if (batched == Prefetch.BATCH) {
             enterBatch();
@@ -53,14 +59,6 @@ final class Restoration {
     Memory memory = requireNonNull(contents.store.blocks().memory());
     contents.index.packUntil(() -> file.extent() <= memory.capacity());
     contents.store.restore(file.extent() - memory.capacity(), (_, _, _) -> true);
-  }
-
-  private boolean hasExpired(long address) {
-    return contents.entryAt(address).deadline() <= now;
-  }
-
-  private void countLoss(long address) {
-    (hasExpired(address) ? contents.expiries : contents.evictions).increment();
   }
 
   /**
@@ -101,9 +99,9 @@ final class Restoration {
         boolean _ = contents.trySplit(hashes[i], _ -> true, step());
         shard = contents.index.shardOf(hashes[i]);
       }
-      if (hasExpired(addresses[i]) || !contents.tryToRestore(shard, hashes[i], addresses[i])) {
+      if (!contents.tryToRestore(shard, hashes[i], addresses[i], deadlines[i])) {
         contents.erase(addresses[i]);
-        countLoss(addresses[i]);
+        contents.evictions.increment();
       }
     }
     batched = 0;
