@@ -40,6 +40,9 @@ final class CacheBench implements Callable<Integer> {
     }
     for (Path trace : traces) {
       long[] requests = HitRates.read(trace);
+      if (requests.length == 0) {
+        throw new IOException(trace + " holds no key");
+      }
       int keys = (int) Arrays.stream(requests).distinct().count();
       addRows(
           rows,
