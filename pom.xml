@@ -54,7 +54,8 @@
     <spark.jvm.options>--add-opens=java.base/java.nio=ALL-UNNAMED --add-opens=java.base/sun.nio.ch=ALL-UNNAMED --add-opens=java.base/java.lang.invoke=ALL-UNNAMED --add-opens=java.base/java.util=ALL-UNNAMED --sun-misc-unsafe-memory-access=allow</spark.jvm.options>
     <spring-boot.version>4.0.4</spring-boot.version>
     <jmh.version>1.37</jmh.version>
-    <!-- What a module adds to the command line of its tests. -->
+    <!-- What a module adds to the command line of its tests. Where those run too briefly to gain
+         from the optimising compiler, TieredStopAtLevel=1 saves its time. -->
     <test.jvm.options />
     <!-- The formatter's mode. CONTRIBUTING.md says how to make it rewrite the files. -->
     <format>--dry-run --set-exit-if-changed</format>

@@ -16,7 +16,7 @@
     <maven.javadoc.skip>true</maven.javadoc.skip>
     <runnable.name>examples</runnable.name>
     <runnable.main>dev.heapsmith.examples.Examples</runnable.main>
-    <test.jvm.options>--add-opens=java.base/java.nio=ALL-UNNAMED --sun-misc-unsafe-memory-access=allow</test.jvm.options>
+    <test.jvm.options>-XX:TieredStopAtLevel=1 --add-opens=java.base/java.nio=ALL-UNNAMED --sun-misc-unsafe-memory-access=allow</test.jvm.options>
   </properties>
 
   <dependencies>

@@ -14,7 +14,7 @@
   <properties>
     <maven.install.skip>true</maven.install.skip>
     <maven.javadoc.skip>true</maven.javadoc.skip>
-    <test.jvm.options>${spark.jvm.options}</test.jvm.options>
+    <test.jvm.options>-XX:TieredStopAtLevel=1 ${spark.jvm.options}</test.jvm.options>
     <runnable.name>spark-example</runnable.name>
     <runnable.main>dev.heapsmith.examples.spark.DistinctKeys</runnable.main>
   </properties>

@@ -12,7 +12,7 @@
   <description>Makes the heap named arrow Arrow's default allocator</description>
 
   <properties>
-    <test.jvm.options>--add-opens=java.base/java.nio=ALL-UNNAMED --sun-misc-unsafe-memory-access=allow -Dheapsmith.arrow.max-size=1m</test.jvm.options>
+    <test.jvm.options>-XX:TieredStopAtLevel=1 --add-opens=java.base/java.nio=ALL-UNNAMED --sun-misc-unsafe-memory-access=allow -Dheapsmith.arrow.max-size=1m</test.jvm.options>
   </properties>
 
   <dependencies>

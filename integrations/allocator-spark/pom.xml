@@ -12,7 +12,7 @@
   <description>A heap for a Spark task, charged to Spark's off-heap execution memory</description>
 
   <properties>
-    <test.jvm.options>${spark.jvm.options}</test.jvm.options>
+    <test.jvm.options>-XX:TieredStopAtLevel=1 ${spark.jvm.options}</test.jvm.options>
   </properties>
 
   <dependencies>

@@ -14,7 +14,7 @@
   <properties>
     <maven.install.skip>true</maven.install.skip>
     <maven.javadoc.skip>true</maven.javadoc.skip>
-    <test.jvm.options>--add-opens=java.base/java.nio=ALL-UNNAMED --sun-misc-unsafe-memory-access=allow</test.jvm.options>
+    <test.jvm.options>-XX:TieredStopAtLevel=1 --add-opens=java.base/java.nio=ALL-UNNAMED --sun-misc-unsafe-memory-access=allow</test.jvm.options>
   </properties>
 
   <dependencies>

@@ -15,6 +15,7 @@
     <runnable.name>heapsmith</runnable.name>
     <runnable.main>dev.heapsmith.cli.Main</runnable.main>
     <maven.javadoc.skip>true</maven.javadoc.skip>
+    <test.jvm.options>-XX:TieredStopAtLevel=1</test.jvm.options>
   </properties>
 
   <dependencies>
