@@ -121,7 +121,7 @@ final class Evictor {
     }
     // About one in ROUNDS_PER_TURNOVER of the entries passed will be evicted.
     Prefetch.blocks(
-        candidates.peek(Math.min(candidates.count() / ROUNDS_PER_TURNOVER, 8 * Prefetch.BATCH)),
+        candidates.peek(Math.min(candidates.count() / ROUNDS_PER_TURNOVER, 2 * Prefetch.BATCH)),
         contents.store);
     long freed = 0;
     while (freed < bytes && candidates.hasNext()) {

@@ -29,7 +29,7 @@ final class Quota {
   /** Small puts evict this fraction of the limit at a time, for those that follow. */
   private static final int BATCH_DIVISOR = 512;
 
-  private static final long LARGEST_BATCH = 128 * 1024;
+  private static final long LARGEST_BATCH = 32 * 1024;
 
   /** Chunks are sparse if more than this fraction of them is free. */
   private static final int SPARSE_DIVISOR = 16;

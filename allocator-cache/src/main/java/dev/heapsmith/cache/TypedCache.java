@@ -7,6 +7,7 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.heapsmith.HeapExhaustedException;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
@@ -155,7 +156,8 @@ public final class TypedCache<K, V> {
                           new Snapshot(
                               entry.copyOfValue(), contents.lifetimes.writtenDeadline(entry)))
                   .orElse(null);
-          V value = change.apply(before == null ? null : values.decode(before.value));
+          // The function gets bytes of its own, as it may change them in place.
+          V value = change.apply(before == null ? null : values.decode(before.value.clone()));
           byte[] bytes = value == null ? null : values.encode(value);
           if (bytes == null) {
             contents.remove(name, load);
@@ -165,19 +167,13 @@ public final class TypedCache<K, V> {
                 MemorySegment.ofArray(bytes),
                 contents.lifetimes.deadlineAfter(lifetime),
                 load);
-          } else if (contents.lifetimes.trailerBytes() > 0 || !isStored(name, bytes)) {
+          } else if (!Arrays.equals(bytes, before.value) || contents.lifetimes.trailerBytes() > 0) {
             puts.put(name, MemorySegment.ofArray(bytes), before.deadline, load);
           }
           result.set(value);
           return null;
         });
     return result.get();
-  }
-
-  /** Compares with the entry itself, as a function may have changed its copy in place. */
-  private boolean isStored(byte[] name, byte[] value) {
-    MemorySegment bytes = MemorySegment.ofArray(value);
-    return contents.lookups.peek(name, entry -> entry.value().mismatch(bytes) < 0).orElse(false);
   }
 
   /** See {@link OffHeapCache#containsKey}. */
