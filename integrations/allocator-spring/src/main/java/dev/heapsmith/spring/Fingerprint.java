@@ -107,12 +107,21 @@ enum Fingerprint {
     }
   }
 
-  /** Writes what a collection's own {@code equals} compares beside the elements, if anything. */
+  /**
+   * Writes the class and the fields of a collection that is more than its elements: a queue, or a
+   * subclass whose {@code equals} compares a field of its own.
+   */
   private void writeComparedFields(Object collection, Hasher out, int depth) {
     ClassShape shape = ClassShape.of(collection.getClass());
-    if (!ClassShape.isOfJdk(shape.ownerOfEquals()) && !equalsItsElements(collection)) {
-      out.putInt(Kind.FIELDS_OF_COLLECTION.name().hashCode()).putBytes(shape.id().asBytes());
-      writeAll(KeyFields.comparedByEquals(collection, shape.fields()), out, depth);
+    boolean hasEquals = shape.ownerOfEquals() != Object.class;
+    if (hasEquals && (ClassShape.isOfJdk(shape.ownerOfEquals()) || equalsItsElements(collection))) {
+      return;
+    }
+    out.putInt(Kind.FIELDS_OF_COLLECTION.name().hashCode()).putBytes(shape.id().asBytes());
+    if (!hasEquals) {
+      writeCollectionState(collection, out, depth);
+    } else {
+      writeAll(KeyFields.ofCollection(collection, shape.fields()), out, depth);
     }
   }
 

@@ -22,8 +22,7 @@ final class KeyFields {
 
   /** Returns the fields' values, with null or zero for each that {@code equals} ignores. */
   static @Nullable Object[] comparedByEquals(Object key, List<Field> fields) {
-    @Nullable Object[] values =
-        fields.stream().map(field -> ReflectionUtils.getField(field, key)).toArray();
+    @Nullable Object[] values = valuesOf(key, fields);
     checkArgument(
         equalsCopy(key, fields, values),
         "a copy of a %s is not equal to it",
@@ -36,6 +35,16 @@ final class KeyFields {
       }
     }
     return values;
+  }
+
+  /** A copy lacks the elements that a class of the JDK holds, and then every field counts. */
+  static @Nullable Object[] ofCollection(Object key, List<Field> fields) {
+    @Nullable Object[] all = valuesOf(key, fields);
+    return equalsCopy(key, fields, all) ? comparedByEquals(key, fields) : all;
+  }
+
+  private static @Nullable Object[] valuesOf(Object key, List<Field> fields) {
+    return fields.stream().map(field -> ReflectionUtils.getField(field, key)).toArray();
   }
 
   private static boolean equalsCopy(Object key, List<Field> fields, @Nullable Object[] values) {

@@ -193,6 +193,34 @@ class StoredValuesTest {
     }
   }
 
+  /** Its elements lie in fields of the JDK's. */
+  @SuppressWarnings("serial") // It is never serialised.
+  private static final class Ids extends ArrayList<Integer> {
+    private final String tenant;
+
+    Ids(String tenant) {
+      super(List.of(1, 2));
+      this.tenant = tenant;
+    }
+
+    @Override
+    public boolean equals(Object other) {
+      return other instanceof Ids ids && tenant.equals(ids.tenant) && super.equals(ids);
+    }
+
+    @Override
+    public int hashCode() {
+      return tenant.hashCode();
+    }
+  }
+
+  @Test
+  void aSubclassOfAListOfTheJdkIsAKeyByItsFieldsToo() {
+    assertThat(Fingerprint.KEY.of(new Ids("a")))
+        .isEqualTo(Fingerprint.KEY.of(new Ids("a")))
+        .isNotEqualTo(Fingerprint.KEY.of(new Ids("b")));
+  }
+
   @Test
   void aCollectionThatComparesItsOwnFieldsIsAKeyByThoseToo() {
     assertThat(Fingerprint.KEY.of(new Query("a")))
