@@ -66,6 +66,7 @@ final class Deadlock {
       closeSomeIfDue();
     } else if (hasLasted()) {
       restartClock();
+      hasLentReserve = false;
       occupancy.setReserveOpen(true);
     }
   }
