@@ -121,7 +121,8 @@ final class Contents {
       store.free(address);
       throw e;
     }
-    // Taking the lock waits for the stores above, so let the miss on the index overlap those.
+    // The lock's atomic instruction stalls until the entry's bytes are written. Fetch the slot now,
+    // so that the two waits overlap.
     index.shardOf(hash).prefetch(hash);
     if (!index.locked(
         hash, shard -> loads.end(key, load) && link(shard, hash, key, address, deadline))) {

@@ -159,6 +159,7 @@ final class Evictor {
     while (freed < bytes && candidates.hasNext() && shard.covers(candidates.nextShard())) {
       long slot = candidates.take();
       long address = Links.address(slot);
+      // The tag serves as the hash, as only its low bits choose the home slot.
       int position = shard.positionOf(Links.tag(slot), address);
       if (position != Shard.ABSENT
           && !contents.pins.holds(address)

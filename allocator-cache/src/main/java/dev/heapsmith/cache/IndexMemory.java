@@ -107,7 +107,10 @@ final class IndexMemory {
     shards.add(shard);
   }
 
-  /** Takes note of a shard that may be merged away next, so that no Error can hide that. */
+  /**
+   * Notes a shard before it may be merged away. If an Error cuts the merge short, the next {@link
+   * #removeRetired} still frees its place.
+   */
   void watch(Shard shard) {
     watched.add(shard);
   }

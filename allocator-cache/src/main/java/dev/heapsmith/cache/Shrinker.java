@@ -124,6 +124,7 @@ final class Shrinker {
         used = usedBytes()) {
       before = used;
       quota.evictToFit(memory.capacity(), used / 8);
+      // The entries get the bytes that the index gives up.
       contents.index.packUntil(() -> false);
     }
   }

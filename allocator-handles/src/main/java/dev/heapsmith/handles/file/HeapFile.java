@@ -31,6 +31,7 @@ public final class HeapFile implements AutoCloseable {
     GENERATIONS(1),
     DEADLINE_OF_UNDATED(0),
     USUAL_LIFETIME(1),
+    /** It lies behind the note of a {@link Slide} and the owner's version, in no checksum. */
     CLOCK_LEAD(7);
 
     final int offset;

@@ -31,7 +31,10 @@ final class Heartbeat {
   @GuardedBy("this")
   private PurgeTimer.@Nullable Task<Heartbeat> timer;
 
-  /** Brings a file's header level with its attribute. Only then may that header say "open". */
+  /**
+   * Copies the attribute's number into the header. This must come before the header says "open", or
+   * a kill in between would leave a sound file that looks like a stale copy.
+   */
   Heartbeat(LockedFile file) throws IOException {
     this.file = file;
     beats = inAttribute(file);
