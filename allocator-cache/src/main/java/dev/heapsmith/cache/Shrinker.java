@@ -91,6 +91,7 @@ final class Shrinker {
         drainAll(_ -> isOverLimit(), true);
         // Entries that have had to move beyond the limit of a file now come back.
         drainAll(chunk -> isSurplus(chunk) && !isPinned(chunk), false);
+        awaitOthers();
         isMet = leaving.isEmpty() && memory.chunks().stream().noneMatch(this::isSurplus);
       }
     } finally {
@@ -98,6 +99,15 @@ final class Shrinker {
       if (!isMet) {
         isDelayed = true;
       }
+    }
+  }
+
+  /** A chunk that the timer is emptying, or giving back, has been passed over but is still held. */
+  private void awaitOthers() {
+    writers.alone(this::finishUnpinned);
+    boolean mayFall = true;
+    while (mayFall && isOverLimit()) {
+      mayFall = memory.awaitChangeSince(memory.version());
     }
   }
 
