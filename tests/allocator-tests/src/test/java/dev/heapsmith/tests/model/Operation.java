@@ -11,6 +11,7 @@ import dev.heapsmith.InvalidBlockException;
 import dev.heapsmith.handles.Handles;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.LongSupplier;
 
@@ -48,9 +49,11 @@ enum Operation {
       if (run.turns.waiting() > 0 || !run.chance(0.3)) {
         return;
       }
+      // Under debug each block also takes 400 bytes of the Java heap, which is kept small here.
+      long least = subject.heap.config().option("debug").equals(Optional.of("true")) ? 1024 : 128;
       long count =
           run.random.nextLong(1, 3 << 20)
-              / Math.max(Math.max(size, 128), subject.heap.config().minAllocSize());
+              / Math.max(Math.max(size, least), subject.heap.config().minAllocSize());
       run.note("allocate a burst of", count, "times", size, "of", subject);
       run.intrusions.without(
           () -> {
