@@ -4,6 +4,7 @@ import static com.google.common.base.Preconditions.checkState;
 
 import com.google.common.collect.Maps;
 import dev.heapsmith.BlockVisitor;
+import dev.heapsmith.Heap;
 import dev.heapsmith.HeapCorruptedException;
 import dev.heapsmith.HeapStats;
 import dev.heapsmith.InvalidBlockException;
@@ -18,7 +19,7 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** What a debug heap knows of its live and quarantined blocks. It never changes the inner heap. */
+/** What a debug heap knows of its live and quarantined blocks. */
 final class BlockRecords {
   /** A key that can be reused for a lookup, so that an accessor makes no object. */
   private static final class Address {
@@ -47,6 +48,9 @@ final class BlockRecords {
   private final Usage usage = new Usage();
   private @Nullable HeapCorruptedException unreported;
   private boolean visiting;
+
+  /** How many blocks have gone from the quarantine to the inner heap. It changes under the lock. */
+  volatile long released;
 
   BlockRecords(String heap) {
     this.heap = heap;
@@ -111,24 +115,28 @@ final class BlockRecords {
   }
 
   /**
-   * Takes the oldest block out of a quarantine that holds too much, noting any damage for {@link
-   * #throwNoted}.
+   * Frees the oldest blocks of the quarantine in the inner heap, until it holds no more than some
+   * bytes, and notes any damage for {@link #throwNoted}. The lock is held throughout, so no thread
+   * finds a block that has left the quarantine and is not yet free.
    */
-  synchronized @Nullable GuardedBlock release(long keepBytes) {
-    if (!quarantine.isOver(keepBytes)) {
-      return null;
+  @SuppressWarnings("NonAtomicVolatileUpdate")
+  synchronized void release(long keepBytes, Heap inner) {
+    while (quarantine.isOver(keepBytes)) {
+      // An Error from the inner heap's free leaves in doubt whether it freed, and so leaks the
+      // block.
+      Headroom.ensureWithHeapAside();
+      GuardedBlock leaving = quarantine.removeOldest();
+      note(leaving);
+      try {
+        inner.free(leaving.innerAddress());
+      } catch (HeapCorruptedException innerDamage) {
+        // The inner heap has kept the block, and will have repaired itself by the next time.
+        quarantine.add(leaving);
+        unreported = unreported != null ? unreported : innerDamage;
+        break;
+      }
+      released++;
     }
-    // An Error from the inner heap's free leaves in doubt whether it freed, and so leaks the block.
-    Headroom.ensureWithHeapAside();
-    GuardedBlock leaving = quarantine.removeOldest();
-    note(leaving);
-    return leaving;
-  }
-
-  /** Undoes {@link #release}, and keeps the reason for {@link #throwNoted}. */
-  synchronized void requarantine(GuardedBlock block, HeapCorruptedException why) {
-    quarantine.add(block);
-    unreported = unreported != null ? unreported : why;
   }
 
   /** Looks at every block, noting any damage that has not been reported. */

@@ -11,10 +11,10 @@ import dev.heapsmith.HeapCorruptedException;
 import dev.heapsmith.HeapStats;
 import dev.heapsmith.core.DecoratingHeap;
 import dev.heapsmith.core.chunk.Refusal;
+import dev.heapsmith.core.front.InnerHeap;
 import dev.heapsmith.core.monitor.CallSite;
 import dev.heapsmith.core.source.Bulk;
 import dev.heapsmith.core.sync.Headroom;
-import dev.heapsmith.core.sync.Waiters;
 import dev.heapsmith.debug.GuardedBlock.Layout;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
@@ -26,6 +26,7 @@ import java.util.function.Function;
 import java.util.function.LongFunction;
 import java.util.function.LongUnaryOperator;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -43,7 +44,6 @@ import org.slf4j.LoggerFactory;
 public final class DebugHeap extends DecoratingHeap {
   private static final Logger log = LoggerFactory.getLogger(DebugHeap.class);
   private static final int LIMIT_SHARE_OF_QUARANTINE = 8;
-  private static final int MAX_ROUNDS = 1000;
 
   /** However short the purge delay, a stale write has this long to be caught. */
   private static final Duration SHORTEST_QUARANTINE = Duration.ofSeconds(1);
@@ -58,12 +58,10 @@ public final class DebugHeap extends DecoratingHeap {
   private final AtomicLong attempts = new AtomicLong();
   private final Map<Long, Runnable> breakpoints = new ConcurrentHashMap<>();
 
-  /** Calls that are moving blocks from the quarantine to the inner heap; and blocks so moved. */
-  private final AtomicInteger releasing = new AtomicInteger();
+  /** The requests that are on their second try. While there is one, frees skip the quarantine. */
+  private final AtomicInteger shortOfRoom = new AtomicInteger();
 
-  private final AtomicLong released = new AtomicLong();
-
-  private final Waiters releaseWaiters = new Waiters();
+  private final InnerHeap below = new InnerHeap(inner);
   private final Supplier<CallSite> caller = this::caller;
   private volatile long failAt;
   private volatile long lastFreeNanos = System.nanoTime();
@@ -179,22 +177,25 @@ public final class DebugHeap extends DecoratingHeap {
     };
   }
 
+  /** A request is refused only if it would be with no quarantine. */
   private long takeInner(long size, long alignment) {
-    for (int round = 0; ; round++) {
-      long seen = released.get();
+    long seen = records.released;
+    try {
+      return super.take(size, alignment);
+    } catch (Refusal refusal) {
+      if (refusal.reason() == AllocationFailure.Reason.TOO_LARGE) {
+        throw refusal;
+      }
+      shortOfRoom.incrementAndGet();
       try {
-        return super.take(size, alignment);
-      } catch (Refusal refusal) {
-        if (refusal.reason() == AllocationFailure.Reason.TOO_LARGE || round == MAX_ROUNDS) {
-          throw refusal;
-        }
         release(0);
         records.throwNoted();
-        if (releasing.get() > 0) {
-          releaseWaiters.await(0, () -> releasing.get() == 0 || released.get() != seen);
-        } else if (released.get() == seen) {
+        if (records.released == seen) {
           throw refusal;
         }
+        return super.take(size, alignment);
+      } finally {
+        shortOfRoom.decrementAndGet();
       }
     }
   }
@@ -268,29 +269,17 @@ public final class DebugHeap extends DecoratingHeap {
   }
 
   private long quarantineLimit() {
-    return Math.min(quarantineBytes, config().maxSize() / LIMIT_SHARE_OF_QUARANTINE);
+    return shortOfRoom.get() > 0
+        ? 0
+        : Math.min(quarantineBytes, config().maxSize() / LIMIT_SHARE_OF_QUARANTINE);
   }
 
-  // One at a time, so that whatever a free throws, the others are still in the quarantine.
   private void release(long keepBytes) {
-    releasing.incrementAndGet();
-    try {
-      for (GuardedBlock block = records.release(keepBytes);
-          block != null;
-          block = records.release(keepBytes)) {
-        try {
-          inner.free(block.innerAddress());
-        } catch (HeapCorruptedException innerDamage) {
-          // The inner heap has kept the block, and will have repaired itself by the next time.
-          records.requarantine(block, innerDamage);
-          return;
-        }
-        released.incrementAndGet();
-      }
-    } finally {
-      releasing.decrementAndGet();
-      releaseWaiters.wake(0);
-    }
+    below.<@Nullable Void>withSourceBarred(
+        () -> {
+          records.release(keepBytes, inner);
+          return null;
+        });
   }
 
   private boolean isIdle() {

@@ -14,12 +14,14 @@ import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.chunk.NestedSource;
 import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.source.Bulk;
+import dev.heapsmith.core.source.SystemSource;
 import dev.heapsmith.core.source.Tables;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.NavigableSet;
 import java.util.function.BiConsumer;
 import java.util.function.LongSupplier;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -51,6 +53,34 @@ public final class InnerHeap {
   public @Nullable Memory memory() {
     BlockHeap base = base();
     return base == null ? null : base.memory;
+  }
+
+  /**
+   * Tells whether memory comes from a user's code, or a parent's, which may wait for any thread.
+   */
+  public boolean hasUsersSource() {
+    Memory memory = memory();
+    // A former source is still called, for as long as its chunks are held.
+    return heap.config().source().orElse(SystemSource.INSTANCE) != SystemSource.INSTANCE
+        || (memory != null && !memory.hasOnlyOwnMemory());
+  }
+
+  /**
+   * Runs work that takes one of the caller's locks, and may free or move blocks under it. A user's
+   * source is not called meanwhile, as it could wait for a thread that needs the lock.
+   */
+  public <T extends @Nullable Object> T withSourceBarred(Supplier<T> work) {
+    Memory memory = hasUsersSource() ? memory() : null;
+    if (memory == null) {
+      return work.get();
+    }
+    T result = Memory.withSourcesBarred(work);
+    try {
+      memory.releaseUnwanted();
+    } catch (VirtualMachineError ignored) {
+      // The work is done, and its caller must learn that. The timer releases what is left.
+    }
+    return result;
   }
 
   /** Returns a source whose chunks are blocks of this heap. */

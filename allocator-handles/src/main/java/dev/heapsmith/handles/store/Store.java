@@ -8,11 +8,9 @@ import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.Heaps;
 import dev.heapsmith.InvalidBlockException;
-import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.front.InnerHeap;
 import dev.heapsmith.core.front.JmxDecorator;
 import dev.heapsmith.core.monitor.HeapEvents;
-import dev.heapsmith.core.source.SystemSource;
 import dev.heapsmith.handles.Pin;
 import dev.heapsmith.handles.file.FileCopy;
 import dev.heapsmith.handles.file.HeapFile;
@@ -125,33 +123,14 @@ public final class Store {
     owned.annex = metadata;
   }
 
-  /**
-   * Tells whether memory comes from a user's code, or a parent's, which may wait for any thread.
-   */
+  /** See {@link InnerHeap#hasUsersSource}. */
   public boolean hasUsersSource() {
-    Memory memory = blocks.memory();
-    // A former source is still called, for as long as its chunks are held.
-    return file == null
-        && (heap.config().source().orElse(SystemSource.INSTANCE) != SystemSource.INSTANCE
-            || (memory != null && !memory.hasOnlyOwnMemory()));
+    return file == null && blocks.hasUsersSource();
   }
 
-  /**
-   * Runs work that takes one of the owner's locks, and may free or move blocks under it. A user's
-   * source is not called meanwhile, as it could wait for a thread that needs the lock.
-   */
+  /** See {@link InnerHeap#withSourceBarred}. */
   public <T extends @Nullable Object> T withSourceBarred(Supplier<T> work) {
-    Memory memory = hasUsersSource() ? blocks.memory() : null;
-    if (memory == null) {
-      return work.get();
-    }
-    T result = Memory.withSourcesBarred(work);
-    try {
-      memory.releaseUnwanted();
-    } catch (VirtualMachineError ignored) {
-      // The work is done, and its caller must learn that. The timer releases what is left.
-    }
-    return result;
+    return file == null ? blocks.withSourceBarred(work) : work.get();
   }
 
   /** Repeats an attempt for as long as the handler asks. Returns 0 if it gives up quietly. */

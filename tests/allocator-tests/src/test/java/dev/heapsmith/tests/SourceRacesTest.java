@@ -23,6 +23,7 @@ import java.util.Deque;
 import java.util.List;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
@@ -160,6 +161,24 @@ class SourceRacesTest {
       assertThat(handles.get(JAVA_LONG, kept[0], 0))
           .isGreaterThan(calls)
           .isEqualTo(handles.get(JAVA_LONG, kept[1], 0));
+    }
+  }
+
+  @Test
+  void aSourceMayWaitForARequestThatADebugHeapRefuses() {
+    HeapConfig config =
+        config("tlsf debug=true debug-quarantine=0 large-blocks=direct").maxSize(16 * MIB).build();
+    try (Heap heap = Heaps.create(config)) {
+      long[] blocks = Configs.allocate(heap, 2, 6 * MIB);
+      AtomicLong served = new AtomicLong(-1);
+      source.beforeEachCall(
+          () -> {
+            source.beforeEachCall(() -> {});
+            Concurrently.run(1, _ -> served.set(heap.tryMalloc(12 * MIB, 16)));
+          });
+      heap.free(blocks[0]);
+      assertThat(served).hasValue(0);
+      heap.free(blocks[1]);
     }
   }
 
