@@ -114,10 +114,14 @@ final class Subject {
     return Math.max(block, heap.config().minAllocSize()) * 5 / 4 + 16 * 1024;
   }
 
-  /** Tells whether no limit and no freeze keeps the heap from growing by a block. */
+  /**
+   * Tells whether no limit and no freeze keeps the heap from growing by a block. During a change
+   * that is unknown, as a decorator shows a new limit only once the heap inside it has taken it.
+   */
   boolean canGrowBy(long size) {
     long footprint = footprintOf(size);
     return !heap.isFrozen()
+        && !isReconfiguring
         && heap.config().maxSize() - heap.stats().reservedBytes() >= footprint
         && (parent == null || parent.canGrowBy(footprint));
   }
