@@ -77,8 +77,9 @@ public final class InnerHeap {
     T result = Memory.withSourcesBarred(work);
     try {
       memory.releaseUnwanted();
-    } catch (VirtualMachineError ignored) {
-      // The work is done, and its caller must learn that. The timer releases what is left.
+    } catch (Error ignored) {
+      // The work is done, and its caller must learn that. The timer or a trim releases what is
+      // left.
     }
     return result;
   }

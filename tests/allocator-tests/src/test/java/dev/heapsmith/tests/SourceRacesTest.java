@@ -165,6 +165,20 @@ class SourceRacesTest {
   }
 
   @Test
+  void aHandleThatHasShrunkSaysSoThoughItsSourceThenFails() {
+    try (Handles handles = Handles.create(config("slab large-blocks=direct").build())) {
+      handles.malloc(500);
+      long handle = handles.malloc(5 * MIB);
+      source.beforeEachCall(
+          () -> {
+            source.beforeEachCall(() -> {});
+            throw new LinkageError("the source is broken");
+          });
+      assertThat(handles.sizeOf(handles.realloc(handle, 500))).isEqualTo(500);
+    }
+  }
+
+  @Test
   void aSourceMayWaitForARequestThatADebugHeapRefuses() {
     HeapConfig config =
         config("tlsf debug=true debug-quarantine=0 large-blocks=direct").maxSize(16 * MIB).build();
