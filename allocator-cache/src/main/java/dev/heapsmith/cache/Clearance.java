@@ -63,15 +63,32 @@ final class Clearance {
     // A large put has freed gaps to move entries to, by evicting its own size. A small one may
     // evict the span's width for that.
     moves.moveOut(spans, bytes <= quota.batch() ? width : 0);
-    // That is enough, unless the strategy rounds sizes or the source gives its memory to others.
-    // Further rounds only evict, from ever wider spans, so they end.
-    while ((address = moves.tryToTake(bytes)) == 0
-        && !isSourceKeeping(held - memory.reservedBytes(), bytes)) {
-      spans = choose(width, bytes);
-      if (spans == null || !(moves.evictAll(spans) || width < memory.reservedBytes())) {
+    address = moves.tryToTake(bytes);
+    return address != 0 ? address : evictUntilTaken(bytes, width, held);
+  }
+
+  /**
+   * For when one span was not enough: the strategy rounds sizes, the source has given the memory to
+   * others, or a heap above its limit has released it. Each round evicts, widens the span or sees
+   * the heap's size change, so the rounds end.
+   */
+  private long evictUntilTaken(long bytes, long firstWidth, long heldAtFirst) {
+    long address = 0;
+    long width = firstWidth;
+    for (boolean mayHelp = true;
+        address == 0
+            && mayHelp
+            && !isSourceKeeping(heldAtFirst - memory.reservedBytes(), bytes); ) {
+      long sizeBefore = blocks.heap().stats().reservedBytes();
+      List<Span> spans = choose(width, bytes);
+      if (spans == null) {
         return moves.tryToTake(bytes);
       }
+      mayHelp = moves.evictAll(spans) || width < memory.reservedBytes();
       width = Math.max(width, Math.min(width + width / 2, memory.reservedBytes()));
+      address = moves.tryToTake(bytes);
+      // Other threads may have emptied the span, and released its chunk, since it was chosen.
+      mayHelp |= blocks.heap().stats().reservedBytes() != sizeBefore;
     }
     return address;
   }

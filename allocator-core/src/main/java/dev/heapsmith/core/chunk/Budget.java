@@ -112,8 +112,9 @@ final class Budget {
   }
 
   synchronized void endInFlight(boolean mayHaveMadeRoom) {
-    calls--;
+    // In this order: a request that sees no call under way, with no lock, must see the new version.
     version += mayHaveMadeRoom ? 1 : 0;
+    calls--;
     notifyAll();
   }
 
