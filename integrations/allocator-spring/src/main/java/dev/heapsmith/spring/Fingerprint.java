@@ -22,12 +22,15 @@ import java.util.Collection;
 import java.util.Collections;
 import java.util.Currency;
 import java.util.Date;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
+import java.util.SequencedMap;
+import java.util.SequencedSet;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.SortedSet;
@@ -122,6 +125,12 @@ enum Fingerprint {
       writeCollectionState(collection, out, depth);
     } else {
       writeAll(KeyFields.ofCollection(collection, shape.fields()), out, depth);
+      // Its equals may compare the order as well.
+      if (collection instanceof SequencedMap<?, ?> map) {
+        writeAll(map.keySet().toArray(), out, depth);
+      } else if (collection instanceof SequencedSet<?> set) {
+        writeAll(set.toArray(), out, depth);
+      }
     }
   }
 
@@ -129,7 +138,7 @@ enum Fingerprint {
     return switch (collection) {
       case List<?> list -> list.equals(Collections.unmodifiableList(list));
       case Set<?> set -> set.equals(Collections.unmodifiableSet(set));
-      case Map<?, ?> map -> map.equals(Collections.unmodifiableMap(map));
+      case Map<?, ?> map -> map.equals(new LinkedHashMap<>(map));
       default -> false;
     };
   }

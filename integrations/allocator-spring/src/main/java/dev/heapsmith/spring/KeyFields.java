@@ -1,14 +1,17 @@
 package dev.heapsmith.spring;
 
 import static com.google.common.base.Preconditions.checkArgument;
+import static java.util.Objects.requireNonNull;
 
 import com.google.common.base.Defaults;
 import java.lang.reflect.Field;
+import java.lang.reflect.Method;
 import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.BeanUtils;
 import org.springframework.objenesis.SpringObjenesis;
+import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
 
 /**
@@ -37,7 +40,7 @@ final class KeyFields {
     return values;
   }
 
-  /** A copy lacks the elements that a class of the JDK holds, and then every field counts. */
+  /** If no copy can be made with the elements, every field counts. */
   static @Nullable Object[] ofCollection(Object key, List<Field> fields) {
     @Nullable Object[] all = valuesOf(key, fields);
     return equalsCopy(key, fields, all) ? comparedByEquals(key, fields) : all;
@@ -49,13 +52,14 @@ final class KeyFields {
 
   private static boolean equalsCopy(Object key, List<Field> fields, @Nullable Object[] values) {
     try {
-      return key.equals(instanceOf(key.getClass(), fields, values));
+      return key.equals(copyOf(key, fields, values));
     } catch (RuntimeException needsTheClearedField) {
       return false;
     }
   }
 
-  private static Object instanceOf(Class<?> type, List<Field> fields, @Nullable Object[] values) {
+  private static Object copyOf(Object key, List<Field> fields, @Nullable Object[] values) {
+    Class<?> type = key.getClass();
     if (type.isRecord()) {
       // Reflection cannot set a record's fields.
       List<String> names = fields.stream().map(Field::getName).toList();
@@ -65,7 +69,12 @@ final class KeyFields {
               .map(component -> values[names.indexOf(component.getName())])
               .toArray());
     }
-    Object copy = INSTANTIATOR.newInstance(type);
+    // Only a collection of the JDK itself can copy the elements that it holds.
+    Method clone = ClassUtils.getMethodIfAvailable(type, "clone");
+    Object copy =
+        clone != null && ClassShape.isOfJdk(clone.getDeclaringClass())
+            ? requireNonNull(ReflectionUtils.invokeMethod(clone, key))
+            : INSTANTIATOR.newInstance(type);
     for (int i = 0; i < values.length; i++) {
       ReflectionUtils.setField(fields.get(i), copy, values[i]);
     }

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.annotation.JsonIgnore;
 import com.fasterxml.jackson.annotation.JsonTypeInfo;
+import com.google.common.collect.ForwardingMap;
 import dev.heapsmith.HeapConfig;
 import java.io.IOException;
 import java.net.URL;
@@ -15,6 +16,7 @@ import java.nio.file.Path;
 import java.util.AbstractMap;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -198,6 +200,9 @@ class StoredValuesTest {
   private static final class Ids extends ArrayList<Integer> {
     private final String tenant;
 
+    @SuppressWarnings("UnusedVariable") // It is there to be ignored.
+    private final Object lock = new Object();
+
     Ids(String tenant) {
       super(List.of(1, 2));
       this.tenant = tenant;
@@ -221,6 +226,30 @@ class StoredValuesTest {
         .isNotEqualTo(Fingerprint.KEY.of(new Ids("b")));
   }
 
+  @SuppressWarnings("serial") // It is never serialised.
+  private static final class SortOrder extends LinkedHashSet<String> {
+    SortOrder(String... columns) {
+      super(List.of(columns));
+    }
+
+    @Override
+    public boolean equals(Object other) {
+      return other instanceof SortOrder order && List.copyOf(this).equals(List.copyOf(order));
+    }
+
+    @Override
+    public int hashCode() {
+      return List.copyOf(this).hashCode();
+    }
+  }
+
+  @Test
+  void aSetThatComparesItsOrderIsAKeyByThatToo() {
+    assertThat(Fingerprint.KEY.of(new SortOrder("name", "price")))
+        .isEqualTo(Fingerprint.KEY.of(new SortOrder("name", "price")))
+        .isNotEqualTo(Fingerprint.KEY.of(new SortOrder("price", "name")));
+  }
+
   @Test
   void aCollectionThatComparesItsOwnFieldsIsAKeyByThoseToo() {
     assertThat(Fingerprint.KEY.of(new Query("a")))
@@ -229,6 +258,14 @@ class StoredValuesTest {
     Map<Integer, Integer> byAccess = new LinkedHashMap<>(4, 1, true);
     byAccess.putAll(Map.of(1, 2, 3, 4));
     assertThat(Fingerprint.KEY.of(byAccess)).isEqualTo(Fingerprint.KEY.of(Map.of(1, 2, 3, 4)));
+    Map<Integer, Integer> wrapped =
+        new ForwardingMap<>() {
+          @Override
+          protected Map<Integer, Integer> delegate() {
+            return byAccess;
+          }
+        };
+    assertThat(Fingerprint.KEY.of(wrapped)).isEqualTo(Fingerprint.KEY.of(byAccess));
   }
 
   @Test
