@@ -15,6 +15,7 @@ import dev.heapsmith.core.sync.Headroom;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -49,8 +50,8 @@ final class BlockRecords {
   private @Nullable HeapCorruptedException unreported;
   private boolean visiting;
 
-  /** How many blocks have gone from the quarantine to the inner heap. It changes under the lock. */
-  volatile long released;
+  /** How many blocks have gone from the quarantine to the inner heap. */
+  final AtomicLong released = new AtomicLong();
 
   BlockRecords(String heap) {
     this.heap = heap;
@@ -116,27 +117,40 @@ final class BlockRecords {
 
   /**
    * Frees the oldest blocks of the quarantine in the inner heap, until it holds no more than some
-   * bytes, and notes any damage for {@link #throwNoted}. The lock is held throughout, so no thread
-   * finds a block that has left the quarantine and is not yet free.
+   * bytes, and notes any damage for {@link #throwNoted}.
    */
-  @SuppressWarnings("NonAtomicVolatileUpdate")
-  synchronized void release(long keepBytes, Heap inner) {
-    while (quarantine.isOver(keepBytes)) {
-      // An Error from the inner heap's free leaves in doubt whether it freed, and so leaks the
-      // block.
-      Headroom.ensureWithHeapAside();
-      GuardedBlock leaving = quarantine.removeOldest();
-      note(leaving);
+  void release(long keepBytes, Heap inner) {
+    for (GuardedBlock block; (block = takeOldest(keepBytes)) != null; ) {
       try {
-        inner.free(leaving.innerAddress());
+        inner.free(block.innerAddress());
       } catch (HeapCorruptedException innerDamage) {
         // The inner heap has kept the block, and will have repaired itself by the next time.
-        quarantine.add(leaving);
-        unreported = unreported != null ? unreported : innerDamage;
-        break;
+        requarantine(block, innerDamage);
+        return;
       }
-      released++;
+      released.incrementAndGet();
     }
+  }
+
+  /** Like {@link #release}, but no thread finds a block that has left and is not yet free. */
+  synchronized void releaseAtomically(long keepBytes, Heap inner) {
+    release(keepBytes, inner);
+  }
+
+  private synchronized @Nullable GuardedBlock takeOldest(long keepBytes) {
+    if (!quarantine.isOver(keepBytes)) {
+      return null;
+    }
+    // An Error from the inner heap's free leaves in doubt whether it freed, and so leaks the block.
+    Headroom.ensureWithHeapAside();
+    GuardedBlock leaving = quarantine.removeOldest();
+    note(leaving);
+    return leaving;
+  }
+
+  private synchronized void requarantine(GuardedBlock block, HeapCorruptedException why) {
+    quarantine.add(block);
+    unreported = unreported != null ? unreported : why;
   }
 
   /** Looks at every block, noting any damage that has not been reported. */

@@ -179,7 +179,7 @@ public final class DebugHeap extends DecoratingHeap {
 
   /** A request is refused only if it would be with no quarantine. */
   private long takeInner(long size, long alignment) {
-    long seen = records.released;
+    long seen = records.released.get();
     try {
       return super.take(size, alignment);
     } catch (Refusal refusal) {
@@ -190,7 +190,7 @@ public final class DebugHeap extends DecoratingHeap {
       try {
         release(0);
         records.throwNoted();
-        if (records.released == seen) {
+        if (records.released.get() == seen) {
           throw refusal;
         }
         return super.take(size, alignment);
@@ -275,9 +275,15 @@ public final class DebugHeap extends DecoratingHeap {
   }
 
   private void release(long keepBytes) {
+    // A heap that is not built on core may call its source at any time, so it gets no lock round
+    // it.
+    if (below.memory() == null) {
+      records.release(keepBytes, inner);
+      return;
+    }
     below.<@Nullable Void>withSourceBarred(
         () -> {
-          records.release(keepBytes, inner);
+          records.releaseAtomically(keepBytes, inner);
           return null;
         });
   }

@@ -14,7 +14,6 @@ import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.chunk.NestedSource;
 import dev.heapsmith.core.chunk.Refusal;
 import dev.heapsmith.core.source.Bulk;
-import dev.heapsmith.core.source.SystemSource;
 import dev.heapsmith.core.source.Tables;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
@@ -56,21 +55,12 @@ public final class InnerHeap {
   }
 
   /**
-   * Tells whether memory comes from a user's code, or a parent's, which may wait for any thread.
-   */
-  public boolean hasUsersSource() {
-    Memory memory = memory();
-    // A former source is still called, for as long as its chunks are held.
-    return heap.config().source().orElse(SystemSource.INSTANCE) != SystemSource.INSTANCE
-        || (memory != null && !memory.hasOnlyOwnMemory());
-  }
-
-  /**
-   * Runs work that takes one of the caller's locks, and may free or move blocks under it. A user's
-   * source is not called meanwhile, as it could wait for a thread that needs the lock.
+   * Runs work that takes one of the caller's locks, and may free or move blocks under it. A heap
+   * that is built on core does not call its source meanwhile, which could wait for a thread that
+   * needs the lock.
    */
   public <T extends @Nullable Object> T withSourceBarred(Supplier<T> work) {
-    Memory memory = hasUsersSource() ? memory() : null;
+    Memory memory = memory();
     if (memory == null) {
       return work.get();
     }

@@ -8,9 +8,11 @@ import dev.heapsmith.Heap;
 import dev.heapsmith.HeapConfig;
 import dev.heapsmith.Heaps;
 import dev.heapsmith.InvalidBlockException;
+import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.front.InnerHeap;
 import dev.heapsmith.core.front.JmxDecorator;
 import dev.heapsmith.core.monitor.HeapEvents;
+import dev.heapsmith.core.source.SystemSource;
 import dev.heapsmith.handles.Pin;
 import dev.heapsmith.handles.file.FileCopy;
 import dev.heapsmith.handles.file.HeapFile;
@@ -123,14 +125,20 @@ public final class Store {
     owned.annex = metadata;
   }
 
-  /** See {@link InnerHeap#hasUsersSource}. */
+  /**
+   * Tells whether memory comes from a user's code, or a parent's, which may wait for any thread.
+   */
   public boolean hasUsersSource() {
-    return file == null && blocks.hasUsersSource();
+    Memory memory = blocks.memory();
+    // A former source is still called, for as long as its chunks are held.
+    return file == null
+        && (heap.config().source().orElse(SystemSource.INSTANCE) != SystemSource.INSTANCE
+            || (memory != null && !memory.hasOnlyOwnMemory()));
   }
 
-  /** See {@link InnerHeap#withSourceBarred}. */
+  /** See {@link InnerHeap#withSourceBarred}. The system and a file wait for no thread. */
   public <T extends @Nullable Object> T withSourceBarred(Supplier<T> work) {
-    return file == null ? blocks.withSourceBarred(work) : work.get();
+    return hasUsersSource() ? blocks.withSourceBarred(work) : work.get();
   }
 
   /** Repeats an attempt for as long as the handler asks. Returns 0 if it gives up quietly. */
