@@ -48,6 +48,11 @@ final class Clearance {
     }
   }
 
+  /** Tells whether the open pins leave a span for a block within some bytes, wherever they lie. */
+  boolean isSureOfRoom(long bytes, long capacity) {
+    return spanFor(bytes) <= contents.pins.largestSureRequest(capacity);
+  }
+
   /** Returns 0, and has evicted nothing, if pins leave no span. */
   private long clearAndTake(long bytes, boolean isPaid) {
     long held = memory.reservedBytes();
@@ -79,7 +84,7 @@ final class Clearance {
         address == 0
             && mayHelp
             && !isSourceKeeping(heldAtFirst - memory.reservedBytes(), bytes); ) {
-      long sizeBefore = blocks.heap().stats().reservedBytes();
+      long sizeBefore = sizeWithIndex();
       List<Span> spans = choose(width, bytes);
       if (spans == null) {
         return moves.tryToTake(bytes);
@@ -88,9 +93,13 @@ final class Clearance {
       width = Math.max(width, Math.min(width + width / 2, memory.reservedBytes()));
       address = moves.tryToTake(bytes);
       // Other threads may have emptied the span, and released its chunk, since it was chosen.
-      mayHelp |= blocks.heap().stats().reservedBytes() != sizeBefore;
+      mayHelp |= sizeWithIndex() != sizeBefore;
     }
     return address;
+  }
+
+  private long sizeWithIndex() {
+    return blocks.heap().stats().reservedBytes();
   }
 
   /** Tells whether a user's source has been given back far more than it is asked for, in vain. */

@@ -107,8 +107,7 @@ final class Puts {
     // Evict early only if the put is sure to succeed. Pins, or a frozen heap's small chunks, may
     // prevent that.
     boolean isSure =
-        (isSmall || !memory.isFrozen())
-            && bytes <= contents.pins.largestSureRequest(memory.capacity());
+        (isSmall || !memory.isFrozen()) && clearance.isSureOfRoom(bytes, memory.capacity());
     // Split first: once the put has evicted, the index could take the bytes meant for the entry.
     if (contents.index.shardOf(hash).isCrowded()
         && !contents.trySplit(hash, Shard::isCrowded, Integer.MAX_VALUE)
@@ -149,7 +148,7 @@ final class Puts {
    */
   private boolean isWorthEvicting(long bytes) {
     long held = memory.reservedBytes();
-    return bytes <= contents.pins.largestSureRequest(Math.min(held, memory.capacity()))
+    return clearance.isSureOfRoom(bytes, Math.min(held, memory.capacity()))
         && !(blocks.canClearRoom() && quota.isSparse());
   }
 

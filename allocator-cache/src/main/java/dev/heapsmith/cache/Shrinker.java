@@ -7,6 +7,7 @@ import dev.heapsmith.core.chunk.HeldChunk;
 import dev.heapsmith.core.chunk.Memory;
 import dev.heapsmith.core.chunk.Reclaimable;
 import dev.heapsmith.core.front.FencedSpans;
+import dev.heapsmith.core.sync.Turn;
 import dev.heapsmith.handles.file.HeapFile;
 import java.util.ArrayList;
 import java.util.Iterator;
@@ -105,8 +106,9 @@ final class Shrinker {
   /** A chunk that the timer is emptying, or giving back, has been passed over but is still held. */
   private void awaitOthers() {
     writers.alone(this::finishUnpinned);
+    long start = System.nanoTime();
     boolean mayFall = true;
-    while (mayFall && isOverLimit()) {
+    while (mayFall && isOverLimit() && System.nanoTime() - start < Turn.PATIENCE_NANOS) {
       mayFall = memory.awaitChangeSince(memory.version());
     }
   }
@@ -149,7 +151,11 @@ final class Shrinker {
   }
 
   private long leavingBytes() {
-    return leaving.keySet().stream().mapToLong(HeldChunk::size).sum();
+    // One that has just gone back no longer counts among the reserved bytes either.
+    return leaving.keySet().stream()
+        .filter(chunk -> memory.find(chunk.start()) == chunk)
+        .mapToLong(HeldChunk::size)
+        .sum();
   }
 
   private boolean isOverLimit() {

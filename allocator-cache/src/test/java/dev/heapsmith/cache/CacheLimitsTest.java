@@ -20,6 +20,7 @@ import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 import java.util.Objects;
@@ -81,6 +82,28 @@ class CacheLimitsTest {
       cache.put(key(-1), new byte[15 * MIB]);
       cache.setMaxSize((long) mebibytes * MIB);
       assertThat(shareInUse(cache)).isGreaterThan(0.85);
+    }
+  }
+
+  @Test
+  void underDebugAPutThatPinsRefuseHasEvictedNothing() {
+    try (OffHeapCache cache = open("tlsf debug=true debug-stack-depth=0", 36 * KIB, false)) {
+      List<Pin> pins = new ArrayList<>();
+      int refused = 0;
+      for (long number = 0; number < 2000; number++) {
+        long evictions = cache.stats().evictions();
+        try {
+          cache.put(key(number), new byte[(int) (number * number % 41)]);
+          if (number % 15 == 0 && pins.size() < 40) {
+            pins.add(cache.pin(key(number)));
+          }
+        } catch (HeapExhaustedException e) {
+          refused++;
+          assertThat(cache.stats().evictions()).isEqualTo(evictions);
+        }
+      }
+      assertThat(refused).isPositive();
+      pins.forEach(Pin::close);
     }
   }
 

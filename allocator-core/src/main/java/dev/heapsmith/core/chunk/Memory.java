@@ -281,7 +281,8 @@ public final class Memory {
   }
 
   /**
-   * Waits for the calls to the source that are under way, and tells whether the version has risen.
+   * Waits for the calls to the source that are under way, and tells whether a request should look
+   * for room again.
    */
   public boolean awaitChangeSince(long version) {
     return budget.awaitInFlightChanges(version);
