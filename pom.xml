@@ -59,6 +59,7 @@
     <test.jvm.options />
     <!-- The formatter's mode. CONTRIBUTING.md says how to make it rewrite the files. -->
     <format>--dry-run --set-exit-if-changed</format>
+    <formatter.java>${java.home}/bin/java</formatter.java>
     <!-- ReferenceEquality: threads, pages, caches and sources are compared by identity throughout. -->
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/.* -Xep:ReferenceEquality:OFF</errorprone>
   </properties>
@@ -280,7 +281,6 @@
             <plugin>
               <artifactId>maven-compiler-plugin</artifactId>
               <configuration>
-                <fork>true</fork>
                 <annotationProcessorPaths combine.children="append">
                   <path>
                     <groupId>com.google.errorprone</groupId>
@@ -296,18 +296,6 @@
                 <compilerArgs combine.children="append">
                   <arg>-XDcompilePolicy=simple</arg>
                   <arg>--should-stop=ifError=FLOW</arg>
-                  <arg>-J-XX:TieredStopAtLevel=1</arg>
-                  <arg>-J-XX:+UseSerialGC</arg>
-                  <arg>-J--add-exports=jdk.compiler/com.sun.tools.javac.api=ALL-UNNAMED</arg>
-                  <arg>-J--add-exports=jdk.compiler/com.sun.tools.javac.file=ALL-UNNAMED</arg>
-                  <arg>-J--add-exports=jdk.compiler/com.sun.tools.javac.main=ALL-UNNAMED</arg>
-                  <arg>-J--add-exports=jdk.compiler/com.sun.tools.javac.model=ALL-UNNAMED</arg>
-                  <arg>-J--add-exports=jdk.compiler/com.sun.tools.javac.parser=ALL-UNNAMED</arg>
-                  <arg>-J--add-exports=jdk.compiler/com.sun.tools.javac.processing=ALL-UNNAMED</arg>
-                  <arg>-J--add-exports=jdk.compiler/com.sun.tools.javac.tree=ALL-UNNAMED</arg>
-                  <arg>-J--add-exports=jdk.compiler/com.sun.tools.javac.util=ALL-UNNAMED</arg>
-                  <arg>-J--add-opens=jdk.compiler/com.sun.tools.javac.code=ALL-UNNAMED</arg>
-                  <arg>-J--add-opens=jdk.compiler/com.sun.tools.javac.comp=ALL-UNNAMED</arg>
                 </compilerArgs>
               </configuration>
               <executions>
@@ -331,14 +319,7 @@
             </plugin>
           </plugins>
         </pluginManagement>
-        <!-- The formatter runs on the toolchain's JDK, as Maven's own may be too old to parse the sources. -->
         <plugins>
-          <plugin>
-            <artifactId>maven-toolchains-plugin</artifactId>
-            <configuration>
-              <useJdk>Never</useJdk>
-            </configuration>
-          </plugin>
           <plugin>
             <artifactId>maven-antrun-plugin</artifactId>
             <version>3.2.0</version>
@@ -389,13 +370,51 @@
                   <goal>exec</goal>
                 </goals>
                 <configuration>
-                  <executable>java</executable>
+                  <executable>${formatter.java}</executable>
                   <commandlineArgs>-XX:TieredStopAtLevel=1 -jar target/formatter.jar --skip-reflowing-long-strings ${format} @target/sources.txt</commandlineArgs>
                 </configuration>
               </execution>
             </executions>
           </plugin>
         </plugins>
+      </build>
+    </profile>
+    <!-- A Maven on JDK 25 compiles in its own JVM, with the options of .mvn/jvm.config. An older one
+         starts the toolchain's javac for each module, which takes almost twice as long. -->
+    <profile>
+      <id>older-maven-jdk</id>
+      <activation>
+        <jdk>(,25)</jdk>
+      </activation>
+      <properties>
+        <!-- A bare name is looked up in the toolchain. -->
+        <formatter.java>java</formatter.java>
+      </properties>
+      <build>
+        <pluginManagement>
+          <plugins>
+            <plugin>
+              <artifactId>maven-compiler-plugin</artifactId>
+              <configuration>
+                <fork>true</fork>
+                <compilerArgs combine.children="append">
+                  <arg>-J-XX:TieredStopAtLevel=1</arg>
+                  <arg>-J-XX:+UseSerialGC</arg>
+                  <arg>-J--add-exports=jdk.compiler/com.sun.tools.javac.api=ALL-UNNAMED</arg>
+                  <arg>-J--add-exports=jdk.compiler/com.sun.tools.javac.file=ALL-UNNAMED</arg>
+                  <arg>-J--add-exports=jdk.compiler/com.sun.tools.javac.main=ALL-UNNAMED</arg>
+                  <arg>-J--add-exports=jdk.compiler/com.sun.tools.javac.model=ALL-UNNAMED</arg>
+                  <arg>-J--add-exports=jdk.compiler/com.sun.tools.javac.parser=ALL-UNNAMED</arg>
+                  <arg>-J--add-exports=jdk.compiler/com.sun.tools.javac.processing=ALL-UNNAMED</arg>
+                  <arg>-J--add-exports=jdk.compiler/com.sun.tools.javac.tree=ALL-UNNAMED</arg>
+                  <arg>-J--add-exports=jdk.compiler/com.sun.tools.javac.util=ALL-UNNAMED</arg>
+                  <arg>-J--add-opens=jdk.compiler/com.sun.tools.javac.code=ALL-UNNAMED</arg>
+                  <arg>-J--add-opens=jdk.compiler/com.sun.tools.javac.comp=ALL-UNNAMED</arg>
+                </compilerArgs>
+              </configuration>
+            </plugin>
+          </plugins>
+        </pluginManagement>
       </build>
     </profile>
     <!-- Apart from the rest, so that classes which skipped the linter never pass for checked ones. -->

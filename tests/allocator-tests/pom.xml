@@ -65,6 +65,13 @@
 
   <build>
     <plugins>
+      <!-- These tests are most of the build, and many of them wait. -->
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <forkCount>2</forkCount>
+        </configuration>
+      </plugin>
       <plugin>
         <artifactId>maven-invoker-plugin</artifactId>
         <version>3.10.1</version>
