@@ -177,8 +177,21 @@ final class Shrinker {
         || (file != null && chunk.end() - file.records().firstAddress() > limit() + overdraft());
   }
 
+  /**
+   * Tells whether a lowered limit should replace a chunk by smaller ones. Its entries move into the
+   * overdraft and the rest are evicted, so it stays if that could cost a quarter of the cache.
+   */
   private boolean isOversized(HeldChunk chunk) {
-    return chunk.size() > 2 * memory.chunkSizes().largest() && !holdsOneLargeEntry(chunk);
+    long lowering = ceiling - limit();
+    return lowering > 0
+        && isLarge(chunk)
+        && !holdsOneLargeEntry(chunk)
+        && chunk.size() - lowering < limit() / 4;
+  }
+
+  /** Such a chunk dates from a higher limit, or was made for a large entry that may have gone. */
+  private boolean isLarge(HeldChunk chunk) {
+    return chunk.size() > 2 * memory.chunkSizes().largest();
   }
 
   /** With no lock, this is a hint. */
@@ -190,7 +203,8 @@ final class Shrinker {
   private List<HeldChunk> bySurplus() {
     Map<Integer, List<HeldChunk>> byRank = new TreeMap<>();
     for (HeldChunk chunk : memory.chunks().reversed()) {
-      int rank = !chunk.isInUse() ? 0 : isOversized(chunk) ? 1 : holdsOneLargeEntry(chunk) ? 3 : 2;
+      boolean isCostly = isLarge(chunk) || holdsOneLargeEntry(chunk);
+      int rank = !chunk.isInUse() ? 0 : isOversized(chunk) ? 1 : isCostly ? 3 : 2;
       byRank.computeIfAbsent(rank, _ -> new ArrayList<>()).add(chunk);
     }
     return byRank.values().stream()

@@ -85,6 +85,21 @@ class CacheLimitsTest {
     }
   }
 
+  @ParameterizedTest
+  @ValueSource(ints = {5000, 5120, 6000})
+  void smallEntriesInTheChunkOfAFormerLargeOneOutlastAChangeOfTheLimit(int kibibytes) {
+    try (OffHeapCache cache = open("tlsf chunk-size=4m", 64 * MIB, false)) {
+      cache.put(key(-1), new byte[3 * MIB]);
+      cache.put(key(-2), new byte[1000]);
+      cache.setMaxSize(5 * MIB);
+      cache.remove(key(-1));
+      LongStream.range(0, 10_000).forEach(number -> cache.put(key(number), new byte[1000]));
+      long before = cache.size();
+      cache.setMaxSize(kibibytes * KIB);
+      assertThat((double) cache.size()).isGreaterThan(0.9 * (double) before);
+    }
+  }
+
   @Test
   void underDebugAPutThatPinsRefuseHasEvictedNothing() {
     try (OffHeapCache cache = open("tlsf debug=true debug-stack-depth=0", 36 * KIB, false)) {
