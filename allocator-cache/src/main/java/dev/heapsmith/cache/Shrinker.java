@@ -189,14 +189,14 @@ final class Shrinker {
         && chunk.size() - lowering < limit() / 4;
   }
 
-  /** Such a chunk dates from a higher limit, or was made for a large entry that may have gone. */
+  /** Such a chunk dates from a higher limit, or was made for a large entry. */
   private boolean isLarge(HeldChunk chunk) {
     return chunk.size() > 2 * memory.chunkSizes().largest();
   }
 
   /** With no lock, this is a hint. */
   private static boolean holdsOneLargeEntry(HeldChunk chunk) {
-    return chunk.sizeIfUndisturbed(chunk.start()) > chunk.size() / 2;
+    return chunk.sizeIfUndisturbed(chunk.start()) == chunk.size();
   }
 
   /** Returns the chunks in the order in which they are to go. A file gives up its end first. */

@@ -101,6 +101,19 @@ class CacheLimitsTest {
   }
 
   @Test
+  void smallEntriesDoNotTakeOverALargeEntrysChunk() {
+    try (OffHeapCache cache = open("tlsf", 4 * MIB, false)) {
+      cache.put(key(-1), new byte[3 * MIB]);
+      cache.remove(key(-1));
+      cache.put(key(-1), new byte[3 * MIB - 100 * KIB]);
+      filled(cache, 1000).remove(key(-1));
+      LongStream.range(0, 10_000).forEach(number -> cache.put(key(number), new byte[1000]));
+      cache.setMaxSize(3000 * KIB);
+      assertThat(shareInUse(cache)).isGreaterThan(0.9);
+    }
+  }
+
+  @Test
   void underDebugAPutThatPinsRefuseHasEvictedNothing() {
     try (OffHeapCache cache = open("tlsf debug=true debug-stack-depth=0", 36 * KIB, false)) {
       List<Pin> pins = new ArrayList<>();

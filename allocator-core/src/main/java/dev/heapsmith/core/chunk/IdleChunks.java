@@ -64,8 +64,12 @@ final class IdleChunks {
   /**
    * Removes and returns a chunk for a block: the one that this thread has fetched, or else one that
    * fits well enough, the smallest for a large block. Returns null if there is none.
+   *
+   * @param mayShareLarge whether a large chunk may have bytes left over. Small blocks can get into
+   *     those, and fill the chunk once its large block has gone.
    */
-  synchronized @Nullable HeldChunk take(long block, long alignment, Fit fit) {
+  synchronized @Nullable HeldChunk take(
+      long block, long alignment, Fit fit, boolean mayShareLarge) {
     HeldChunk best = null;
     for (HeldChunk chunk = newest; chunk != null; chunk = chunk.older) {
       boolean fetched = chunk.checkedOutBy == Thread.currentThread();
@@ -74,6 +78,7 @@ final class IdleChunks {
           && (fetched
               || (chunk.checkedOutBy == null
                   && fit.allows(chunk, block)
+                  && (mayShareLarge || !chunk.large || chunk.size() == block)
                   && (best == null || chunk.size() < best.size())))) {
         best = chunk;
         if (fetched || !chunk.large) {

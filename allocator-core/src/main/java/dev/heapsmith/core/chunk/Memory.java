@@ -453,7 +453,9 @@ public final class Memory {
    */
   public @Nullable HeldChunk takeIdle(long block, long alignment, boolean isLastResort) {
     Fit fit = isLastResort ? Fit.ANY : isFarFromLimit() ? Fit.LOOSE : Fit.TIGHT;
-    return idle.bytes() < block || isClaimedByAnother() ? null : idle.take(block, alignment, fit);
+    return idle.bytes() < block || isClaimedByAnother()
+        ? null
+        : idle.take(block, alignment, fit, !isDivisible || frozen);
   }
 
   /** Takes back a chunk that has become empty. {@link #releaseUnwanted} is to follow. */
