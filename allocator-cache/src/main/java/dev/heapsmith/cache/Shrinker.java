@@ -234,7 +234,13 @@ final class Shrinker {
    * Gives chunks back until a step succeeds that needs room under the limit. The caller is alone.
    */
   void freeUntil(BooleanSupplier step) {
-    Iterator<HeldChunk> chunks = bySurplus().stream().filter(chunk -> !isPinned(chunk)).iterator();
+    // This may cost the entries of an ordinary chunk. One from a higher limit may be twice as
+    // large.
+    long affordable = memory.chunkSizes().largest() + Math.max(0, quota.room());
+    Iterator<HeldChunk> chunks =
+        bySurplus().stream()
+            .filter(chunk -> !isPinned(chunk) && (!chunk.isInUse() || chunk.size() <= affordable))
+            .iterator();
     while (!step.getAsBoolean() && !memory.isFrozen() && chunks.hasNext()) {
       drain(chunks.next(), false, limit() + overdraft());
     }
