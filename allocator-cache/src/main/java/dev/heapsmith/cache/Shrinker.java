@@ -93,13 +93,20 @@ final class Shrinker {
         // Entries that have had to move beyond the limit of a file now come back.
         drainAll(chunk -> isSurplus(chunk) && !isPinned(chunk), false);
         awaitOthers();
-        isMet = leaving.isEmpty() && memory.chunks().stream().noneMatch(this::isSurplus);
+        // Only pins justify an overdraft after this. Callers may rely on the limit from now on.
+        isMet =
+            leaving.isEmpty()
+                && !isOverLimit()
+                && memory.chunks().stream().noneMatch(chunk -> isSurplus(chunk) && isPinned(chunk));
       }
     } finally {
       noteAttempt(limit, isMet);
       if (!isMet) {
         isDelayed = true;
       }
+    }
+    if (memory.chunks().stream().anyMatch(this::isSurplus)) {
+      isDelayed = true;
     }
   }
 
