@@ -86,8 +86,8 @@ class CacheLimitsTest {
   }
 
   @ParameterizedTest
-  @ValueSource(ints = {5000, 5120, 6000})
-  void smallEntriesInTheChunkOfAFormerLargeOneOutlastAChangeOfTheLimit(int kibibytes) {
+  @ValueSource(longs = {5000, 5120, 6000})
+  void smallEntriesInTheChunkOfAFormerLargeOneOutlastAChangeOfTheLimit(long kibibytes) {
     try (OffHeapCache cache = open("tlsf chunk-size=4m", 64 * MIB, false)) {
       cache.put(key(-1), new byte[3 * MIB]);
       cache.put(key(-2), new byte[1000]);
