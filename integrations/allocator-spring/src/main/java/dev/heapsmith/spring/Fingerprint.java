@@ -125,10 +125,9 @@ enum Fingerprint {
       writeCollectionState(collection, out, depth);
     } else {
       writeAll(KeyFields.ofCollection(collection, shape.fields()), out, depth);
-      // Its equals may compare the order as well.
-      if (collection instanceof SequencedMap<?, ?> map) {
+      if (collection instanceof SequencedMap<?, ?> map && !KeyFields.ignoresOrder(map)) {
         writeAll(map.keySet().toArray(), out, depth);
-      } else if (collection instanceof SequencedSet<?> set) {
+      } else if (collection instanceof SequencedSet<?> set && !KeyFields.ignoresOrder(set)) {
         writeAll(set.toArray(), out, depth);
       }
     }

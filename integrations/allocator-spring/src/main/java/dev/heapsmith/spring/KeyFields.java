@@ -1,13 +1,18 @@
 package dev.heapsmith.spring;
 
 import static com.google.common.base.Preconditions.checkArgument;
-import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElseGet;
 
 import com.google.common.base.Defaults;
 import java.lang.reflect.Field;
 import java.lang.reflect.Method;
 import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.SequencedMap;
+import java.util.SequencedSet;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.BeanUtils;
 import org.springframework.objenesis.SpringObjenesis;
@@ -69,15 +74,38 @@ final class KeyFields {
               .map(component -> values[names.indexOf(component.getName())])
               .toArray());
     }
-    // Only a collection of the JDK itself can copy the elements that it holds.
-    Method clone = ClassUtils.getMethodIfAvailable(type, "clone");
-    Object copy =
-        clone != null && ClassShape.isOfJdk(clone.getDeclaringClass())
-            ? requireNonNull(ReflectionUtils.invokeMethod(clone, key))
-            : INSTANTIATOR.newInstance(type);
+    Object copy = requireNonNullElseGet(cloneOf(key), () -> INSTANTIATOR.newInstance(type));
     for (int i = 0; i < values.length; i++) {
       ReflectionUtils.setField(fields.get(i), copy, values[i]);
     }
     return copy;
+  }
+
+  /** The fields of a superclass from the JDK cannot be set, but its {@code clone} copies them. */
+  private static @Nullable Object cloneOf(Object key) {
+    Method clone = ClassUtils.getMethodIfAvailable(key.getClass(), "clone");
+    return clone != null && ClassShape.isOfJdk(clone.getDeclaringClass())
+        ? ReflectionUtils.invokeMethod(clone, key)
+        : null;
+  }
+
+  /** Tells whether a set or a map is known to equal a copy of itself in another order. */
+  static boolean ignoresOrder(Object key) {
+    return switch (cloneOf(key)) {
+      case LinkedHashSet<?> set -> set.isEmpty() || key.equals(rotated(set));
+      case LinkedHashMap<?, ?> map -> map.isEmpty() || key.equals(rotated(map));
+      case null, default -> false;
+    };
+  }
+
+  private static <E> Object rotated(SequencedSet<E> set) {
+    set.addLast(set.getFirst());
+    return set;
+  }
+
+  private static <K, V> Object rotated(SequencedMap<K, V> map) {
+    Map.Entry<K, V> first = map.firstEntry();
+    map.putLast(first.getKey(), first.getValue());
+    return map;
   }
 }

@@ -243,6 +243,29 @@ class StoredValuesTest {
     }
   }
 
+  @SuppressWarnings("serial") // It is never serialised.
+  private static final class Tags extends LinkedHashSet<String> {
+    Tags(String... tags) {
+      super(List.of(tags));
+    }
+
+    @Override
+    public boolean equals(Object other) {
+      return other instanceof Tags && super.equals(other);
+    }
+
+    @Override
+    public int hashCode() {
+      return size();
+    }
+  }
+
+  @Test
+  void aSetThatIgnoresItsOrderIsOneKeyInAny() {
+    assertThat(Fingerprint.KEY.of(new Tags("new", "sale")))
+        .isEqualTo(Fingerprint.KEY.of(new Tags("sale", "new")));
+  }
+
   @Test
   void aSetThatComparesItsOrderIsAKeyByThatToo() {
     assertThat(Fingerprint.KEY.of(new SortOrder("name", "price")))
