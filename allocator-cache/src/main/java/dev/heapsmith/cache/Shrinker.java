@@ -80,6 +80,7 @@ final class Shrinker {
   /** Brings the heap within its limit, as far as pins allow. */
   private void meetLimit() {
     long limit = limit();
+    boolean hadPins = contents.store.openPins() > 0;
     boolean isMet = false;
     try {
       if (!leaving.isEmpty()) {
@@ -93,11 +94,13 @@ final class Shrinker {
         // Entries that have had to move beyond the limit of a file now come back.
         drainAll(chunk -> isSurplus(chunk) && !isPinned(chunk), false);
         awaitOthers();
-        // Only pins justify an overdraft after this. Callers may rely on the limit from now on.
+        // A limit that is met allows no more overdraft, so only excess bytes and pins leave it
+        // unmet.
         isMet =
             leaving.isEmpty()
                 && !isOverLimit()
-                && memory.chunks().stream().noneMatch(chunk -> isSurplus(chunk) && isPinned(chunk));
+                && memory.chunks().stream()
+                    .noneMatch(chunk -> isSurplus(chunk) && (hadPins || isPinned(chunk)));
       }
     } finally {
       noteAttempt(limit, isMet);
@@ -105,6 +108,7 @@ final class Shrinker {
         isDelayed = true;
       }
     }
+    // The timer gives back any surplus chunk that is left, with no overdraft.
     if (memory.chunks().stream().anyMatch(this::isSurplus)) {
       isDelayed = true;
     }
@@ -185,8 +189,9 @@ final class Shrinker {
   }
 
   /**
-   * Tells whether a lowered limit should replace a chunk by smaller ones. Its entries move into the
-   * overdraft and the rest are evicted, so it stays if that could cost a quarter of the cache.
+   * Tells whether a lowered limit should replace a chunk by smaller ones. Only as many bytes as the
+   * limit fell by can move out, and the rest are evicted. So the chunk stays if that rest is a
+   * quarter of the limit or more.
    */
   private boolean isOversized(HeldChunk chunk) {
     long lowering = ceiling - limit();
@@ -241,8 +246,7 @@ final class Shrinker {
    * Gives chunks back until a step succeeds that needs room under the limit. The caller is alone.
    */
   void freeUntil(BooleanSupplier step) {
-    // This may cost the entries of an ordinary chunk. One from a higher limit may be twice as
-    // large.
+    // Skip a chunk whose loss would evict more than an ordinary chunk holds.
     long affordable = memory.chunkSizes().largest() + Math.max(0, quota.room());
     Iterator<HeldChunk> chunks =
         bySurplus().stream()

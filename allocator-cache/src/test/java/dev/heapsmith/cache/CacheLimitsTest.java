@@ -88,11 +88,14 @@ class CacheLimitsTest {
   @ParameterizedTest
   @ValueSource(longs = {5000, 5120, 6000})
   void smallEntriesInTheChunkOfAFormerLargeOneOutlastAChangeOfTheLimit(long kibibytes) {
-    try (OffHeapCache cache = open("tlsf chunk-size=4m", 64 * MIB, false)) {
+    try (OffHeapCache cache = open("tlsf", 5 * MIB, false)) {
       cache.put(key(-1), new byte[3 * MIB]);
-      cache.put(key(-2), new byte[1000]);
-      cache.setMaxSize(5 * MIB);
+      LongStream.range(0, 500).forEach(number -> cache.put(key(number), new byte[1000]));
+      // A frozen cache has to use that chunk for any entry.
+      cache.heap().freeze();
       cache.remove(key(-1));
+      LongStream.range(0, 5000).forEach(number -> cache.put(key(number), new byte[1000]));
+      cache.heap().unfreeze();
       LongStream.range(0, 10_000).forEach(number -> cache.put(key(number), new byte[1000]));
       long before = cache.size();
       cache.setMaxSize(kibibytes * KIB);
@@ -109,6 +112,24 @@ class CacheLimitsTest {
       filled(cache, 1000).remove(key(-1));
       LongStream.range(0, 10_000).forEach(number -> cache.put(key(number), new byte[1000]));
       cache.setMaxSize(3000 * KIB);
+      assertThat(shareInUse(cache)).isGreaterThan(0.9);
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aLargeEntryHasAChunkToItselfAfterARestart(boolean isRemoved) {
+    try (OffHeapCache cache = open("tlsf", 8 * MIB, true)) {
+      cache.put(key(-1), new byte[4 * MIB]);
+      LongStream.range(0, 3000).forEach(number -> cache.put(key(number), new byte[1000]));
+      cache.remove(key(0));
+    }
+    try (OffHeapCache cache = open("tlsf", 8 * MIB, true)) {
+      if (isRemoved) {
+        cache.remove(key(-1));
+        LongStream.range(0, 10_000).forEach(number -> cache.put(key(number), new byte[1000]));
+      }
+      cache.setMaxSize(isRemoved ? 4000 * KIB : 5 * MIB);
       assertThat(shareInUse(cache)).isGreaterThan(0.9);
     }
   }

@@ -351,7 +351,7 @@ public final class Space {
   /** See {@link Blocks#adopt}. */
   synchronized void adopt(MemorySegment held, List<Span> blocks, long alignments) {
     beginChange();
-    HeldChunk chunk = memory.adopt(held);
+    HeldChunk chunk = memory.adopt(held, blocks.size() == 1);
     for (Span block : blocks) {
       occupy(chunk, block.start(), block.end() - block.start(), alignments);
       usage.allocated(block.end() - block.start());

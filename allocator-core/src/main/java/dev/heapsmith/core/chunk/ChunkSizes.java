@@ -8,7 +8,7 @@ import dev.heapsmith.core.source.AddressSpace;
  * The sizes of a heap's ordinary chunks.
  *
  * @param capacity the most that the heap can hold
- * @param isDivisible whether a chunk over a sixteenth of the limit may hold only one block, so that
+ * @param isDivisible whether a chunk over a sixteenth of the limit is kept to one block, so that
  *     the heap can give back a small part of itself
  */
 public record ChunkSizes(HeapConfig config, long capacity, boolean isDivisible) {

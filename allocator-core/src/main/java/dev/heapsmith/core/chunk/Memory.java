@@ -431,10 +431,11 @@ public final class Memory {
   }
 
   /** Takes memory of the source's into use, whatever the limit. */
-  public HeldChunk adopt(MemorySegment memory) {
+  public HeldChunk adopt(MemorySegment memory, boolean hasOneBlock) {
     Acquisition acquisition =
         source.acquisitionOf(source.current(), memory, memory.byteSize(), null);
-    HeldChunk chunk = new HeldChunk(acquisition, false, false);
+    boolean isLarge = hasOneBlock && memory.byteSize() > chunkSizes().largest();
+    HeldChunk chunk = new HeldChunk(acquisition, isLarge, false);
     admit(chunk);
     idle.remove(chunk);
     budget.settle(0, chunk.size());

@@ -41,8 +41,9 @@ final class Adoption {
     long gap = address - usedEnd();
     // Chunks grow as they do in any heap, so that a lower limit finds small ones.
     long chunkSize = sizes.usual(start - file.records().firstAddress());
+    boolean needsOwnChunk = end - address > sizes.largest();
     // A wide gap stays with the source. A narrower one becomes free memory of a chunk.
-    if (gap >= (excess > 0 ? HeldChunk.PAGE : chunkSize)) {
+    if (needsOwnChunk || gap >= (excess > 0 ? HeldChunk.PAGE : chunkSize)) {
       finish();
       start = address;
       excess -= gap;
@@ -51,6 +52,9 @@ final class Adoption {
     }
     blocks.add(new Span(address, end));
     alignments |= file.records().alignmentAt(address);
+    if (needsOwnChunk) {
+      finish();
+    }
   }
 
   void finish() {
